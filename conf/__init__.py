@@ -1,0 +1,1 @@
+"""The Hydra configuration: one group for each axis of an experiment."""

@@ -1,0 +1,1 @@
+"""From command-line words to checked settings and problems."""

@@ -1,0 +1,1 @@
+"""Update rules: Algorithm 1, literal and compiled, and its relatives."""

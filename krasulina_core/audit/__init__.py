@@ -1,0 +1,1 @@
+"""Single statements of the appendix, and the search for counterexamples to them."""

@@ -1,0 +1,1 @@
+"""Covariances, the laws that have them, and starting iterates."""

@@ -1,0 +1,56 @@
+"""The covariance Σ, held as its eigenvalues: every simulation runs in its eigenbasis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The positive eigenvalues of a d × d covariance, largest first, and the k that is sought."""
+
+    eigenvalues: Floats
+    d: int
+    k: int
+
+    @classmethod
+    def of(cls, eigenvalues: ArrayLike, k: int) -> "Spectrum":
+        """From all d eigenvalues, zeros included, in any order."""
+        ordered = np.sort(np.asarray(eigenvalues, dtype=np.float64))[::-1]
+        return cls(ordered[ordered > 0], len(ordered), k)
+
+    @property
+    def rank(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def lambda_1(self) -> float:
+        return float(self.eigenvalues[0])
+
+    @property
+    def lambda_k(self) -> float:
+        return float(self.eigenvalues[self.k - 1])
+
+    @property
+    def gap(self) -> float:
+        """λₖ − λₖ₊₁."""
+        return self.lambda_k - (float(self.eigenvalues[self.k]) if self.rank > self.k else 0.0)
+
+    @property
+    def trace(self) -> float:
+        return float(self.eigenvalues.sum())
+
+    @property
+    def frobenius(self) -> float:
+        """F = ‖Σ‖_F."""
+        return float(np.linalg.norm(self.eigenvalues))
+
+
+def flat_tail(d: int, k: int, condition: float = 1.0, tail: float = 0.0) -> Spectrum:
+    """k eigenvalues that fall geometrically from 1 to 1/condition, then d − k of size tail·λₖ."""
+    head = np.geomspace(1.0, 1.0 / condition, k)
+    rest = np.full(d - k if tail else 0, tail * head[-1])
+    return Spectrum(np.concatenate([head, rest]), d, k)

@@ -1,0 +1,1 @@
+"""Moving trials through time."""

@@ -1,0 +1,1 @@
+"""Hypotheses, constants, bounds and predictions, as pure functions."""

@@ -1,0 +1,31 @@
+"""Hypotheses that several results share."""
+
+import math
+
+from ..schedules import Constant, InverseTime
+from .claims import Hypothesis
+from .setting import Setting, start_radius
+
+
+def bounded(setting: Setting) -> Hypothesis:
+    return Hypothesis("bounded samples: b < ∞", setting.b, "<", math.inf)
+
+
+def rank_k(setting: Setting) -> Hypothesis:
+    return Hypothesis("rank Σ = k", setting.spectrum.rank, "==", setting.spectrum.k)
+
+
+def has_gap(setting: Setting) -> Hypothesis:
+    return Hypothesis("gap > 0", setting.spectrum.gap, ">", 0.0)
+
+
+def start_condition(setting: Setting) -> Hypothesis:
+    return Hypothesis("Δ⁰ ≤ (1 − τ)/2", setting.initial_distance, "<=", start_radius(setting.tau))
+
+
+def constant_step(setting: Setting) -> Hypothesis:
+    return Hypothesis.that("the step is constant", isinstance(setting.schedule, Constant))
+
+
+def decaying_step(setting: Setting) -> Hypothesis:
+    return Hypothesis.that("the step is c/(t + t₀)", isinstance(setting.schedule, InverseTime))

@@ -1,0 +1,74 @@
+"""Lemma 4 (Tang 2019, section F) and its sharp version: how much of U a Gaussian start captures."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .claims import Claim, Hypothesis
+
+
+@dataclass(frozen=True)
+class RandomStart:
+    """A Gaussian start with `rows` = k′ rows. `slack` is the lemma's t, which is not a time."""
+
+    d: int
+    k: int
+    rows: int
+    epsilon: float
+    slack: float
+
+    @property
+    def mean_overlap(self) -> float:
+        """E tr(UP) = kk′/d."""
+        return self.k * self.rows / self.d
+
+    def hypotheses(self) -> list[Hypothesis]:
+        return [
+            Hypothesis("k′ ≤ d", self.rows, "<=", self.d),
+            Hypothesis("ε > 0", self.epsilon, ">", 0.0),
+            Hypothesis("ε < 1", self.epsilon, "<", 1.0),
+            Hypothesis("t > 0", self.slack, ">", 0.0),
+        ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverlapBound(Claim):
+    """P(tr(UP) < threshold) ≤ failure."""
+
+    threshold: Callable[[RandomStart], float]
+    failure: Callable[[RandomStart], float]
+
+
+def wishart_failure(d: int, rows: int, slack: float) -> float:
+    """(k′ + 1)/(dt²): the proof's bound on P(λ_max(WWᵀ) > d(1 + t))."""
+    return (rows + 1) / (d * slack**2)
+
+
+def _failure(start: RandomStart) -> float:
+    projection = 2 * start.k * math.exp(-(start.epsilon**2 - start.epsilon**3) * start.rows / 4)
+    return projection + wishart_failure(start.d, start.rows, start.slack)
+
+
+LEMMA4 = OverlapBound(
+    id="lemma4",
+    title="Lemma 4: the overlap of a Gaussian start",
+    source="section F",
+    statement=(
+        r"\mathbb{P}\left(\mathrm{tr}(U P) < \frac{k k' (1 - \varepsilon)}{d (1 + t)}\right)"
+        r" \le 2 k \, e^{-(\varepsilon^2 - \varepsilon^3) k' / 4} + \frac{k' + 1}{d t^2}"
+    ),
+    threshold=lambda start: start.mean_overlap * (1 - start.epsilon) / (1 + start.slack),
+    failure=_failure,
+)
+
+LEMMA4_SHARP = OverlapBound(
+    id="lemma4_sharp",
+    title="Sharp Lemma 4",
+    source="this project",
+    statement=(
+        r"\mathbb{P}\left(\mathrm{tr}(U P) \le \frac{k k' (1 - \varepsilon)}{d}\right)"
+        r" \le \left((1 - \varepsilon) e^{\varepsilon}\right)^{k k' / 2}"
+    ),
+    threshold=lambda start: start.mean_overlap * (1 - start.epsilon),
+    failure=lambda start: math.pow((1 - start.epsilon) * math.exp(start.epsilon), start.k * start.rows / 2),
+)

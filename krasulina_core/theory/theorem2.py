@@ -1,0 +1,79 @@
+"""Theorem 2 and Proposition 4 (Tang 2019, sections G and H.2): any spectrum with a gap, ηₜ = c/(t + t₀)."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+from . import hypotheses as shared
+from .claims import EscapeBound, Hypothesis, MeanBound
+from .setting import Conditions, Setting
+
+
+def least_c(given: Conditions) -> float:
+    return 1 / (given.spectrum.gap * given.tau)
+
+
+def beta(setting: Setting) -> float:
+    """β = 2c·gap·τ."""
+    return 2 * setting.c * setting.spectrum.gap * setting.tau
+
+
+def noise_constant(given: Conditions, c: float) -> float:
+    """B = max{ 8(b + F)²k, (kb + 2cb² + c²b³)λ₁(d − k) }."""
+    spectrum, b, k = given.spectrum, given.b, given.spectrum.k
+    curvature = (k * b + 2 * c * b**2 + c**2 * b**3) * spectrum.lambda_1 * (spectrum.d - k)
+    return max(8 * (b + spectrum.frobenius) ** 2 * k, curvature)
+
+
+def least_t0(given: Conditions, c: float) -> float:
+    """max{ 64Bc²L/(Δ⁰)², 1 }."""
+    square = given.least_initial_distance**2
+    if square == 0:
+        return math.inf
+    return max(64 * noise_constant(given, c) * c**2 * given.log_confidence / square, 1.0)
+
+
+def bound(setting: Setting, t: Floats) -> Floats:
+    c, t0 = setting.c, setting.t0
+    transient = ((t0 + 1) / (t0 + t + 1)) ** 2 * setting.initial_distance
+    level = c * noise_constant(setting, c) / (setting.spectrum.gap * setting.tau)
+    noise = level * float(np.power((t0 + 2) / (t0 + 1), beta(setting) + 1)) / (t0 + t + 1)
+    return (transient + noise) / (1 - setting.delta)
+
+
+def hypotheses(setting: Setting) -> list[Hypothesis]:
+    return [
+        shared.has_gap(setting),
+        shared.bounded(setting),
+        Hypothesis("δ ≤ 1/e", setting.delta, "<=", 1 / math.e),
+        Hypothesis("Δ⁰ > 0", setting.least_initial_distance, ">", 0.0),
+        shared.start_condition(setting),
+        shared.decaying_step(setting),
+        Hypothesis("c ≥ 1/(gap·τ)", setting.c, ">=", least_c(setting)),
+        Hypothesis("t₀ ≥ the paper's least t₀", setting.t0, ">=", least_t0(setting, setting.c)),
+    ]
+
+
+THEOREM2 = MeanBound(
+    id="theorem2",
+    title="Theorem 2: O(1/t) convergence on full-rank data",
+    source="sections G and H.2",
+    statement=(
+        r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{1}{1 - \delta} \left["
+        r" \left(\frac{t_0 + 1}{t_0 + t + 1}\right)^2 \Delta^0 + \frac{c B}{\mathrm{gap}\,\tau}"
+        r" \left(\frac{t_0 + 2}{t_0 + 1}\right)^{\beta + 1} \frac{1}{t_0 + t + 1} \right]"
+    ),
+    hypotheses=hypotheses,
+    bound=bound,
+    conditional=True,
+)
+
+PROPOSITION4 = EscapeBound(
+    id="proposition4",
+    title="Proposition 4: the iterates stay in the basin",
+    source="section G.1",
+    statement=r"\mathbb{P}(G_t^c) \le \delta",
+    hypotheses=hypotheses,
+    bound=lambda setting: setting.delta,
+)
