@@ -1,1 +1,12 @@
-"""The mathematics."""
+"""The mathematics of Matrix Krasulina (Tang, NeurIPS 2019): arrays in, typed results out.
+
+The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public interface.
+"""
+
+from .algorithms.compiled import krasulina_update
+from .algorithms.rule import Rule
+from .data.sampler import Sampler
+from .geometry import subspace_distance
+from .theory.claims import Hypothesis, MeanBound
+
+__all__ = ["Hypothesis", "MeanBound", "Rule", "Sampler", "krasulina_update", "subspace_distance"]

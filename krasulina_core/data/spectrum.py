@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 
+# An eigenvalue under this share of λ₁ is rounding. Rows kept in float32, or to 7 digits, leave about 1e-14.
+RANK_TOLERANCE = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
@@ -54,3 +57,14 @@ def flat_tail(d: int, k: int, condition: float = 1.0, tail: float = 0.0) -> Spec
     head = np.geomspace(1.0, 1.0 / condition, k)
     rest = np.full(d - k if tail else 0, tail * head[-1])
     return Spectrum(np.concatenate([head, rest]), d, k)
+
+
+def principal_axes(covariance: Floats) -> tuple[Floats, Floats, float]:
+    """The eigenvalues above rounding, their eigenvectors as rows, and the share of the trace in the rest."""
+    ascending, vectors = np.linalg.eigh(covariance)
+    eigenvalues, axes = ascending[::-1], vectors.T[::-1]
+    rank = int((eigenvalues > RANK_TOLERANCE * eigenvalues[0]).sum())
+    # An eigenvector's sign is arbitrary, and would let rounding change a seeded run.
+    largest = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+    remainder = float(np.abs(eigenvalues[rank:]).sum() / eigenvalues.sum()) if rank else 0.0
+    return eigenvalues[:rank].copy(), axes[:rank] * np.sign(largest[:rank, None]), remainder

@@ -1,0 +1,146 @@
+"""The kernel for small problems: each lane of a vector is a trial."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Floats
+from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
+from ..jit import inlined, kernel
+from ..simd import Vector, any_above, muladd, store, vectors_of, where_above
+from .step import REPROJECT_ABOVE, Stretch, Watch, is_moving, weights_for
+
+LANES = 16
+load, splat = vectors_of(LANES)
+weights = weights_for(splat)
+
+# The rows of `lanes`: 1 where a trial takes the next step, 1 where its Δ is still checked, and its largest Δ.
+MOVING, WATCHED, PEAK = range(3)
+
+
+@inlined
+def _row_times(W: Floats, i: int, x: Floats, dim: int) -> Vector:
+    product = load(W, (i, 0, 0)) * load(x, (0, 0))
+    for j in range(1, dim):
+        product = muladd(load(W, (i, j, 0)), load(x, (j, 0)), product)
+    return product
+
+
+@inlined
+def _column_times(W: Floats, j: int, s: Floats, rows: int) -> Vector:
+    product = load(W, (0, j, 0)) * load(s, (0, 0))
+    for i in range(1, rows):
+        product = muladd(load(W, (i, j, 0)), load(s, (i, 0)), product)
+    return product
+
+
+@inlined
+def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...], rows: int, dim: int) -> None:
+    s, leak, p, r = scratch
+    ss = rr = zero = splat(0.0)
+    for i in range(rows):
+        s_i = _row_times(W, i, x, dim)
+        store(s, (i, 0), s_i)
+        ss = muladd(s_i, s_i, ss)
+    for j in range(dim):
+        p_j = _column_times(W, j, s, rows)
+        r_j = load(x, (j, 0)) - p_j
+        store(p, (j, 0), p_j)
+        store(r, (j, 0), r_j)
+        rr = muladd(r_j, r_j, rr)
+
+    if any_above(eta * ss, splat(REPROJECT_ABOVE)):
+        for i in range(rows):
+            store(leak, (i, 0), where_above(eta * ss, splat(REPROJECT_ABOVE), _row_times(W, i, r, dim), zero))
+        rr = zero
+        for j in range(dim):
+            r_j = load(r, (j, 0)) - _column_times(W, j, leak, rows)
+            store(r, (j, 0), r_j)
+            rr = muladd(r_j, r_j, rr)
+
+    towards, away = weights(eta, ss, rr)
+    for j in range(dim):
+        turn = towards * load(r, (j, 0)) - away * load(p, (j, 0))
+        for i in range(rows):
+            store(W, (i, j, 0), muladd(load(s, (i, 0)), turn, load(W, (i, j, 0))))
+
+
+@inlined
+def _distance(W: Floats, rows: int, k: int) -> Vector:
+    overlap = splat(0.0)
+    for i in range(rows):
+        for j in range(k):
+            overlap = muladd(load(W, (i, j, 0)), load(W, (i, j, 0)), overlap)
+    return splat(k) - overlap
+
+
+@inlined
+def _review(watch: Watch, base: int, t: int, lanes: Floats) -> int:
+    """Note who left at step t and who takes the next. Returns the next step at which a waiting trial joins."""
+    moving, watched, peak = lanes[MOVING], lanes[WATCHED], lanes[PEAK]
+    wake = 1 << 62
+    for lane in range(min(LANES, len(watch.clock) - base)):
+        trial = base + lane
+        if moving[lane]:
+            watch.clock[trial] = t
+            if watch.exit_step[trial] < 0:
+                watch.peak[trial] = peak[lane]
+                if not peak[lane] <= watch.threshold:
+                    watch.exit_step[trial] = t
+        if watch.clock[trial] > t:
+            wake = min(wake, watch.clock[trial])
+        moving[lane] = is_moving(watch, trial, t)
+        watched[lane] = moving[lane] and watch.exit_step[trial] < 0
+        peak[lane] = watch.peak[trial]
+    return wake
+
+
+@cache
+def narrow_kernel(encoding: int) -> Callable[[Floats, Stretch, Watch], None]:
+    """The kernel for one encoding of samples."""
+
+    @kernel
+    def move(frames: Floats, stretch: Stretch, watch: Watch) -> None:
+        _, rows, dim = frames.shape
+        table, k = stretch.table, watch.k
+        W, x, lanes = np.zeros((rows, dim, LANES)), np.zeros((dim, LANES)), np.zeros((3, LANES))
+        scratch = np.zeros((rows, LANES)), np.zeros((rows, LANES)), np.zeros_like(x), np.zeros_like(x)
+        entries = np.zeros((table.shape[1], LANES))
+        zero, threshold = splat(0.0), splat(watch.threshold)
+
+        for base in range(0, len(frames), LANES):
+            count = min(LANES, len(frames) - base)
+            W[:] = lanes[:] = 0.0
+            for lane in range(count):
+                for i in range(rows):
+                    for j in range(dim):
+                        W[i, j, lane] = frames[base + lane, i, j]
+            wake, loaded = _review(watch, base, stretch.t, lanes), -1
+
+            for n in range(len(stretch.etas)):
+                step, t = stretch.first + n, stretch.t + n + 1
+                if row_of(encoding, step) != loaded:
+                    loaded = row_of(encoding, step)
+                    for j in range(len(entries)):
+                        for lane in range(count):
+                            entries[j, lane] = fetch(encoding, stretch.draws, base + lane, loaded, j, table)
+                for j in range(len(entries)):
+                    size, low, high = splat(table[SIZE, j]), splat(table[LOW, j]), splat(table[HIGH, j])
+                    store(x, (j, 0), decode(encoding, load(entries, (j, 0)), step, size, low, high))
+
+                _step(W, x, splat(stretch.etas[n]) * load(lanes, (MOVING, 0)), scratch, rows, dim)
+
+                distance = where_above(load(lanes, (WATCHED, 0)), zero, _distance(W, rows, k), zero)
+                peak = load(lanes, (PEAK, 0))
+                store(lanes, (PEAK, 0), where_above(distance, peak, distance, peak))
+                if any_above(distance, threshold) or t == wake:
+                    wake = _review(watch, base, t, lanes)
+
+            _review(watch, base, stretch.t + len(stretch.etas), lanes)
+            for lane in range(count):
+                for i in range(rows):
+                    for j in range(dim):
+                        frames[base + lane, i, j] = W[i, j, lane]
+
+    return move

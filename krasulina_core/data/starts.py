@@ -1,0 +1,77 @@
+"""Starting iterates W⁰, with orthonormal rows, in the eigenbasis of Σ.
+
+Samples have no part in Σ's null space, so all that matters of W⁰ there is the geometry of its k′ rows. That
+fits in k′ coordinates. A start therefore has min(d, rank + k′) columns, whatever d is.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry import orthonormalise
+from .spectrum import Spectrum
+
+
+def compressed_gaussian(rng: np.random.Generator, rows: int, columns: int) -> Floats:
+    """A rows × columns Gaussian matrix, turned so that it needs at most `rows` columns (Bartlett's factor)."""
+    if columns <= rows:
+        return rng.standard_normal((rows, columns))
+    factor = np.tril(rng.standard_normal((rows, rows)), -1)
+    factor[np.diag_indices(rows)] = np.sqrt(rng.chisquare(columns - np.arange(rows)))
+    return factor
+
+
+def _gaussian(rng: np.random.Generator, rows: int, in_range: int, spectrum: Spectrum) -> Floats:
+    null_space = compressed_gaussian(rng, rows, spectrum.d - spectrum.rank)
+    return np.hstack([rng.standard_normal((rows, in_range)), null_space])
+
+
+@dataclass(frozen=True)
+class GaussianStart:
+    """Lemma 4's start: independent N(0, 1) entries, anew for each trial."""
+
+    rows: int
+    shared: ClassVar[bool] = False
+
+    def draw(self, rng: np.random.Generator, spectrum: Spectrum) -> Floats:
+        return orthonormalise(_gaussian(rng, self.rows, spectrum.rank, spectrum))
+
+
+@dataclass(frozen=True)
+class BasinStart:
+    """One start for all trials, at exactly `distance`: equal principal angles, in random directions."""
+
+    rows: int
+    distance: float
+    shared: ClassVar[bool] = True
+
+    def draw(self, rng: np.random.Generator, spectrum: Spectrum) -> Floats:
+        k = spectrum.k
+        # Only d − k′ directions are left outside the iterate, so no more angles than that are positive.
+        tilted, extra = min(k, spectrum.d - self.rows), self.rows - k
+        inside = orthonormalise(rng.standard_normal((k, k)))
+        outside = orthonormalise(_gaussian(rng, self.rows, spectrum.rank - k, spectrum)[: tilted + extra])
+
+        frame = np.zeros((self.rows, k + outside.shape[1]))
+        frame[:k, :k], frame[k:, k:] = inside, outside[tilted:]
+        if tilted:
+            sine_squared = self.distance / tilted
+            frame[:tilted, :k] *= np.sqrt(1 - sine_squared)
+            frame[:tilted, k:] = np.sqrt(sine_squared) * outside[:tilted]
+        return frame
+
+
+Start = BasinStart | GaussianStart
+
+
+def overlap_draws(rng: np.random.Generator, d: int, k: int, rows: int, count: int) -> Floats:
+    """Draws of tr(UP) for a Gaussian start, at a cost that depends on k alone.
+
+    By symmetry U may be the random one: a Gaussian k × d matrix, against the first k′ coordinates.
+    """
+    inside = np.array([compressed_gaussian(rng, k, rows) for _ in range(count)])
+    outside = np.array([compressed_gaussian(rng, k, d - rows) for _ in range(count)])
+    frames = orthonormalise(np.concatenate([inside, outside], axis=2))
+    return np.asarray(np.square(frames[:, :, : inside.shape[2]]).sum(axis=(1, 2)))

@@ -1,0 +1,111 @@
+"""All that fixes the paths of a simulation."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..algorithms.compiled import CompiledKrasulina
+from ..algorithms.literal import LiteralKrasulina
+from ..algorithms.rule import Rule
+from ..arrays import EPSILON, Floats, Ints
+from ..data.laws import Law
+from ..data.starts import Start
+from ..geometry import orthonormalise, residual_distance
+from ..schedules import Schedule
+from ..theory.claims import ROUNDING
+from ..theory.setting import basin_radius
+from .streams import Streams
+
+UNDERFLOW = 1e-290
+
+
+def draw_starts(law: Law, start: Start, streams: Streams, ids: Ints) -> Floats:
+    """The starts of the given trials, in the eigenbasis and in the fewest coordinates."""
+    seek = streams.seeker("start")
+    if start.shared:
+        return np.repeat(start.draw(seek(0, 0), law.spectrum)[None], len(ids), axis=0)
+    return np.array([start.draw(seek(trial, 0), law.spectrum) for trial in ids.tolist()])
+
+
+def eigenbasis_distances(frames: Floats, k: int) -> Floats:
+    """Δ for orthonormal frames. With k′ = k it is the squares of the last columns, accurate at any size."""
+    if frames.shape[-2] == k:
+        return np.asarray(np.square(frames[..., k:]).sum(axis=(-2, -1)))
+    return residual_distance(np.eye(k, frames.shape[-1]), frames)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """With `rotated`, the run takes place in all d dimensions and in a random basis, with no short cut."""
+
+    law: Law
+    start: Start
+    schedule: Schedule
+    tau: float
+    streams: Streams
+    rule: Rule = field(default_factory=CompiledKrasulina)
+    rotated: bool = False
+
+    @property
+    def compiled(self) -> bool:
+        return type(self.rule) is CompiledKrasulina
+
+    @property
+    def is_algorithm_1(self) -> bool:
+        return type(self.rule) in (CompiledKrasulina, LiteralKrasulina)
+
+    @property
+    def threshold(self) -> float:
+        """The edge of the basin. A start exactly on it is inside, however it rounds."""
+        return basin_radius(self.tau) + ROUNDING
+
+    @property
+    def _fewest_coordinates(self) -> int:
+        return min(self.law.spectrum.d, self.law.spectrum.rank + self.start.rows)
+
+    @property
+    def dim(self) -> int:
+        """The columns of the iterate. Algorithm 1 never leaves the span of the data and of its start."""
+        return self._fewest_coordinates if self.compiled and not self.rotated else self.law.spectrum.d
+
+    @cached_property
+    def _embedding(self) -> Floats:
+        shape = self._fewest_coordinates, self.dim
+        return orthonormalise(self.streams.generator("basis").standard_normal(shape))
+
+    @property
+    def eigenvectors(self) -> Floats | None:
+        """Σ's eigenvectors as rows, or None in the eigenbasis."""
+        return self._embedding[: self.law.spectrum.rank] if self.rotated else None
+
+    def embed(self, rows: Floats) -> Floats:
+        """From the first coordinates of the eigenbasis to the coordinates of the run."""
+        if self.rotated:
+            return rows @ self._embedding[: rows.shape[-1]]
+        embedded = np.zeros((*rows.shape[:-1], self.dim))
+        embedded[..., : rows.shape[-1]] = rows
+        return embedded
+
+    @property
+    def _keeps_relative_accuracy(self) -> bool:
+        return self.compiled and not self.rotated and self.start.rows == self.law.spectrum.k
+
+    def distances(self, bases: Floats) -> Floats:
+        """Δ for each of a stack of iterates; NaN for one that overflowed."""
+        k, finite = self.law.spectrum.k, np.isfinite(bases).all(axis=(1, 2))
+        frames = bases[finite] if self._keeps_relative_accuracy else orthonormalise(bases[finite])
+        distances = np.full(len(bases), np.nan)
+        distances[finite] = (
+            residual_distance(self._embedding[:k], frames) if self.rotated else eigenbasis_distances(frames, k)
+        )
+        return distances
+
+    def rounding_floor(self, steps: int) -> float:
+        """The Δ under which rounding, not the algorithm, may set the value."""
+        if self._keeps_relative_accuracy:
+            return UNDERFLOW
+        # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
+        spectrum = self.law.spectrum
+        pull = min(1.0, float(self.schedule.at(np.array(steps))) * spectrum.lambda_k)
+        return spectrum.k * self.dim * (8 * EPSILON / max(pull, 1e-8)) ** 2

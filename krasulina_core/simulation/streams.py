@@ -1,0 +1,36 @@
+"""Randomness, keyed by (seed, purpose, trial, segment of steps) and by nothing else.
+
+No block, worker or rule enters a key. So more trials or steps extend the same paths, and compared rules see
+the same samples.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Streams:
+    seed: int
+    path: tuple[int, ...] = ()
+
+    def child(self, purpose: str) -> "Streams":
+        """Streams independent of these, and of every other child's."""
+        return Streams(self.seed, (*self.path, len(purpose), *purpose.encode()))
+
+    def seeker(self, purpose: str) -> Callable[[int, int], np.random.Generator]:
+        """A function from (trial, segment) to a generator, which is valid until the next call."""
+        philox = np.random.Philox(np.random.SeedSequence(self.seed, spawn_key=self.child(purpose).path))
+        rng, state = np.random.Generator(philox), philox.state
+
+        def seek(trial: int, segment: int) -> np.random.Generator:
+            # Philox is counter-based: a stream is a starting count, far cheaper than a new generator.
+            state["state"]["counter"][2:] = segment, trial
+            philox.state = state
+            return rng
+
+        return seek
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        return self.seeker(purpose)(0, 0)

@@ -1,0 +1,70 @@
+"""Measured rates of convergence, with 99.9% bootstrap intervals over trials."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from .limits import ALPHA
+from .paths import Paths
+
+RESAMPLES = 4000
+RESAMPLED_TRIALS = 4096
+# The 1/t window opens where theory puts the transient under this share; agreement is allowed the same.
+TRANSIENT_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A statistic of the mean path over the steps `first` to `last`."""
+
+    estimate: float
+    low: float
+    high: float
+    first: int
+    last: int
+
+    def agrees_with(self, value: float) -> bool:
+        allowance = TRANSIENT_SHARE * abs(value)
+        return self.low - allowance <= value <= self.high + allowance
+
+
+def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
+    """The fall of ln(mean) in one step, over the second half of the steps in which the mean is reliable.
+
+    Those end where it first reaches the rounding floor, or is carried by a few trials.
+    """
+    moments = paths.overall
+    reliable = np.logical_and.accumulate((moments.mean > paths.floor) & ~moments.carried_by_few)
+    window = reliable & (2 * paths.t >= paths.t[reliable].max(initial=0))
+    t = paths.t[window].astype(np.float64)
+    return _bootstrap(paths, window, lambda means: -_slope(t, np.log(means)), rng)
+
+
+def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator) -> tuple[Fit, Fit] | None:
+    """The slope of ln(mean) in ln(t + t₀), and the average of (t + t₀)·mean, from step `settled` on."""
+    window = (paths.t >= settled) & (paths.overall.mean > paths.floor)
+    shifted = paths.t[window] + t0
+    slope = _bootstrap(paths, window, lambda means: _slope(np.log(shifted), np.log(means)), rng)
+    level = _bootstrap(paths, window, lambda means: (means * shifted).mean(axis=-1), rng)
+    return (slope, level) if slope and level else None
+
+
+def _slope(x: Floats, y: Floats) -> Floats:
+    centred = x - x.mean()
+    return np.asarray(y @ centred / (centred @ centred))
+
+
+def _bootstrap(paths: Paths, window: Mask, statistic: Callable[[Floats], Floats], rng: np.random.Generator) -> Fit | None:
+    if window.sum() < 2:
+        return None
+    values, t = paths.counted[:, window], paths.t[window]
+    # Beyond a few thousand trials, equal groups of them are resampled; at most one group is left over.
+    size = math.ceil(len(values) / RESAMPLED_TRIALS)
+    groups = values[: len(values) // size * size].reshape(-1, size, len(t)).mean(axis=1)
+    counts = rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low, high = np.quantile(statistic(counts @ groups / len(groups)), [ALPHA / 2, 1 - ALPHA / 2])
+    return Fit(float(statistic(values.mean(axis=0))), float(low), float(high), int(t[0]), int(t[-1]))
