@@ -1,0 +1,167 @@
+"""Where the samples of a text file begin, and what its columns are called.
+
+A row that could be either a sample or a header is left to the user.
+"""
+
+import re
+import statistics
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from krasulina_core.errors import InputError
+
+from .cells import Record, is_number, to_number
+from .options import FileOptions
+
+MISSING = {"", "na", "n/a", "#n/a", "null", "none", "?", "-", "."}
+PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")
+
+
+class Heading(NamedTuple):
+    names: list[str]  # one for each column; empty where there is none
+    body: Sequence[Record]  # the first samples
+
+    def index_columns(self) -> list[int]:
+        """The numbers, from 1, of the row labels that pandas and R write in front with no name."""
+        count = next((i for i, name in enumerate(self.names) if name and not PANDAS_INDEX.fullmatch(name)), 0)
+        return list(range(1, count + 1)) if all(self.names[count:]) else []
+
+
+def find_heading(head: Sequence[Record], options: FileOptions) -> Heading:
+    """Split the first rows of a file into a title, a header and samples."""
+    counts = [record.count_numbers() for record in head]
+    if not any(counts):
+        raise InputError(
+            "its first rows hold no numbers; check data.separator, data.skip_rows and data.encoding"
+        )
+    usual = statistics.median_high(count for count in counts if count)
+    start = next(i for i, count in enumerate(counts) if 2 * count >= usual and not _is_comment(head[i]))
+    width = _width(head[start:])
+    if options.skip_rows is not None and options.header is not None:
+        return _split(head, has_header=options.header)
+    if options.header is False:
+        return _split(head[_end_of_title(head[:start]) :], has_header=False)
+
+    if start and _fits(head[start - 1], head[start:], width):
+        if options.header is None:
+            _check_names(head[start - 1])
+        return _split(head[start - 1 :], has_header=True)
+    if start and not _is_title(head[start - 1]):
+        above = head[start - 1]
+        raise InputError(
+            f"row {above.row} has {len(above.cells)} cells, but the rows below have {width}. "
+            f"Mend it, or pass over it with data.skip_rows={above.row}"
+        )
+    table = head[start:]
+    is_named = options.header or any(name in table[0].cells for name in options.exclude)
+    return _split(table, has_header=is_named or _is_numeric_header(table))
+
+
+def _split(table: Sequence[Record], *, has_header: bool) -> Heading:
+    body = table[1:] if has_header else table
+    if not body:
+        raise InputError("it has a header but no samples")
+    width = _width(body)
+    if not has_header:
+        return Heading([""] * width, body)
+    header = table[0]
+    names = [cell.strip() for cell in header.cells[: header.extent]]
+    if _lacks_index_name(header, body, width):
+        names.insert(0, "")
+    elif _is_comment(header):  # as numpy.savetxt writes it
+        names[:1] = [name for name in [names[0].lstrip("# ")] if name]
+    return Heading(names + [""] * (width - len(names)), body)
+
+
+def _width(body: Sequence[Record]) -> int:
+    """The usual number of cells, less those that a separator at the end of every line adds."""
+    usual = statistics.mode(len(record.cells) for record in body)
+    return max(record.extent for record in body if len(record.cells) == usual)
+
+
+def _is_comment(record: Record) -> bool:
+    return record.cells[0].startswith("#") and not record.cells[0].upper().startswith(
+        ("#N", "#DIV", "#VAL", "#REF")
+    )
+
+
+def _is_title(record: Record) -> bool:
+    return _is_comment(record) or (record.extent == 1 and not record.count_numbers())
+
+
+def _end_of_title(above: Sequence[Record]) -> int:
+    return next((i for i, record in enumerate(above) if not _is_title(record)), len(above))
+
+
+def _fits(header: Record, body: Sequence[Record], width: int) -> bool:
+    """Whether a row has a cell for each column, and is more than a title that a spreadsheet has padded."""
+    if header.extent == 1 < width:
+        return False
+    extent = header.extent - (header.cells[0] == "#")
+    return (
+        extent == width
+        or width <= len(header.cells) == len(body[0].cells)
+        or _lacks_index_name(header, body, width)
+    )
+
+
+def _lacks_index_name(header: Record, body: Sequence[Record], width: int) -> bool:
+    """R's write.table numbers the rows, and gives that column no cell in the header."""
+    numbered = all(record.cells[0] == str(number) for number, record in enumerate(body, 1))
+    return numbered and len(header.cells) == width - 1
+
+
+def _check_names(header: Record) -> None:
+    if all(cell.strip().lower() in MISSING for cell in header.cells):
+        raise _ambiguous(header, "may be a header or a sample with missing values")
+    if header.count_numbers() and not _is_comment(header):
+        raise _ambiguous(header, "mixes text and numbers")
+
+
+def _is_numeric_header(table: Sequence[Record]) -> bool:
+    """Whether the first row is pandas' 0, 1, 2, …. Other numbers that look like names are refused."""
+    first, *rest = table
+    cells = [cell.strip() for cell in first.cells[: first.extent]]
+    numbering = [cell for cell in cells if cell and not PANDAS_INDEX.fullmatch(cell)]
+    is_numbered = len(numbering) > 1 and numbering == [str(number) for number in range(len(numbering))]
+    if is_numbered and cells[0] != "0" and cells[-len(numbering) :] == numbering:
+        return True
+
+    places = [place for place, cell in enumerate(cells) if is_number(cell)]
+    below = [[record.cells[place] for place in places] for record in rest if len(record.cells) >= len(cells)]
+    below = [row for row in below if all(map(is_number, row))]
+    if len(places) < 2 or not below:
+        return False
+    top = [cells[place] for place in places]
+    # No program that writes every sample with a decimal mark writes the first without.
+    is_only_whole_row = all(map(str.isdigit, top)) and not any(
+        _is_whole(cell) for row in below for cell in row
+    )
+    if is_numbered and is_only_whole_row and len(top) > 2:
+        return True
+    if is_numbered or (len(set(top)) == len(top) and (is_only_whole_row or _stands_out([top, *below]))):
+        raise _ambiguous(first, "holds numbers that look like the names of columns")
+    return False
+
+
+def _is_whole(cell: str) -> bool:
+    return cell.strip().lstrip("+-").isdigit()
+
+
+def _stands_out(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row alone is evenly spaced, like years, or is far from the rest in every column."""
+    values = np.array([[to_number(cell.replace(",", "."), ".") for cell in row] for row in rows])
+    with np.errstate(all="ignore"):
+        steps = np.diff(values)
+        is_even = np.ptp(steps, axis=1) <= 1e-6 * np.abs(steps[:, 0])
+        top, rest = values[0], values[1:]
+        is_far = len(rest) >= 4 and (np.abs(top - rest.mean(axis=0)) > 3 * np.ptp(rest, axis=0)).all()
+    return bool(is_far or (is_even[0] and not is_even[1:].any()))
+
+
+def _ambiguous(record: Record, cause: str) -> InputError:
+    return InputError(
+        f"row {record.row} {cause}. Set data.header=true if it names the columns, or data.header=false"
+    )
