@@ -1,0 +1,168 @@
+"""Numbers for confirming a counterexample: exact fractions, which widen to intervals only where they must.
+
+NumPy applies its operators, and `np.sqrt`, `np.exp` and `np.log`, to arrays of these. So the code that the
+search ran on floats runs here unchanged. There is no conversion to float: code that needs one fails, and
+cannot pass a rounded result off as exact.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+DOWN, UP = Context(prec=60, rounding=ROUND_FLOOR), Context(prec=60, rounding=ROUND_CEILING)
+# A longer fraction is rounded outwards, which bounds the cost of a long computation.
+LONGEST_BITS = 4096
+LARGEST_EXPONENT = 1000
+LARGEST_WHOLE_POWER = 64
+
+
+class Undecided(ArithmeticError):
+    """The intervals are too wide, or the numbers too large, to settle a question."""
+
+
+def _decimal(value: Fraction, towards: Context) -> Decimal:
+    return towards.divide(value.numerator, value.denominator)
+
+
+def _binary(method: Callable[["Interval", "Interval"], Any], swap: bool = False) -> Callable[[Any, Any], Any]:
+    def apply(self: "Interval", other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        return method(Interval.of(other), self) if swap else method(self, Interval.of(other))
+
+    return apply
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Interval:
+    """A real number that lies in [low, high]. A comparison that this leaves open raises `Undecided`."""
+
+    low: Fraction
+    high: Fraction
+
+    @classmethod
+    def of(cls, value: Any) -> "Interval":
+        """A float such as 1.1 means the decimal as typed; one such as 1/3 is known only to rounding."""
+        if isinstance(value, Interval):
+            return value
+        if not isinstance(value, float):
+            exact = Fraction(int(value) if isinstance(value, Integral | np.bool_) else value)
+            return cls(exact, exact)
+        typed = f"{value:.12g}"
+        if float(typed) == value:
+            return cls.of(Fraction(typed))
+        error = 4 * Fraction(math.ulp(value))
+        return cls(Fraction(value) - error, Fraction(value) + error)
+
+    @classmethod
+    def around(cls, *values: Fraction) -> "Interval":
+        low, high = min(values), max(values)
+        if max(low.denominator, high.denominator).bit_length() > LONGEST_BITS:
+            return cls(Fraction(_decimal(low, DOWN)), Fraction(_decimal(high, UP)))
+        return cls(low, high)
+
+    @property
+    def is_point(self) -> bool:
+        return self.low == self.high
+
+    def approximately(self) -> float:
+        """For display. It is finite, whatever the number."""
+        return float(max(-1e300, min(self.low, 1e300)))
+
+    def _corners(self, other: "Interval", combine: Callable[[Fraction, Fraction], Fraction]) -> "Interval":
+        if self.is_point and other.is_point:
+            return Interval.around(combine(self.low, other.low))
+        return Interval.around(
+            *(combine(a, b) for a in (self.low, self.high) for b in (other.low, other.high))
+        )
+
+    def _add(self, other: "Interval") -> "Interval":
+        return self._corners(other, operator.add)
+
+    def _subtract(self, other: "Interval") -> "Interval":
+        return self._corners(other, operator.sub)
+
+    def _multiply(self, other: "Interval") -> "Interval":
+        return self._corners(other, operator.mul)
+
+    def _divide(self, other: "Interval") -> "Interval":
+        if other.low <= 0 <= other.high:
+            raise Undecided("a division by zero")
+        return self._corners(other, operator.truediv)
+
+    def _power(self, exponent: "Interval") -> "Interval":
+        if exponent.is_point and exponent.low.denominator == 1 and abs(exponent.low) <= LARGEST_WHOLE_POWER:
+            product = Interval.of(math.prod([self] * abs(exponent.low.numerator)))
+            return product if exponent.low >= 0 else Interval.of(1)._divide(product)
+        if self.low == self.high == 0 < exponent.low:
+            return self
+        return exponent._multiply(self.log()).exp()
+
+    def _less(self, other: "Interval") -> bool:
+        if self.high < other.low or self.low >= other.high:
+            return self.high < other.low
+        raise Undecided("two numbers are too close to compare")
+
+    def _at_most(self, other: "Interval") -> bool:
+        return not other._less(self)
+
+    def _equal(self, other: "Interval") -> bool:
+        return self._at_most(other) and other._at_most(self)
+
+    __add__ = __radd__ = _binary(_add)
+    __mul__ = __rmul__ = _binary(_multiply)
+    __sub__, __rsub__ = _binary(_subtract), _binary(_subtract, swap=True)
+    __truediv__, __rtruediv__ = _binary(_divide), _binary(_divide, swap=True)
+    __pow__, __rpow__ = _binary(_power), _binary(_power, swap=True)
+    __lt__, __gt__ = _binary(_less), _binary(_less, swap=True)
+    __le__, __ge__ = _binary(_at_most), _binary(_at_most, swap=True)
+    __eq__ = _binary(_equal)
+
+    def __bool__(self) -> bool:
+        return not self._equal(Interval.of(0))
+
+    def __neg__(self) -> "Interval":
+        return Interval(-self.high, -self.low)
+
+    def __abs__(self) -> "Interval":
+        return Interval(max(self.low, -self.high, Fraction(0)), max(-self.low, self.high))
+
+    def _increasing(self, function: Callable[[Context, Decimal], Decimal]) -> "Interval":
+        """`decimal` rounds exp, ln and sqrt correctly, so one more unit to each side encloses the value."""
+        low, high = function(DOWN, _decimal(self.low, DOWN)), function(UP, _decimal(self.high, UP))
+        unit = Fraction(1, 10 ** (DOWN.prec - 1))
+        return Interval(
+            Fraction(low) - unit * abs(Fraction(low)), Fraction(high) + unit * abs(Fraction(high))
+        )
+
+    def sqrt(self) -> "Interval":
+        if self.high < 0:
+            raise Undecided("the root of a negative number")
+        root = Fraction(math.isqrt(self.high.numerator), math.isqrt(self.high.denominator))
+        if self.is_point and root**2 == self.low:
+            return Interval.of(root)
+        return abs(self)._increasing(Context.sqrt)
+
+    def exp(self) -> "Interval":
+        if self.high > LARGEST_EXPONENT:
+            raise Undecided("an exponential is too large")
+        if self.low < -LARGEST_EXPONENT:
+            return Interval(Fraction(0), Interval.of(max(self.high, -LARGEST_EXPONENT)).exp().high)
+        return self._increasing(Context.exp)
+
+    def log(self) -> "Interval":
+        if self.low <= 0:
+            raise Undecided("the logarithm of a number that may not be positive")
+        return self._increasing(Context.ln)
+
+
+def intervals(values: Any) -> Any:
+    """An array of intervals, from an array or nested lists of numbers."""
+    return np.vectorize(Interval.of, otypes=[object])(np.asarray(values, dtype=object))
