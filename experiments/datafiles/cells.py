@@ -1,6 +1,7 @@
 """From lines of text to cells, by the csv module, and from cells to numbers, by `float`."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from krasulina_core.errors import InputError
 
 # To Python's spelling. The other decimal mark stays an error, and so does the underscore, which float allows.
 SPELLINGS = {".": str.maketrans("_−", "?-"), ",": str.maketrans("_−,.", "?-.?")}
+GROUPED = re.compile(r"[+−-]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?")
 
 
 class Record(NamedTuple):
@@ -25,11 +27,14 @@ class Record(NamedTuple):
         return sum(map(is_number, self.cells))
 
 
-def records(lines: Iterable[str], separator: str, first_row: int = 1) -> Iterator[Record]:
-    """The rows that are not empty."""
+def records(
+    lines: Iterable[str], separator: str, first_row: int = 1, *, strict: bool = False
+) -> Iterator[Record]:
+    """The rows that are not empty. `strict` refuses a stray quote, which would swallow the rows after it."""
     if separator == " ":
         lines = (line.strip() for line in lines)
-    reader, row = csv.reader(lines, delimiter=separator, skipinitialspace=True), first_row
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    row = first_row
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
@@ -58,3 +63,8 @@ def to_number(cell: str, decimal: str) -> float | None:
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
     return to_number(cell, "," if "," in cell else ".") is not None
+
+
+def is_grouped(cell: str) -> bool:
+    """Whether it is a number with thousands separators, such as 1.234,5."""
+    return GROUPED.fullmatch(cell) is not None

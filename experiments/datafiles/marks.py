@@ -3,29 +3,27 @@
 import re
 from collections.abc import Sequence
 
-from .cells import Record, is_number, records
+from .cells import Record, is_grouped, is_number, records
 from .columns import Columns, quoted
 
 # The first wins a tie: 1,5;2,5 holds two numbers whether it is split at semicolons or at commas.
 SEPARATORS = "\t;|, "
 TRIAL_LENGTH = 2000
+TWO_NUMBERS = re.compile(r"[\d.,]+[\t;|] ?-?[\d.,]+")
 THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The one that yields the most numbers."""
+    """The one that yields the most numbers, and leaves no two of them in one cell."""
+    starts = [line[:TRIAL_LENGTH].strip() for line in lines if line.strip()]
+    del starts[: len(starts) // 2]  # a title has no say
 
     def numbers_found(separator: str) -> int:
-        starts = ([line[:TRIAL_LENGTH].strip()] for line in lines)
-        split = (record for start in starts for record in records(start, separator))
-        return sum(record.count_numbers() for record in split if len(record.cells) > 1)
+        rows = (record.cells for start in starts for record in records([start], separator))
+        clean = (cells for cells in rows if len(cells) > 1 and not any(map(TWO_NUMBERS.fullmatch, cells)))
+        return sum(is_number(cell) or is_grouped(cell) for cells in clean for cell in cells)
 
-    best = max(SEPARATORS, key=numbers_found)
-    if best == " ":
-        # Spaces also stand inside cells, as in 1 234,5, and so they separate only where nothing else does.
-        last = [line for line in lines if line.strip()][-1:]
-        best = next((mark for mark in "\t;|" if last and mark in last[0]), best)
-    return best
+    return max(SEPARATORS, key=numbers_found)
 
 
 def find_decimal(body: Sequence[Record], columns: Columns, separator: str) -> str:

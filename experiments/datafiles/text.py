@@ -2,7 +2,6 @@
 
 import array
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +13,7 @@ import numpy as np
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .cells import Record, is_number, records, to_number, to_numbers
+from .cells import Record, is_grouped, is_number, records, to_number, to_numbers
 from .columns import Columns, quoted
 from .heading import find_heading
 from .limits import MAX_LINE_LENGTH, check_shape
@@ -23,7 +22,6 @@ from .options import FileOptions
 
 # The layout is judged from this many lines, or from as few as FEWEST_HEAD_LINES if they are long.
 HEAD_LINES, FEWEST_HEAD_LINES, HEAD_CHARACTERS = 200, 10, 200_000
-GROUPED = re.compile(r"[+−-]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def read_text(path: Path, options: FileOptions) -> Floats:
             stream.seek(0)
             lines = islice(_lines(stream), layout.first_row - 1, None)
             values = array.array("d")
-            for record in records(lines, layout.separator, layout.first_row):
+            for record in records(lines, layout.separator, layout.first_row, strict=True):
                 values.fromlist(_sample(record, layout))
     except UnicodeError as error:
         raise InputError(
@@ -98,8 +96,10 @@ def _check_size(stream: TextIO, layout: Layout) -> None:
 def _sample(record: Record, layout: Layout) -> list[float]:
     cells, width, kept = record.cells, len(layout.columns.names), layout.columns.kept
     if len(cells) != width and (len(cells) < width or record.extent > width):
-        remedy = _first_row_remedy(record) if record.row == layout.first_row else "Mend or remove it"
-        raise InputError(f"row {record.row} has {len(cells)} cells, but the table has {width}. {remedy}")
+        remedy = _first_row_remedy(record, layout) if record.row == layout.first_row else "Mend or remove it"
+        raise InputError(
+            f"row {record.row} has width {len(cells)}, but the table has width {width}. {remedy}"
+        )
     try:
         numbers = to_numbers(cells if len(cells) == len(kept) else [cells[j] for j in kept], layout.decimal)
         if all(map(math.isfinite, numbers)):
@@ -121,14 +121,16 @@ def _faults(record: Record, layout: Layout) -> Iterator[InputError]:
         elif is_number(cell):
             cause = f"holds {quoted(cell)}, but the decimal mark is {layout.decimal!r}"
             remedy = "Set data.decimal=point or data.decimal=comma, and use no thousands separators"
-        elif GROUPED.fullmatch(cell):
+        elif is_grouped(cell):
             cause, remedy = f"holds {quoted(cell)}", "Save the file without thousands separators"
         else:
             cause = f"holds the text {quoted(cell)}" if cell else "is empty"
-            if record.row == layout.first_row and not any(layout.columns.names):
-                remedy += f". {_first_row_remedy(record)}"
+            could_be_heading = not any(layout.columns.names) or not record.count_numbers()
+            if record.row == layout.first_row and could_be_heading:
+                remedy += f". {_first_row_remedy(record, layout)}"
         yield layout.columns.fault(record.row, column, cause, remedy)
 
 
-def _first_row_remedy(record: Record) -> str:
-    return f"If the row is no sample, set data.header=true or data.skip_rows={record.row}"
+def _first_row_remedy(record: Record, layout: Layout) -> str:
+    as_header = "" if any(layout.columns.names) else "data.header=true or "
+    return f"If the row is no sample, set {as_header}data.skip_rows={record.row}"
