@@ -1,1 +1,20 @@
-"""Experiments."""
+"""The experiments of the Matrix Krasulina verification suite.
+
+`run`, `load` and `Result` are the public interface. They are imported on first use, so that
+`krasulina --help` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .pipeline import run
+    from .result import Result, load
+
+__all__ = ["Result", "load", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".pipeline" if name == "run" else ".result", __name__), name)

@@ -5,8 +5,17 @@ The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public i
 
 from .algorithms.compiled import krasulina_update
 from .algorithms.rule import Rule
+from .audit.inequality import StepInequality
 from .data.sampler import Sampler
 from .geometry import subspace_distance
 from .theory.claims import Hypothesis, MeanBound
 
-__all__ = ["Hypothesis", "MeanBound", "Rule", "Sampler", "krasulina_update", "subspace_distance"]
+__all__ = [
+    "Hypothesis",
+    "MeanBound",
+    "Rule",
+    "Sampler",
+    "StepInequality",
+    "krasulina_update",
+    "subspace_distance",
+]

@@ -34,13 +34,17 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any)
     array = context.make_array(array_type)(context, builder, args[0])
     parts = zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
     index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), vector.as_pointer())
+    return builder.bitcast(
+        cgutils.get_item_pointer(context, builder, array_type, array, index), vector.as_pointer()
+    )
 
 
 def _llvm(builder: Any, name: str, args: Any) -> Any:
     vector = args[0].type
     signature = ir.FunctionType(vector, [vector] * len(args))
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{vector.count}f64"), args)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{vector.count}f64"), args
+    )
 
 
 def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -61,7 +65,9 @@ def vectors_of(width: int) -> tuple[Callable[..., Vector], Callable[[float], Vec
     @intrinsic
     def splat(_: Any, number: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return _pick(builder, builder.insert_element(vector(ir.Undefined), args[0], INT32(0)), [0] * width)
+            return _pick(
+                builder, builder.insert_element(vector(ir.Undefined), args[0], INT32(0)), [0] * width
+            )
 
         return VectorType(width)(types.float64), generate
 

@@ -26,12 +26,16 @@ class CompiledKrasulina(Rule):
         return feed(state, x[None], np.array([eta]))
 
     @staticmethod
-    def move(frames: Floats, encoding: int, stretch: Stretch, watch: Watch, eigenvectors: Floats | None) -> None:
+    def move(
+        frames: Floats, encoding: int, stretch: Stretch, watch: Watch, eigenvectors: Floats | None
+    ) -> None:
         _, rows, dim = frames.shape
         if eigenvectors is None and is_narrow(rows, dim):
             narrow_kernel(encoding)(frames, stretch, watch)
         else:
-            wide_kernel(encoding)(frames, stretch, watch, np.empty((0, dim)) if eigenvectors is None else eigenvectors)
+            wide_kernel(encoding)(
+                frames, stretch, watch, np.empty((0, dim)) if eigenvectors is None else eigenvectors
+            )
 
 
 def krasulina_update(W0: ArrayLike, X: ArrayLike, eta: ArrayLike) -> Floats:

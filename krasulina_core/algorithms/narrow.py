@@ -77,7 +77,7 @@ def _distance(W: Floats, rows: int, k: int) -> Vector:
 
 @inlined
 def _review(watch: Watch, base: int, t: int, lanes: Floats) -> int:
-    """Note who left at step t and who takes the next. Returns the next step at which a waiting trial joins."""
+    """Note who left at step t and who takes the next. Returns the step at which a waiting trial joins."""
     moving, watched, peak = lanes[MOVING], lanes[WATCHED], lanes[PEAK]
     wake = 1 << 62
     for lane in range(min(LANES, len(watch.clock) - base)):

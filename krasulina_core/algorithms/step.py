@@ -44,7 +44,9 @@ class Watch(NamedTuple):
     peak: Floats  # the largest Δ up to that step
 
 
-def weights_for(splat: Callable[[float], Vector]) -> Callable[[Vector, Vector, Vector], tuple[Vector, Vector]]:
+def weights_for(
+    splat: Callable[[float], Vector],
+) -> Callable[[Vector, Vector, Vector], tuple[Vector, Vector]]:
     """The function from η, ‖s‖² and ‖r‖² to the weights of r and of p, for one width of vector."""
 
     @inlined

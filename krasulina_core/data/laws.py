@@ -43,7 +43,11 @@ class Law(ABC):
 
     @property
     def segment_steps(self) -> int:
-        return max(1, SEGMENT_DRAWS // self.spectrum.rank) if self.encoding == encodings.VALUES else SEGMENT_DRAWS
+        return (
+            max(1, SEGMENT_DRAWS // self.spectrum.rank)
+            if self.encoding == encodings.VALUES
+            else SEGMENT_DRAWS
+        )
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """`count` samples, as rows."""

@@ -31,7 +31,7 @@ class Sampler:
 
 @dataclass(frozen=True, eq=False)
 class SampledLaw(Law):
-    """A `Sampler` turned into the eigenbasis. A wrong Σ or b would void every verdict, so both are checked."""
+    """A `Sampler` in the eigenbasis. A wrong Σ or b would void every verdict, so both are checked."""
 
     sampler: Sampler
     axes: Floats

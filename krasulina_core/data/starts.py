@@ -14,17 +14,17 @@ from ..geometry import orthonormalise
 from .spectrum import Spectrum
 
 
-def compressed_gaussian(rng: np.random.Generator, rows: int, columns: int) -> Floats:
-    """A rows × columns Gaussian matrix, turned so that it needs at most `rows` columns (Bartlett's factor)."""
+def compressed_gaussian(rng: np.random.Generator, rows: int, columns: int, count: int) -> Floats:
+    """`count` Gaussian matrices, each turned so that it needs at most `rows` columns (Bartlett's factor)."""
     if columns <= rows:
-        return rng.standard_normal((rows, columns))
-    factor = np.tril(rng.standard_normal((rows, rows)), -1)
-    factor[np.diag_indices(rows)] = np.sqrt(rng.chisquare(columns - np.arange(rows)))
+        return rng.standard_normal((count, rows, columns))
+    factor, diagonal = np.tril(rng.standard_normal((count, rows, rows)), -1), np.arange(rows)
+    factor[:, diagonal, diagonal] = np.sqrt(rng.chisquare(columns - diagonal, (count, rows)))
     return factor
 
 
 def _gaussian(rng: np.random.Generator, rows: int, in_range: int, spectrum: Spectrum) -> Floats:
-    null_space = compressed_gaussian(rng, rows, spectrum.d - spectrum.rank)
+    null_space = compressed_gaussian(rng, rows, spectrum.d - spectrum.rank, count=1)[0]
     return np.hstack([rng.standard_normal((rows, in_range)), null_space])
 
 
@@ -71,7 +71,6 @@ def overlap_draws(rng: np.random.Generator, d: int, k: int, rows: int, count: in
 
     By symmetry U may be the random one: a Gaussian k × d matrix, against the first k′ coordinates.
     """
-    inside = np.array([compressed_gaussian(rng, k, rows) for _ in range(count)])
-    outside = np.array([compressed_gaussian(rng, k, d - rows) for _ in range(count)])
+    inside, outside = compressed_gaussian(rng, k, rows, count), compressed_gaussian(rng, k, d - rows, count)
     frames = orthonormalise(np.concatenate([inside, outside], axis=2))
     return np.asarray(np.square(frames[:, :, : inside.shape[2]]).sum(axis=(1, 2)))

@@ -40,9 +40,14 @@ def advance(
         while t < time:
             segment, first = divmod(t, length)
             if segment != drawn:
-                drawn, draws = segment, _draw(law, seek, trials.ids, segment, min(length, times[-1] - t + first))
+                drawn, draws = (
+                    segment,
+                    _draw(law, seek, trials.ids, segment, min(length, times[-1] - t + first)),
+                )
             count = min(time - t, length - first)
-            stretch = Stretch(t, problem.schedule.at(np.arange(t + 1, t + count + 1)), draws, first, law.table)
+            stretch = Stretch(
+                t, problem.schedule.at(np.arange(t + 1, t + count + 1)), draws, first, law.table
+            )
             if problem.compiled:
                 CompiledKrasulina.move(trials.state[0], law.encoding, stretch, watch, problem.eigenvectors)
             else:
@@ -52,5 +57,7 @@ def advance(
     return trials, distances
 
 
-def _draw(law: Law, seek: Callable[[int, int], np.random.Generator], ids: Ints, segment: int, steps: int) -> Floats:
+def _draw(
+    law: Law, seek: Callable[[int, int], np.random.Generator], ids: Ints, segment: int, steps: int
+) -> Floats:
     return np.array([law.draw(seek(trial, segment), steps) for trial in ids.tolist()])

@@ -97,7 +97,9 @@ class Problem:
         frames = bases[finite] if self._keeps_relative_accuracy else orthonormalise(bases[finite])
         distances = np.full(len(bases), np.nan)
         distances[finite] = (
-            residual_distance(self._embedding[:k], frames) if self.rotated else eigenbasis_distances(frames, k)
+            residual_distance(self._embedding[:k], frames)
+            if self.rotated
+            else eigenbasis_distances(frames, k)
         )
         return distances
 

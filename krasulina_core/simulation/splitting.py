@@ -75,7 +75,7 @@ def one_repeat(problem: Problem, steps: int, particles: int, levels: Sequence[fl
 
 
 def _next_level(peaks: Floats) -> float:
-    """Just above a peak, since a law with few atoms gives ties: the highest such that enough particles pass."""
+    """Just above a peak, since few atoms give ties: the highest such that enough particles pass."""
     ordered = np.sort(peaks)
     passing = ordered[int(len(peaks) * (1 - PASSING_SHARE))]
     below = ordered[ordered < passing - 2 * ROUNDING]

@@ -22,12 +22,15 @@ class Streams:
     def seeker(self, purpose: str) -> Callable[[int, int], np.random.Generator]:
         """A function from (trial, segment) to a generator, which is valid until the next call."""
         philox = np.random.Philox(np.random.SeedSequence(self.seed, spawn_key=self.child(purpose).path))
-        rng, state = np.random.Generator(philox), philox.state
+        stream = np.random.SFC64(0)
+        rng, position, start = np.random.Generator(stream), philox.state, stream.state
 
         def seek(trial: int, segment: int) -> np.random.Generator:
-            # Philox is counter-based: a stream is a starting count, far cheaper than a new generator.
-            state["state"]["counter"][2:] = segment, trial
-            philox.state = state
+            # Counter-based Philox hashes the key into a state for SFC64, which draws three times as fast.
+            position["state"]["counter"][2:] = segment, trial
+            philox.state = position
+            start["state"]["state"] = philox.random_raw(4)
+            stream.state = start
             return rng
 
         return seek

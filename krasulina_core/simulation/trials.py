@@ -52,7 +52,9 @@ def measure(problem: Problem, parts: tuple[Floats, ...]) -> Floats:
     return problem.distances(bases)
 
 
-def watch_afresh(problem: Problem, ids: Ints, parts: tuple[Floats, ...], clock: Ints, threshold: float) -> Trials:
+def watch_afresh(
+    problem: Problem, ids: Ints, parts: tuple[Floats, ...], clock: Ints, threshold: float
+) -> Trials:
     """Trials whose record of exits and peaks begins now."""
     distances = measure(problem, parts)
     return Trials(ids, parts, clock, np.where(distances <= threshold, -1, clock), distances)

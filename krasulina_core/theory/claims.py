@@ -32,12 +32,14 @@ class Hypothesis:
         outcomes = {"<=": below or equal, "<": below, "==": equal, ">=": above or equal, ">": above}
         return bool(outcomes[self.relation])
 
-    def describe(self) -> str:
-        """The name, and the two sides where they are numbers worth reading."""
+    @property
+    def has_numbers(self) -> bool:
+        """Whether the two sides are worth reading."""
         yes_or_no = self.relation == "==" and self.right == 1 and self.left in (0, 1)
-        if yes_or_no or math.isnan(self.left):
-            return self.name
-        return f"{self.name} ({self.left:.4g} against {self.right:.4g})"
+        return not (yes_or_no or math.isnan(self.left))
+
+    def describe(self) -> str:
+        return f"{self.name} ({self.left:.4g} against {self.right:.4g})" if self.has_numbers else self.name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,16 +71,21 @@ def rank_k_rate(law: Law, eta: float) -> float:
 
 
 def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> Floats:
-    """The predicted E Δᵗ, averaged over a stack of starts in the eigenbasis; NaN where there is no prediction."""
+    """The predicted E Δᵗ, averaged over a stack of starts in the eigenbasis; NaN where there is none."""
     spectrum, k = law.spectrum, law.spectrum.k
     rank_k = spectrum.rank == k
-    if starts.shape[1] > k and not rank_k:
+    blind = np.linalg.matrix_rank(starts[:, :, :k], tol=1e-6).min() < k
+    if blind or (starts.shape[1] > k and not rank_k):
         return np.full(len(t), np.nan)
     # On rank-k data the rows beyond the k principal vectors are orthogonal to every sample, and play no part.
     principal = starts[:, :, :k].mT @ starts
     tangents = np.linalg.solve(principal[:, :, :k], principal[:, :, k:])
 
-    if rank_k and isinstance(schedule, Constant) and (step := _second_moment_map(law, schedule.eta)) is not None:
+    if (
+        rank_k
+        and isinstance(schedule, Constant)
+        and (step := _second_moment_map(law, schedule.eta)) is not None
+    ):
         if not rank_k_rate(law, schedule.eta) > 0:
             return np.full(len(t), np.nan)
         squares = np.square(tangents).sum(axis=2)

@@ -50,7 +50,7 @@ THEOREM1_SHARP = MeanBound(
     id="theorem1_sharp",
     title="Sharp Theorem 1",
     source="this project",
-    statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 \left[1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)\right]^t",
+    statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
     hypotheses=lambda setting: _hypotheses(setting, Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1.0)),
     bound=bound,
 )

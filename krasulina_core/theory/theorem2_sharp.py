@@ -75,7 +75,8 @@ PROPOSITION4_SHARP = EscapeBound(
     title="Sharp Proposition 4",
     source="this project",
     statement=(
-        r"t_0 \ge \frac{b^2 c^2 \max(1, L)}{(1 - \tau - \Delta^0)^2} \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
+        r"t_0 \ge \frac{b^2 c^2 \max(1, L)}{(1 - \tau - \Delta^0)^2}"
+        r" \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
     ),
     hypotheses=lambda setting: [*_hypotheses(setting), _late_start(setting)],
     bound=lambda setting: setting.delta,

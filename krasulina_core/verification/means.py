@@ -17,7 +17,12 @@ RELATIVE_ROUNDING = 1e-9
 
 
 def judge_mean(
-    claim: MeanBound, hypotheses: Sequence[Hypothesis], bound: Floats, paths: Paths, radius: float, judge_from: int
+    claim: MeanBound,
+    hypotheses: Sequence[Hypothesis],
+    bound: Floats,
+    paths: Paths,
+    radius: float,
+    judge_from: int,
 ) -> Finding:
     """Judge `bound`, given at each logged time, for a claim whose hypotheses are met.
 
@@ -28,13 +33,21 @@ def judge_mean(
     moments = paths.conditional if claim.conditional else paths.overall
     ceiling = radius if claim.conditional else paths.k
     wanted = paths.t >= judge_from
-    if wanted.any() and (bound[wanted] >= ceiling).all():
-        return finding("vacuous", "exact", f"the bound never falls under {ceiling:.4g}, which Δ cannot exceed")
-    judged = np.flatnonzero(wanted & (moments.count > 0) & ((bound > paths.floor) | (moments.mean > paths.floor)))
+    if not wanted.any():
+        return finding("inconclusive", "empirical", "the run ends before judge_from: use more steps")
+    if (bound[wanted] >= ceiling).all():
+        return finding(
+            "vacuous", "exact", f"the bound never falls under {ceiling:.4g}, which Δ cannot exceed"
+        )
+    judged = np.flatnonzero(
+        wanted & (moments.count > 0) & ((bound > paths.floor) | (moments.mean > paths.floor))
+    )
     if not len(judged):
-        if wanted.any() and moments.count[wanted].all():
+        if moments.count[wanted].all():
             return finding("holds", "empirical", "the mean and the bound are both under the rounding floor")
-        return finding("inconclusive", "empirical", "no trial is in the basin at a judged step: use more trials")
+        return finding(
+            "inconclusive", "empirical", "no trial is in the basin at a judged step: use more trials"
+        )
 
     alpha = ALPHA / len(judged)
     allowed = bound * (1 + RELATIVE_ROUNDING) + paths.floor
@@ -63,7 +76,9 @@ def judge_mean(
         return finding("inconclusive", "empirical", f"{note}: try trials={4 * paths.trials}")
     if moments.count[-1] == 0:
         return finding("inconclusive", "empirical", "no trial is left in the basin: use more trials")
-    return finding("holds", "certified" if all(certified) else "empirical", _support(ratios, paths.t[informative]))
+    return finding(
+        "holds", "certified" if all(certified) else "empirical", _support(ratios, paths.t[informative])
+    )
 
 
 def _support(ratios: Floats, certified_times: Ints) -> str:

@@ -14,7 +14,9 @@ def frequency(count: int, trials: int) -> dict[str, float]:
     return {"estimate": count / trials, "low": low, "high": high, "count": count, "trials": trials}
 
 
-def judge_probability(claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int) -> Finding:
+def judge_probability(
+    claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int
+) -> Finding:
     """Judge P(event) ≤ bound from `count` events in `trials` trials, for a claim whose hypotheses are met."""
     seen = frequency(count, trials)
     low, high = seen["low"], seen["high"]
@@ -28,9 +30,13 @@ def judge_probability(claim: Claim, hypotheses: Sequence[Hypothesis], bound: flo
             return finding("violated", "exact", f"{tally}, where none is allowed")
         return finding("holds", "empirical", f"{tally}, checked at every step")
     if low > bound:
-        return finding("violated", "certified", f"{tally}: at least {low:.3g}, over {bound:.3g}", slack=bound / low)
+        return finding(
+            "violated", "certified", f"{tally}: at least {low:.3g}, over {bound:.3g}", slack=bound / low
+        )
     if high <= bound:
-        return finding("holds", "certified", f"{tally}: at most {high:.3g}, under {bound:.3g}", slack=bound / high)
+        return finding(
+            "holds", "certified", f"{tally}: at most {high:.3g}, under {bound:.3g}", slack=bound / high
+        )
     needed = max(trials_to_certify(bound), 4 * trials if count else 0)
-    note = f"{tally}: {bound:.3g} lies within [{low:.3g}, {high:.3g}]; it takes about {needed:.3g} trials or more"
+    note = f"{tally}: {bound:.3g} lies in [{low:.3g}, {high:.3g}]; it takes {needed:.3g} trials or more"
     return finding("inconclusive", "empirical", note)

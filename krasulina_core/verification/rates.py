@@ -10,6 +10,7 @@ from ..arrays import Floats, Mask
 from .limits import ALPHA
 from .paths import Paths
 
+INTERVAL = ALPHA / 2, 1 - ALPHA / 2
 RESAMPLES = 4000
 RESAMPLED_TRIALS = 4096
 # The 1/t window opens where theory puts the transient under this share; agreement is allowed the same.
@@ -25,6 +26,10 @@ class Fit:
     high: float
     first: int
     last: int
+
+    def over(self, unit: float) -> "Fit":
+        """The same fit, in multiples of a positive `unit`."""
+        return Fit(self.estimate / unit, self.low / unit, self.high / unit, self.first, self.last)
 
     def agrees_with(self, value: float) -> bool:
         allowance = TRANSIENT_SHARE * abs(value)
@@ -52,12 +57,27 @@ def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator)
     return (slope, level) if slope and level else None
 
 
+def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
+    """The median over trials of Δ's average in the last tenth of the run.
+
+    The mean would not do: from random starts it is carried by the few trials that are still on their way.
+    """
+    window = paths.t >= 0.9 * paths.t[-1]
+    if window.sum() < 2:
+        return None
+    levels, t = paths.counted[:RESAMPLED_TRIALS, window].mean(axis=1), paths.t[window]
+    low, high = np.quantile(np.median(rng.choice(levels, (RESAMPLES, len(levels))), axis=1), INTERVAL)
+    return Fit(float(np.median(levels)), float(low), float(high), int(t[0]), int(t[-1]))
+
+
 def _slope(x: Floats, y: Floats) -> Floats:
     centred = x - x.mean()
     return np.asarray(y @ centred / (centred @ centred))
 
 
-def _bootstrap(paths: Paths, window: Mask, statistic: Callable[[Floats], Floats], rng: np.random.Generator) -> Fit | None:
+def _bootstrap(
+    paths: Paths, window: Mask, statistic: Callable[[Floats], Floats], rng: np.random.Generator
+) -> Fit | None:
     if window.sum() < 2:
         return None
     values, t = paths.counted[:, window], paths.t[window]
@@ -66,5 +86,5 @@ def _bootstrap(paths: Paths, window: Mask, statistic: Callable[[Floats], Floats]
     groups = values[: len(values) // size * size].reshape(-1, size, len(t)).mean(axis=1)
     counts = rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES)
     with np.errstate(divide="ignore", invalid="ignore"):
-        low, high = np.quantile(statistic(counts @ groups / len(groups)), [ALPHA / 2, 1 - ALPHA / 2])
+        low, high = np.quantile(statistic(counts @ groups / len(groups)), INTERVAL)
     return Fit(float(statistic(values.mean(axis=0))), float(low), float(high), int(t[0]), int(t[-1]))

@@ -1,0 +1,3 @@
+kind: digits
+k: 5
+centre: true

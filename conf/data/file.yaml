@@ -1,0 +1,11 @@
+kind: file
+path: null
+k: null
+centre: true
+header: null
+skip_rows: null
+separator: null
+decimal: null
+encoding: utf-8-sig
+exclude: []
+array: null

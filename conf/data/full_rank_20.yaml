@@ -1,0 +1,3 @@
+defaults: [full_rank, _self_]
+d: 20
+k: 3

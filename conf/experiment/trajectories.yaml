@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /schedule: constant
+
+experiment: trajectories

@@ -1,0 +1,3 @@
+kind: basin
+distance: null
+rows: null

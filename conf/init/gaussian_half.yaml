@@ -1,0 +1,2 @@
+kind: gaussian
+rows: half

@@ -1,0 +1,2 @@
+kind: constant
+eta: 0.01

@@ -1,0 +1,3 @@
+kind: inverse_time
+c: 4
+t0: 100

@@ -1,0 +1,1 @@
+kind: theorem2_sharp

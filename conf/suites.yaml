@@ -1,0 +1,76 @@
+# The runs of each make target. QUICK=1 makes those that have `quick`, with these keys added.
+theorem1:
+  quick_caveat: >-
+    it leaves out the problems with k = 10 and with condition number 20, and d = 1,000.
+  runs:
+    ten_components:
+      keys: experiment=theorem1 data.d=100 data.k=10
+    ill_conditioned:
+      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 data.law=spikes
+    extra_row:
+      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4
+      quick: ""
+    ten_components_large_step:
+      keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024
+    ill_conditioned_large_step:
+      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 data.law=spikes schedule=theorem1_sharp trials=1024
+    extra_row_large_step:
+      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024
+      quick: ""
+    dimension:
+      keys: experiment=dimension data.condition=2 trials=80
+      quick: dimension.values=[10,100]
+    initialization:
+      keys: experiment=initialization
+      quick: ""
+    escape:
+      keys: experiment=escape data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0] data.k=3 data.law=sphere steps=200 trials=4096
+      quick: trials=256
+
+theorem2:
+  quick_caveat: >-
+    at the paper's t₀ it sees the transient alone, and so cannot show the 1/t rate or test the bound's
+    1/t term. It leaves out k = 2, d = 100 and splitting.
+  runs:
+    one_component:
+      keys: experiment=theorem2 data.d=3 data.k=1
+      quick: steps=3e6 trials=32
+    two_components:
+      keys: experiment=theorem2 data.d=3 data.k=2
+    able_to_escape:
+      keys: experiment=theorem2 data=spectrum data.eigenvalues=[1,0.25] data.law=spikes
+    sharp_t0_small:
+      keys: experiment=theorem2 data.d=3 data.k=1 schedule=theorem2_sharp
+      quick: ""
+    sharp_t0:
+      keys: experiment=theorem2 data.d=100 data.k=10 schedule=theorem2_sharp tau=0.5 delta=0.1 trials=68
+    escape:
+      keys: experiment=escape data=spectrum data.eigenvalues=[1,0.5] data.law=spikes schedule=theorem2 steps=1000 escape.method=splitting escape.values=[10,20,28,40,80,160,320]
+      quick: escape.method=monte_carlo escape.values=[10,20,28,40,80]
+    escape_d10:
+      keys: experiment=escape data=full_rank data.d=10 data.k=2 data.tail=0.25 schedule=theorem2 steps=500 escape.method=splitting escape.particles=200 escape.values=[10,20,40,80]
+
+audit:
+  quick_caveat: >-
+    it tries 300 instances of each statement in place of 10,000, so a rare failure may be missed.
+  runs:
+    audit:
+      keys: experiment=audit
+      quick: audit.instances=300
+
+beyond:
+  quick_caveat: >-
+    its noise and compare runs end before their plateaus, and digits are left out.
+  runs:
+    trajectories:
+      keys: experiment=trajectories data=full_rank_20 init=gaussian
+    noise:
+      keys: experiment=noise
+      quick: noise.d=[100] trials=4 steps=2000
+    compare_rank_k:
+      keys: experiment=compare data=rank_k data.d=20 data.k=3 data.condition=4 steps=600
+      quick: steps=60 trials=4 compare.tuning_trials=2
+    compare_full_rank:
+      keys: experiment=compare steps=5000
+    compare_digits:
+      keys: experiment=compare data=digits steps=18000 trials=8 compare.tuning_trials=2

@@ -1,0 +1,49 @@
+"""The update rule that the `algorithm` group names."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from krasulina_core.algorithms.batch import BatchPCA
+from krasulina_core.algorithms.compiled import CompiledKrasulina
+from krasulina_core.algorithms.grouse import GreedyGrouse
+from krasulina_core.algorithms.implicit import ImplicitKrasulina
+from krasulina_core.algorithms.literal import LiteralKrasulina
+from krasulina_core.algorithms.oja import Oja
+from krasulina_core.algorithms.rule import Rule
+from krasulina_core.algorithms.vr_pca import VarianceReducedPCA
+from krasulina_core.data.dataset import DataSet
+from krasulina_core.data.laws import Law
+from krasulina_core.errors import InputError
+
+from . import plugins
+from .config import Config
+
+
+def _vr_pca(law: Law) -> Rule:
+    if not isinstance(law, DataSet):
+        raise InputError(
+            "the algorithm vr_pca makes full passes over a data set: use data=file or data=digits"
+        )
+    spectrum = law.spectrum
+    return VarianceReducedPCA(np.pad(spectrum.eigenvalues, (0, spectrum.d - spectrum.rank)), len(law.rows))
+
+
+RULES: dict[str, Callable[[Law], Rule]] = {
+    "krasulina": lambda law: CompiledKrasulina(),
+    "literal": lambda law: LiteralKrasulina(),
+    "oja": lambda law: Oja(),
+    "grouse": lambda law: GreedyGrouse(),
+    "implicit_krasulina": lambda law: ImplicitKrasulina(),
+    "batch_pca": lambda law: BatchPCA(),
+    "vr_pca": _vr_pca,
+}
+
+
+def build_rule(config: Config, law: Law) -> Rule:
+    if not plugins.is_plugin(config, "algorithm"):
+        return RULES[config.tree.section("algorithm").choice("kind", RULES)](law)
+    rule = plugins.load(config, "algorithm")
+    if not isinstance(rule, Rule):
+        raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")
+    return rule

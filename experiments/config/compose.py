@@ -1,0 +1,84 @@
+"""From overrides to one config, through Hydra's compose API.
+
+Unlike `@hydra.main`, that writes nothing before a folder is accepted, and runs on every supported Python.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from krasulina_core.errors import InputError
+
+from .catalogue import BUNDLED, GROUPS, dotted_keys, key_owners, nearest, options, unknown_key
+from .config import Config
+from .overrides import key_of, normalise, parse
+from .section import Section
+
+
+def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
+    if config_dir is not None and not config_dir.is_dir():
+        raise InputError(f"--config-dir: {config_dir} is not a folder")
+    normal = [normalise(each) for each in overrides]
+    for override in normal:
+        _check(override, config_dir)
+    tree, settings = _compose(normal, config_dir)
+    for key in dotted_keys(tree):
+        if key not in key_owners():
+            raise InputError(unknown_key(key))
+    return Config.read(Section(tree), overrides, config_dir, settings)
+
+
+def _check(override: str, config_dir: Path | None) -> None:
+    if parse(override).is_sweep_override():
+        raise InputError(f"{override} lists several values: sweep them with -m, or write a list as [a,b]")
+    group, choice = key_of(override), override.partition("=")[2].strip("'\"").removesuffix(".yaml")
+    if group not in GROUPS:
+        return
+    bundled, own = options(BUNDLED, group), options(config_dir, group) if config_dir else []
+    if choice in bundled and choice in own:
+        raise InputError(f"{override}: your {group}/{choice}.yaml has the name of a bundled one. Rename it")
+    if choice not in bundled + own:
+        known = ", ".join(bundled + own)
+        raise InputError(f"{override} is not known.{nearest(choice, bundled + own)} The choices are {known}")
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """The caller may be a Hydra app itself."""
+    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with hydra.initialize_config_module("krasulina_conf", job_name="krasulina", version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, Any], dict[str, str]]:
+    """The job's config, and what is needed of Hydra's own."""
+    search = [f"hydra.searchpath=[{f'file://{config_dir.resolve()}'!r}]"] if config_dir else []
+    try:
+        with _own_hydra():
+            config = hydra.compose("config", [*overrides, *search], return_hydra_config=True)
+            own = config.hydra
+            settings = {
+                "run": own.run.dir,
+                "sweep": own.sweep.dir,
+                "algorithm": own.runtime.choices.algorithm,
+            }
+            job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+            return cast(
+                dict[str, Any], OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
+            ), settings
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
+        if unknown := re.match(r"Could not override '([^']+)'\.", str(error)):
+            raise InputError(unknown_key(unknown[1])) from None
+        raise InputError(" ".join(str(error).split("\n\n")[0].split())) from None

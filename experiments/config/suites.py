@@ -1,0 +1,30 @@
+"""The lists of runs behind the make targets, from conf/suites.yaml."""
+
+from dataclasses import dataclass
+
+from .catalogue import BUNDLED, read_yaml
+from .overrides import key_of
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`runs` has the overrides of each run, by its folder; `caveats` says what a quick suite cannot show."""
+
+    runs: dict[str, list[str]]
+    caveats: list[str]
+
+
+def read_suite(name: str, *, quick: bool) -> Suite:
+    suites = read_yaml(BUNDLED / "suites.yaml")
+    suite = Suite({}, [])
+    for part in suites if name == "all" else [name]:
+        for run, keys in suites[part]["runs"].items():
+            if quick and "quick" not in keys:
+                continue
+            overrides = [*keys["keys"].split(), *(keys["quick"].split() if quick else [])]
+            suite.runs[f"{part}/{run}" if name == "all" else run] = list(
+                {key_of(o): o for o in overrides}.values()
+            )
+        if quick:
+            suite.caveats.append(f"Quick run: {suites[part]['quick_caveat']}")
+    return suite

@@ -1,0 +1,63 @@
+"""Workers on a Dask cluster. All that they need travels with the tasks: they read no file of the client's."""
+
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from importlib.metadata import version
+from typing import Any
+
+import cloudpickle
+
+from krasulina_core.errors import InputError
+
+CONNECT_SECONDS = 4
+DISTRIBUTION = "matrix-krasulina"
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise InputError("cluster needs Dask: install the `dask` extra") from None
+        try:
+            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cluster: no Dask scheduler answers at {address} ({error})") from None
+        self._executor = self._client.get_executor(pure=False)
+        try:
+            self.size = self._count_workers(address)
+        except InputError:
+            self.close()
+            raise
+
+    def _count_workers(self, address: str) -> int:
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(f"cluster: the scheduler at {address} has no workers") from None
+        for worker, found in self._client.run(version, DISTRIBUTION, on_error="return").items():
+            if found != version(DISTRIBUTION):
+                raise InputError(
+                    f"cluster: {worker} needs {DISTRIBUTION} {version(DISTRIBUTION)}, not: {found}"
+                )
+        return int(sum(self._client.nthreads().values()))
+
+    def share(self, value: Any) -> Any:
+        # A task, not scattered data, so that the scheduler can make it again when a worker dies.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(cloudpickle.loads, cloudpickle.dumps(value), pure=False)
+
+    def submit(self, function: Callable[..., Any], handle: Any, *args: Any) -> Future[Any]:
+        future: Future[Any] = self._executor.submit(_call, handle, cloudpickle.dumps((function, args)))
+        return future
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _call(shared: Any, task: bytes) -> Any:
+    """The task comes as bytes, which Dask does not search for tasks of its own."""
+    function, args = cloudpickle.loads(task)
+    return function(shared, *args)

@@ -1,0 +1,70 @@
+"""The figure of `audit`."""
+
+import textwrap
+
+from matplotlib.figure import Figure
+
+from ..store.saved import SavedRun
+from .style import BLUE, GREY, RED, SKY, legend_below, log_axis, picture, positive_range
+
+CAPTION = (
+    "How many times larger one side of each statement is than the other. At 1 a step gives nothing away in its "
+    "worst case; a filled mark far to the right is a constant lost on every instance tried. Whole-trajectory "
+    "claims show the slack of one small run."
+)
+LARGEST_SHOWN = 1e6
+
+
+def draw(run: SavedRun) -> Figure:
+    claims, config = run.claims, run.summary["config"]
+    text = f"{config['audit']['instances']:,.0f} random instances of each one-step statement, then a search; seed {config['seed']}"
+    figure = picture("The audit: which steps are true, and how tight", [text], 8.6, 2.2 + 0.22 * len(claims))
+    axes = figure.subplots()
+    points: dict[tuple[str, str, str, str], list[tuple[float, int]]] = {}
+    for row, claim in enumerate(claims):
+        if claim["verdict"] != "holds" or not claim["slack"]:
+            false = claim["verdict"] == "violated"
+            words = (
+                "violated: a counterexample is confirmed"
+                if false and claim["evidence"] == "exact"
+                else claim["verdict"]
+            )
+            axes.annotate(
+                words,
+                (1, row),
+                (8, 0),
+                textcoords="offset points",
+                va="center",
+                fontsize=8,
+                color=RED if false else GREY,
+            )
+            continue
+        slack, typical = min(claim["slack"], LARGEST_SHOWN), claim["numbers"].get("typical_tightness")
+        if claim["case"] != "search":
+            points.setdefault(("a simulated run", "s", GREY, GREY), []).append((slack, row))
+            continue
+        points.setdefault(("closest instance found", "o", BLUE, BLUE), []).append((slack, row))
+        if typical:
+            median = min(1 / typical, LARGEST_SHOWN)
+            axes.plot([slack, median], [row, row], color=SKY, lw=1.5, zorder=1)
+            points.setdefault(("median instance", "o", BLUE, "white"), []).append((median, row))
+    for (label, marker, edge, face), places in points.items():
+        axes.plot(
+            *zip(*places, strict=True),
+            marker,
+            color=edge,
+            mfc=face,
+            ms=5.5,
+            zorder=2 + (face != "white"),
+            label=label,
+        )
+
+    log_axis(
+        axes, "x", 0.8, max(100, positive_range([x for places in points.values() for x, _ in places])[1])
+    )
+    axes.set_yticks(range(len(claims)), [textwrap.shorten(claim["id"], 40) for claim in claims], fontsize=8.5)
+    axes.set(
+        ylim=(len(claims) - 0.4, -0.6), xlabel="slack: the larger side over the smaller (shown up to 10⁶)"
+    )
+    legend_below(axes, columns=3)
+    return figure

@@ -1,0 +1,96 @@
+"""The figure of `escape`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..store.outcome import Record
+from ..store.saved import SavedRun
+from ..wording import number
+from .style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    legend_below,
+    log_axis,
+    picture,
+    positive_range,
+)
+
+CAPTION = (
+    "The chance of leaving the basin, with its interval. A triangle is an upper limit where no trial left. The "
+    "distance from the paper's mark to where the curve crosses δ is what the proof gives away."
+)
+MARKS = {
+    ("eta", "paper"): ("the paper's largest step", PURPLE, "-"),
+    ("eta", "monotone"): ("exactly 0 up to", GREEN, "-."),
+    ("eta", "first_escape"): ("first escape seen", ORANGE, ":"),
+    ("t0", "paper"): ("the paper's t₀", PURPLE, "-"),
+    ("t0", "sharp"): ("the sharp t₀", GREEN, "-."),
+    ("t0", "achieved"): ("least t₀ that achieves δ", ORANGE, ":"),
+}
+
+
+def draw(run: SavedRun) -> Figure:
+    config, details, cases = (
+        run.summary["config"],
+        run.summary["details"],
+        list(run.summary["cases"].values()),
+    )
+    swept, first = details["swept"], cases[0]
+    fixed = ", ".join(part for part in first["setting"].split(", ") if not part.startswith(("η", "t₀")))
+    text = [
+        first["data"],
+        f"{fixed}; {number(first['steps'])} steps, {first['trials']:,} trials, seed {config['seed']}",
+    ]
+    figure = picture("The chance of leaving the basin", text, 8.6, 5.6)
+    axes = figure.subplots()
+
+    unit, symbol = (
+        (first["constants"]["b"], "ηb") if swept == "eta" and "b" in first["constants"] else (1, "η")
+    )
+    x = [unit * case["constants"][swept] for case in cases]
+    marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
+    low, high = positive_range(_estimates(axes, x, [case["escape"] for case in cases]), [config["delta"], 1])
+    axes.axhline(config["delta"], color=RED, ls="--", label=f"δ = {number(config['delta'])}")
+    if curve := details.get("sharp_bound"):
+        axes.plot(curve["t0"], curve["bound"], color=GREEN, label="sharp bound")
+    for name, position in marks.items():
+        label, colour, dashes = MARKS[swept, name]
+        value = number(position) if swept == "t0" else f"{symbol} = {number(position)}"
+        axes.axvline(position, color=colour, ls=dashes, lw=1.4, label=f"{label}: {value}")
+    if swept == "t0":
+        log_axis(axes, "x", *positive_range(x, list(marks.values())))
+    log_axis(axes, "y", low, high)
+    axes.set(xlabel="t₀" if swept == "t0" else f"step size {symbol}", ylabel="P(Gₜᶜ)")
+    legend_below(axes, columns=2)
+    return figure
+
+
+def _estimates(axes: Axes, x: list[float], escapes: list[Record]) -> list[float]:
+    """Returns the values that the axis must show."""
+    kinds: dict[tuple[str, str, str], list[tuple[float, float, float, float]]] = {}
+    for position, escape in zip(x, escapes, strict=True):
+        if escape["estimate"] == 0:
+            kind = "no trial left: upper limit, level 1e-3", "v", GREY
+        elif "converged" not in escape:
+            kind = "Monte Carlo, with its exact limits", "o", BLUE
+        else:
+            kind = (
+                ("splitting, 99.9% interval", "o", BLUE)
+                if escape["converged"]
+                else ("not converged", "X", ORANGE)
+            )
+        point = escape["estimate"] or escape["high"]
+        kinds.setdefault(kind, []).append((position, point, escape["low"] or point, escape["high"]))
+        if counted := escape.get("monte_carlo", {}).get("estimate"):
+            kinds.setdefault(("Monte Carlo", "+", BLACK), []).append((position, counted, counted, counted))
+    for (label, marker, colour), points in kinds.items():
+        at, value, low, high = np.transpose(points)
+        axes.plot(at, value, marker, color=colour, ms=9 if marker == "+" else 5, mew=0.8, label=label)
+        axes.vlines(at, low, high, color=colour)
+    return [value for points in kinds.values() for point in points for value in point[1:]]

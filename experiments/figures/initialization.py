@@ -1,0 +1,76 @@
+"""The figure of `initialization`."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import special
+
+from krasulina_core.theory.setting import start_radius
+
+from ..store.saved import SavedRun
+from ..wording import number
+from .style import BLACK, BLUE, GREEN, RED, SKY, legend_below, log_axis, parameters, picture, positive_range
+
+CAPTION = (
+    "Left: where tr(UP) falls for a Gaussian start, and the thresholds that it should stay above. Middle: the "
+    "upper limit of the chance of falling short must lie under what each lemma allows; a bound too small to "
+    "certify by counting stays inconclusive. Right: the theorems' start condition needs k′ close to d."
+)
+LEMMAS = {"lemma4": ("Lemma 4", RED, "--"), "lemma4_sharp": ("Sharp Lemma 4", GREEN, "-.")}
+
+
+def draw(run: SavedRun) -> Figure:
+    ((name, case),) = run.summary["cases"].items()
+    figure = picture(
+        "Lemma 4: a Gaussian start", ["; ".join(parameters(case, run.summary["config"]["seed"]))], 11, 4.8
+    )
+    left, middle, right = figure.subplots(1, 3, width_ratios=(3, 2, 3))
+    _overlaps(left, run, name)
+    _failures(middle, run)
+    _start_condition(right, run, name)
+    for axes in left, middle, right:
+        legend_below(axes)
+    return figure
+
+
+def _overlaps(axes: Axes, run: SavedRun, name: str) -> None:
+    details, overlaps = run.summary["details"], run.summary["cases"][name]["k"] - run.distances(name)[:, 0]
+    counts, edges = np.histogram(overlaps, 100, (0, 1.05 * overlaps.max()), density=True)
+    axes.stairs(
+        counts, edges, fill=True, color=SKY, label=f"measured; kk′/d = {number(details['mean_overlap'])}"
+    )
+    for claim, (title, colour, dashes) in LEMMAS.items():
+        threshold = details["thresholds"][claim]
+        axes.axvline(threshold, color=colour, ls=dashes, label=f"threshold of {title}: {number(threshold)}")
+    axes.set(xlabel="tr(UP)", ylabel="density", xlim=(0, edges[-1]))
+
+
+def _failures(axes: Axes, run: SavedRun) -> None:
+    numbers = [claim["numbers"] for claim in run.claims]
+    allowed, limits = [each["bound"] for each in numbers], [each["high"] for each in numbers]
+    axes.plot(allowed, "_", color=RED, ms=34, mew=2, label="allowed")
+    axes.plot(limits, "v", color=BLUE, label="upper limit, level 1e-3")
+    if any(each["count"] for each in numbers):
+        axes.plot([each["estimate"] or np.nan for each in numbers], "o", color=BLUE, label="measured")
+    low, high = positive_range(allowed, limits, [each["estimate"] for each in numbers], [1])
+    log_axis(axes, "y", low, high)
+    labels = [
+        f"{LEMMAS[claim['id']][0]}: {claim['numbers']['count']:,} fell\n{claim['verdict']}"
+        for claim in run.claims
+    ]
+    axes.set_xticks([0, 1], [label.replace("Sharp Lemma 4", "Sharp") for label in labels], fontsize=8.5)
+    axes.set(xlim=(-0.5, 1.5), ylabel="P(tr(UP) under the threshold)")
+
+
+def _start_condition(axes: Axes, run: SavedRun, name: str) -> None:
+    case, chances = run.summary["cases"][name], run.summary["details"]["start_condition"]
+    rows, radius = [each["rows"] for each in chances], start_radius(run.summary["config"]["tau"])
+    axes.plot(
+        rows, [each["estimate"] for each in chances], "o", color=BLUE, ms=4, label="measured, with its limits"
+    )
+    axes.vlines(rows, *([each[end] for each in chances] for end in ("low", "high")), color=BLUE)
+    if case["k"] == 1 and case["d"] > 1:
+        grid = np.linspace(1, case["d"] - 0.5, 400)
+        exact = special.betainc((case["d"] - grid) / 2, grid / 2, radius)
+        axes.plot(grid, exact, color=BLACK, ls=":", label="exact, from the beta distribution")
+    axes.set(xlabel="rows k′", ylabel=f"P(Δ⁰ ≤ {number(radius)})")

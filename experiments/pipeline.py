@@ -1,0 +1,102 @@
+"""One run, from its config to its folder: plan, refuse or conduct, save."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from krasulina_core.errors import InputError
+
+from .config.compose import compose
+from .config.config import FOLDER_KEYS, Config
+from .config.identity import identity
+from .config.overrides import key_of
+from .config.section import LARGEST_COUNT
+from .execution.engine import Engine, Workers
+from .figures import save_figure
+from .result import Result, load
+from .runners.base import Experiment
+from .runners.registry import QUESTIONS, experiment_class
+from .store.files import write_json
+from .store.folder import SUMMARY, Destination, RunFolder
+from .store.outcome import Outcome
+from .store.saved import read_trajectories
+from .store.writer import summarise, write_data
+from .terminal.console import say
+from .terminal.preview import show_preview
+from .terminal.progress import progress
+from .wording import duration, number
+
+
+def run(
+    experiment: str, overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None = None
+) -> Result | None:
+    """Run an experiment with KEY=VALUE overrides, as the `krasulina` command does.
+
+    Bad input is a ValueError; a violated claim is not. With `dry_run=true` there is no result.
+    """
+    if isinstance(overrides, str):
+        raise InputError(f"overrides must be a list, such as {overrides.split()}")
+    config = compose([f"experiment={experiment}", *overrides], Path(config_dir) if config_dir else None)
+    return execute(config, lambda: Destination(config.folder).resolve(config.experiment))
+
+
+def execute(config: Config, where: Callable[[], Path]) -> Result | None:
+    """`where` gives the folder. It is not called for a run that is refused, which so leaves nothing."""
+    # With one BLAS thread no number depends on the cores. NaN and infinity are results here, not warnings.
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        experiment = _plan(config)
+        with closing(Workers(config.workers, config.cluster)) as workers:
+            if config.dry_run:
+                show_preview(experiment, workers.parallelism)
+                return None
+            _refuse_if_too_long(experiment, workers.parallelism)
+            folder = RunFolder(where(), identity(config))
+            folder.check()
+            if not folder.finished:
+                with folder.held():
+                    with progress(config.experiment, experiment.seconds) as report:
+                        engine = Engine(workers, folder.checkpoints, folder.owner, experiment.seconds, report)
+                        outcome = experiment.conduct(engine)
+                    _save(folder.path, experiment, outcome)
+    return load(folder.path)
+
+
+def _plan(config: Config) -> Experiment:
+    kind = experiment_class(config.tree.choice("experiment", QUESTIONS))
+    for key in map(key_of, config.overrides):
+        hydras = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
+        if hydras or key in kind.ignores or key.partition(".")[0] in kind.ignores:
+            say(f"Note: {key} has no effect in experiment={config.experiment}.", "yellow", stderr=True)
+    try:
+        experiment = kind(config)
+        experiment.prescriptions()
+    except (OverflowError, ZeroDivisionError):
+        raise InputError(
+            "tau, init.distance, schedule or data: a theorem's constant overflows at these values"
+        ) from None
+    return experiment
+
+
+def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
+    minutes = experiment.seconds / workers / 60
+    if minutes > experiment.config.max_minutes:
+        show_preview(experiment, workers)
+        raise InputError(
+            f"this run would take about {duration(60 * minutes)}, over max_minutes={experiment.config.max_minutes:g}. "
+            f"To go ahead pass max_minutes={1.5 * minutes:.2g}; or use fewer steps or trials, or a sharp schedule"
+        )
+    if (steps := max((case.simulation.steps for case in experiment.cases), default=0)) > LARGEST_COUNT:
+        raise InputError(f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}")
+
+
+def _save(folder: Path, experiment: Experiment, outcome: Outcome) -> None:
+    if prescriptions := experiment.prescriptions():
+        outcome.details["prescriptions"] = prescriptions
+    write_data(folder, outcome)
+    summary = summarise(experiment.config, outcome)
+    save_figure(Result(folder, summary, read_trajectories(folder, summary)))
+    write_json(folder / SUMMARY, summary)

@@ -1,0 +1,48 @@
+"""A saved run, as Python users get it."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from .store.saved import SavedRun, read_summary, read_trajectories
+from .verdicts import verdict_rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(SavedRun):
+    """`path` is the run's folder, `summary` its summary.json and `trajectories` its trajectories.csv.
+
+    `claims` is the list of verdicts in the summary. Printed or shown in a notebook, a result is their table.
+    """
+
+    def plot(self) -> "Figure":
+        """The run's figure, drawn anew from the saved files."""
+        from .figures import draw
+
+        return draw(self)
+
+    def _table(self) -> pd.DataFrame:
+        columns = ["id", "cases", "verdict", "evidence", "slack", "note"]
+        return pd.DataFrame(map(vars, verdict_rows(self.claims)), columns=columns)
+
+    def __repr__(self) -> str:
+        return (
+            self._table().to_string(index=False) if self.claims else f"a run with no claims, in {self.path}"
+        )
+
+    def _repr_html_(self) -> str | None:
+        with pd.option_context("display.max_colwidth", None):
+            return self._table().to_html(index=False, border=0) if self.claims else None
+
+
+def load(path: str | PathLike[str]) -> Result:
+    """The finished run in a folder. A missing, unfinished or damaged one is a ValueError."""
+    folder = Path(path).expanduser().absolute()
+    summary = read_summary(folder)
+    return Result(folder, summary, read_trajectories(folder, summary))

@@ -1,0 +1,61 @@
+"""A saved run, read back. Figures, tables and the report know a run only in this form."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from krasulina_core.arrays import Floats
+from krasulina_core.errors import InputError
+
+from .files import read_arrays, read_json
+from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES
+from .outcome import Record
+
+SUMMARY_KEYS = ("experiment", "command", "claims", "measurements", "notes", "cases", "details", "config")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedRun:
+    path: Path
+    summary: Record
+    trajectories: pd.DataFrame
+
+    @property
+    def claims(self) -> list[Record]:
+        return list(self.summary["claims"])
+
+    def curves(self, case: str) -> pd.DataFrame:
+        """The rows of `trajectories` for one case."""
+        return self.trajectories[self.trajectories["case"] == case]
+
+    def distances(self, case: str) -> Floats:
+        """Δ for each trial of a case, at each logged time."""
+        return read_arrays(self.path / CASES / case / "trials.npz")["distance"]
+
+
+def read_summary(folder: Path) -> Record:
+    if not (folder / SUMMARY).exists():
+        if (folder / IDENTITY).exists():
+            raise InputError(f"{folder} is unfinished: repeat its command with this hydra.run.dir to resume")
+        raise InputError(f"{folder} is not the folder of a run: it has no {SUMMARY}")
+    summary = read_json(folder / SUMMARY)
+    if summary.get("format") != FORMAT:
+        raise InputError(
+            f"{folder} has format {summary.get('format')}, and this version reads format {FORMAT}"
+        )
+    if missing := [key for key in SUMMARY_KEYS if key not in summary]:
+        raise InputError(f"{folder / SUMMARY} is damaged: it lacks {missing[0]!r}")
+    return summary
+
+
+def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
+    path = folder / TRAJECTORIES
+    try:
+        table = pd.read_csv(path, converters={"case": str}, float_precision="round_trip")
+        last_steps = table.groupby("case")["t"].max().to_dict()
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path} is missing or damaged ({error})") from None
+    if last_steps != {name: case["steps"] for name, case in summary["cases"].items()}:
+        raise InputError(f"{path} is damaged: it does not reach the last step of every case")
+    return table

@@ -1,0 +1,77 @@
+"""A finished run: verdicts, measurements, notes and paths."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from rich.text import Text
+
+from ..store.folder import COUNTEREXAMPLES
+from ..store.outcome import Record
+from ..store.saved import SavedRun
+from ..verdicts import Row, verdict_rows
+from ..wording import number
+from .console import say, show_table
+from .preview import show_case, show_prescriptions
+
+STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
+
+
+def show_run(run: SavedRun) -> None:
+    summary = run.summary
+    if len(summary["cases"]) == 1:
+        show_case(*next(iter(summary["cases"].items())))
+    if summary["config"]["data"].get("kind") in ("file", "digits"):
+        show_prescriptions(summary["details"].get("prescriptions", []))
+    show_verdicts(run.claims)
+    show_table(
+        ("case", "measured", "value", "99.9% interval", "steps", "expected"),
+        map(_measured, summary["measurements"]),
+    )
+    for note in summary["notes"]:
+        say(note)
+    for path in sorted(run.path.glob(f"{COUNTEREXAMPLES}/*.json")):
+        say(f"Counterexample, for krasulina --replay: {path}")
+    say(f"Plot: {run.path / summary['experiment']}.png (and .pdf)")
+
+
+def show_verdicts(claims: Sequence[Record]) -> None:
+    rows = [
+        (row.id, row.cases, verdict_text(row), row.evidence, row.slack, row.note)
+        for row in verdict_rows(claims)
+    ]
+    columns = ["claim", "case", "verdict", "evidence", "slack", "why"]
+    if len({claim["case"] for claim in claims}) == 1:
+        columns.remove("case")
+        rows = [row[:1] + row[2:] for row in rows]  # type: ignore[misc]
+    show_table(columns, rows, whole=("claim", "verdict", "evidence", "slack"))
+
+
+def verdict_text(row: Row) -> Text:
+    known = row.erratum and row.verdict == "violated"
+    return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))
+
+
+def _measured(entry: Record) -> tuple[str, ...]:
+    expected = ""
+    if entry["expected"] is not None:
+        expected = f"{number(entry['expected'])}: {'agrees' if entry['agrees'] else 'DISAGREES'}"
+    interval = f"{number(entry['low'], 4)} to {number(entry['high'], 4)}"
+    steps = f"{number(entry['first'])} to {number(entry['last'])}"
+    return entry["case"], entry["name"], number(entry["estimate"], 4), interval, steps, expected
+
+
+def show_overview(claims_by_run: Mapping[str, Sequence[Record]]) -> None:
+    """Each claim once, with the number of cases that gave each verdict."""
+    tallies: dict[str, Counter[str]] = {}
+    for claim in chain.from_iterable(claims_by_run.values()):
+        tallies.setdefault(claim["id"], Counter())[claim["verdict"]] += 1
+    say(f"\nAll {len(claims_by_run)} runs", "bold cyan")
+    rows = [
+        (
+            claim,
+            Text(", ").join(Text(f"{name} ({n})", STYLES.get(name, "")) for name, n in sorted(tally.items())),
+        )
+        for claim, tally in tallies.items()
+    ]
+    show_table(("claim", "verdict (cases)"), rows)

@@ -1,0 +1,27 @@
+"""Numbers and durations as people read them."""
+
+import math
+
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """0.25, 1,024 or 3.7e10. What JSON holds as null is a dash."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞"
+    if 10**digits <= abs(value) + 0.5 < 1e6:
+        return f"{value:,.0f}"
+    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1.0))
+    return f"{number(seconds / size, 2)} {unit}" if seconds >= 1 else "under 1 s"
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(SUPERSCRIPTS)
