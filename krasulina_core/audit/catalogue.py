@@ -1,4 +1,4 @@
-"""The statements that are audited, and the two things to do with one: audit it, or replay a counterexample."""
+"""The audited statements, and the two things to do with one: audit it, or replay a counterexample."""
 
 from collections.abc import Collection
 from dataclasses import replace

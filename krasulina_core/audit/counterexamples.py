@@ -65,7 +65,7 @@ def require_keys(where: str, stored: Any, keys: Collection[str]) -> None:
 def _number(key: str, value: Any) -> Fraction:
     require(
         type(value) in (int, str) and NUMBER.fullmatch(str(value)),
-        f'"{key}" holds {value!r:.40}; write an integer, or a string such as "3/5" or "0.6" of up to 1,000 digits',
+        f'"{key}" holds {value!r:.40}; write a string such as "3/5" or "0.6", of up to 1,000 digits',
     )
     return Fraction(value)
 

@@ -39,7 +39,7 @@ def all_of(*parts: Sides) -> Sides:
 
 @dataclass(frozen=True, kw_only=True)
 class Inequality(Claim):
-    """`sides` gives (left, right) from the `parameters`; the claim is `left relation right` in every entry."""
+    """`sides` gives (left, right) from the `parameters`. The claim is `left relation right`, entrywise."""
 
     sides: Callable[[Any], Sides]
     relation: Literal["<=", "=="] = "<="

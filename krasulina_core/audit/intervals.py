@@ -21,6 +21,7 @@ DOWN, UP = Context(prec=60, rounding=ROUND_FLOOR), Context(prec=60, rounding=ROU
 LONGEST_BITS = 4096
 LARGEST_EXPONENT = 1000
 LARGEST_WHOLE_POWER = 64
+LARGEST_SHOWN = Fraction(10**300)
 
 
 class Undecided(ArithmeticError):
@@ -74,7 +75,7 @@ class Interval:
 
     def approximately(self) -> float:
         """For display. It is finite, whatever the number."""
-        return float(max(-1e300, min(self.low, 1e300)))
+        return float(max(-LARGEST_SHOWN, min(self.low, LARGEST_SHOWN)))
 
     def _corners(self, other: "Interval", combine: Callable[[Fraction, Fraction], Fraction]) -> "Interval":
         if self.is_point and other.is_point:
@@ -161,6 +162,12 @@ class Interval:
         if self.low <= 0:
             raise Undecided("the logarithm of a number that may not be positive")
         return self._increasing(Context.ln)
+
+    def expm1(self) -> "Interval":
+        return self.exp()._subtract(Interval.of(1))
+
+    def log1p(self) -> "Interval":
+        return self._add(Interval.of(1)).log()
 
 
 def intervals(values: Any) -> Any:

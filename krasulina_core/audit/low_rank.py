@@ -37,8 +37,8 @@ LEMMA1 = StepInequality(
     title="Lemma 1: the supermartingale, with |Z| read as its bound",
     source="sections A.2 and B.1",
     statement=(
-        r"\mathbb{E}\, e^{s \Delta^{+}} \le \exp\left(s \Delta (1 - 2 \eta \lambda_k \tau + \eta^2 C \lambda_1)"
-        r" + 8 s^2 \eta^2 (b + F)^2 \Delta\right)"
+        r"\mathbb{E}\, e^{s \Delta^{+}} \le \exp\left(s \Delta (1 - 2 \eta \lambda_k \tau"
+        r" + \eta^2 C \lambda_1) + 8 s^2 \eta^2 (b + F)^2 \Delta\right)"
     ),
     rank_k=True,
     parameters={"eta": step_sizes(), "tau": terms.BASINS, "s": terms.EXPONENTS},
@@ -133,7 +133,10 @@ PROPOSITION1_LAST_STEP = StepInequality(
     id="proposition1_last_step",
     title="Proof of Proposition 1: the last step",
     source="section B",
-    statement=r"\frac{\mathbb{E}\, e^{s \Delta^1}}{e^{s (1 - \tau)}} \le \delta, \quad s = \frac{\ln(1/\delta)}{1 - \tau}",
+    statement=(
+        r"\frac{\mathbb{E}\, e^{s \Delta^1}}{e^{s (1 - \tau)}} \le \delta,"
+        r" \quad s = \frac{\ln(1/\delta)}{1 - \tau}"
+    ),
     rank_k=True,
     parameters={
         "tau": terms.BASINS,
@@ -158,8 +161,8 @@ EQ_C5 = StepInequality(
     title="Equation (C.5): the mean gain, before its terms are bounded",
     source="section C",
     statement=(
-        r"\mathbb{E}[\Delta - \Delta^{+}] \ge 2 \eta \sum_{i \le k} \lambda_i (1 - u_i^\top P u_i) (1 - \Delta)"
-        r" - \mathbb{E}\left[\eta^2 \|r\|^2 \|s\|^2 \, \mathrm{tr}(U W^{+\top} W^{+})\right]"
+        r"\mathbb{E}[\Delta - \Delta^{+}] \ge 2 \eta \sum_{i \le k} \lambda_i (1 - u_i^\top P u_i)"
+        r" (1 - \Delta) - \mathbb{E}\left[\eta^2 \|r\|^2 \|s\|^2 \, \mathrm{tr}(U W^{+\top} W^{+})\right]"
     ),
     rank_k=True,
     sides=_eq_c5,

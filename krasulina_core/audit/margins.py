@@ -26,7 +26,7 @@ def aligned(claim: Inequality, instance: Instance, left: Any, right: Any) -> Sid
         # Shape (n,) against (n, 1) would broadcast silently, and compare one instance with another.
         if np.ndim(side) and (np.ndim(side) != 2 or len(side) != len(instance)):
             raise InputError(
-                f"claim {claim.id}: a side must be a number, or have shape (n, 1) or (n, atoms) for a batch of "
+                f"claim {claim.id}: a side must be a number, or have shape (n, 1) or (n, atoms) for "
                 f"n = {len(instance)} instances, not {np.shape(side)}; sum with keepdims=True"
             )
     left, right, _ = np.broadcast_arrays(left, right, np.empty((len(instance), 1)))

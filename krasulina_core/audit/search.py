@@ -1,7 +1,8 @@
-"""The search for the worst case: seeded random instances, then an optimiser started from the worst of them."""
+"""The search for the worst case: seeded random instances, then an optimiser started from the worst."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -17,7 +18,7 @@ POPULATION = 40
 
 
 def sample(regions: Sequence[Region], instances: int, rng: np.random.Generator) -> list[Batch]:
-    """For each region, random points that meet the hypotheses: `instances` or more in all, if they are found."""
+    """Each region's random points that meet the hypotheses: `instances` or more in all, if possible."""
     kept: list[list[Batch]] = [[] for _ in regions]
     drawn = admitted = 0
     while admitted < instances and drawn < instances / LEAST_YIELD:
@@ -33,13 +34,14 @@ def sample(regions: Sequence[Region], instances: int, rng: np.random.Generator) 
 def descend(region: Region, start: Batch, generations: int, rng: np.random.Generator) -> Batch:
     """Differential evolution on the margin. It needs no gradient, and evaluates a whole batch at once."""
 
-    def objective(columns: Floats) -> Floats:
+    def objective(columns: Floats, /) -> Any:
         return Batch.at(region, columns.T).objective
 
+    # Fresh points fill the population up where the sample is small.
     population = np.vstack([start.worst(POPULATION).points, rng.random((POPULATION, region.dimension))])
-    result = optimize.differential_evolution(  # type: ignore[call-overload]
+    result = optimize.differential_evolution(
         objective,
-        [(0, 1)] * region.dimension,
+        optimize.Bounds(np.zeros(region.dimension), np.ones(region.dimension)),
         init=population[:POPULATION],
         maxiter=generations,
         tol=0,

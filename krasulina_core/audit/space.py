@@ -53,7 +53,7 @@ class Shape:
         entries, lengths, spreads, scale, masses, turns, idle, reach = np.split(
             cube, np.cumsum(self.widths)[:-1], axis=1
         )
-        atoms = (2 * entries - 1).reshape(-1, self.atoms, self.rank) * _log_uniform(scale, 0.3, 3)[:, None]
+        atoms = (2 * entries - 1).reshape(-1, self.atoms, self.rank) * _log_uniform(scale, 0.5, 5)[:, None]
         atoms *= _log_uniform(lengths, 0.1, 1)[:, :, None] * _log_uniform(spreads, 0.3, 1)[:, None, :]
         reach = np.where(reach < STATIONARY_SHARE, 0, _log_uniform(reach, 1e-4, 1))
         changes_distance = [i < self.k <= j for i, j in self.planes]

@@ -13,7 +13,7 @@ from .inequality import Range, Sides, all_of
 from .instances import Numbers, Step, dot
 
 BASINS = Range(0.05, 1, unit=lambda step: 1 - step.distance)
-EXPONENTS = Range(0.1, 1e5)
+EXPONENTS = Range(1e-3, 1e5)
 
 
 def in_basin(step: Step) -> list[Hypothesis]:
@@ -50,9 +50,9 @@ def residual_variance(step: Step) -> Numbers:
 
 
 def soft_rise(step: Step, s: Numbers) -> Numbers:
-    """ln(E exp(sΔᵗ⁺¹))/s − Δᵗ, without overflow."""
+    """ln(E exp(sΔᵗ⁺¹))/s − Δᵗ, with no overflow at a large s and no cancellation at a small one."""
     least = step.gain.min(axis=1, keepdims=True)
-    return np.log(step.mean(np.exp(s * (least - step.gain)))) / s - least
+    return np.log1p(step.mean(np.expm1(s * (least - step.gain)))) / s - least
 
 
 def drift_lemma(step: Step) -> Sides:

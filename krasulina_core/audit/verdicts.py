@@ -1,6 +1,7 @@
 """From the search to a verdict on an inequality."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,9 +16,10 @@ from .margins import Batch
 from .space import Region, regions
 
 # Short numbers are tried first, since they make a counterexample that a reader can check.
-DIGITS = (1, 2, 3, 6, 16)
-MOST_REGIONS_CONFIRMED = 3
-CANDIDATES_PER_REGION = 4
+DIGITS = (1, 2, 4, 9)
+# Candidates are confirmed in this many of the smallest regions that have any, and in the worst one.
+SMALLEST_REGIONS = 3
+CANDIDATES = 10
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,33 @@ def audit_inequality(claim: Inequality, instances: int, rng: np.random.Generator
     return replace(outcome, finding=with_summary(outcome.finding, count))
 
 
-def _confirm(region: Region, point: Floats, digits: int) -> Audited | None:
-    """Judge the file that would be saved, so that a replay cannot disagree. None if rounding spoils the law."""
-    try:
-        stored = counterexamples.write(region.claim, region.rational_near(point, digits))
-    except ZeroDivisionError:
-        return None
-    return Audited(exact.judge(region.claim, counterexamples.read(region.claim, stored)), stored)
+def _files_near(region: Region, points: Floats, digits: int) -> list[dict[str, Any]]:
+    """The counterexample files that these points round to, shortest first."""
+    files = []
+    for point in points:
+        # Rounding may make the atoms' coordinates dependent.
+        with suppress(ZeroDivisionError):
+            files.append(counterexamples.write(region.claim, region.rational_near(point, digits)))
+    return sorted(files, key=lambda stored: len(str(stored)))
+
+
+def _confirm(region: Region, batch: Batch) -> list[Audited]:
+    """The first counterexample; or else the outcomes at the most digits.
+
+    It judges the very file that would be saved, so that a replay cannot disagree.
+    """
+    candidates = batch[batch.objective < 0]
+    # The first are random draws, which tend to be plainer than the optimiser's extremes.
+    points = np.unique(np.vstack([candidates.points[:CANDIDATES], candidates.worst(2).points]), axis=0)
+    for digits in DIGITS:
+        outcomes = []
+        for stored in _files_near(region, points, digits):
+            outcomes.append(
+                Audited(exact.judge(region.claim, counterexamples.read(region.claim, stored)), stored)
+            )
+            if outcomes[-1].finding.verdict == "violated":
+                return outcomes[-1:]
+    return outcomes
 
 
 def _settle_candidates(places: Sequence[Region], batches: Sequence[Batch]) -> Audited | None:
@@ -60,18 +82,14 @@ def _settle_candidates(places: Sequence[Region], batches: Sequence[Batch]) -> Au
     suspects = [index for index, batch in enumerate(batches) if (batch.objective < 0).any()]
     worst = sorted(suspects, key=lambda index: batches[index].objective.min())[:1]
     doubt = None
-    for index in dict.fromkeys(suspects[:MOST_REGIONS_CONFIRMED] + worst):
-        candidates = batches[index][batches[index].objective < 0].worst(CANDIDATES_PER_REGION)
-        for digits in DIGITS:
-            for outcome in filter(
-                None, (_confirm(places[index], each, digits) for each in candidates.points)
-            ):
-                finding = outcome.finding
-                if finding.verdict == "violated":
-                    return outcome
-                if digits == DIGITS[-1] and finding.verdict != "holds":
-                    note = f"fails in floating point, but is unconfirmed: {finding.note}"
-                    doubt = Audited(replace(finding, verdict="inconclusive", evidence="empirical", note=note))
+    for index in dict.fromkeys(suspects[:SMALLEST_REGIONS] + worst):
+        for outcome in _confirm(places[index], batches[index]):
+            finding = outcome.finding
+            if finding.verdict == "violated":
+                return outcome
+            if finding.verdict != "holds":
+                note = f"fails in floating point, but is unconfirmed: {finding.note}"
+                doubt = Audited(Finding(finding.claim, "inconclusive", "empirical", note))
     return doubt
 
 
@@ -92,6 +110,8 @@ def _survived(
     holds = partial(
         Finding, claim, "holds", "empirical", hypotheses=exact.readable(claim.assumptions(closest))
     )
+    if candidates := sum(int((each.objective < 0).sum()) for each in refined):
+        return holds(f"{candidates:,} instances fail in floating point, but those recomputed exactly do not")
     if claim.relation == "==":
         return holds(f"equal up to rounding on {count:,} instances")
     tightness = float(batch.ratio.max())
