@@ -1,19 +1,21 @@
 # The runs of each make target. QUICK=1 makes those that have `quick`, with these keys added.
 theorem1:
   quick_caveat: >-
-    it leaves out the problems with k = 10 and with condition number 20, and d = 1,000.
+    it leaves out the problems with k = 10, with condition number 20 and with spikes, and d = 1,000.
   runs:
     ten_components:
       keys: experiment=theorem1 data.d=100 data.k=10
     ill_conditioned:
-      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 data.law=spikes
+      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20
     extra_row:
       keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4
       quick: ""
+    spikes:
+      keys: experiment=theorem1 data.d=30 data.k=4 data.condition=2 data.law=spikes
     ten_components_large_step:
       keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024
     ill_conditioned_large_step:
-      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 data.law=spikes schedule=theorem1_sharp trials=1024
+      keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 schedule=theorem1_sharp trials=1024
     extra_row_large_step:
       keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024
       quick: ""

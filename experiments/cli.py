@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -76,6 +77,13 @@ def _stop(number: int, frame: FrameType | None) -> NoReturn:
     raise Stopped(number)
 
 
+def _program() -> list[str]:
+    """This very program, which under make is not on the PATH."""
+    if sys.argv[0].endswith("__main__.py"):
+        return [sys.executable, "-m", "krasulina_experiments"]
+    return ["krasulina" if shutil.which("krasulina") == sys.argv[0] else sys.argv[0]]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
@@ -100,5 +108,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Stopped as stopped:
         print("\nStopped.", file=sys.stderr)
         if commands and (resume := commands.resume_override()) is not None:
-            print(f"To resume:\n{shlex.join(['krasulina', *argv, *resume])}", file=sys.stderr)
+            print(f"To resume:\n{shlex.join([*_program(), *argv, *resume])}", file=sys.stderr)
         return 128 + int(stopped.args[0])

@@ -105,7 +105,7 @@ class Commands:
                 claims[name] = result.claims
         if len(claims) > 1:
             show_overview(claims)
-        return _status(sum(claims.values(), [])) or status
+        return _status([claim for run in claims.values() for claim in run]) or status
 
     def _folder_in(self, group: str, name: str) -> Path:
         return self._destination.resolve(group) / name

@@ -3,13 +3,13 @@
 import difflib
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import krasulina_conf
 import yaml
 
-BUNDLED = Path(krasulina_conf.__file__).parent
+BUNDLED = Path(str(files("krasulina_conf")))
 GROUPS = ("experiment", "data", "init", "schedule", "algorithm", "claim")
 
 

@@ -18,15 +18,14 @@ def users_claims(config: Config, kind: type[Kind], taken: Collection[Claim]) -> 
     if not plugins.is_plugin(config, "claim"):
         return []
     loaded = plugins.load(config, "claim")
-    claims = [
-        each for each in (loaded if isinstance(loaded, list | tuple) else [loaded]) if isinstance(each, kind)
-    ]
+    offered = loaded if isinstance(loaded, list | tuple) else [loaded]
+    claims = [each for each in offered if isinstance(each, kind)]
     if not claims:
         raise InputError(
             f"claim._target_ gives no {kind.__name__}, which is what experiment={config.experiment} judges. "
             "A StepInequality goes with experiment=audit, and a MeanBound with experiment=theorem1 or theorem2"
         )
-    ids = [claim.id for claim in (*taken, *claims)]
+    ids = [claim.id for claim in taken] + [claim.id for claim in claims]
     for claim in claims:
         # An id becomes the name of a column and of a file.
         if not re.fullmatch(r"\w[\w-]{0,79}", str(claim.id)) or ids.count(claim.id) > 1:

@@ -10,10 +10,8 @@ from .config import Config
 
 def build_start(config: Config, spectrum: Spectrum) -> Start:
     init, d, k = config.tree.section("init"), spectrum.d, spectrum.k
-    if init["rows"] == "half":
-        rows = max(k, d // 2)
-    else:
-        rows = init.integer("rows") if init.is_set("rows") else k
+    named = {"None": k, "half": max(k, d // 2)}
+    rows = named.get(str(init["rows"])) or init.integer("rows")
     if not k <= rows <= d:
         raise InputError(f"init.rows={rows} must lie between data.k={k} and the dimension, {d}")
     if init.choice("kind", ("basin", "gaussian")) == "gaussian":

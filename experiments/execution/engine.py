@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ class Engine:
         report: Callable[[float, bool], None],
     ) -> None:
         self._workers, self._seconds, self._report = workers, seconds, report
-        self._checkpoint = lambda name: Checkpoint(checkpoints, name, owner)
+        self._checkpoint = partial(Checkpoint, checkpoints, owner=owner)
 
     def simulate(self, simulation: Simulation) -> Paths:
         checkpoint = self._checkpoint(simulation.name)

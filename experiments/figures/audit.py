@@ -17,7 +17,8 @@ LARGEST_SHOWN = 1e6
 
 def draw(run: SavedRun) -> Figure:
     claims, config = run.claims, run.summary["config"]
-    text = f"{config['audit']['instances']:,.0f} random instances of each one-step statement, then a search; seed {config['seed']}"
+    instances = f"{config['audit']['instances']:,.0f} random instances"
+    text = f"{instances} of each one-step statement, then a search; seed {config['seed']}"
     figure = picture("The audit: which steps are true, and how tight", [text], 8.6, 2.2 + 0.22 * len(claims))
     axes = figure.subplots()
     points: dict[tuple[str, str, str, str], list[tuple[float, int]]] = {}

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
-from .panels import bounds, distance_axis, time_axis
+from .panels import bounds, distance_axis, intervals, time_axis
 from .style import BLACK, BLUE, ORANGE, PURPLE, SKY, legend_below, log_axis, parameters, picture
 
 CAPTION = (
@@ -30,7 +30,7 @@ def draw(run: SavedRun) -> Figure:
         x = time_axis(left, curves, entry)
         # Staggered markers tell apart curves that coincide.
         markers = {"marker": marker, "markevery": (0.04 * n, 0.04 * len(cases)), "ms": 5}
-        left.plot(x, curves["mean"], color=colour, lw=1, label=f"E Δᵗ at d = {entry['d']:,}", **markers)  # type: ignore[arg-type]
+        left.plot(x, curves["mean"], color=colour, lw=1, label=f"E Δᵗ at d = {entry['d']:,}", **markers)
         shown.append(curves["mean"])
     distance_axis(left, case["rounding_floor"], *shown, *bounds(left, run, name, x))
     legend_below(left, columns=2)
@@ -52,7 +52,7 @@ def _rates(axes: Axes, run: SavedRun) -> None:
         color=BLUE,
         label="measured, 99.9% interval",
     )
-    axes.vlines(list(fits), *([fit[end] for fit in fits.values()] for end in ("low", "high")), color=BLUE)
+    intervals(axes, list(fits), list(fits.values()))
     if predicted := list(cases.values())[-1].get("predicted_rate"):
         axes.axhline(predicted, color=BLACK, ls=":", label="predicted for late steps")
     log_axis(axes, "x", min(fits) / 2, max(fits) * 2)

@@ -9,12 +9,13 @@ from krasulina_core.theory.setting import start_radius
 
 from ..store.saved import SavedRun
 from ..wording import number
+from .panels import intervals
 from .style import BLACK, BLUE, GREEN, RED, SKY, legend_below, log_axis, parameters, picture, positive_range
 
 CAPTION = (
     "Left: where tr(UP) falls for a Gaussian start, and the thresholds that it should stay above. Middle: the "
-    "upper limit of the chance of falling short must lie under what each lemma allows; a bound too small to "
-    "certify by counting stays inconclusive. Right: the theorems' start condition needs k′ close to d."
+    "upper limit of the chance of falling short must lie under what each lemma allows. "
+    "Right: the theorems' start condition needs k′ close to d."
 )
 LEMMAS = {"lemma4": ("Lemma 4", RED, "--"), "lemma4_sharp": ("Sharp Lemma 4", GREEN, "-.")}
 
@@ -48,7 +49,7 @@ def _overlaps(axes: Axes, run: SavedRun, name: str) -> None:
 def _failures(axes: Axes, run: SavedRun) -> None:
     numbers = [claim["numbers"] for claim in run.claims]
     allowed, limits = [each["bound"] for each in numbers], [each["high"] for each in numbers]
-    axes.plot(allowed, "_", color=RED, ms=34, mew=2, label="allowed")
+    axes.hlines(allowed, [-0.25, 0.75], [0.25, 1.25], color=RED, lw=2, label="allowed")
     axes.plot(limits, "v", color=BLUE, label="upper limit, level 1e-3")
     if any(each["count"] for each in numbers):
         axes.plot([each["estimate"] or np.nan for each in numbers], "o", color=BLUE, label="measured")
@@ -68,7 +69,7 @@ def _start_condition(axes: Axes, run: SavedRun, name: str) -> None:
     axes.plot(
         rows, [each["estimate"] for each in chances], "o", color=BLUE, ms=4, label="measured, with its limits"
     )
-    axes.vlines(rows, *([each[end] for each in chances] for end in ("low", "high")), color=BLUE)
+    intervals(axes, rows, chances)
     if case["k"] == 1 and case["d"] > 1:
         grid = np.linspace(1, case["d"] - 0.5, 400)
         exact = special.betainc((case["d"] - grid) / 2, grid / 2, radius)

@@ -1,6 +1,7 @@
 """Panels that several figures share."""
 
 import textwrap
+from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
@@ -89,6 +90,10 @@ def distance_axis(axes: Axes, floor: float, *shown: pd.Series) -> None:
         axes.axhspan(low, floor, color=GREY, alpha=0.15, lw=0, label="rounding floor")
 
 
+def intervals(axes: Axes, x: Sequence[float], estimates: Sequence[Record]) -> None:
+    axes.vlines(x, [each["low"] for each in estimates], [each["high"] for each in estimates], color=BLUE)
+
+
 def escape_against_delta(axes: Axes, run: SavedRun, name: str) -> None:
     escape, delta = run.summary["cases"][name]["escape"], run.summary["config"]["delta"]
     axes.axhline(delta, color=RED, ls="--", label=f"δ = {number(delta)}")
@@ -102,7 +107,7 @@ def escape_against_delta(axes: Axes, run: SavedRun, name: str) -> None:
         "o",
         color=BLUE,
         clip_on=False,
-        label=f"{escape['count']:,} of {escape['trials']:,} left",
+        label=f"{escape['count']:,} of {escape['trials']:,} escaped",
     )
     axes.set(
         xticks=[],

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Annotation, Text
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
@@ -40,6 +40,7 @@ STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "figure.constrained_layout.w_pad": 0.09,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "legend.fontsize": 8.5,
@@ -83,13 +84,15 @@ def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> N
     low, high = max(low, 1e-305), min(high, 1e305)
     low = min(low, high / 10)
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
-    few = high < 200 * low
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if few else (1,), numticks=8))
-    axis.set_major_formatter(
-        FuncFormatter(lambda x, _: number(x) if few else power_of_ten(round(math.log10(x))))
-    )
+    first, last = math.log10(low), math.log10(high)
+    if last - first < 2.3:
+        values = [each * 10.0**n for n in range(math.floor(first), math.ceil(last) + 1) for each in (1, 2, 5)]
+        ticks = {value: number(value) for value in values if low <= value <= high}
+    else:
+        exponents = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
+        ticks = {10.0**n: power_of_ten(round(n)) for n in exponents if first <= n <= last}
+    axis.set_ticks(list(ticks), list(ticks.values()))
     axis.set_minor_locator(NullLocator())
-    axis.set_minor_formatter(NullFormatter())
 
 
 def step_axis(axes: Axes, last: float, label: str = "step t") -> None:

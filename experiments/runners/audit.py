@@ -1,6 +1,7 @@
 """A verdict on every statement of the appendix."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from krasulina_core import StepInequality
@@ -40,7 +41,7 @@ class Audit(Experiment):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         keys, own = config.tree.section("audit"), users_claims(config, StepInequality, taken=CLAIMS)
-        known = list(dict.fromkeys([*sum(SIMULATED_IDS.values(), []), *(claim.id for claim in CLAIMS)]))
+        known = list(dict.fromkeys(chain(*SIMULATED_IDS.values(), (claim.id for claim in CLAIMS))))
         self._wanted = set() if own else set(known)
         if keys.is_set("claims"):
             self._wanted = {each.choice("claims", known) for each in keys.entries("claims")}

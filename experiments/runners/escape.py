@@ -45,12 +45,12 @@ class Escape(Experiment):
         if isinstance(schedule := setup.schedule, InverseTime):
             values = [each.number("values", least=0) for each in given] or self._default_t0s(schedule.c)
             self.cases = [
-                setup.case(f"t0_{t0:.12g}", replace(schedule, t0=t0), T0_CLAIMS) for t0 in _distinct(values)
+                setup.case(f"t0_{t0:.6g}", replace(schedule, t0=t0), T0_CLAIMS) for t0 in _distinct(values)
             ]
         else:
             values = [each.positive("values") for each in given] or self._default_steps()
             self.cases = [
-                setup.case(f"eta_{eta:.12g}", Constant(eta), STEP_CLAIMS) for eta in _distinct(values)
+                setup.case(f"eta_{eta:.6g}", Constant(eta), STEP_CLAIMS) for eta in _distinct(values)
             ]
         if self._splits:
             require_memory(
@@ -120,7 +120,7 @@ class Escape(Experiment):
 
 def _distinct(values: list[float]) -> list[float]:
     """In order, and one for each name."""
-    return sorted({f"{value:.12g}": value for value in values}.values())
+    return sorted({f"{value:.6g}": value for value in values}.values())
 
 
 def _settle(claim: Record, split: Splitting) -> None:

@@ -1,6 +1,7 @@
 """Lemma 4, and how many rows a Gaussian start needs to meet the start condition."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from krasulina_core.arrays import EPSILON, Floats
 from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart
+from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart, sharp_epsilon
 from krasulina_core.theory.setting import basin_radius, start_radius
 from krasulina_core.verification.findings import not_applicable
 from krasulina_core.verification.paths import Paths
@@ -42,6 +43,10 @@ class Initialization(Experiment):
         self._start = RandomStart(
             spectrum.d, spectrum.k, start.rows, lemma.share("epsilon"), lemma.positive("slack")
         )
+        epsilon = sharp_epsilon(spectrum.k, start.rows, config.delta)
+        self._sharp = replace(
+            self._start, epsilon=lemma.share("sharp_epsilon") if lemma.is_set("sharp_epsilon") else epsilon
+        )
         self._row_counts = _row_counts(spectrum.d, spectrum.k, config.tau)
 
     @property
@@ -61,7 +66,7 @@ class Initialization(Experiment):
         )
 
         outcome, overlaps, thresholds = Outcome(), np.array(drawn), {}
-        for claim in LEMMA4, LEMMA4_SHARP:
+        for claim, start in (LEMMA4, self._start), (LEMMA4_SHARP, self._sharp):
             thresholds[claim.id] = claim.threshold(start)
             failures, hypotheses = int((overlaps <= claim.threshold(start)).sum()), start.hypotheses()
             finding = not_applicable(claim, hypotheses) or judge_probability(
@@ -94,7 +99,7 @@ class Initialization(Experiment):
         summary: Record = {
             "data": f"d = {start.d:,}, k = {start.k}, k′ = {start.rows:,}",
             "setting": f"Gaussian start, ε = {number(start.epsilon)}, slack t = {number(start.slack)}, "
-            f"τ = {number(config.tau)}",
+            f"sharp ε = {number(self._sharp.epsilon)}, τ = {number(config.tau)}",
             **{"d": start.d, "k": start.k, "rows": start.rows, "trials": config.trials, "steps": 0},
             "constants": {},
             "escape": frequency(paths.escapes, paths.trials),

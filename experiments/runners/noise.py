@@ -57,7 +57,7 @@ class Noise(Experiment):
                     raise InputError(f"noise.d={d} leaves no gap at noise.k={k} and noise.rho={rho:g}")
                 setup = Setup.of(config, Gaussian(flat_tail(d, k, tail=k * rho / (d - k))))
                 for panel, eta in ("paper", step), ("fixed", keys.positive("fixed_eta")):
-                    name = f"d_{d}_k_{k}_rho_{rho:.12g}_eta_{eta:.12g}"
+                    name = f"d_{d}_k_{k}_rho_{rho:.6g}_eta_{eta:.6g}"
                     cases[name] = setup.case(name, Constant(eta))
                     self._curves.append(
                         {"case": name, "panel": panel, "d": d, "k": k, "rho": rho, "eta": eta}

@@ -50,6 +50,6 @@ def summarise(config: Config, outcome: Outcome) -> Record:
 def _table(name: str, case: CaseResult) -> pd.DataFrame:
     paths, inside = case.paths, case.paths.conditional
     quantiles = np.quantile(paths.counted, [0.05, 0.5, 0.95], axis=0)
-    values = [name, paths.t, paths.overall.mean, inside.mean, *inside.band, inside.count]
+    values: list[object] = [name, paths.t, paths.overall.mean, inside.mean, *inside.band, inside.count]
     values += [*quantiles, inside.carried_by_few, np.nan]
     return pd.DataFrame({**dict(zip(COLUMNS, values, strict=True)), **case.curves})

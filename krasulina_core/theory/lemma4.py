@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from scipy import special
+
 from .claims import Claim, Hypothesis
 
 
@@ -60,6 +62,12 @@ LEMMA4 = OverlapBound(
     threshold=lambda start: start.mean_overlap * (1 - start.epsilon) / (1 + start.slack),
     failure=_failure,
 )
+
+
+def sharp_epsilon(k: int, rows: int, failure: float) -> float:
+    """The ε at which the sharp lemma allows `failure`: the root of (1 − ε)e^ε = failure^(2/(kk′))."""
+    return 1 + float(special.lambertw(-math.pow(failure, 2 / (k * rows)) / math.e).real)
+
 
 LEMMA4_SHARP = OverlapBound(
     id="lemma4_sharp",
