@@ -1,0 +1,108 @@
+"""Each claim once, over all the runs and cases that judged it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ..verdicts import Row, verdict_rows
+from ..wording import number
+from .entries import VERDICTS, Entry
+from .runs import Run
+
+# The experiments whose figures draw the bounds themselves.
+DRAWING_BOUNDS = ("theorem1", "theorem2", "initialization")
+UNEXPECTED, SIMULATED = "Unexpected", "Checked by simulation"
+ERRATA, SEARCHED = "Known errata", "Checked by a search for counterexamples"
+
+
+class Judgement(NamedTuple):
+    run: Run
+    entry: Entry
+
+
+@dataclass(eq=False)
+class ReportedClaim:
+    id: str
+    title: str
+    source: str
+    statement: str
+    erratum: bool
+    judgements: list[Judgement]
+
+    @cached_property
+    def verdict(self) -> str:
+        return min((entry.verdict for _, entry in self.judgements), key=VERDICTS.index)
+
+    @cached_property
+    def _deciding(self) -> list[Judgement]:
+        return [each for each in self.judgements if each.entry.verdict == self.verdict]
+
+    @cached_property
+    def shown(self) -> Judgement:
+        """The case whose hypotheses, figure and command stand for the claim."""
+        return min(self._deciding, key=lambda j: (j.run.experiment not in DRAWING_BOUNDS, j.entry.slack))
+
+    @property
+    def expected_violation(self) -> bool:
+        return self.erratum and self.verdict == "violated"
+
+    @property
+    def verdict_in_words(self) -> str:
+        remark = " (known erratum)" if self.expected_violation else " (erratum not confirmed)"
+        return self.verdict.replace("_", " ") + remark * self.erratum
+
+    @property
+    def evidence(self) -> str:
+        return ", ".join(sorted({entry.record["evidence"] for _, entry in self._deciding}))
+
+    @property
+    def slack(self) -> str:
+        return number(min((entry for _, entry in self._deciding), key=lambda e: e.slack).record["slack"])
+
+    @property
+    def counts(self) -> str:
+        tally = Counter(entry.verdict for _, entry in self.judgements)
+        if len(tally) == 1:
+            return str(tally.total())
+        return ", ".join(f"{tally[each]} {each.replace('_', ' ')}" for each in VERDICTS if each in tally)
+
+    @property
+    def rows(self) -> list[tuple[Run, Row]]:
+        runs = dict.fromkeys(run for run, _ in self.judgements)
+        return [
+            (run, row)
+            for run in runs
+            for row in verdict_rows([each.entry.record for each in self.judgements if each.run is run])
+        ]
+
+    @property
+    def section(self) -> str:
+        if (self.verdict == "violated") != self.erratum:
+            return UNEXPECTED
+        if self.erratum:
+            return ERRATA
+        simulated = any(entry.record["case"] in run.cases for run, entry in self.judgements)
+        return SIMULATED if simulated else SEARCHED
+
+
+def gather(runs: Sequence[Run]) -> list[ReportedClaim]:
+    """A changed bound is a claim of its own, and so is another statement under the same id."""
+    claims: dict[tuple[str, str, str, str, bool], ReportedClaim] = {}
+    for run in runs:
+        for entry in run.entries:
+            record = entry.record
+            title = f"{record['title']} [{entry.change}]" if entry.change else record["title"]
+            key = (record["id"], title, record["source"], record["statement"], record["erratum"])
+            claims.setdefault(key, ReportedClaim(*key, [])).judgements.append(Judgement(run, entry))
+    return list(claims.values())
+
+
+def sections(claims: Sequence[ReportedClaim]) -> dict[str, list[ReportedClaim]]:
+    """The parts of the opening table, with the news first."""
+    return {
+        heading: members
+        for heading in (UNEXPECTED, SIMULATED, ERRATA, SEARCHED)
+        if (members := [claim for claim in claims if claim.section == heading])
+    }

@@ -1,0 +1,69 @@
+"""Any text as one line of Markdown or LaTeX that reads as that text."""
+
+import html
+import re
+import unicodedata
+
+# What LaTeX can set with no package. Each is a whole token, so none can join with what follows.
+GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
+        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "  # noqa: SIM905
+        "varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
+        strict=True,
+    )
+)
+MATHEMATICS = {
+    **{letter: f"\\{name}" for letter, name in GREEK.items()},
+    **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "×": r"\times", "·": r"\cdot", "±": r"\pm"},
+    **{"∞": r"\infty", "→": r"\to", "⇒": r"\Rightarrow", "‖": r"\|", "√": r"\surd", "∈": r"\in"},
+    **{"⪰": r"\succeq", "−": "-", "′": "'", "<": "<", ">": ">", "|": "|"},
+}
+LATEX = {
+    **{sign: rf"\ensuremath{{{command}}}" for sign, command in MATHEMATICS.items()},
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*-`"},
+    **{
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        '"': r"\texttt{\char34}",
+    },
+    **{
+        "–": "{--}",
+        "—": "{---}",
+        "…": r"\dots{}",
+        "‘": "{`}",
+        "’": "'",
+        "“": "{``}",
+        "”": "''",
+        "ß": r"\ss{}",
+    },
+}
+ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+
+
+def markdown(value: object) -> str:
+    marked = re.sub(r"[\\`*_\[\]|$~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(value))
+    return html.escape(marked, quote=False)
+
+
+def latex(value: object) -> str:
+    """In ASCII. A character that pdflatex could not set is given by its code point."""
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(value))))
+
+
+def _one_line(value: object) -> str:
+    return "".join(each if each.isprintable() else "\ufffd" for each in " ".join(str(value).split()))
+
+
+def _latex_character(character: str) -> str:
+    if character in LATEX or character.isascii():
+        return LATEX.get(character, character)
+    if script := SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
+        return f"{script}{{{latex(unicodedata.normalize('NFKC', character))}}}"
+    letter, *marks = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    return f"{{[}}U+{ord(character):04X}{{]}}"

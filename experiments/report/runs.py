@@ -1,0 +1,135 @@
+"""A run's folder as the report shows it. All that may be damaged is read here, one run at a time."""
+
+import shlex
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from krasulina_core.errors import InputError
+
+from ..runners.registry import QUESTIONS
+from ..store.files import read_json
+from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
+from ..store.outcome import Record
+from ..store.saved import read_summary, read_trajectories
+from ..wording import number
+from .caveats import quick_caveats
+from .entries import Entry, read_entry
+
+PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Without a sound summary a run has only `troubles`. With one, its verdicts count whatever else is lost."""
+
+    path: Path
+    name: str
+    troubles: list[str] = field(default_factory=list)
+    unfinished: bool = False
+    experiment: str = ""
+    command: str = ""
+    finished: str = ""
+    provenance: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    cases: dict[str, str] = field(default_factory=dict)
+    measurements: list[tuple[str, ...]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
+    replays: dict[str, str] = field(default_factory=dict)
+    png: bytes = b""
+
+    @property
+    def readable(self) -> bool:
+        return bool(self.experiment)
+
+    @property
+    def question(self) -> str:
+        return QUESTIONS[self.experiment]
+
+    @property
+    def state(self) -> str:
+        if self.readable:
+            return "damaged, but its verdicts are counted"
+        return "unfinished, and left out" if self.unfinished else "damaged, and left out"
+
+
+def read_run(path: Path, name: str) -> Run:
+    try:
+        summary = read_summary(path)
+        run = _from_summary(path, name, summary)
+    except InputError as error:
+        return Run(path, name, [str(error)], unfinished=_is_unfinished(path))
+    except OSError as error:
+        return Run(path, name, [f"cannot read {path}: {error.strerror}"])
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        return Run(path, name, [f"{path / SUMMARY} is damaged ({type(error).__name__}: {error})"])
+
+    # A copy such as results/reference has neither of these files, and the report needs neither.
+    if (path / IDENTITY).exists() or (path / TRAJECTORIES).exists():
+        try:
+            read_trajectories(path, summary)
+        except (InputError, TypeError) as error:
+            run.troubles.append(str(error))
+    try:
+        return replace(run, png=_read_png(path / f"{run.experiment}.png"))
+    except InputError as error:
+        return replace(run, troubles=[*run.troubles, str(error)])
+
+
+def _is_unfinished(path: Path) -> bool:
+    try:
+        return bool(read_json(path / IDENTITY)) and not (path / SUMMARY).exists()
+    except InputError:
+        return False
+
+
+def _from_summary(path: Path, name: str, summary: Record) -> Run:
+    if summary["experiment"] not in QUESTIONS:
+        raise ValueError(f"there is no experiment {summary['experiment']!r}")
+    counterexamples = (path / COUNTEREXAMPLES).glob("*.json")
+    return Run(
+        path,
+        name,
+        experiment=summary["experiment"],
+        command=str(summary["command"]),
+        finished=str(summary.get("finished", "")),
+        provenance=_provenance(summary),
+        entries=[read_entry(claim) for claim in summary["claims"]],
+        cases={case: _describe(record) for case, record in summary["cases"].items()},
+        measurements=[_measured(entry) for entry in summary["measurements"]],
+        notes=[str(note) for note in summary["notes"]],
+        caveats=quick_caveats(str(summary["command"])),
+        replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
+    )
+
+
+def _describe(case: Record) -> str:
+    steps = f" of {number(case['steps'])} steps" if case["steps"] else ""
+    return f"{case['data']}; {case['setting']}; {number(case['trials'])} trials{steps}"
+
+
+def _measured(entry: Record) -> tuple[str, ...]:
+    expected = ""
+    if entry["expected"] is not None:
+        expected = f"{number(entry['expected'])}: {'agrees' if entry['agrees'] else 'DISAGREES'}"
+    interval = f"{number(entry['low'], 4)} to {number(entry['high'], 4)}"
+    return entry["case"], entry["name"], number(entry["estimate"], 4), interval, expected
+
+
+def _provenance(summary: Record) -> str:
+    parts = [f"{package} {version}" for package, version in summary.get("versions", {}).items()]
+    if commit := summary.get("commit"):
+        parts.append(f"commit {commit}")
+    if hardware := summary.get("hardware"):
+        parts.append("{system} {machine} ({cpu}, {cores} cores)".format_map(hardware))
+    return ", ".join(parts)
+
+
+def _read_png(path: Path) -> bytes:
+    try:
+        png = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not (png.startswith(PNG_START) and png.endswith(PNG_END)):
+        raise InputError(f"{path} is damaged: it is not a whole PNG")
+    return png
