@@ -111,6 +111,7 @@ def test_the_page_has_each_claim_and_is_self_contained(real, report):
     ]
     assert page.tags.count("math") >= len(real.claims)
     assert all(each["name"] in page.text for claim in real.claims for each in claim["hypotheses"])
+    assert f"{real.summary['cases']['main']['constants']['b']:.4g} < ∞" in page.text
     assert real.summary["command"] in page.text
     assert [source[:22] for source in page.values("src")] == ["data:image/png;base64,"]
     assert set(page.values("href")) <= {f"#{name}" for name in page.values("id")}
@@ -126,6 +127,12 @@ def test_a_claim_has_one_row_with_its_worst_verdict(copy, report, tmp_path):
     assert row[1:] == ["violated", "certified", "0.25", "2 violated, 1 holds, 1 vacuous"]
 
 
+@pytest.mark.parametrize(("verdict", "evidence"), [("holds", "empirical"), ("violated", "certified")])
+def test_mixed_evidence_is_not_overstated(copy, report, verdict, evidence):
+    claims = [{"verdict": verdict, "evidence": each, "case": each} for each in ("certified", "empirical")]
+    assert report(copy("run", claims)).verdicts[0][2] == evidence
+
+
 def test_surprises_come_first_and_errata_are_marked(copy, report):
     claims = [
         {"id": "a", "verdict": "violated", "erratum": True},
@@ -138,7 +145,7 @@ def test_surprises_come_first_and_errata_are_marked(copy, report):
         "violated",
         "inconclusive (erratum not confirmed)",
         "holds",
-        "violated (known erratum)",
+        "violated (erratum)",
     ]
 
 

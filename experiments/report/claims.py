@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..verdicts import Row, verdict_rows
 from ..wording import number
-from .entries import VERDICTS, Entry
+from .entries import EVIDENCE, VERDICTS, Entry
 from .runs import Run
 
 # The experiments whose figures draw the bounds themselves.
@@ -50,12 +50,14 @@ class ReportedClaim:
 
     @property
     def verdict_in_words(self) -> str:
-        remark = " (known erratum)" if self.expected_violation else " (erratum not confirmed)"
+        remark = " (erratum)" if self.expected_violation else " (erratum not confirmed)"
         return self.verdict.replace("_", " ") + remark * self.erratum
 
     @property
     def evidence(self) -> str:
-        return ", ".join(sorted({entry.record["evidence"] for _, entry in self._deciding}))
+        """One case is enough to violate a claim, so that takes the strongest; other verdicts, the weakest."""
+        choose = min if self.verdict == "violated" else max
+        return choose((str(entry.record["evidence"]) for _, entry in self._deciding), key=EVIDENCE.index)
 
     @property
     def slack(self) -> str:
@@ -66,7 +68,9 @@ class ReportedClaim:
         tally = Counter(entry.verdict for _, entry in self.judgements)
         if len(tally) == 1:
             return str(tally.total())
-        return ", ".join(f"{tally[each]} {each.replace('_', ' ')}" for each in VERDICTS if each in tally)
+        return ", ".join(f"{tally[each]} {each}" for each in VERDICTS if each in tally).replace(
+            "not_applicable", "n/a"
+        )
 
     @property
     def rows(self) -> list[tuple[Run, Row]]:

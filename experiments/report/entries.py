@@ -11,6 +11,7 @@ from ..wording import number
 
 # The most telling first: a case that claims nothing never hides one that does.
 VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
+EVIDENCE = ("exact", "certified", "empirical")
 RELATIONS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 TEXTS = ("id", "case", "verdict", "evidence", "note", "title", "source", "statement")
 # How a note begins when bound_scale or judge_from has changed the claim.
@@ -43,8 +44,8 @@ class Entry:
 
 
 def read_entry(claim: Record) -> Entry:
-    if claim["verdict"] not in VERDICTS:
-        raise ValueError(f"{claim['verdict']!r} is no verdict")
+    if claim["verdict"] not in VERDICTS or claim["evidence"] not in EVIDENCE:
+        raise ValueError(f"{claim['verdict']!r} on {claim['evidence']!r} evidence is no verdict")
     record: Record = {key: str(claim[key]) for key in TEXTS}
     record["erratum"] = bool(claim["erratum"])
     record["slack"] = None if claim["slack"] is None else float(claim["slack"])
@@ -53,7 +54,9 @@ def read_entry(claim: Record) -> Entry:
 
 
 def _condition(saved: Record) -> Condition:
-    left, right = (math.nan if saved[side] is None else float(saved[side]) for side in ("left", "right"))
+    # JSON holds both NaN and infinity as null, but a NaN meets no hypothesis.
+    null = math.inf if saved["met"] else math.nan
+    left, right = (null if saved[side] is None else float(saved[side]) for side in ("left", "right"))
     sides = f"{number(left, 4)} {RELATIONS[saved['relation']]} {number(right, 4)}"
     if not saved["met"]:
         sides = f"{number(left, 4)} against {number(right, 4)}"

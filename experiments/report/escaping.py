@@ -63,7 +63,7 @@ def _latex_character(character: str) -> str:
         return LATEX.get(character, character)
     if script := SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
         return f"{script}{{{latex(unicodedata.normalize('NFKC', character))}}}"
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"

@@ -21,7 +21,9 @@ def place_figures(claims: Sequence[ReportedClaim], runs: Sequence[Run]) -> dict[
     """Under the first claim that the run stands for; failing that, with the run itself."""
     homes: dict[Run, ReportedClaim | Run] = {}
     for claim in claims:
-        homes.setdefault(claim.shown.run, claim)
+        # The audit's figure is of all its claims at once.
+        if claim.shown.run.experiment != "audit":
+            homes.setdefault(claim.shown.run, claim)
     for run in runs:
         homes.setdefault(run, run)
     drawn = [run for run in homes if run.png]
