@@ -20,11 +20,19 @@ def residual_distance(target: Floats, frames: Floats) -> Floats:
     return np.asarray(np.square(residual).sum(axis=(-2, -1)))
 
 
+def as_reals(name: str, values: ArrayLike) -> Floats:
+    """A caller's argument as a float64 array."""
+    try:
+        if not np.iscomplexobj(values):
+            return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers, in rows of equal length") from None
+    raise InputError(f"{name} must be real, not complex")
+
+
 def as_matrix(name: str, values: ArrayLike, columns: int | None = None) -> Floats:
     """A caller's argument as a finite float64 matrix; a vector is one row."""
-    if np.iscomplexobj(values):
-        raise InputError(f"{name} must be real, not complex")
-    matrix = np.atleast_2d(np.asarray(values, dtype=np.float64))
+    matrix = np.atleast_2d(as_reals(name, values))
     if matrix.ndim != 2:
         raise InputError(f"{name} must be a matrix, not an array of shape {matrix.shape}")
     if columns is not None and matrix.shape[1] != columns:

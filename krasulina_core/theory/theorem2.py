@@ -11,7 +11,7 @@ from .setting import Conditions, Setting
 
 
 def least_c(given: Conditions) -> float:
-    return 1 / (given.spectrum.gap * given.tau)
+    return 1 / (given.spectrum.gap * given.tau) if given.spectrum.gap else math.inf
 
 
 def beta(setting: Setting) -> float:

@@ -8,6 +8,9 @@ from .claims import EscapeBound, Hypothesis, MeanBound
 from .setting import Conditions, Setting, basin_radius
 from .theorem2 import beta
 
+# A bound that underflowed to 0 would be judged as the claim that no path ever escapes.
+SMALLEST_BOUND = 1e-300
+
 
 def _margin(given: Conditions) -> float:
     """μ = 1 − τ − Δ⁰."""
@@ -29,7 +32,7 @@ def least_t0(given: Conditions, c: float) -> float:
 def escape_bound(setting: Setting) -> float:
     """exp(−2(μ − v/4)²/v), or 1 where that does not apply."""
     excess = _margin(setting) - _variance(setting) / 4
-    return math.exp(-2 * excess**2 / _variance(setting)) if excess > 0 else 1.0
+    return max(math.exp(-2 * excess**2 / _variance(setting)), SMALLEST_BOUND) if excess > 0 else 1.0
 
 
 def bound(setting: Setting, t: Floats) -> Floats:

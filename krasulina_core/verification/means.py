@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints
 from ..theory.claims import Hypothesis, MeanBound
 from .findings import Finding
 from .limits import ALPHA, certifies_mean, mean_lower_limit
-from .paths import STANDARD_ERRORS, Paths
+from .paths import Paths
 
 # Rounding in Δ itself, gathered over a long run: it matters where a bound is attained.
 RELATIVE_ROUNDING = 1e-9
@@ -70,7 +70,8 @@ def judge_mean(
         if (limit := mean_lower_limit(values, alpha)) > allowed[i]:
             note = f"at t = {paths.t[i]:,} the mean is at least {limit:.3g}, and the bound is {bound[i]:.3g}"
             return finding("violated", "certified", note)
-    over = judged[(moments.mean - STANDARD_ERRORS * moments.error)[judged] > allowed[judged]]
+    # Not mean − 3·error: that is negative when one trial carries the mean, and would excuse any excess.
+    over = judged[moments.band[0][judged] > allowed[judged]]
     if len(over):
         note = f"the mean is over the bound at t = {paths.t[over[0]]:,}, but not by a finite-sample limit"
         return finding("inconclusive", "empirical", f"{note}: try trials={4 * paths.trials}")
@@ -87,4 +88,4 @@ def _support(ratios: Floats, certified_times: Ints) -> str:
     note = f"bound/mean is {ratios.min():.3g} at its least and {ratios[-1]:.3g} at the end"
     if ratios.min() < 1 - RELATIVE_ROUNDING:
         note += " (over the bound, but within three standard errors or rounding)"
-    return f"{note}; certified up to t = {certified_times[-1]:,}" if len(certified_times) else note
+    return f"{note}; last certified at t = {certified_times[-1]:,}" if len(certified_times) else note
