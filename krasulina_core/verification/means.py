@@ -26,8 +26,8 @@ def judge_mean(
 ) -> Finding:
     """Judge `bound`, given at each logged time, for a claim whose hypotheses are met.
 
-    `radius` is that of the basin. Times before `judge_from`, or with the bound under the rounding floor, are
-    left out.
+    `radius` is that of the basin. Times before `judge_from`, or with both the bound and the mean under the
+    rounding floor, are left out.
     """
     finding = partial(Finding, claim, hypotheses=hypotheses)
     moments = paths.conditional if claim.conditional else paths.overall
@@ -49,7 +49,8 @@ def judge_mean(
             "inconclusive", "empirical", "no trial is in the basin at a judged step: use more trials"
         )
 
-    alpha = ALPHA / len(judged)
+    # Not over the judged times alone: which those are depends on the samples.
+    alpha = ALPHA / wanted.sum()
     allowed = bound * (1 + RELATIVE_ROUNDING) + paths.floor
     with np.errstate(divide="ignore", over="ignore"):
         ratios = bound[judged] / moments.mean[judged]

@@ -25,9 +25,9 @@ def judge_probability(
     if bound >= 1:
         return finding("vacuous", "exact", f"it bounds a probability by {bound:.3g}")
     if bound == 0:
-        # "Never" is an inequality on every path: one path refutes it, and no number of them certifies it.
+        # One event puts the lower limit over 0. No number of trials brings the upper limit down to it.
         if count:
-            return finding("violated", "exact", f"{tally}, where none is allowed")
+            return finding("violated", "certified", f"{tally}, where none is allowed")
         return finding("holds", "empirical", f"{tally}, checked at every step")
     if low > bound:
         return finding(

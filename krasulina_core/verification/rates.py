@@ -39,10 +39,9 @@ class Fit:
 def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
     """The fall of ln(mean) in one step, over the second half of the steps in which the mean is reliable.
 
-    Those end where it first reaches the rounding floor, or is carried by a few trials.
+    Those end at the first step at which it is not.
     """
-    moments = paths.overall
-    reliable = np.logical_and.accumulate((moments.mean > paths.floor) & ~moments.carried_by_few)
+    reliable = np.logical_and.accumulate(_reliable(paths))
     window = reliable & (2 * paths.t >= paths.t[reliable].max(initial=0))
     t = paths.t[window].astype(np.float64)
     return _bootstrap(paths, window, lambda means: -_slope(t, np.log(means)), rng)
@@ -50,7 +49,7 @@ def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
 
 def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator) -> tuple[Fit, Fit] | None:
     """The slope of ln(mean) in ln(t + t₀), and the average of (t + t₀)·mean, from step `settled` on."""
-    window = (paths.t >= settled) & (paths.overall.mean > paths.floor)
+    window = (paths.t >= settled) & _reliable(paths)
     shifted = paths.t[window] + t0
     slope = _bootstrap(paths, window, lambda means: _slope(np.log(shifted), np.log(means)), rng)
     level = _bootstrap(paths, window, lambda means: (means * shifted).mean(axis=-1), rng)
@@ -68,6 +67,14 @@ def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
     levels, t = paths.counted[:RESAMPLED_TRIALS, window].mean(axis=1), paths.t[window]
     low, high = np.quantile(np.median(rng.choice(levels, (RESAMPLES, len(levels))), axis=1), INTERVAL)
     return Fit(float(np.median(levels)), float(low), float(high), int(t[0]), int(t[-1]))
+
+
+def _reliable(paths: Paths) -> Mask:
+    """Where the mean is above the rounding floor and not carried by a few trials.
+
+    Elsewhere a bootstrap interval is so wide that it agrees with anything.
+    """
+    return (paths.overall.mean > paths.floor) & ~paths.overall.carried_by_few
 
 
 def _slope(x: Floats, y: Floats) -> Floats:

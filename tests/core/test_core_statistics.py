@@ -95,6 +95,15 @@ def test_a_bound_equal_to_the_expectation_is_never_violated_over_many_times_and_
     assert verdicts.count("violated") <= 2
 
 
+def test_alpha_is_split_over_the_times_asked_for_whatever_the_trials_do_there():
+    # Anderson's limit on 32 equal values is 0.67 of them at α, and 0.58 at α/100.
+    def verdict_after(times):
+        paths = paths_of(np.full((32, times), 0.4), exit_step=[2] * 32)
+        return verdict_on(paths, 0.62 * 0.4, conditional=True)
+
+    assert (verdict_after(1), verdict_after(100)) == ("violated", "inconclusive")
+
+
 @pytest.mark.parametrize(
     ("bound", "count", "trials", "verdict", "evidence"),
     [
@@ -104,7 +113,7 @@ def test_a_bound_equal_to_the_expectation_is_never_violated_over_many_times_and_
         (1e-9, 0, 10**6, "inconclusive", "empirical"),
         (1.3, 128, 128, "vacuous", "exact"),
         (0.0, 0, 128, "holds", "empirical"),
-        (0.0, 1, 10**6, "violated", "exact"),
+        (0.0, 1, 10**6, "violated", "certified"),
     ],
 )
 def test_verdicts_on_a_probability(bound, count, trials, verdict, evidence):
@@ -151,6 +160,13 @@ def test_a_power_law_is_fitted_from_the_settling_step_on():
     assert (slope.first, slope.estimate, level.estimate) == (300, pytest.approx(-1), pytest.approx(2))
     assert [level.agrees_with(value) for value in (1.8, 1.9, 2.2, 2.3)] == [False, True, True, False]
     assert power_law(paths, 40, 1000, rng) is None
+
+
+def test_no_power_law_is_fitted_where_one_stuck_trial_carries_the_mean():
+    t = np.geomspace(1e4, 1e6, 20).astype(int)
+    distance = np.tile(2 / t, (128, 1))
+    distance[0] = 0.9
+    assert power_law(paths_of(distance, t), 0, 0, np.random.default_rng(0)) is None
 
 
 def test_a_plateau_ignores_trials_that_are_still_on_their_way():

@@ -75,7 +75,7 @@ def test_a_step_with_its_sign_flipped_is_caught():
     paths = simulate(problem, 16, logged_times(1000, per_scale=10))
     findings = [judge(claim, problem, paths) for claim in (PROPOSITION1, THEOREM1_SHARP, PROPOSITION1_SHARP)]
     assert [each.verdict for each in findings] == ["violated"] * 3
-    assert [each.evidence for each in findings] == ["certified", "certified", "exact"]
+    assert [each.evidence for each in findings] == ["certified"] * 3
     # Theorem 1 speaks only of trials in the basin, and none is left.
     assert judge(THEOREM1, problem, paths).verdict == "inconclusive"
 
