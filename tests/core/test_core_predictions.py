@@ -77,8 +77,12 @@ def test_a_small_constant_step_levels_off_at_the_plateau(name):
 )
 def test_plateaus_match_those_read_from_the_papers_figure(k, rho, eta, published):
     law = Gaussian(flat_tail(100, k, tail=k * rho / (100 - k)))
+    level = predictions.plateau(law, eta)
     # A reading by eye is good to about 0.3.
-    assert math.log(predictions.plateau(law, eta)) == pytest.approx(published, abs=0.3)
+    assert math.log(level) == pytest.approx(published, abs=0.3)
+    # From the solution the noise fills as 1 − exp(−2ηt·gap), so at t = 4/η under 0.1% of it is missing.
+    late = simulate(problem_of(law, Constant(eta), distance=0), 16, [round(4 / eta)]).distance
+    assert_mean(late, level, allowance=eta * law.spectrum.trace)
 
 
 def test_a_decaying_step_reaches_v_over_t():

@@ -1,8 +1,9 @@
 """The driver: paths depend on the seed and the trial alone, and are those of the literal algorithm."""
 
+import tracemalloc
 from dataclasses import replace
+from decimal import Decimal
 
-import mpmath
 import numpy as np
 import pytest
 from core_oracles import distance_to_axes, law_of, literal_path, problem_of, samples_of, simulate
@@ -101,6 +102,21 @@ def test_more_trials_and_steps_extend_the_same_paths_and_a_new_seed_does_not():
     assert not np.isin(simulate(noisy_problem(seed=1), 5, [10, 50]).distance, short).any()
 
 
+def test_memory_does_not_grow_with_the_steps():
+    problem = noisy_problem()
+
+    def peak_over(segments):
+        tracemalloc.start()
+        try:
+            simulate(problem, 2, [segments * problem.law.segment_steps])
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    simulate(problem, 2, [1])  # compiles
+    assert peak_over(30) < 1.5 * peak_over(3)
+
+
 def test_advancing_leaves_the_given_trials_as_they_were():
     problem = noisy_problem()
     trials = begin(problem, np.arange(3))
@@ -167,15 +183,15 @@ def test_a_million_dimensions_need_no_square_matrix():
 def test_distance_keeps_its_digits_far_under_1e_minus_100(size):
     law = law_of([1, 0.6, 0, 0], 2)
     problem, steps = problem_of(law, Constant(size / law.b)), 700
-    with mpmath.workdps(40):
-        W = mpmath.matrix(begin(problem, np.arange(1)).state[0][0].tolist())
-        for x in map(mpmath.matrix, samples_of(problem, 0, steps).tolist()):
-            s = W * x
-            W += problem.schedule.eta * s * (x - W.T * s).T
-            W[0, :] /= mpmath.norm(W[0, :])
-            W[1, :] -= (W[1, :] * W[0, :].T)[0] * W[0, :]
-            W[1, :] /= mpmath.norm(W[1, :])
-        expected = float(mpmath.mnorm(W[:, 2:], "f") ** 2)
+    in_28_digits = np.vectorize(Decimal, otypes=[object])
+    W = in_28_digits(begin(problem, np.arange(1)).state[0][0])
+    for x in in_28_digits(samples_of(problem, 0, steps)):
+        s = W @ x
+        W += Decimal(problem.schedule.eta) * np.outer(s, x - s @ W)
+        W[0] /= (W[0] @ W[0]).sqrt()
+        W[1] -= (W[1] @ W[0]) * W[0]
+        W[1] /= (W[1] @ W[1]).sqrt()
+    expected = float(np.square(W[:, 2:]).sum())
     assert problem.rounding_floor(steps) < expected < 1e-100
     assert simulate(problem, 1, [steps]).distance[0, 0] == pytest.approx(expected, rel=1e-9, abs=0)
 
