@@ -6,7 +6,7 @@ import numpy as np
 
 from ..theory import theorem2
 from ..theory.claims import Hypothesis
-from ..theory.setting import Setting, start_radius
+from ..theory.setting import Setting
 from . import terms
 from .inequality import Inequality, Range, Sides, StepInequality, all_of, step_sizes
 from .instances import Instance, Numbers, Step
@@ -27,17 +27,6 @@ def _noise_constant(setting: Setting) -> float:
 
 def _least_t0(step: Step) -> Numbers:
     return step.apply(lambda setting: theorem2.least_t0(setting, setting.c))
-
-
-def _t0_step_hypotheses(step: Step) -> list[Hypothesis]:
-    return [
-        *terms.proper_tau(step),
-        Hypothesis("δ ≤ 1/e", step["delta"], "<=", 1 / math.e),
-        Hypothesis("Δ⁰ > 0", step.distance, ">", 0),
-        Hypothesis("Δ⁰ ≤ (1 − τ)/2", step.distance, "<=", start_radius(step["tau"])),
-        Hypothesis("c ≥ 1/(gap·τ)", step["c"], ">=", step.apply(theorem2.least_c)),
-        Hypothesis("t₀ ≥ the paper's least t₀", step["t0"], ">=", _least_t0(step)),
-    ]
 
 
 def _t0_step(step: Step) -> Sides:
@@ -61,7 +50,7 @@ PROPOSITION4_T0_STEP = StepInequality(
         "t0": Range(1, 100, unit=_least_t0),
         "i": Range(1, 1e9, whole=True),
     },
-    hypotheses=_t0_step_hypotheses,
+    hypotheses=lambda step: [*terms.proper_tau(step), *step.assume(theorem2.parameter_limits)],
     sides=_t0_step,
     erratum=True,
 )

@@ -5,14 +5,15 @@ A number that belongs to the instance has shape (n, 1), and one that depends on 
 (n, atoms), so that the two mix in plain arithmetic.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 
+from ..theory.claims import Hypothesis
 from ..theory.setting import Setting
 
 Numbers: TypeAlias = Any
@@ -167,19 +168,28 @@ class Step(Instance):
         return self.distance - self.gain
 
     def apply(self, formula: Callable[[Setting], Any], **given: Numbers) -> Numbers:
-        """A formula of `theory` on each instance, told this step's parameters and whatever else is `given`.
+        """A formula of `theory` on each instance, told this step's parameters and whatever else is `given`."""
+        return self._stack([formula(setting) for setting in self._settings(given)])
 
-        A real `Setting` would round to floats, so the formula gets a stand-in with the same names.
-        """
+    def assume(self, hypotheses: Callable[[Setting], Sequence[Hypothesis]]) -> list[Hypothesis]:
+        """Hypotheses of `theory`, with a row for each instance in their sides."""
+        return [
+            replace(
+                each[0], left=self._stack([h.left for h in each]), right=self._stack([h.right for h in each])
+            )
+            for each in zip(*map(hypotheses, self._settings({})), strict=True)
+        ]
+
+    def _settings(self, given: Mapping[str, Numbers]) -> Iterator[Setting]:
+        """A real `Setting` would round to floats, so each instance gets a stand-in with the same names."""
         spectral = {name: getattr(self, name) for name in ("lambda_1", "lambda_k", "gap", "frobenius")}
         distances = {"initial_distance": self.distance, "least_initial_distance": self.distance}
         columns = {"b": self.b, **spectral, **distances, **self.parameters, **given}
         if "delta" in columns:
             columns["log_confidence"] = -np.log(columns["delta"])
-        stand_in = SimpleNamespace(d=self.d, k=self.k)
-        stand_in.spectrum = stand_in
-        results = []
         for row in np.hstack(list(columns.values())):
-            vars(stand_in).update(zip(columns, row, strict=True))
-            results.append(formula(cast(Setting, stand_in)))
-        return np.array(results, dtype=self.x.dtype).reshape(len(self), -1)
+            values = dict(zip(columns, row, strict=True), d=self.d, k=self.k)
+            yield cast(Setting, SimpleNamespace(spectrum=SimpleNamespace(**values), **values))
+
+    def _stack(self, values: Sequence[Any]) -> Numbers:
+        return np.array(values, dtype=self.x.dtype).reshape(len(self), -1)

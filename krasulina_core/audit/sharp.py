@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..theory import theorem1_sharp
-from ..theory.claims import Hypothesis
-from ..theory.theorem1_sharp import MONOTONE_LIMIT, THEOREM1_SHARP
+from ..theory.theorem1_sharp import MONOTONE_LIMIT, THEOREM1_SHARP, moderate_step, near_start
 from .inequality import Sides, StepInequality, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 
@@ -12,12 +11,8 @@ MOST_PATHS = 128
 MOST_STEPS = 6
 
 
-def _moderate_step(step: Step) -> Hypothesis:
-    return Hypothesis("ηb ≤ 2", step.eta * step.b, "<=", MONOTONE_LIMIT)
-
-
 def _monotone(step: Step) -> Sides:
-    least_gain = step.eta * (MONOTONE_LIMIT - step.eta * step.b) * step.g
+    least_gain = theorem1_sharp.gain_factor(step.eta, step.b) * step.g
     return all_of((0, least_gain), (least_gain, step.gain))
 
 
@@ -28,7 +23,7 @@ MONOTONE = StepInequality(
     statement=r"\Delta - \Delta^{+} \ge \eta (2 - \eta b) \, g \ge 0",
     rank_k=True,
     parameters={"eta": step_sizes(MONOTONE_LIMIT)},
-    hypotheses=lambda step: [_moderate_step(step)],
+    hypotheses=lambda step: step.assume(lambda setting: [moderate_step(setting)]),
     sides=_monotone,
 )
 
@@ -70,6 +65,6 @@ THEOREM1_SHARP_ENUMERATED = StepInequality(
     statement=THEOREM1_SHARP.statement,
     rank_k=True,
     parameters={"eta": step_sizes(MONOTONE_LIMIT)},
-    hypotheses=lambda step: [Hypothesis("Δ⁰ < 1", step.distance, "<", 1), _moderate_step(step)],
+    hypotheses=lambda step: step.assume(lambda setting: [near_start(setting), moderate_step(setting)]),
     sides=_every_path,
 )

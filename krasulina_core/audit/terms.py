@@ -7,6 +7,7 @@ that is needed; the ratio of the printed sides would be 1 for any small η, what
 
 import numpy as np
 
+from ..theory import theorem2
 from ..theory.claims import Hypothesis
 from ..theory.setting import basin_radius
 from .inequality import Range, Sides, all_of
@@ -25,8 +26,8 @@ def proper_tau(step: Step) -> list[Hypothesis]:
 
 
 def curvature(step: Step) -> Numbers:
-    """C = kb + 2ηb² + η²b³."""
-    return step.k * step.b + 2 * step.eta * step.b**2 + step.eta**2 * step.b**3
+    """C, at this step's η."""
+    return theorem2.curvature(step.k, step.b, step.eta)
 
 
 def least_drift(step: Step) -> Numbers:

@@ -19,10 +19,14 @@ def best_step(given: Conditions) -> float:
     return 1 / given.b
 
 
+def gain_factor(eta: float, b: float) -> float:
+    """η(2 − ηb): a step lowers Δ by at least this many times pᵀUr."""
+    return eta * (MONOTONE_LIMIT - eta * b)
+
+
 def _contraction(setting: Setting) -> float:
     """η(2 − ηb)λₖ(1 − Δ⁰), which is at most 1 because λₖ ≤ b."""
-    eta = setting.eta
-    gain = eta * (MONOTONE_LIMIT - eta * setting.b) * setting.spectrum.lambda_k
+    gain = gain_factor(setting.eta, setting.b) * setting.spectrum.lambda_k
     return min(gain * (1 - setting.initial_distance), 1.0)
 
 
@@ -36,13 +40,21 @@ def bound(setting: Setting, t: Floats) -> Floats:
     return setting.initial_distance * np.power(1 - _contraction(setting), t)
 
 
+def moderate_step(setting: Setting) -> Hypothesis:
+    return Hypothesis("ηb ≤ 2", setting.eta * setting.b, "<=", MONOTONE_LIMIT)
+
+
+def near_start(setting: Setting) -> Hypothesis:
+    return Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1.0)
+
+
 def _hypotheses(setting: Setting, start: Hypothesis) -> list[Hypothesis]:
     return [
         shared.rank_k(setting),
         shared.bounded(setting),
         start,
         shared.constant_step(setting),
-        Hypothesis("ηb ≤ 2", setting.eta * setting.b, "<=", MONOTONE_LIMIT),
+        moderate_step(setting),
     ]
 
 
@@ -51,7 +63,7 @@ THEOREM1_SHARP = MeanBound(
     title="Sharp Theorem 1",
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
-    hypotheses=lambda setting: _hypotheses(setting, Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1.0)),
+    hypotheses=lambda setting: _hypotheses(setting, near_start(setting)),
     bound=bound,
 )
 

@@ -19,11 +19,16 @@ def beta(setting: Setting) -> float:
     return 2 * setting.c * setting.spectrum.gap * setting.tau
 
 
+def curvature(k: int, b: float, eta: float) -> float:
+    """C = kb + 2ηb² + η²b³, of Propositions 2 and 5."""
+    return k * b + 2 * eta * b**2 + eta**2 * b**3
+
+
 def noise_constant(given: Conditions, c: float) -> float:
-    """B = max{ 8(b + F)²k, (kb + 2cb² + c²b³)λ₁(d − k) }."""
+    """B = max{ 8(b + F)²k, Cλ₁(d − k) }, with C at η = c."""
     spectrum, b, k = given.spectrum, given.b, given.spectrum.k
-    curvature = (k * b + 2 * c * b**2 + c**2 * b**3) * spectrum.lambda_1 * (spectrum.d - k)
-    return max(8 * (b + spectrum.frobenius) ** 2 * k, curvature)
+    second_order = curvature(k, b, c) * spectrum.lambda_1 * (spectrum.d - k)
+    return max(8 * (b + spectrum.frobenius) ** 2 * k, second_order)
 
 
 def least_t0(given: Conditions, c: float) -> float:
@@ -42,16 +47,23 @@ def bound(setting: Setting, t: Floats) -> Floats:
     return (transient + noise) / (1 - setting.delta)
 
 
-def hypotheses(setting: Setting) -> list[Hypothesis]:
+def parameter_limits(setting: Setting) -> list[Hypothesis]:
+    """What the theorem asks of δ, Δ⁰, c and t₀."""
     return [
-        shared.has_gap(setting),
-        shared.bounded(setting),
         Hypothesis("δ ≤ 1/e", setting.delta, "<=", 1 / math.e),
         Hypothesis("Δ⁰ > 0", setting.least_initial_distance, ">", 0.0),
         shared.start_condition(setting),
-        shared.decaying_step(setting),
         Hypothesis("c ≥ 1/(gap·τ)", setting.c, ">=", least_c(setting)),
         Hypothesis("t₀ ≥ the paper's least t₀", setting.t0, ">=", least_t0(setting, setting.c)),
+    ]
+
+
+def _hypotheses(setting: Setting) -> list[Hypothesis]:
+    return [
+        shared.has_gap(setting),
+        shared.bounded(setting),
+        shared.decaying_step(setting),
+        *parameter_limits(setting),
     ]
 
 
@@ -64,7 +76,7 @@ THEOREM2 = MeanBound(
         r" \left(\frac{t_0 + 1}{t_0 + t + 1}\right)^2 \Delta^0 + \frac{c B}{\mathrm{gap}\,\tau}"
         r" \left(\frac{t_0 + 2}{t_0 + 1}\right)^{\beta + 1} \frac{1}{t_0 + t + 1} \right]"
     ),
-    hypotheses=hypotheses,
+    hypotheses=_hypotheses,
     bound=bound,
     conditional=True,
 )
@@ -74,6 +86,6 @@ PROPOSITION4 = EscapeBound(
     title="Proposition 4: the iterates stay in the basin",
     source="section G.1",
     statement=r"\mathbb{P}(G_t^c) \le \delta",
-    hypotheses=hypotheses,
+    hypotheses=_hypotheses,
     bound=lambda setting: setting.delta,
 )
