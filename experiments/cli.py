@@ -3,17 +3,18 @@
 import argparse
 import gc
 import io
+import math
 import os
-import shlex
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
-from typing import NoReturn
 
 from .runners.registry import QUESTIONS
+from .terminal.console import say
 
 EXPERIMENTS = "\n".join(f"  {name:<16}{question}" for name, question in QUESTIONS.items())
 EPILOG = f"""\
@@ -36,10 +37,23 @@ examples:
 
 exit status: 0 finished; 2 bad input; 3 an unexpected verdict; 1 a crash
 """
+# `timeout` sends its signal twice, and people press Ctrl-C twice. That must not cut short the tidying up.
+GRACE_SECONDS = 3
 
 
-class Stopped(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM, with the signal's number."""
+class StopSignals:
+    """Turns Ctrl-C and SIGTERM into a KeyboardInterrupt. `number` is that of the last one, or None."""
+
+    def __init__(self) -> None:
+        self.number: int | None = None
+        self._raised_at = -math.inf
+        for each in signal.SIGINT, signal.SIGTERM:
+            signal.signal(each, self._stop)
+
+    def _stop(self, number: int, frame: FrameType | None) -> None:
+        if time.monotonic() - self._raised_at > GRACE_SECONDS:
+            self.number, self._raised_at = number, time.monotonic()
+            raise KeyboardInterrupt
 
 
 def parser() -> argparse.ArgumentParser:
@@ -54,9 +68,8 @@ def parser() -> argparse.ArgumentParser:
         "-cd", "--config-dir", type=Path, metavar="FOLDER", help="your own YAML and Python files"
     )
     parser.add_argument("--quick", action="store_true", help="with --suite: its short version")
-    parser.add_argument(
-        "--resolve", action="store_true", help=argparse.SUPPRESS
-    )  # Hydra's; --cfg always does
+    # Hydra's flag. Here --cfg always resolves.
+    parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,...")
     mode.add_argument("-c", "--cfg", choices=["job"], help="print the config and stop")
@@ -68,13 +81,6 @@ def parser() -> argparse.ArgumentParser:
     )
     mode.add_argument("--replay", type=Path, metavar="FILE", help="recompute a saved counterexample exactly")
     return parser
-
-
-def _stop(number: int, frame: FrameType | None) -> NoReturn:
-    # A second signal must not cut short the stopping of the workers.
-    for each in signal.SIGINT, signal.SIGTERM:
-        signal.signal(each, signal.SIG_IGN)
-    raise Stopped(number)
 
 
 def _program() -> list[str]:
@@ -92,10 +98,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_intermixed_args(argv)
     # No window is ever opened, and a notebook's backend, inherited by `!make`, would fail to import.
     os.environ["MPLBACKEND"] = "agg"
-    for each in signal.SIGINT, signal.SIGTERM:
-        signal.signal(each, _stop)
 
-    commands = None
+    signals, commands = StopSignals(), None
     try:
         # The libraries make a million objects as they load, none of them garbage: collecting only costs time.
         gc.disable()
@@ -103,10 +107,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         gc.freeze()
         gc.enable()
-        commands = Commands(arguments)
+        commands = Commands(arguments, [*_program(), *argv])
         return commands.carry_out()
-    except Stopped as stopped:
-        print("\nStopped.", file=sys.stderr)
-        if commands and (resume := commands.resume_override()) is not None:
-            print(f"To resume:\n{shlex.join([*_program(), *argv, *resume])}", file=sys.stderr)
-        return 128 + int(stopped.args[0])
+    except BaseException:
+        # Not only KeyboardInterrupt: a library that is interrupted may raise an error of its own.
+        if signals.number is None:
+            raise
+        say("\nStopped.", stderr=True)
+        if commands:
+            commands.say_how_to_resume()
+        return 128 + signals.number

@@ -1,7 +1,8 @@
 """What each mode of the `krasulina` command does."""
 
 import argparse
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,25 +13,29 @@ from krasulina_core.errors import InputError
 
 from .config.claims import users_claims
 from .config.compose import compose
-from .config.config import Config
-from .config.overrides import expand_sweep
+from .config.config import FOLDER_KEYS, Config
+from .config.identity import identity
+from .config.overrides import expand_sweep, key_of
 from .config.suites import read_suite
+from .errors import Halted
 from .pipeline import execute
 from .store.files import read_json
-from .store.folder import Destination
+from .store.folder import Destination, RunFolder, refuse_single_run
 from .store.outcome import Record
 from .terminal.console import say
 from .terminal.results import show_overview, show_run, show_verdicts
 from .verdicts import surprises
 
 FINISHED, BAD_INPUT, SURPRISE = 0, 2, 3
-MAX_COUNTEREXAMPLE_BYTES = 10**6
+PROBLEM_GROUPS = ("experiment", "data", "init", "schedule")
 
 
 class Commands:
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        self._arguments = arguments
-        self._destination, self._named = Destination(None), False
+    """`arguments` are parsed from `typed`, which is the whole command line."""
+
+    def __init__(self, arguments: argparse.Namespace, typed: Sequence[str]) -> None:
+        self._arguments, self._typed = arguments, typed
+        self._destination = Destination(None)
 
     def carry_out(self) -> int:
         """Returns the exit status."""
@@ -46,28 +51,29 @@ class Commands:
                 return self._suite(arguments.suite)
             return self._sweep() if arguments.multirun else self._single()
         except InputError as error:
-            return _complain(error)
+            _complain(error)
+            if isinstance(error, Halted):
+                self.say_how_to_resume()
+            return BAD_INPUT
 
-    def resume_override(self) -> list[str] | None:
-        """What the same command needs added to resume; None if no run has begun."""
+    def say_how_to_resume(self) -> None:
         if self._destination.path is None:
-            return None
+            return
+        # The folder as it was resolved, since what was typed may hold ${now:…}.
         key = "hydra.sweep.dir" if self._arguments.multirun else "hydra.run.dir"
-        return [] if self._named else [f"{key}={self._destination.path}"]
+        kept = [word for word in self._typed if key_of(word) not in FOLDER_KEYS]
+        say(f"To resume:\n{shlex.join([*kept, f'{key}={self._destination.path}'])}", stderr=True)
 
     def _compose(self, overrides: list[str]) -> Config:
         return compose(overrides, self._arguments.config_dir)
-
-    def _write_to(self, named: Path | None) -> None:
-        self._destination, self._named = Destination(named), named is not None
 
     def _single(self) -> int:
         config = self._compose(self._arguments.overrides)
         if self._arguments.cfg:
             say(OmegaConf.to_yaml(dict(config.tree.values)).rstrip())
             return FINISHED
-        self._write_to(config.folder)
-        if (result := execute(config, partial(self._destination.resolve, config.experiment))) is None:
+        self._destination = Destination(config.folder)
+        if (result := execute(config, partial(self._folder, config.experiment))) is None:
             return FINISHED
         show_run(result)
         return _status(result.claims)
@@ -76,29 +82,39 @@ class Commands:
         configs = {
             str(n): self._compose(each) for n, each in enumerate(expand_sweep(self._arguments.overrides))
         }
-        self._write_to(configs["0"].sweep_folder or configs["0"].folder)
+        self._destination = Destination(configs["0"].sweep_folder or configs["0"].folder)
         return self._run_all(configs["0"].experiment, configs)
 
     def _suite(self, name: str) -> int:
+        for key in map(key_of, self._arguments.overrides):
+            if key.partition(".")[0] in PROBLEM_GROUPS:
+                raise InputError(
+                    f"{key}: a suite fixes its problems. To change one, use krasulina experiment=…"
+                )
         suite = read_suite(name, quick=self._arguments.quick)
         configs = {run: self._compose([*own, *self._arguments.overrides]) for run, own in suite.runs.items()}
-        self._write_to(next(iter(configs.values())).folder)
+        first = next(iter(configs.values()))
+        self._destination = Destination(first.folder)
         status = self._run_all(name, configs)
         for caveat in suite.caveats:
             say(caveat, "yellow")
-        if self._destination.path is not None and self._destination.path.exists():
-            self._report([self._destination.path], self._destination.path)
+        if (folder := self._destination.path) and folder.is_dir() and not first.dry_run:
+            self._report([folder], folder)
         return status
 
     def _run_all(self, group: str, configs: Mapping[str, Config]) -> int:
-        """Every run is made, whatever became of those before it."""
+        """Every run is made, even if one before it was refused or had a bad verdict."""
+        self._check_folders(configs)
         claims, status = {}, FINISHED
         for count, (name, config) in enumerate(configs.items(), 1):
             say(f"\n[{count}/{len(configs)}] {name}: {config.command}", "bold cyan")
             try:
-                result = execute(config, partial(self._folder_in, group, name))
+                result = execute(config, partial(self._folder, group, name))
+            except Halted:
+                raise
             except InputError as error:
-                status = _complain(error)
+                _complain(error)
+                status = BAD_INPUT
                 continue
             if result is not None:
                 show_run(result)
@@ -107,8 +123,19 @@ class Commands:
             show_overview(claims)
         return _status([claim for run in claims.values() for claim in run]) or status
 
-    def _folder_in(self, group: str, name: str) -> Path:
-        return self._destination.resolve(group) / name
+    def _check_folders(self, configs: Mapping[str, Config]) -> None:
+        """Refuse a folder that was named before the first run writes to it."""
+        if (folder := self._destination.path) is not None:
+            refuse_single_run(folder)
+            for name, config in configs.items():
+                if (folder / name).is_dir() and not config.dry_run:
+                    RunFolder(folder / name, identity(config)).check()
+
+    def _folder(self, group: str, name: str = "") -> Path:
+        """Said before the run, since one that is killed cannot say how to resume it."""
+        path = self._destination.resolve(group) / name
+        say(f"Folder: {path}", "dim")
+        return path
 
     def _report(self, runs: list[Path], folder: Path | None = None) -> int:
         from .report import build_report
@@ -119,19 +146,14 @@ class Commands:
     def _replay(self, path: Path) -> int:
         from krasulina_core.audit.catalogue import CLAIMS, replay
 
-        if path.is_file() and path.stat().st_size > MAX_COUNTEREXAMPLE_BYTES:
-            raise InputError(
-                f"--replay: {path} is over {MAX_COUNTEREXAMPLE_BYTES:,} bytes, and so no counterexample"
-            )
         own = users_claims(self._compose(self._arguments.overrides), StepInequality, taken=CLAIMS)
         claim = replay(read_json(path), (*CLAIMS, *own)).record("replay")
         show_verdicts([claim])
         return _status([claim])
 
 
-def _complain(error: InputError) -> int:
+def _complain(error: InputError) -> None:
     say(f"krasulina: {error}", "red", stderr=True)
-    return BAD_INPUT
 
 
 def _status(claims: list[Record]) -> int:

@@ -56,8 +56,10 @@ def execute(config: Config, where: Callable[[], Path]) -> Result | None:
             _refuse_if_too_long(experiment, workers.parallelism)
             folder = RunFolder(where(), identity(config))
             folder.check()
-            if not folder.finished:
-                with folder.held():
+            if folder.finished:
+                say("This run had already finished, and is not repeated.", "yellow", stderr=True)
+            else:
+                with folder.held(), workers.watched():
                     with progress(config.experiment, experiment.seconds) as report:
                         engine = Engine(workers, folder.checkpoints, folder.owner, experiment.seconds, report)
                         outcome = experiment.conduct(engine)
@@ -82,12 +84,13 @@ def _plan(config: Config) -> Experiment:
 
 
 def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
-    minutes = experiment.seconds / workers / 60
-    if minutes > experiment.config.max_minutes:
+    minutes, limit = experiment.seconds / workers / 60, experiment.config.max_minutes
+    if minutes > limit:
         show_preview(experiment, workers)
+        enough = number(1.5 * minutes, 2).replace(",", "")
         raise InputError(
-            f"this run would take about {duration(60 * minutes)}, over max_minutes={experiment.config.max_minutes:g}. "
-            f"To go ahead pass max_minutes={1.5 * minutes:.2g}; or use fewer steps or trials, or a sharp schedule"
+            f"this run would take about {duration(60 * minutes)}, over max_minutes={limit:g}. "
+            f"To go ahead pass max_minutes={enough}; or use fewer steps or trials, or a sharp schedule"
         )
     if (steps := max((case.simulation.steps for case in experiment.cases), default=0)) > LARGEST_COUNT:
         raise InputError(f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}")

@@ -41,6 +41,8 @@ def _check(override: str, config_dir: Path | None) -> None:
     if parse(override).is_sweep_override():
         raise InputError(f"{override} lists several values: sweep them with -m, or write a list as [a,b]")
     group, choice = key_of(override), override.partition("=")[2].strip("'\"").removesuffix(".yaml")
+    if group.endswith(".kind") and (owner := group.removesuffix(".kind")) in GROUPS:
+        raise InputError(f"{group} is set by the option chosen: use {owner}={choice}")
     if group not in GROUPS:
         return
     bundled, own = options(BUNDLED, group), options(config_dir, group) if config_dir else []

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .overrides import key_of
-from .section import Section
+from .section import Section, typed_path
 
 # They say where and whether a run is made, and change none of its numbers.
 VOLATILE_KEYS = ("workers", "cluster", "max_minutes", "dry_run")
@@ -48,8 +48,8 @@ class Config:
             tree=tree,
             overrides=tuple(overrides),
             config_dir=config_dir,
-            folder=Path(hydra["run"]).expanduser() if hydra["run"] else None,
-            sweep_folder=Path(hydra["sweep"]).expanduser() if hydra["sweep"] else None,
+            folder=typed_path(hydra["run"]) if hydra["run"] else None,
+            sweep_folder=typed_path(hydra["sweep"]) if hydra["sweep"] else None,
             algorithm=hydra["algorithm"].replace("/", "_"),
             experiment=tree.text("experiment"),
             tau=tree.share("tau"),

@@ -16,7 +16,7 @@ from krasulina_core.simulation.streams import Streams
 from ..datafiles import FileOptions, read_rows
 from . import plugins
 from .config import Config
-from .section import Section
+from .section import Section, typed_path
 
 SYNTHETIC_KINDS = ("rank_k", "full_rank", "spectrum")
 MAX_RANK = 10**7
@@ -85,7 +85,7 @@ def _listed(data: Section) -> Spectrum:
 
 
 def _path(data: Section) -> Path:
-    return Path(data.text("path")).expanduser()
+    return typed_path(data.text("path"))
 
 
 def _file(data: Section) -> Floats:

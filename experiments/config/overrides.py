@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
 
 from krasulina_core.errors import InputError
@@ -26,7 +26,7 @@ def _quoted(text: str) -> str:
 def normalise(override: str, *, sweep: bool = False) -> str:
     """Quote plain text, and drop a leading +, which would let a mistyped key pass."""
     key, equals, value = override.lstrip("+").partition("=")
-    if not equals and not key.startswith("~"):
+    if not key or not (equals or key.startswith("~")):
         raise InputError(f"{override!r} is not of the form KEY=VALUE, such as experiment=theorem1")
     if key in TEXT_KEYS and value != "null" and not value.startswith(("'", '"')):
         several = sweep and key == "data.path" and not Path(value).exists()
@@ -47,7 +47,7 @@ def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
     axes, runs = [], 1
     for text in (normalise(each, sweep=True) for each in overrides):
         override = parse(text)
-        if override.is_sweep_override() and not (override.is_choice_sweep() or override.is_range_sweep()):
+        if override.value_type in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
             raise InputError(f"{text}: a sweep takes a list of values or a range(…)")
         if override.is_sweep_override():
             values = itertools.islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1)

@@ -1,8 +1,10 @@
 """Reading values out of a composed config, with errors that name the key."""
 
 import math
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 from krasulina_core.errors import InputError
@@ -11,6 +13,11 @@ from .catalogue import nearest
 
 # Beyond this a float no longer holds every whole number.
 LARGEST_COUNT = 2**53
+
+
+def typed_path(text: str) -> Path:
+    """With ~ expanded. `Path.expanduser` would raise on a name such as ~$data.csv."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ class Section:
 
     def integer(self, name: str, least: int = 1, most: float = LARGEST_COUNT) -> int:
         """A whole number, which may be written as 1e6."""
-        if not self.number(name, least, most).is_integer():
+        if not isinstance(self[name], int | float) or not self.number(name, least, most).is_integer():
             self.refuse(name, "a whole number")
         return int(self[name])
 

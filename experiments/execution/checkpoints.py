@@ -30,12 +30,15 @@ class Checkpoint:
             arrays = read_arrays(self._path)
             if str(arrays.pop("label", None)) != self._label:
                 raise InputError(f"{self._path} belongs to another run")
+            # Each array has a checksum, but damage to the archive's index can hide whole arrays.
+            if np.ravel(arrays.pop("names", [None])).tolist() != list(arrays):
+                raise InputError(f"{self._path} is damaged (some of its arrays are missing)")
         except InputError as error:
             raise InputError(f"a checkpoint cannot be used: {error}. Delete it to redo that part") from None
         return arrays
 
     def save(self, arrays: Arrays) -> None:
-        write_arrays(self._path, {"label": np.array(self._label), **arrays})
+        write_arrays(self._path, {"label": self._label, "names": list(arrays), **arrays})
         self._saved_at = time.monotonic()
 
     def save_if_due(self, arrays: Callable[[], Arrays]) -> None:

@@ -1,14 +1,18 @@
 """Workers on a Dask cluster. All that they need travels with the tasks: they read no file of the client's."""
 
 import warnings
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
 import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from krasulina_core.errors import InputError
+
+from ..errors import Halted
 
 CONNECT_SECONDS = 4
 DISTRIBUTION = "matrix-krasulina"
@@ -53,6 +57,18 @@ class Cluster:
         future: Future[Any] = self._executor.submit(_call, handle, cloudpickle.dumps((function, args)))
         return future
 
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+
+        try:
+            yield
+        except (CancelledError, ClosedClientError):
+            raise Halted("cluster: the scheduler went away in mid-run") from None
+        except KilledWorker:
+            raise Halted("cluster: one task has killed several workers. They may need more memory") from None
+
     def close(self) -> None:
         self._client.close()
 
@@ -60,4 +76,6 @@ class Cluster:
 def _call(shared: Any, task: bytes) -> Any:
     """The task comes as bytes, which Dask does not search for tasks of its own."""
     function, args = cloudpickle.loads(task)
+    # As in a local run, so that no number depends on a worker's cores.
+    threadpool_limits(1)
     return function(shared, *args)

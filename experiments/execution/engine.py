@@ -1,8 +1,9 @@
 """Running simulations and lists of tasks on the workers, with checkpoints."""
 
 import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from krasulina_core.arrays import Ints
-from krasulina_core.errors import InputError
 from krasulina_core.verification.paths import Paths
 
+from ..errors import Halted
 from .blocks import Ledger, take_piece
 from .checkpoints import Checkpoint
 from .cluster import Cluster
@@ -50,6 +51,15 @@ class Workers:
         for pool in [*self._local.values(), *([self._cluster] if self._cluster else [])]:
             pool.close()
 
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Report the loss of the workers, which may come out at any call that involves them."""
+        try:
+            with self._cluster.watched() if self._cluster else nullcontext():
+                yield
+        except BrokenExecutor:
+            raise Halted("workers: a worker process died. If memory ran out, use fewer workers") from None
+
 
 class Engine:
     """`report` is told of work as it is done, in estimated seconds; `seconds` is the whole run's estimate."""
@@ -83,7 +93,7 @@ class Engine:
         while running:
             before = ledger.done
             for future in _some_finished(running):
-                ledger.enter(piece := _result(future))
+                ledger.enter(piece := future.result())
                 continue_with(piece.trials.ids)
             self._report((ledger.done - before) * simulation.seconds, False)
             checkpoint.save_if_due(ledger.arrays)
@@ -111,7 +121,7 @@ class Engine:
             running = set(numbers)
             while running:
                 for future in _some_finished(running):
-                    results[numbers[future]] = _result(future)
+                    results[numbers[future]] = future.result()
                     self._report(each, False)
                 checkpoint.save_if_due(arrays)
             checkpoint.save(arrays())
@@ -124,10 +134,3 @@ def _some_finished(running: set[Future[Any]]) -> set[Future[Any]]:
     finished = {future for future in running if future.done()}
     running -= finished
     return finished
-
-
-def _result(future: Future[Any]) -> Any:
-    try:
-        return future.result()
-    except CancelledError:
-        raise InputError("cluster: the scheduler went away in mid-run") from None

@@ -1,6 +1,7 @@
 """Workers on this machine. Every pool takes the same tasks: a function, a shared object and arguments."""
 
 import os
+import shutil
 import signal
 import threading
 import time
@@ -13,6 +14,8 @@ from typing import Any, Protocol
 
 import cloudpickle
 import psutil
+
+from ..errors import Halted
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -61,15 +64,18 @@ class Processes:
 
         self.size, self._folder, self._shared = size, TemporaryDirectory(prefix="krasulina-"), 0
         self._executor = ProcessPoolExecutor(
-            size, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD
+            size, initializer=_serve, initargs=(os.getpid(), self._folder.name), env=ONE_THREAD
         )
 
     def share(self, value: Any) -> Path:
         Path(self._folder.name, str(self._shared)).unlink(missing_ok=True)
         self._shared += 1
         path = Path(self._folder.name, str(self._shared))
-        with path.open("wb") as file:
-            cloudpickle.dump(value, file)
+        try:
+            with path.open("wb") as file:
+                cloudpickle.dump(value, file)
+        except OSError as error:
+            raise Halted(f"cannot write {path}: {error.strerror}. Set TMPDIR to a folder with room") from None
         return path
 
     def submit(self, function: Callable[..., Any], handle: Path, *args: Any) -> Future[Any]:
@@ -91,13 +97,14 @@ def _call(function: Callable[..., Any], path: Path, *args: Any) -> Any:
     return function(_read(path), *args)
 
 
-def _serve(parent_id: int) -> None:
+def _serve(parent_id: int, folder: str) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while psutil.Process().ppid() == parent_id:
             time.sleep(0.2)
+        shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from krasulina_core.errors import InputError
 
+from ..errors import Halted
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -30,7 +32,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+        raise Halted(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -19,7 +19,7 @@ from .files import read_json, strict, write_json
 RESULTS = Path("results")
 FORMAT = 1
 SUMMARY, TRAJECTORIES, IDENTITY, CHECKPOINTS = "summary.json", "trajectories.csv", "run.json", "checkpoints"
-CASES, COUNTEREXAMPLES = "cases", "counterexamples"
+CASES, COUNTEREXAMPLES, LOCK = "cases", "counterexamples", ".lock"
 
 
 class Destination:
@@ -44,65 +44,88 @@ class RunFolder:
     def __init__(self, path: Path, identity: Mapping[str, Any]) -> None:
         self.path, self.checkpoints = path, path / CHECKPOINTS
         self._identity = strict({"format": FORMAT, **identity})
-        self.owner = hashlib.sha256(json.dumps(self._identity, sort_keys=True).encode()).hexdigest()
 
     @property
     def finished(self) -> bool:
         return (self.path / SUMMARY).exists()
 
+    @property
+    def owner(self) -> str:
+        """A digest of run.json as first written: steps=1e6 may be resumed as steps=1000000."""
+        return hashlib.sha256(json.dumps(read_json(self.path / IDENTITY)).encode()).hexdigest()
+
     def check(self) -> None:
-        """Refuse a folder that holds something else. Nothing is written."""
-        if not (self.path / IDENTITY).exists():
-            experiment = self._identity["config"]["experiment"]
-            names = (
-                SUMMARY,
-                TRAJECTORIES,
-                CASES,
-                CHECKPOINTS,
-                COUNTEREXAMPLES,
-                f"{experiment}.png",
-                f"{experiment}.pdf",
-            )
-            if taken := [name for name in names if (self.path / name).exists()]:
-                raise self._refusal(f"holds {taken[0]} but no {IDENTITY}")
-            return
-        found = read_json(self.path / IDENTITY)
-        if found.get("format") != FORMAT or not all(
-            isinstance(found.get(key), dict) for key in ("config", "files")
-        ):
-            raise self._refusal(f"holds a {IDENTITY} that this version did not write")
-        if difference := _difference(found["config"], self._identity["config"]):
-            raise self._refusal(f"holds a run with another config: {difference}")
-        for key, digest in self._identity["files"].items():
-            if found["files"].get(key) != digest:
-                raise self._refusal(f"holds a run whose file at {key} has changed since")
+        """Refuse a folder that holds something else, or is in use. Nothing is written."""
+        with _writable(self.path):
+            self._check_contents()
+            if (self.path / LOCK).exists():
+                self._lock().release()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other processes out. The system frees the lock of one that is killed."""
-        lock = FileLock(self.path / ".lock")
         with _writable(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(timeout=0)
-            except Timeout:
-                raise self._refusal("is being written by another process") from None
+            lock = self._lock()
         try:
-            self.check()
+            self._check_contents()
             if not (self.path / IDENTITY).exists():
                 write_json(self.path / IDENTITY, self._identity)
             yield
+            shutil.rmtree(self.checkpoints, ignore_errors=True)
         finally:
             lock.release()
-        shutil.rmtree(self.checkpoints, ignore_errors=True)
-        Path(lock.lock_file).unlink(missing_ok=True)
+        (self.path / LOCK).unlink(missing_ok=True)
 
-    def _refusal(self, cause: str) -> InputError:
-        return InputError(f"hydra.run.dir: {self.path} {cause}. It was left as it is; choose another folder")
+    def _lock(self) -> FileLock:
+        lock = FileLock(self.path / LOCK)
+        try:
+            # Long enough to outlast another process that is only checking.
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            raise _refusal(self.path, "is being written by another process") from None
+        return lock
+
+    def _check_contents(self) -> None:
+        if cause := self._mismatch() if (self.path / IDENTITY).exists() else self._in_the_way():
+            raise _refusal(self.path, cause)
+
+    def _in_the_way(self) -> str | None:
+        """A file that a run would overwrite."""
+        figures = [f"{self._identity['config']['experiment']}.{suffix}" for suffix in ("png", "pdf")]
+        for name in SUMMARY, TRAJECTORIES, CASES, CHECKPOINTS, COUNTEREXAMPLES, *figures:
+            if (self.path / name).exists():
+                return f"holds {name} but no {IDENTITY}"
+        return None
+
+    def _mismatch(self) -> str | None:
+        found, own = read_json(self.path / IDENTITY), self._identity
+        if any(found.get(key) != own[key] for key in ("format", "version")) or not all(
+            isinstance(found.get(key), dict) for key in ("config", "files")
+        ):
+            return f"holds a {IDENTITY} that this version did not write"
+        if difference := _difference(found["config"], own["config"]):
+            return f"holds a run with another config: {difference}"
+        for key, digest in own["files"].items():
+            if found["files"].get(key) != digest:
+                return f"holds a run whose file at {key} has changed since"
+        return None
+
+
+def refuse_single_run(path: Path) -> None:
+    """A sweep or a suite must not put its runs inside another run."""
+    with _writable(path):
+        if (path / IDENTITY).exists():
+            raise _refusal(path, "holds a single run")
+
+
+def _refusal(path: Path, cause: str) -> InputError:
+    return InputError(f"hydra.run.dir: {path} {cause}. It was left as it is; choose another folder")
 
 
 def _difference(there: Mapping[str, Any], here: Mapping[str, Any], prefix: str = "") -> str | None:
-    for key in {**here, **there}:
+    """The first key that differs. Another experiment says more than the keys that it brings."""
+    for key in "experiment", *here, *there:
         old, new = there.get(key), here.get(key)
         if isinstance(old, dict) and isinstance(new, dict) and old != new:
             return _difference(old, new, f"{prefix}{key}.")

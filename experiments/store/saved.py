@@ -1,5 +1,6 @@
 """A saved run, read back. Figures, tables and the report know a run only in this form."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES
 from .outcome import Record
 
 SUMMARY_KEYS = ("experiment", "command", "claims", "measurements", "notes", "cases", "details", "config")
+NOT_FLOATS = {"case": "str", "t": "int64", "trials_in_basin": "int64", "carried_by_few": "bool"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +54,11 @@ def read_summary(folder: Path) -> Record:
 def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
     path = folder / TRAJECTORIES
     try:
-        table = pd.read_csv(path, converters={"case": str}, float_precision="round_trip")
+        # Floats are read as text, because the parser of pandas 2 may change their last digit.
+        table = pd.read_csv(
+            path, dtype=defaultdict(lambda: "object", NOT_FLOATS), keep_default_na=False, na_values=[""]
+        )
+        table = table.astype({name: "float64" for name in table if name not in NOT_FLOATS})
         last_steps = table.groupby("case")["t"].max().to_dict()
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is missing or damaged ({error})") from None

@@ -1,7 +1,9 @@
 """Printing. Nothing is read as markup, so users' text stays text."""
 
+import os
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -12,10 +14,17 @@ from rich.text import Text
 PIPE_WIDTH = 200
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has left. The runs go on unheard, and keep their exit status."""
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
 def console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else PIPE_WIDTH
-    return Console(
+    return _Console(
         stderr=stderr, width=width, markup=False, emoji=False, highlight=False, force_jupyter=False
     )
 

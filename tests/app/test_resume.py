@@ -1,0 +1,258 @@
+"""Nothing is lost: a run that is stopped in any way resumes to the numbers of an unbroken one."""
+
+import os
+import shutil
+import signal
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from krasulina_core.errors import InputError
+from krasulina_experiments import load
+from krasulina_experiments.execution import blocks, checkpoints
+from krasulina_experiments.execution.checkpoints import Checkpoint
+
+SMALL = "steps=3000 trials=70"
+FILE = "experiment=trajectories data=file data.path=samples.csv data.k=1 steps=3000 trials=6"
+
+# The kernel would finish before a signal came. This gives it a thousand short pieces, with pauses between.
+CRAWLING_KERNEL = """
+import time
+from krasulina_experiments.execution import blocks, checkpoints, engine
+blocks.PIECE_SECONDS, checkpoints.INTERVAL_SECONDS = 1e-6, 0
+engine.take_piece = lambda *args: time.sleep(0.1) or blocks.take_piece(*args)
+"""
+
+
+def has_checkpoint(folder: Path):
+    return lambda: any(folder.glob("**/checkpoints/*.npz"))
+
+
+@pytest.fixture
+def interrupt(krasulina, monkeypatch):
+    """Run in this process, in short pieces, and press Ctrl-C after so many checkpoints."""
+
+    def call(line: str, after: int = 3, piece_seconds: float = 1e-4):
+        save, saves = Checkpoint.save, count(1)
+
+        def save_and_press(self, arrays):
+            save(self, arrays)
+            if next(saves) == after:
+                signal.raise_signal(signal.SIGINT)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(checkpoints, "INTERVAL_SECONDS", 0)
+            patch.setattr(blocks, "PIECE_SECONDS", piece_seconds)
+            patch.setattr(Checkpoint, "save", save_and_press)
+            return krasulina(line, status=130)
+
+    return call
+
+
+@pytest.fixture
+def forbid_starting_over(monkeypatch):
+    """Starting over would give the same numbers too."""
+    return lambda: monkeypatch.setattr(blocks, "begin", lambda *args: pytest.fail("it started over"))
+
+
+@pytest.mark.parametrize(
+    ("send", "number", "status"),
+    [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGTERM, 143), (os.kill, signal.SIGKILL, -9)],
+    ids=["ctrl_c", "sigterm", "sigkill"],
+)
+def test_a_signal_ends_the_worker_processes_and_loses_nothing(
+    send, number, status, launch, gated, krasulina, numbers, tmp_path, forbid_starting_over
+):
+    process = launch(f"{gated.line} workers=2 hydra.run.dir=broken")
+    process.until(has_checkpoint(tmp_path))
+    assert sum("LokyProcess" in " ".join(child.cmdline()) for child in process.descendants()) == 2
+    send(process.pid, number)
+    ended = process.end()
+
+    assert ended.status == status
+    assert "Traceback" not in ended.err
+    assert bool(ended.resume) == (number != signal.SIGKILL)
+    assert not list((tmp_path / "tmp").iterdir())
+    with pytest.raises(ValueError, match="unfinished"):
+        load(tmp_path / "broken")
+
+    gated.gate.unlink()
+    krasulina(f"{gated.line} hydra.run.dir=unbroken", status=0)
+    forbid_starting_over()
+    krasulina(f"{gated.line} workers=1 max_minutes=7 hydra.run.dir=broken", status=0)
+    assert numbers("broken") == numbers("unbroken")
+    assert not (tmp_path / "broken/checkpoints").exists()
+
+
+def test_the_command_that_ctrl_c_prints_finishes_a_run_on_threads(launch, krasulina, numbers, tmp_path):
+    process = launch(f"{SMALL} workers=2", CRAWLING_KERNEL)
+    process.until(has_checkpoint(tmp_path))
+    os.killpg(process.pid, signal.SIGINT)
+    os.killpg(process.pid, signal.SIGINT)
+    ended = process.end()
+    assert ended.status == 130
+
+    assert launch(ended.resume).end().status == 0
+    (folder,) = (tmp_path / "results/theorem1").iterdir()
+    krasulina(f"{SMALL} hydra.run.dir=unbroken", status=0)
+    assert numbers(folder) == numbers("unbroken")
+
+
+def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated, krasulina, tmp_path):
+    process = launch(f"{gated.line} workers=2 hydra.run.dir=sweep/1")
+    process.until(has_checkpoint(tmp_path))
+    krasulina(f"{gated.line} hydra.run.dir=sweep/1").assert_refused("another process")
+    krasulina(f"-m {gated.line} seed=1,0 hydra.sweep.dir=sweep").assert_refused("another process")
+    assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["1"]
+
+    next(child for child in process.descendants() if "LokyProcess" in " ".join(child.cmdline())).kill()
+    ended = process.end()
+    ended.assert_refused("worker process died")
+    gated.gate.unlink()
+    krasulina(ended.resume, status=0)
+    assert load(tmp_path / "sweep/1").summary["cases"]["main"]["steps"] == 2000
+
+
+@pytest.mark.parametrize(
+    ("line", "after"),
+    [
+        ("experiment=theorem2 data.law=sphere steps=5000 trials=150", 3),
+        ("experiment=dimension dimension.values=[5,40] init=gaussian init.rows=3 steps=900 trials=5", 3),
+        (FILE, 3),
+        (f"{FILE} algorithm=vr_pca steps=150 trials=3", 50),
+        ("experiment=initialization trials=300", 2),
+        (
+            "experiment=escape escape.method=splitting escape.particles=20 escape.values=[3] steps=9 trials=8",
+            5,
+        ),
+    ],
+)
+def test_each_kind_of_work_resumes_on_other_workers(line, after, interrupt, krasulina, numbers, samples):
+    interrupt(f"{line} workers=3 hydra.run.dir=broken", after)
+    krasulina(f"{line} workers=1 hydra.run.dir=broken", status=0)
+    krasulina(f"{line} workers=2 hydra.run.dir=unbroken", status=0)
+    assert numbers("broken") == numbers("unbroken")
+
+
+@pytest.mark.parametrize(
+    ("line", "folder"),
+    [
+        (SMALL, '"hydra.run.dir=broken/l\'été, x=1 [a]"'),
+        (SMALL, "'hydra.run.dir=broken/${now:%S.%f}'"),
+        (f"-m {SMALL} seed=0,1", "'hydra.sweep.dir=broken/a sweep'"),
+        (f"-m {SMALL} seed=0,1", ""),
+        ("steps=30 trials=8 --quick --suite theorem1", ""),
+    ],
+)
+def test_the_printed_command_resumes_in_the_same_folder(
+    line, folder, interrupt, krasulina, numbers, tmp_path
+):
+    krasulina(interrupt(f"{line} {folder}").resume, status=0)
+    (broken,) = tmp_path.glob("broken/*" if folder else "results/*/*")
+    krasulina(f"{line} hydra.run.dir=unbroken", status=0)
+    assert numbers(broken) == numbers("unbroken")
+
+
+def test_a_number_may_be_spelt_differently_on_resuming(interrupt, krasulina, forbid_starting_over):
+    interrupt("steps=3e3 trials=70 hydra.run.dir=run")
+    forbid_starting_over()
+    krasulina("trials=70 steps=3000 hydra.run.dir=run", status=0)
+
+
+def test_a_finished_run_is_shown_again_and_left_alone(krasulina, contents, forbid_starting_over):
+    first = krasulina(f"{SMALL} hydra.run.dir=run", status=0)
+    before = contents("run")
+    forbid_starting_over()
+    again = krasulina(f"{SMALL} hydra.run.dir=run", status=0)
+    assert again.out == first.out
+    assert "already finished" in again.err
+    assert contents("run") == before
+
+
+def test_another_config_or_a_changed_file_is_refused(interrupt, krasulina, contents, samples, tmp_path):
+    interrupt(f"{FILE} hydra.run.dir=run")
+    before = contents("run")
+    for other, words in {
+        f"{FILE} seed=1": "seed is 0 there and 1 here",
+        f"{FILE} schedule.eta=0.02": "schedule.eta",
+        "experiment=initialization": "experiment is trajectories there",
+        f"-m {FILE} seed=0,1": "a single run",
+    }.items():
+        krasulina(f"{other} hydra.run.dir=run").assert_refused("hydra.run.dir", words)
+    np.savetxt(tmp_path / "samples.csv", samples[::-1], delimiter=",")
+    krasulina(f"{FILE} hydra.run.dir=run").assert_refused("data.path", "changed")
+    assert contents("run") == before
+
+
+def test_a_changed_rule_or_version_is_refused(krasulina, gated, tmp_path, monkeypatch):
+    gated.gate.unlink()
+    line = f"{gated.line} steps=10 hydra.run.dir=run"
+    krasulina(line, status=0)
+    with (tmp_path / "mine/gated.py").open("a") as file:
+        file.write("EDITED = True\n")
+    krasulina(line).assert_refused("algorithm._target_", "changed")
+    monkeypatch.setattr("krasulina_experiments.config.identity.version", lambda name: "99")
+    krasulina(line).assert_refused("this version did not write")
+
+
+def test_another_sweep_is_refused_before_any_of_its_runs(krasulina, contents):
+    krasulina("-m steps=10 trials=2 seed=0,1 hydra.sweep.dir=sweep", status=0)
+    before = contents("sweep")
+    krasulina("-m steps=10 trials=2 seed=0,5,6 hydra.sweep.dir=sweep").assert_refused("seed is 1 there")
+    assert contents("sweep") == before
+
+
+def test_a_users_own_files_are_not_overwritten(krasulina, tmp_path):
+    (tmp_path / "theorem1.png").write_text("mine")
+    krasulina("steps=10 hydra.run.dir=.").assert_refused("theorem1.png")
+    assert [path.name for path in tmp_path.iterdir()] == ["theorem1.png"]
+
+
+def test_a_bad_checkpoint_is_refused_until_it_is_deleted(interrupt, krasulina, numbers, tmp_path):
+    line, checkpoint = f"{SMALL} hydra.run.dir=run", tmp_path / "run/checkpoints/main.npz"
+    interrupt(line)
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+    krasulina(line).assert_refused("main.npz", "damaged", "Delete it")
+
+    interrupt(f"{SMALL} seed=1 hydra.run.dir=other")
+    shutil.copy(tmp_path / "other/checkpoints/main.npz", checkpoint)
+    krasulina(line).assert_refused("main.npz", "another run")
+    assert not (tmp_path / "run/summary.json").exists()
+
+    checkpoint.unlink()
+    krasulina(line, status=0)
+    krasulina(f"{SMALL} hydra.run.dir=unbroken", status=0)
+    assert numbers("run") == numbers("unbroken")
+
+
+def test_no_damaged_byte_of_a_checkpoint_gives_other_numbers(tmp_path):
+    checkpoint, path = Checkpoint(tmp_path, "main", "owner"), tmp_path / "main.npz"
+    saved = {"clock": [3, 4], "state0": [0.5, 0.25], "peak": [1.0, 2.0]}
+    checkpoint.save({name: np.array(values) for name, values in saved.items()})
+    sound = path.read_bytes()
+    for place in range(len(sound)):
+        path.write_bytes(sound[:place] + bytes([sound[place] ^ 0x41]) + sound[place + 1 :])
+        try:
+            loaded = checkpoint.load()
+        except InputError:
+            continue
+        assert {name: array.tolist() for name, array in loaded.items()} == saved, place
+
+
+@pytest.mark.parametrize(("trials", "too_large"), [(70, "main.npz"), (2, "trajectories.csv")])
+def test_a_full_disk_stops_the_run_which_then_resumes(
+    trials, too_large, launch, krasulina, numbers, tmp_path
+):
+    line = f"steps=3000 trials={trials}"
+    krasulina(f"{line} hydra.run.dir=unbroken", status=0)
+    little_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))"
+    ended = launch(f"{line} hydra.run.dir=run", little_room).end()
+
+    ended.assert_refused("cannot write", too_large)
+    assert not {"summary.json", too_large, f".{too_large}.partial"} & {
+        path.name for path in (tmp_path / "run").rglob("*")
+    }
+    krasulina(ended.resume, status=0)
+    assert numbers("run") == numbers("unbroken")
