@@ -17,6 +17,7 @@ from krasulina_core.data.laws import Law
 from krasulina_core.errors import InputError
 
 from . import plugins
+from .checked_rule import CheckedRule
 from .config import Config
 
 
@@ -46,4 +47,4 @@ def build_rule(config: Config, law: Law) -> Rule:
     rule = plugins.load(config, "algorithm")
     if not isinstance(rule, Rule):
         raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")
-    return rule
+    return CheckedRule(rule)

@@ -1,16 +1,20 @@
 """The user's own claims, from the `claim` group."""
 
 import re
-from collections.abc import Collection
-from typing import TypeVar
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar, get_args, get_type_hints
 
+from krasulina_core import Hypothesis, MeanBound, StepInequality
 from krasulina_core.errors import InputError
 from krasulina_core.theory.claims import Claim
 
 from . import plugins
 from .config import Config
 
-Kind = TypeVar("Kind", bound=Claim)
+Kind = TypeVar("Kind", MeanBound, StepInequality)
+RELATIONS = get_args(get_type_hints(Hypothesis)["relation"])
 
 
 def users_claims(config: Config, kind: type[Kind], taken: Collection[Claim]) -> list[Kind]:
@@ -19,7 +23,12 @@ def users_claims(config: Config, kind: type[Kind], taken: Collection[Claim]) -> 
         return []
     loaded = plugins.load(config, "claim")
     offered = loaded if isinstance(loaded, list | tuple) else [loaded]
-    claims = [each for each in offered if isinstance(each, kind)]
+    for each in offered:
+        if not isinstance(each, MeanBound | StepInequality):
+            raise InputError(
+                f"claim._target_ must give a MeanBound, a StepInequality or a list of them, not {type(each).__name__}"
+            )
+    claims: list[Kind] = [each for each in offered if isinstance(each, kind)]
     if not claims:
         raise InputError(
             f"claim._target_ gives no {kind.__name__}, which is what experiment={config.experiment} judges. "
@@ -27,7 +36,34 @@ def users_claims(config: Config, kind: type[Kind], taken: Collection[Claim]) -> 
         )
     ids = [claim.id for claim in taken] + [claim.id for claim in claims]
     for claim in claims:
-        # An id becomes the name of a column and of a file.
-        if not re.fullmatch(r"\w[\w-]{0,79}", str(claim.id)) or ids.count(claim.id) > 1:
-            raise InputError(f"claim: the id {claim.id!r} must be new, and made of letters, digits, _ and -")
-    return claims
+        _check(claim, ids)
+    return [replace(claim, hypotheses=partial(_hypotheses, claim.id, claim.hypotheses)) for claim in claims]
+
+
+def _check(claim: MeanBound | StepInequality, ids: list[str]) -> None:
+    for name in ("id", "title", "source", "statement"):
+        if not isinstance(getattr(claim, name), str):
+            raise InputError(f"claim: the {name} must be text, not {getattr(claim, name)!r:.80}")
+    # An id becomes the name of a column and of a file.
+    if not re.fullmatch(r"\w[\w-]{0,79}", claim.id):
+        raise InputError(f"claim: the id {claim.id!r} must be up to 80 letters, digits, _ and -")
+    if ids.count(claim.id) > 1:
+        raise InputError(f"claim: the id {claim.id!r} is taken by another claim. Choose a new one")
+    if isinstance(claim, StepInequality) and claim.relation not in ("<=", "=="):
+        raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
+
+
+def _hypotheses(claim_id: str, declared: Callable[[Any], Any], given: Any) -> Sequence[Hypothesis]:
+    """The user's hypotheses, once they are known to be such."""
+    hypotheses = declared(given) if callable(declared) else None
+    if not isinstance(hypotheses, list | tuple) or not all(isinstance(h, Hypothesis) for h in hypotheses):
+        raise InputError(
+            f"claim: the hypotheses of {claim_id} must be a function that gives a list of Hypothesis"
+        )
+    for hypothesis in hypotheses:
+        if hypothesis.relation not in RELATIONS:
+            raise InputError(
+                f"claim: a hypothesis of {claim_id} has the relation {hypothesis.relation!r}, "
+                f"which is not one of {', '.join(RELATIONS)}"
+            )
+    return hypotheses

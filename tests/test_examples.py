@@ -1,0 +1,222 @@
+"""Users' own rules, laws and claims: the worked examples, and the mistakes that people make."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+from krasulina_experiments import load, run
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+SMALL = ["schedule=constant", "schedule.eta=0.1", "data.k=2", "steps=40", "trials=4", "workers=1"]
+PAPERS = ("theorem1", "proposition1", "theorem1_sharp", "proposition1_sharp")
+
+HEADER = """\
+import numpy as np
+from krasulina_core import Hypothesis, MeanBound, Rule, Sampler, StepInequality
+def update(W, x, eta):
+    s = W @ x
+    return np.linalg.qr((W + eta * np.outer(s, x - W.T @ s)).T).Q.T
+"""
+
+
+def rule(step, more=""):
+    """A file whose rule has this one-line step, on line 7."""
+    return f"class Mine(Rule):\n    def step(self, W, x, eta): {step}\n    {more}"
+
+
+def bound(arguments="", id="mine", formula="0.5 + 0 * t"):
+    return f"Mine = MeanBound(id={id!r}, bound=lambda s, t: {formula}, {arguments})"
+
+
+def signs(sample="rng.choice([-1.0, 1.0], (n, 3)) * [2, 1, 0]", covariance="[4, 1, 0]", b=5):
+    return f"Mine = Sampler(sample=lambda rng, n: {sample}, covariance={covariance}, b={b})"
+
+
+def plug(group, code, yaml="_target_: mine.Mine", name="mine"):
+    """Write one Python file and one YAML file in the working folder, and give the override that picks them."""
+    Path("mine.py").write_text(HEADER + code, encoding="utf-8")
+    Path(group).mkdir(exist_ok=True)
+    Path(group, f"{name}.yaml").write_text(yaml + "\nk: 2" * (group == "data"), encoding="utf-8")
+    return f"{group}={name}"
+
+
+def verdicts(result):
+    return {claim["id"]: claim["verdict"] for claim in result.claims}
+
+
+def krasulina(*arguments):
+    command = [sys.executable, "-m", "krasulina_experiments", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+
+
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Drawing is most of a small run's time. The test of titles draws for itself.
+    monkeypatch.setattr("krasulina_experiments.pipeline.save_figure", lambda result: None)
+
+
+@pytest.mark.parametrize(("claim", "verdict"), [("start_is_free", "holds"), ("step_is_free", "violated")])
+def test_the_conjectured_bounds(claim, verdict):
+    # Near the solution the mean halves at each step here: ln 2 lies between the two rates, 1/2 and 1.
+    keys = [f"claim={claim}", "schedule=theorem1_sharp", "trials=1024", "workers=1"]
+    assert verdicts(run("theorem1", keys, config_dir=EXAMPLES))[claim] == verdict
+
+
+def test_a_conjecture_is_not_judged_outside_its_hypotheses():
+    result = run("theorem1", ["claim=step_is_free", "data=full_rank", *SMALL], config_dir=EXAMPLES)
+    assert verdicts(result)["step_is_free"] == "not_applicable"
+
+
+def test_the_true_inequality_holds():
+    result = run("audit", ["claim=calm_rank_k", "audit.instances=300", "workers=1"], config_dir=EXAMPLES)
+    assert verdicts(result) == {"calm_rank_k": "holds"}
+
+
+def test_the_false_inequality_is_refuted_and_its_counterexample_replays():
+    result = run("audit", ["claim=calm_any_rank", "audit.instances=300", "workers=1"], config_dir=EXAMPLES)
+    assert [(claim["verdict"], claim["evidence"]) for claim in result.claims] == [("violated", "exact")]
+    file = result.path / "counterexamples" / "calm_any_rank.json"
+    replayed = krasulina("--config-dir", EXAMPLES, "claim=calm_any_rank", "--replay", file)
+    assert replayed.returncode == 3
+    assert "calm_any_rank is violated" in replayed.stdout
+
+
+def test_the_theorems_hold_on_the_example_law():
+    # The paper's bound is vacuous here until step 18,000.
+    result = run("theorem1", ["data=box", "steps=3e4", "workers=1"], config_dir=EXAMPLES)
+    assert verdicts(result) == dict.fromkeys(PAPERS, "holds")
+    assert result.summary["cases"]["main"]["constants"]["b"] == 1.5**2 + 1
+
+
+@pytest.mark.parametrize("problem", [["data=rank_k"], ["data=full_rank_20", "init=gaussian", "init.rows=3"]])
+def test_numpy_copies_of_algorithm_1_give_the_built_in_numbers(problem):
+    keys = [*problem, *SMALL]
+    built_in = run("trajectories", keys).distances("main")
+    # Its state is a transposed array, which rounds differently from the copy that a checkpoint holds.
+    plain = run("trajectories", [plug("algorithm", rule("return update(W, x, eta)")), *keys], config_dir=".")
+    no_momentum = run("trajectories", ["algorithm=momentum", "algorithm.beta=0", *keys], config_dir=EXAMPLES)
+    np.testing.assert_allclose(plain.distances("main"), built_in, rtol=1e-9)
+    np.testing.assert_allclose(no_momentum.distances("main"), built_in, rtol=1e-9)
+
+
+def test_one_worker_and_two_agree(monkeypatch):
+    keys = ["algorithm=momentum", "data=box", "init=gaussian", "schedule=constant", "steps=600", "trials=4"]
+    one = run("trajectories", [*keys, "workers=1"], config_dir=EXAMPLES)
+    # So short a run would otherwise stay in this process.
+    monkeypatch.setattr("krasulina_experiments.execution.engine.PROCESSES_FROM_SECONDS", 0)
+    two = run("trajectories", [*keys, "workers=2"], config_dir=EXAMPLES)
+    np.testing.assert_array_equal(one.distances("main"), two.distances("main"))
+    assert len(np.unique(one.distances("main")[:, -1])) == 4
+
+
+def test_the_papers_claims_are_judged_on_another_rule_only_on_request():
+    keys = ["algorithm=momentum", "claim=start_is_free", "steps=30", "trials=80", "workers=1"]
+    unasked = verdicts(run("theorem1", keys, config_dir=EXAMPLES))
+    assert unasked == {**dict.fromkeys(PAPERS, "not_applicable"), "start_is_free": "holds"}
+    asked = verdicts(run("theorem1", [*keys, "judge_any_algorithm=true"], config_dir=EXAMPLES))
+    assert "not_applicable" not in asked.values()
+
+
+def test_a_rule_with_its_sign_flipped_is_caught():
+    # At the paper's step, about 2e-3, the odds Δ/(1 − Δ) grow by 2η a step: from 1/3 to 1 in under 300 steps.
+    flipped = plug("algorithm", rule("return update(W, x, -eta)"))
+    keys = ["data.d=2", "data.k=1", "steps=400", "trials=24", "workers=1", "hydra.run.dir=flipped"]
+    assert krasulina("--config-dir", ".", flipped, "judge_any_algorithm=true", *keys).returncode == 3
+    found = verdicts(load("flipped"))
+    assert found["proposition1"] == found["theorem1_sharp"] == "violated"
+
+
+@pytest.mark.parametrize("step", ["return 0 * W", "return W[[0, 0]]", "return W * 1e200"])
+def test_a_rule_that_collapses_or_overflows_has_not_converged(step):
+    result = run("trajectories", [plug("algorithm", rule(step)), *SMALL], config_dir=".")
+    assert result.summary["cases"]["main"]["overflowed"] == 4
+    assert result.trajectories["mean"].iloc[-1] == 2
+
+
+def test_a_title_stays_text_in_the_figure():
+    title = r"$\nosuch{x$ <b> | 5% \\"
+    result = run("theorem1", [plug("claim", bound(f"title={title!r}")), *SMALL], config_dir=".")
+    figure = result.plot()
+    # Read as mathematics, the title would raise here.
+    figure.savefig("figure.png")
+    assert f"{title}: holds" in [text.get_text() for text in figure.findobj(Text)]
+
+
+def test_an_edited_file_is_read_anew():
+    for level, verdict in [(0.5, "holds"), (5, "vacuous")]:
+        result = run("theorem1", [plug("claim", bound(formula=f"{level} + 0 * t")), *SMALL], config_dir=".")
+        assert verdicts(result)["mine"] == verdict
+
+
+GOOD = rule("return update(W, x, eta)")
+COUNTING = "def init(self, W): return W, 0\n    def basis(self, state): return state[0]"
+MISTAKES = {
+    "a typo in the file": (("algorithm", GOOD, "_target_: mien.Mine"), "no mien.py in .* Did you mean mine"),
+    "a typo in the object": (("algorithm", GOOD, "_target_: mine.Mien"), "has no Mien. Did you mean Mine"),
+    "a file name as target": (("algorithm", GOOD, "_target_: mine.py"), "must read file.Object"),
+    "a bundled name": (("algorithm", GOOD, "_target_: mine.Mine", "oja"), "name of a bundled one"),
+    "a syntax error": (("algorithm", rule("return (")), "SyntaxError.*mine.py, line 7"),
+    "no Rule": (("algorithm", "class Mine: pass"), "must give a krasulina_core.Rule"),
+    "an exception": (("algorithm", rule("return w")), r"Mine.step failed \(.*mine.py, line 7\): NameError"),
+    "a late exception": (
+        ("algorithm", rule("return W[0], W[1] + 1 if W[1] < 30 else oops", COUNTING)),
+        r"Mine.step failed \(.*mine.py, line 7\): NameError",
+    ),
+    "bad linear algebra": (("algorithm", rule("return np.linalg.inv(W)")), r"line 7\): LinAlgError"),
+    "no return": (("algorithm", rule("W += eta")), "Mine.step must return the state.* not NoneType"),
+    "a shape that broadcasts": (("algorithm", rule("return W[0]")), r"from \[\(2, 10\)\] to \[\(10,\)\]"),
+    "a complex state": (("algorithm", rule("return W + 0j")), "Mine.step failed.*complex"),
+    "no basis": (("algorithm", rule("return W", "def init(self, W): return W, W")), "Mine.basis must return"),
+    "a count in self": (("algorithm", rule("self.n += 1; return W", "n = 0")), "self.n changes"),
+    "a count in a global": (
+        ("algorithm", "seen = []\n" + rule("seen.append(x); return update(W, x, eta / len(seen))")),
+        "did not repeat itself",
+    ),
+    "a lock in self": (
+        (
+            "algorithm",
+            "import threading\n" + rule("return W", "def __init__(self): self.a = threading.Lock()"),
+        ),
+        "sending .* to workers failed",
+    ),
+    "a sampler's own rng": (
+        ("data", signs("np.random.default_rng().choice([-1.0, 1.0], (n, 3)) * [2, 1, 0]")),
+        "did not repeat itself",
+    ),
+    "samples as columns": (("data", signs("rng.choice([-1.0, 1.0], (3, n))")), "must have 3 columns"),
+    "a wrong covariance": (("data", signs(covariance="[2, 1, 0]")), "declared covariance has 2"),
+    "a wrong b": (("data", signs(b=4)), "above the declared b"),
+    "a taken id": (("claim", bound(id="theorem1")), "'theorem1' is taken"),
+    "a path as id": (("claim", bound(id="a/b")), "letters, digits"),
+    "a key with no effect": (
+        ("claim", bound(), "_target_: mine.Mine\nrate: 2"),
+        "claim.rate would be ignored",
+    ),
+    "a bare condition": (("claim", bound("hypotheses=lambda s: [s.eta < 1]")), "a list of Hypothesis"),
+    "an unknown relation": (
+        ("claim", bound("hypotheses=lambda s: [Hypothesis('', 1, '=', 1)]")),
+        "relation '='",
+    ),
+    "a bound for one t": (
+        ("claim", bound(formula="float(t)")),
+        r"bound of the claim mine failed \(.*line 6\)",
+    ),
+    "the wrong experiment": (("claim", "Mine = StepInequality(id='mine', sides=abs)"), "experiment=audit"),
+}
+
+
+@pytest.mark.parametrize(("files", "message"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_is_bad_input_and_is_named(files, message):
+    with pytest.raises(ValueError, match=message):
+        run("theorem1", [plug(*files), *SMALL], config_dir=".")
+
+
+def test_a_reversed_inequality_is_refused():
+    reversed_ = plug("claim", "Mine = StepInequality(id='mine', sides=lambda step: (1, 0), relation='>=')")
+    with pytest.raises(ValueError, match="swap the sides"):
+        run("audit", [reversed_], config_dir=".")
