@@ -93,6 +93,12 @@ def test_the_theorems_hold_on_the_example_law():
     assert result.summary["cases"]["main"]["constants"]["b"] == 1.5**2 + 1
 
 
+def test_a_law_is_padded_to_each_dimension():
+    keys = ["data=box", "dimension.values=[5,8]", "steps=40", "trials=4", "workers=1"]
+    cases = run("dimension", keys, config_dir=EXAMPLES).summary["cases"]
+    assert [case["d"] for case in cases.values()] == [5, 8]
+
+
 @pytest.mark.parametrize("problem", [["data=rank_k"], ["data=full_rank_20", "init=gaussian", "init.rows=3"]])
 def test_numpy_copies_of_algorithm_1_give_the_built_in_numbers(problem):
     keys = [*problem, *SMALL]
@@ -184,6 +190,13 @@ MISTAKES = {
         ),
         "sending .* to workers failed",
     ),
+    "a cache that workers cannot import": (
+        (
+            "algorithm",
+            "from functools import cache\neye = cache(lambda n: np.eye(n))\n" + rule("return eye(2) @ W"),
+        ),
+        "sending .* to workers failed",
+    ),
     "a sampler's own rng": (
         ("data", signs("np.random.default_rng().choice([-1.0, 1.0], (n, 3)) * [2, 1, 0]")),
         "did not repeat itself",
@@ -216,7 +229,22 @@ def test_a_mistake_is_bad_input_and_is_named(files, message):
         run("theorem1", [plug(*files), *SMALL], config_dir=".")
 
 
-def test_a_reversed_inequality_is_refused():
-    reversed_ = plug("claim", "Mine = StepInequality(id='mine', sides=lambda step: (1, 0), relation='>=')")
-    with pytest.raises(ValueError, match="swap the sides"):
-        run("audit", [reversed_], config_dir=".")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("sides=lambda step: (1, 0), relation='>='", "swap the sides"),
+        ("sides=lambda step: step.gain <= 1", r"a pair \(left, right\)"),
+        ("sides=lambda step: (step.gian, 1)", r"mine.py, line 6\): AttributeError"),
+    ],
+)
+def test_a_mistake_in_an_inequality_is_named(arguments, message):
+    claim = plug("claim", f"Mine = StepInequality(id='mine', {arguments})")
+    with pytest.raises(ValueError, match=message):
+        run("audit", [claim, "workers=1"], config_dir=".")
+
+
+def test_an_exception_on_a_worker_keeps_its_place(monkeypatch):
+    monkeypatch.setattr("krasulina_experiments.execution.engine.PROCESSES_FROM_SECONDS", 0)
+    files, message = MISTAKES["a late exception"]
+    with pytest.raises(ValueError, match=message):
+        run("theorem1", [plug(*files), *SMALL, "workers=2"], config_dir=".")

@@ -37,7 +37,7 @@ def users_claims(config: Config, kind: type[Kind], taken: Collection[Claim]) -> 
     ids = [claim.id for claim in taken] + [claim.id for claim in claims]
     for claim in claims:
         _check(claim, ids)
-    return [replace(claim, hypotheses=partial(_hypotheses, claim.id, claim.hypotheses)) for claim in claims]
+    return [_guarded(claim) for claim in claims]
 
 
 def _check(claim: MeanBound | StepInequality, ids: list[str]) -> None:
@@ -53,8 +53,22 @@ def _check(claim: MeanBound | StepInequality, ids: list[str]) -> None:
         raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
 
 
+def _guarded(claim: Kind) -> Kind:
+    """The claim, with functions that check what they return."""
+    checked: dict[str, Any] = {"hypotheses": partial(_hypotheses, claim.id, claim.hypotheses)}
+    if isinstance(claim, StepInequality):
+        checked["sides"] = partial(_sides, claim.id, claim.sides)
+    return replace(claim, **checked)
+
+
+def _sides(claim_id: str, declared: Callable[[Any], Any], step: Any) -> Any:
+    sides = declared(step)
+    if not isinstance(sides, tuple | list) or len(sides) != 2:
+        raise InputError(f"claim: the sides of {claim_id} must be a pair (left, right), not a comparison")
+    return sides
+
+
 def _hypotheses(claim_id: str, declared: Callable[[Any], Any], given: Any) -> Sequence[Hypothesis]:
-    """The user's hypotheses, once they are known to be such."""
     hypotheses = declared(given) if callable(declared) else None
     if not isinstance(hypotheses, list | tuple) or not all(isinstance(h, Hypothesis) for h in hypotheses):
         raise InputError(

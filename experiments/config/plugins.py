@@ -85,8 +85,11 @@ def _execute(name: str, path: Path) -> ModuleType:
     """Run the file anew, so that a notebook sees edits, and have it sent to workers whole."""
     module = ModuleType(MODULE_PREFIX + name.replace(".", "_"))
     module.__file__, sys.modules[module.__name__] = str(path), module
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
-    cloudpickle.register_pickle_by_value(module)
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    finally:
+        # Dataclasses look the module up while it runs. What cannot be imported, cloudpickle sends by value.
+        del sys.modules[module.__name__]
     return module
 
 
@@ -104,7 +107,7 @@ def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[Non
         raise
     except Exception as error:
         own = [
-            f" ({frame.f_code.co_filename}, line {line})"
+            f" ({frame.f_globals['__file__']}, line {line})"
             for frame, line in traceback.walk_tb(error.__traceback__)
             if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX)
         ]

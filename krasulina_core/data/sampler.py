@@ -70,7 +70,7 @@ class SampledLaw(Law):
 
     def _segment(self, rng: np.random.Generator) -> Floats:
         count = self.segment_steps
-        samples = as_matrix("the samples of `data`", self.sampler.sample(rng, count), self.spectrum.d)
+        samples = as_matrix("the samples of `data`", self.sampler.sample(rng, count), self.axes.shape[1])
         if len(samples) != count:
             raise InputError(f"data: sample(rng, {count}) returned {len(samples)} rows")
         largest = np.square(samples).sum(axis=1).max()
