@@ -12,6 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numba.np.arrayobj import populate_array
 
 Vector = Any
 DOUBLE, INT32 = ir.DoubleType(), ir.IntType(32)
@@ -51,6 +52,10 @@ def _pick(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(INT32, len(lanes)), lanes))
 
 
+def _repeat(builder: Any, vector: Any, number: Any) -> Any:
+    return _pick(builder, builder.insert_element(vector(ir.Undefined), number, INT32(0)), [0] * vector.count)
+
+
 def vectors_of(width: int) -> tuple[Callable[..., Vector], Callable[[float], Vector]]:
     """`load(array, index)`, of `width` entries along the last axis, and `splat(number)`."""
     vector = ir.VectorType(DOUBLE, width)
@@ -65,9 +70,7 @@ def vectors_of(width: int) -> tuple[Callable[..., Vector], Callable[[float], Vec
     @intrinsic
     def splat(_: Any, number: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return _pick(
-                builder, builder.insert_element(vector(ir.Undefined), args[0], INT32(0)), [0] * width
-            )
+            return _repeat(builder, vector, args[0])
 
         return VectorType(width)(types.float64), generate
 
@@ -80,6 +83,31 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=8)
 
     return types.none(array, index, vector), generate
+
+
+@intrinsic
+def on_stack(_: Any, shape: Any) -> Any:
+    """Zeros on a cache line, in the frame of the calling kernel, which must ask for them before any loop.
+
+    Where the shape is a constant, LLVM can keep them in registers.
+    """
+    array_type = types.Array(types.float64, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sizes, strides = cgutils.unpack_tuple(builder, args[0]), [cgutils.intp_t(8)]
+        for size in reversed(sizes):
+            strides.insert(0, builder.mul(strides[0], size))
+        size_in_bytes = strides.pop(0)
+        memory = builder.alloca(ir.IntType(8), size_in_bytes)
+        memory.align = 64
+        cgutils.memset(builder, memory, size_in_bytes, 0)
+        array, data = (
+            context.make_array(array_type)(context, builder),
+            builder.bitcast(memory, DOUBLE.as_pointer()),
+        )
+        return populate_array(array, data, sizes, strides, itemsize=8, meminfo=None)._getvalue()
+
+    return array_type(shape), generate
 
 
 @intrinsic
@@ -120,11 +148,16 @@ def where_above(_: Any, a: Any, limit: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def any_above(_: Any, a: Any, limit: Any) -> Any:
-    """Whether a > limit, or either is NaN, in some lane."""
+    """Whether a > limit, or either is NaN, in some lane. The code is laid out for the answer no."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_unordered(">", *args), ir.IntType(a.width))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        found = builder.icmp_unsigned("!=", bits, bits.type(0))
+        expect = ir.FunctionType(found.type, [found.type] * 2)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, expect, "llvm.expect.i1"),
+            [found, cgutils.false_bit],
+        )
 
     return types.boolean(a, limit), generate
 
@@ -135,8 +168,8 @@ def flip_sign(_: Any, a: Any, bits: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(ir.IntType(64), a.width)
-        shift = _pick(builder, builder.insert_element(words(ir.Undefined), args[2], INT32(0)), [0] * a.width)
-        signs = builder.shl(builder.lshr(builder.bitcast(args[1], words), shift), words([63] * a.width))
+        shift = _repeat(builder, words, builder.sub(args[2].type(63), args[2]))
+        signs = builder.and_(builder.shl(builder.bitcast(args[1], words), shift), words([-(2**63)] * a.width))
         return builder.bitcast(builder.xor(builder.bitcast(args[0], words), signs), args[0].type)
 
     return a(a, bits, types.int64), generate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..arrays import Floats
 from ..jit import kernel
-from .wide import S, X, new_scratch, padded, split, turn
+from .sweep import S, X, aim, new_scratch, padded, split
 
 
 class Stream(NamedTuple):
@@ -22,7 +22,7 @@ class Stream(NamedTuple):
 def learn(stream: Stream, samples: Floats) -> Stream:
     """The stream after a step of size min(1/‖s‖², 1/path) on each row. It does not depend on the units."""
     k, dim = stream.frame.shape
-    W, scratch = padded(stream.frame), new_scratch(dim)
+    W, (vectors, coefficients) = padded(stream.frame), new_scratch(k, dim)
     mean, covariance, seen, path = stream.mean.copy(), stream.covariance.copy(), stream.seen, stream.path
     for n in range(len(samples)):
         seen += 1
@@ -31,17 +31,17 @@ def learn(stream: Stream, samples: Floats) -> Stream:
         for j in range(dim):
             deviation = samples[n, j] - mean[j]
             mean[j] += share * deviation
-            scratch[X, j] = shrink * deviation
-        ss, rr = split(W, scratch)
+            vectors[X, j] = shrink * deviation
+        ss, rr = split(W, vectors, coefficients)
 
         # Sample t has weight t − 1, since the early frames were poor. A step does not spin W within its row
         # space, so the coordinates s of different steps can be averaged.
         weight = min(1.0, 2 * share)
         for i in range(k):
             for j in range(k):
-                covariance[i, j] += weight * (scratch[S, i] * scratch[S, j] - covariance[i, j])
+                covariance[i, j] += weight * (coefficients[S, i] * coefficients[S, j] - covariance[i, j])
 
-        if ss > 0:
-            path = math.hypot(path, math.sqrt(ss) * math.sqrt(rr))
-            turn(W, scratch, 1 / max(ss, path), ss, rr)
+        path = math.hypot(path, math.sqrt(ss) * math.sqrt(rr))
+        aim(W, vectors, coefficients, 1 / max(ss, path) if ss > 0 else 0.0, ss, rr)
+    split(W, vectors, coefficients)
     return Stream(W[:k, :dim].copy(), mean, covariance, seen, path)

@@ -8,11 +8,15 @@ from ..errors import InputError
 from ..geometry import as_frame, as_matrix
 from .narrow import narrow_kernel
 from .rule import Rule
-from .step import Stretch, Watch
-from .wide import feed, wide_kernel
+from .step import ANY_SHAPE, Stretch, Watch
+from .sweep import feed
+from .wide import wide_kernel
 
 # Up to this many entries in W, a vector of trials fits the first-level cache and is the faster layout.
 NARROW_ENTRIES = 256
+# A kernel for one shape takes 1.5 s to compile, so a run gets one only after about that much work, counted
+# in entries of W times steps. Its gain comes from registers, which longer rows do not fit.
+OWN_KERNEL_FROM_WORK, OWN_KERNEL_UP_TO_DIM = 2e9, 128
 
 
 def is_narrow(rows: int, dim: int) -> bool:
@@ -30,12 +34,14 @@ class CompiledKrasulina(Rule):
         frames: Floats, encoding: int, stretch: Stretch, watch: Watch, eigenvectors: Floats | None
     ) -> None:
         _, rows, dim = frames.shape
-        if eigenvectors is None and is_narrow(rows, dim):
-            narrow_kernel(encoding)(frames, stretch, watch)
+        worthwhile = stretch.t * frames.size >= OWN_KERNEL_FROM_WORK and dim <= OWN_KERNEL_UP_TO_DIM
+        shape = (rows, dim, stretch.table.shape[1], watch.k) if worthwhile else ANY_SHAPE
+        if eigenvectors is not None:
+            wide_kernel(encoding, ANY_SHAPE)(frames, stretch, watch, eigenvectors)
+        elif is_narrow(rows, dim):
+            narrow_kernel(encoding, shape)(frames, stretch, watch)
         else:
-            wide_kernel(encoding)(
-                frames, stretch, watch, np.empty((0, dim)) if eigenvectors is None else eigenvectors
-            )
+            wide_kernel(encoding, shape)(frames, stretch, watch, np.empty((0, dim)))
 
 
 def krasulina_update(W0: ArrayLike, X: ArrayLike, eta: ArrayLike) -> Floats:

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 
-import numpy as np
-
 from ..arrays import Floats
 from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
 from ..jit import inlined, kernel
-from ..simd import Vector, any_above, muladd, store, vectors_of, where_above
-from .step import REPROJECT_ABOVE, Stretch, Watch, is_moving, weights_for
+from ..simd import Vector, any_above, muladd, on_stack, store, vectors_of, where_above
+from .step import ANY_SHAPE, REPROJECT_ABOVE, Shape, Stretch, Watch, is_moving, shape_of, weights_for
 
 LANES = 16
 load, splat = vectors_of(LANES)
@@ -20,31 +18,31 @@ MOVING, WATCHED, PEAK = range(3)
 
 
 @inlined
-def _row_times(W: Floats, i: int, x: Floats, dim: int) -> Vector:
+def _row_times(W: Floats, i: int, x: Floats) -> Vector:
     product = load(W, (i, 0, 0)) * load(x, (0, 0))
-    for j in range(1, dim):
+    for j in range(1, len(x)):
         product = muladd(load(W, (i, j, 0)), load(x, (j, 0)), product)
     return product
 
 
 @inlined
-def _column_times(W: Floats, j: int, s: Floats, rows: int) -> Vector:
+def _column_times(W: Floats, j: int, s: Floats) -> Vector:
     product = load(W, (0, j, 0)) * load(s, (0, 0))
-    for i in range(1, rows):
+    for i in range(1, len(s)):
         product = muladd(load(W, (i, j, 0)), load(s, (i, 0)), product)
     return product
 
 
 @inlined
-def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...], rows: int, dim: int) -> None:
-    s, leak, p, r = scratch
+def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...]) -> None:
+    (rows, dim, _), (s, leak, p, r) = W.shape, scratch
     ss = rr = zero = splat(0.0)
     for i in range(rows):
-        s_i = _row_times(W, i, x, dim)
+        s_i = _row_times(W, i, x)
         store(s, (i, 0), s_i)
         ss = muladd(s_i, s_i, ss)
     for j in range(dim):
-        p_j = _column_times(W, j, s, rows)
+        p_j = _column_times(W, j, s)
         r_j = load(x, (j, 0)) - p_j
         store(p, (j, 0), p_j)
         store(r, (j, 0), r_j)
@@ -52,24 +50,24 @@ def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...], rows: 
 
     if any_above(eta * ss, splat(REPROJECT_ABOVE)):
         for i in range(rows):
-            store(leak, (i, 0), where_above(eta * ss, splat(REPROJECT_ABOVE), _row_times(W, i, r, dim), zero))
+            store(leak, (i, 0), where_above(eta * ss, splat(REPROJECT_ABOVE), _row_times(W, i, r), zero))
         rr = zero
         for j in range(dim):
-            r_j = load(r, (j, 0)) - _column_times(W, j, leak, rows)
+            r_j = load(r, (j, 0)) - _column_times(W, j, leak)
             store(r, (j, 0), r_j)
             rr = muladd(r_j, r_j, rr)
 
-    towards, away = weights(eta, ss, rr)
+    of_r, of_p = weights(eta, ss, rr)
     for j in range(dim):
-        turn = towards * load(r, (j, 0)) - away * load(p, (j, 0))
+        turn = muladd(of_r, load(r, (j, 0)), of_p * load(p, (j, 0)))
         for i in range(rows):
             store(W, (i, j, 0), muladd(load(s, (i, 0)), turn, load(W, (i, j, 0))))
 
 
 @inlined
-def _distance(W: Floats, rows: int, k: int) -> Vector:
+def _distance(W: Floats, k: int) -> Vector:
     overlap = splat(0.0)
-    for i in range(rows):
+    for i in range(len(W)):
         for j in range(k):
             overlap = muladd(load(W, (i, j, 0)), load(W, (i, j, 0)), overlap)
     return splat(k) - overlap
@@ -96,51 +94,61 @@ def _review(watch: Watch, base: int, t: int, lanes: Floats) -> int:
     return wake
 
 
+@inlined
+def _copy(source: Floats, target: Floats, rows: int, dim: int) -> None:
+    for i in range(rows):
+        for j in range(dim):
+            store(target, (i, j, 0), load(source, (i, j, 0)))
+
+
 @cache
-def narrow_kernel(encoding: int) -> Callable[[Floats, Stretch, Watch], None]:
+def narrow_kernel(encoding: int, shape: Shape) -> Callable[[Floats, Stretch, Watch], None]:
     """The kernel for one encoding of samples."""
+    fixed = shape != ANY_SHAPE
 
     @kernel
     def move(frames: Floats, stretch: Stretch, watch: Watch) -> None:
-        _, rows, dim = frames.shape
-        table, k = stretch.table, watch.k
-        W, x, lanes = np.zeros((rows, dim, LANES)), np.zeros((dim, LANES)), np.zeros((3, LANES))
-        scratch = np.zeros((rows, LANES)), np.zeros((rows, LANES)), np.zeros_like(x), np.zeros_like(x)
-        entries = np.zeros((table.shape[1], LANES))
-        zero, threshold = splat(0.0), splat(watch.threshold)
+        rows, dim, rank, k = shape if fixed else shape_of(frames, stretch, watch)
+        W, x = on_stack((rows, dim, LANES)), on_stack((dim, LANES))
+        scratch = on_stack((rows, LANES)), on_stack((rows, LANES)), on_stack(x.shape), on_stack(x.shape)
+        # Single lanes are touched only in these, so that the arrays above can stay in registers.
+        staged, entries, lanes = on_stack(W.shape), on_stack((rank, LANES)), on_stack((3, LANES))
+        table, zero, threshold = stretch.table, splat(0.0), splat(watch.threshold)
 
         for base in range(0, len(frames), LANES):
             count = min(LANES, len(frames) - base)
-            W[:] = lanes[:] = 0.0
+            staged[:] = lanes[:] = 0.0
             for lane in range(count):
                 for i in range(rows):
                     for j in range(dim):
-                        W[i, j, lane] = frames[base + lane, i, j]
+                        staged[i, j, lane] = frames[base + lane, i, j]
+            _copy(staged, W, rows, dim)
             wake, loaded = _review(watch, base, stretch.t, lanes), -1
 
             for n in range(len(stretch.etas)):
                 step, t = stretch.first + n, stretch.t + n + 1
                 if row_of(encoding, step) != loaded:
                     loaded = row_of(encoding, step)
-                    for j in range(len(entries)):
+                    for j in range(rank):
                         for lane in range(count):
                             entries[j, lane] = fetch(encoding, stretch.draws, base + lane, loaded, j, table)
-                for j in range(len(entries)):
+                for j in range(rank):
                     size, low, high = splat(table[SIZE, j]), splat(table[LOW, j]), splat(table[HIGH, j])
                     store(x, (j, 0), decode(encoding, load(entries, (j, 0)), step, size, low, high))
 
-                _step(W, x, splat(stretch.etas[n]) * load(lanes, (MOVING, 0)), scratch, rows, dim)
+                _step(W, x, splat(stretch.etas[n]) * load(lanes, (MOVING, 0)), scratch)
 
-                distance = where_above(load(lanes, (WATCHED, 0)), zero, _distance(W, rows, k), zero)
+                distance = where_above(load(lanes, (WATCHED, 0)), zero, _distance(W, k), zero)
                 peak = load(lanes, (PEAK, 0))
                 store(lanes, (PEAK, 0), where_above(distance, peak, distance, peak))
                 if any_above(distance, threshold) or t == wake:
                     wake = _review(watch, base, t, lanes)
 
             _review(watch, base, stretch.t + len(stretch.etas), lanes)
+            _copy(W, staged, rows, dim)
             for lane in range(count):
                 for i in range(rows):
                     for j in range(dim):
-                        frames[base + lane, i, j] = W[i, j, lane]
+                        frames[base + lane, i, j] = staged[i, j, lane]
 
     return move

@@ -44,6 +44,17 @@ class Watch(NamedTuple):
     peak: Floats  # the largest Δ up to that step
 
 
+# W's rows and columns, the coordinates of a sample, and k. A kernel compiled for one shape gives the very
+# numbers of the kernel for any shape, sooner.
+Shape = tuple[int, int, int, int]
+ANY_SHAPE = (0, 0, 0, 0)
+
+
+@inlined
+def shape_of(frames: Floats, stretch: Stretch, watch: Watch) -> Shape:
+    return frames.shape[1], frames.shape[2], stretch.table.shape[1], watch.k
+
+
 def weights_for(
     splat: Callable[[float], Vector],
 ) -> Callable[[Vector, Vector, Vector], tuple[Vector, Vector]]:
@@ -53,13 +64,13 @@ def weights_for(
     def weights(eta: Vector, ss: Vector, rr: Vector) -> tuple[Vector, Vector]:
         q, one = (eta * ss) * (eta * rr), splat(1.0)
         over_h = muladd(q, muladd(q, splat(3 / 8), splat(-1 / 2)), one)
-        over_h_and_next = muladd(q, muladd(q, splat(5 / 16), splat(-3 / 8)), splat(1 / 2))
+        minus_over_both = muladd(q, muladd(q, splat(-5 / 16), splat(3 / 8)), splat(-1 / 2))
         if any_above(q, splat(SERIES_LIMIT)):
             h = sqrt(one + q)
             exact = one / (h + one + q)
             over_h = where_above(q, splat(SERIES_LIMIT), muladd(exact, h, exact), over_h)
-            over_h_and_next = where_above(q, splat(SERIES_LIMIT), exact, over_h_and_next)
-        return eta * over_h, eta * (eta * rr) * over_h_and_next
+            minus_over_both = where_above(q, splat(SERIES_LIMIT), splat(0.0) - exact, minus_over_both)
+        return eta * over_h, eta * (eta * rr) * minus_over_both
 
     return weights
 

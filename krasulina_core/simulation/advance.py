@@ -40,10 +40,8 @@ def advance(
         while t < time:
             segment, first = divmod(t, length)
             if segment != drawn:
-                drawn, draws = (
-                    segment,
-                    _draw(law, seek, trials.ids, segment, min(length, times[-1] - t + first)),
-                )
+                needed = min(length, times[-1] - t + first)
+                drawn, draws = segment, draw_segment(law, seek, trials.ids, segment, needed)
             count = min(time - t, length - first)
             stretch = Stretch(
                 t, problem.schedule.at(np.arange(t + 1, t + count + 1)), draws, first, law.table
@@ -57,7 +55,7 @@ def advance(
     return trials, distances
 
 
-def _draw(
+def draw_segment(
     law: Law, seek: Callable[[int, int], np.random.Generator], ids: Ints, segment: int, steps: int
 ) -> Floats:
     return np.array([law.draw(seek(trial, segment), steps) for trial in ids.tolist()])

@@ -11,7 +11,7 @@ from core_oracles import distance_to_axes, frame_of, law_of, literal_path
 from numpy.testing import assert_allclose, assert_array_equal
 
 from krasulina_core.algorithms.narrow import narrow_kernel
-from krasulina_core.algorithms.step import Stretch, Watch
+from krasulina_core.algorithms.step import ANY_SHAPE, Stretch, Watch
 from krasulina_core.algorithms.wide import wide_kernel
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
@@ -41,14 +41,14 @@ def decoded(source, law, draws):
     return law.rows[draws[:, 0].astype(int)] if source == "rows" else draws
 
 
-def move(kernel, law, frames, stretch, threshold=np.inf, stop=False, clock=None):
+def move(kernel, law, frames, stretch, threshold=np.inf, stop=False, clock=None, shape=ANY_SHAPE):
     frames, count = frames.copy(), len(frames)
     clock = np.zeros(count, np.int64) if clock is None else clock.copy()
     watch = Watch(law.spectrum.k, threshold, stop, clock, np.full(count, -1), np.zeros(count))
     if kernel == "narrow":
-        narrow_kernel(law.encoding)(frames, stretch, watch)
+        narrow_kernel(law.encoding, shape)(frames, stretch, watch)
     else:
-        wide_kernel(law.encoding)(frames, stretch, watch, np.empty((0, frames.shape[2])))
+        wide_kernel(law.encoding, shape)(frames, stretch, watch, np.empty((0, frames.shape[2])))
     return frames, watch
 
 
@@ -84,6 +84,17 @@ def test_kernels_follow_the_literal_algorithm(source, seed):
         assert_same_projectors(moved, paths[:, -1])
         assert_allclose(watch.peak, distance_to_axes(paths[:, 1:], law.spectrum.k).max(axis=1), atol=1e-10)
         assert_array_equal(watch.clock, STEPS)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("source", "seed"), zip(SOURCES, range(4), strict=True))
+def test_a_kernel_for_one_shape_changes_no_bit(kernel, source, seed):
+    law, frames, stretch, _ = random_run(source, seed)
+    shape = (*frames.shape[1:], law.spectrum.rank, law.spectrum.k)
+    general, general_watch = move(kernel, law, frames, stretch)
+    own, own_watch = move(kernel, law, frames, stretch, shape=shape)
+    assert_array_equal(own, general)
+    assert_array_equal(own_watch.peak, general_watch.peak)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
