@@ -1,6 +1,5 @@
-"""One pass of MatrixKrasulina against IncrementalPCA on Fashion-MNIST, on one core, as a Markdown table."""
+"""One pass of MatrixKrasulina against IncrementalPCA on Fashion-MNIST, on one core."""
 
-import argparse
 import gzip
 import time
 from collections.abc import Callable
@@ -9,14 +8,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import IncrementalPCA
-from threadpoolctl import threadpool_limits
 
 from krasulina_core import subspace_distance
 from krasulina_core.arrays import Floats
 from krasulina_core.estimator import MatrixKrasulina
 
+from .timing import print_table
+
 K = 10
-IMAGES = "train-images-idx3-ubyte.gz"
+IMAGES = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 IDX_HEADER_BYTES, PIXELS = 16, 28 * 28
 SEEDS = range(5)
 WARM_UP_ROWS = 100
@@ -30,8 +30,8 @@ METHODS: dict[str, Callable[[Floats, int], Any]] = {
 }
 
 
-def load_images(folder: Path) -> Floats:
-    pixels = np.frombuffer(gzip.decompress((folder / IMAGES).read_bytes()), np.uint8, offset=IDX_HEADER_BYTES)
+def load_images() -> Floats:
+    pixels = np.frombuffer(gzip.decompress(IMAGES.read_bytes()), np.uint8, offset=IDX_HEADER_BYTES)
     return pixels.reshape(-1, PIXELS).astype(np.float64)
 
 
@@ -46,27 +46,23 @@ def measure(fit: Callable[[Floats, int], Any], images: Floats, covariance: Float
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
-    folder = parser.parse_args().folder
-    if not (folder / IMAGES).is_file():
-        parser.error(f"{folder} has no {IMAGES}; Debian's package dataset-fashion-mnist installs it")
+    if not IMAGES.is_file():
+        print(f"Not run: {IMAGES} is missing. Debian's package dataset-fashion-mnist installs it.")
+        return
 
-    images = load_images(folder)
+    images = load_images()
     covariance = np.cov(images, rowvar=False)
     medians = {}
-    with threadpool_limits(1):
-        for name, fit in METHODS.items():
-            fit(images[:WARM_UP_ROWS], 0)  # compiling is not timed
-            seeds = SEEDS if "Krasulina" in name else SEEDS[:1]  # IncrementalPCA draws nothing
-            medians[name] = np.median([measure(fit, images, covariance, seed) for seed in seeds], axis=0)
+    for name, fit in METHODS.items():
+        fit(images[:WARM_UP_ROWS], 0)  # compiling is not timed
+        seeds = SEEDS if "Krasulina" in name else SEEDS[:1]  # IncrementalPCA draws nothing
+        medians[name] = np.median([measure(fit, images, covariance, seed) for seed in seeds], axis=0)
 
     baseline = medians["`IncrementalPCA`"][-1]
-    print("| method | share of the best variance | Δ | CPU seconds | times as fast as `IncrementalPCA` |")
-    print("|---|---|---|---|---|")
-    for name, (share, distance, seconds) in medians.items():
-        print(f"| {name} | {share:.3%} | {distance:.2g} | {seconds:.2f} | {baseline / seconds:.1f} |")
-
-
-if __name__ == "__main__":
-    main()
+    print_table(
+        ["method", "share of the best variance", "Δ", "CPU seconds", "times as fast as `IncrementalPCA`"],
+        (
+            [name, f"{share:.3%}", f"{distance:.2g}", f"{seconds:.2f}", f"{baseline / seconds:.1f}"]
+            for name, (share, distance, seconds) in medians.items()
+        ),
+    )

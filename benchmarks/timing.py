@@ -1,0 +1,59 @@
+"""Timing, and tables in Markdown."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+ROUNDS = 7
+SECONDS = 0.25
+
+# It takes the given number of steps in each of its trials, and returns the number of trial-steps.
+Contender = Callable[[int], int]
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def race(contenders: Mapping[str, Contender], rounds: int = ROUNDS) -> dict[str, float]:
+    """Nanoseconds per trial-step, at best. The contenders take turns, so that a busy spell meets them all."""
+    steps = {name: _enough_steps(contender) for name, contender in contenders.items()}
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds):
+        for name, contender in contenders.items():
+            started = time.perf_counter()
+            taken = contender(steps[name])
+            best[name] = min(best[name], 1e9 * (time.perf_counter() - started) / taken)
+    return best
+
+
+def _enough_steps(contender: Contender) -> int:
+    steps = 64
+    contender(steps)  # compiling is not timed
+    while seconds_of(lambda: contender(steps)) < SECONDS / 2:  # noqa: B023
+        steps *= 2
+    return steps
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """JAX heeds no limit on threads but this one."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def figure(value: float) -> str:
+    """To three digits."""
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for cells in [headers, ["---"] * len(headers), *rows]:
+        print(f"| {' | '.join(cells)} |", flush=True)
