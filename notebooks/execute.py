@@ -1,6 +1,7 @@
 """Execute the notebooks, and fail if a cell does. With --save, keep their outputs."""
 
 import argparse
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -33,9 +34,16 @@ def execute(path: Path, *, save: bool) -> None:
     if save:
         for cell in notebook.cells:
             if cell.cell_type == "code":
-                # Progress bars and warnings tell of the machine, not of the result.
-                cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+                tidy(cell)
         nbformat.write(notebook, path)  # type: ignore[no-untyped-call]
+
+
+def tidy(cell: nbformat.NotebookNode) -> None:
+    """Drop progress bars and warnings, which tell of the machine, and colour codes, which some viewers show raw."""
+    cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    for output in cell.outputs:
+        if output.output_type == "stream":
+            output.text = re.sub(r"\x1b\[[\d;]*m", "", output.text)
 
 
 def main() -> int:
