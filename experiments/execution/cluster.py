@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. All that they need travels with the tasks: they read no file of the client's."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -70,7 +71,13 @@ class Cluster:
             raise Halted("cluster: one task has killed several workers. They may need more memory") from None
 
     def close(self) -> None:
-        self._client.close()
+        # A client that has lost its scheduler logs a long traceback here, which would bury our message.
+        logger = logging.getLogger("distributed.client")
+        logger.disabled = True
+        try:
+            self._client.close()
+        finally:
+            logger.disabled = False
 
 
 def _call(shared: Any, task: bytes) -> Any:

@@ -54,6 +54,8 @@ def read_summary(folder: Path) -> Record:
 def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
     path = folder / TRAJECTORIES
     try:
+        if not path.read_bytes().endswith(b"\n"):
+            raise ValueError("its last line is cut short")
         # Floats are read as text, because the parser of pandas 2 may change their last digit.
         table = pd.read_csv(
             path, dtype=defaultdict(lambda: "object", NOT_FLOATS), keep_default_na=False, na_values=[""]

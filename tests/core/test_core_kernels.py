@@ -87,7 +87,7 @@ def test_kernels_follow_the_literal_algorithm(source, seed):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize(("source", "seed"), zip(SOURCES, range(4), strict=True))
+@pytest.mark.parametrize(("source", "seed"), list(zip(SOURCES, range(4), strict=True)))
 def test_a_kernel_for_one_shape_changes_no_bit(kernel, source, seed):
     law, frames, stretch, _ = random_run(source, seed)
     shape = (*frames.shape[1:], law.spectrum.rank, law.spectrum.k)
