@@ -50,7 +50,7 @@ theorem2:
       keys: experiment=escape data=spectrum data.eigenvalues=[1,0.5] data.law=spikes schedule=theorem2 steps=1000 escape.method=splitting escape.values=[10,20,28,40,80,160,320]
       quick: escape.method=monte_carlo escape.values=[10,20,28,40,80]
     escape_d10:
-      keys: experiment=escape data=full_rank data.d=10 data.k=2 data.tail=0.25 schedule=theorem2 steps=500 escape.method=splitting escape.particles=200 escape.values=[10,20,40,80]
+      keys: experiment=escape data=full_rank data.d=10 data.k=2 data.tail=0.25 schedule=theorem2 steps=500 escape.method=splitting escape.particles=1000 escape.values=[10,14,20,28,40]
 
 audit:
   quick_caveat: >-

@@ -18,6 +18,12 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
 
+def interval(low: float | None, high: float | None) -> str:
+    """With the digits that it takes to tell the ends apart."""
+    digits = next((n for n in range(3, 8) if number(low, n) != number(high, n)), 3)
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
 def duration(seconds: float) -> str:
     unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1.0))
     return f"{number(seconds / size, 2)} {unit}" if seconds >= 1 else "under 1 s"

@@ -22,9 +22,8 @@ def read_suite(name: str, *, quick: bool) -> Suite:
             if quick and "quick" not in keys:
                 continue
             overrides = [*keys["keys"].split(), *(keys["quick"].split() if quick else [])]
-            suite.runs[f"{part}/{run}" if name == "all" else run] = list(
-                {key_of(o): o for o in overrides}.values()
-            )
+            folder = f"{part}/{run}" if name == "all" and run != part else run
+            suite.runs[folder] = list({key_of(each): each for each in overrides}.values())
         if quick:
             suite.caveats.append(f"Quick run: {suites[part]['quick_caveat']}")
     return suite

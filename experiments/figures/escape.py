@@ -36,11 +36,8 @@ MARKS = {
 
 
 def draw(run: SavedRun) -> Figure:
-    config, details, cases = (
-        run.summary["config"],
-        run.summary["details"],
-        list(run.summary["cases"].values()),
-    )
+    config, details = run.summary["config"], run.summary["details"]
+    cases = list(run.summary["cases"].values())
     swept, first = details["swept"], cases[0]
     fixed = ", ".join(part for part in first["setting"].split(", ") if not part.startswith(("η", "t₀")))
     text = [
@@ -50,9 +47,8 @@ def draw(run: SavedRun) -> Figure:
     figure = picture("The chance of leaving the basin", text, 8.6, 5.6)
     axes = figure.subplots()
 
-    unit, symbol = (
-        (first["constants"]["b"], "ηb") if swept == "eta" and "b" in first["constants"] else (1, "η")
-    )
+    in_units_of_b = swept == "eta" and "b" in first["constants"]
+    unit, symbol = (first["constants"]["b"], "ηb") if in_units_of_b else (1, "η")
     x = [unit * case["constants"][swept] for case in cases]
     marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
     low, high = positive_range(_estimates(axes, x, [case["escape"] for case in cases]), [config["delta"], 1])
@@ -79,16 +75,15 @@ def _estimates(axes: Axes, x: list[float], escapes: list[Record]) -> list[float]
             kind = "no trial left: upper limit, level 1e-3", "v", GREY
         elif "converged" not in escape:
             kind = "Monte Carlo, with its exact limits", "o", BLUE
+        elif escape["converged"]:
+            kind = "splitting, 99.9% interval", "o", BLUE
         else:
-            kind = (
-                ("splitting, 99.9% interval", "o", BLUE)
-                if escape["converged"]
-                else ("not converged", "X", ORANGE)
-            )
+            kind = "not converged", "X", ORANGE
         point = escape["estimate"] or escape["high"]
         kinds.setdefault(kind, []).append((position, point, escape["low"] or point, escape["high"]))
         if counted := escape.get("monte_carlo", {}).get("estimate"):
             kinds.setdefault(("Monte Carlo", "+", BLACK), []).append((position, counted, counted, counted))
+    axes.plot(x, [escape["estimate"] or np.nan for escape in escapes], color=BLUE, lw=0.7, alpha=0.5)
     for (label, marker, colour), points in kinds.items():
         at, value, low, high = np.transpose(points)
         axes.plot(at, value, marker, color=colour, ms=9 if marker == "+" else 5, mew=0.8, label=label)

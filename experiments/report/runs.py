@@ -6,6 +6,7 @@ from pathlib import Path
 
 from krasulina_core.errors import InputError
 
+from ..measurements import measurement_row
 from ..runners.registry import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
@@ -96,7 +97,7 @@ def _from_summary(path: Path, name: str, summary: Record) -> Run:
         provenance=_provenance(summary),
         entries=[read_entry(claim) for claim in summary["claims"]],
         cases={case: _describe(record) for case, record in summary["cases"].items()},
-        measurements=[_measured(entry) for entry in summary["measurements"]],
+        measurements=[measurement_row(entry) for entry in summary["measurements"]],
         notes=[str(note) for note in summary["notes"]],
         caveats=quick_caveats(str(summary["command"])),
         replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
@@ -106,14 +107,6 @@ def _from_summary(path: Path, name: str, summary: Record) -> Run:
 def _describe(case: Record) -> str:
     steps = f" of {number(case['steps'])} steps" if case["steps"] else ""
     return f"{case['data']}; {case['setting']}; {number(case['trials'])} trials{steps}"
-
-
-def _measured(entry: Record) -> tuple[str, ...]:
-    expected = ""
-    if entry["expected"] is not None:
-        expected = f"{number(entry['expected'])}: {'agrees' if entry['agrees'] else 'DISAGREES'}"
-    interval = f"{number(entry['low'], 4)} to {number(entry['high'], 4)}"
-    return entry["case"], entry["name"], number(entry["estimate"], 4), interval, expected
 
 
 def _provenance(summary: Record) -> str:

@@ -49,16 +49,16 @@ def marks_on_t0(settings: Sequence[Setting], escapes: Sequence[Record]) -> tuple
 def _least_achieving(
     t0s: Sequence[float], estimates: Sequence[float], delta: float
 ) -> tuple[float | None, str]:
-    """Where the curve falls through δ for the last time, interpolated on a logarithmic axis of t₀."""
+    """Where the curve falls through δ for the last time, interpolated on logarithmic axes where it is above 0."""
     above = [number for number, estimate in enumerate(estimates) if estimate > delta]
     if not above:
         return None, f"the least t₀ tried, {number(t0s[0])}, is enough"
     if (last := above[-1]) == len(t0s) - 1:
         return None, "no t₀ tried is enough"
-    share = (estimates[last] - delta) / (estimates[last] - estimates[last + 1])
+    scale = math.log if estimates[last + 1] > 0 else float
+    before, target, after = map(scale, (estimates[last], delta, estimates[last + 1]))
+    share = (before - target) / (before - after)
     low, high = t0s[last], t0s[last + 1]
     crossing = (1 + low) ** (1 - share) * (1 + high) ** share - 1
-    return (
-        crossing,
-        f"t₀ ≈ {number(crossing)} is enough (between {number(low)} and {number(high)}, both tried)",
-    )
+    between = f"between {number(low)} and {number(high)}, both tried"
+    return crossing, f"t₀ ≈ {number(crossing)} is enough ({between})"

@@ -10,12 +10,13 @@ from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.errors import InputError
 from krasulina_core.schedules import Constant
 from krasulina_core.theory import predictions
-from krasulina_core.verification.rates import plateau_level
+from krasulina_core.verification.rates import TRANSIENT_SHARE, plateau_level
 
 from ..config.config import Config
 from ..config.data import MAX_RANK
 from ..execution.engine import Engine
 from ..store.outcome import Outcome, Record
+from ..wording import number
 from .base import Experiment
 from .case import Case
 from .judging import enter_case, measurement
@@ -74,6 +75,11 @@ class Noise(Experiment):
                 continue
             outcome.cases[case.name].summary.update(plateau=fit.estimate, predicted_plateau=predicted)
             outcome.measurements.append(measurement(case.name, "plateau", fit, predicted))
+            if (ratio := outcome.cases[case.name].curves["prediction"][-1] / predicted) > 1 + TRANSIENT_SHARE:
+                outcome.notes.append(
+                    f"Case {case.name} ends early: at its last step the predicted mean is still "
+                    f"{number(ratio)} times the plateau. More steps would settle it."
+                )
             curve = next(each for each in self._curves if each["case"] == case.name)
             if published := PUBLISHED.get((curve["d"], curve["k"], curve["rho"], eta)):
                 logs = dict(

@@ -71,14 +71,9 @@ class Setup:
 
     def case(self, name: str, schedule: Schedule, claims: Sequence[TrajectoryClaim] | None = None) -> Case:
         """`claims` are about Algorithm 1, and the user's own join them. With None, nothing is judged."""
-        config, problem, setting = (
-            self.config,
-            self.problem(schedule),
-            self.conditions.with_schedule(schedule),
-        )
-        judged: list[tuple[TrajectoryClaim, list[Hypothesis]]] = []
-        for claim in claims or ():
-            judged.append((claim, list(claim.hypotheses(setting))))
+        config, problem = self.config, self.problem(schedule)
+        setting = self.conditions.with_schedule(schedule)
+        judged = [(claim, list(claim.hypotheses(setting))) for claim in claims or ()]
         needs = (
             steps_needed(claim.id, self.law, setting) for claim, needs in judged if all(h.met for h in needs)
         )
@@ -92,15 +87,10 @@ class Setup:
                 )
         for claim in users_claims(config, MeanBound, taken=claims) if claims is not None else ():
             with plugins.users_code(f"the hypotheses of the claim {claim.id}"):
-                judged.append(
-                    (
-                        claim,
-                        [
-                            replace(h, left=float(h.left), right=float(h.right))
-                            for h in claim.hypotheses(setting)
-                        ],
-                    )
-                )
+                own = [
+                    replace(h, left=float(h.left), right=float(h.right)) for h in claim.hypotheses(setting)
+                ]
+            judged.append((claim, own))
 
         simulation = Simulation(name, problem, config.trials, steps, config.judge_from, self._probe(problem))
         case = Case(simulation, setting, self.algorithm, tuple(judged))

@@ -6,11 +6,11 @@ from itertools import chain
 
 from rich.text import Text
 
+from ..measurements import HEADERS, measurement_row
 from ..store.folder import COUNTEREXAMPLES
 from ..store.outcome import Record
 from ..store.saved import SavedRun
 from ..verdicts import Row, verdict_rows
-from ..wording import number
 from .console import say, show_table
 from .preview import show_case, show_prescriptions
 
@@ -24,10 +24,7 @@ def show_run(run: SavedRun) -> None:
     if summary["config"]["data"].get("kind") in ("file", "digits"):
         show_prescriptions(summary["details"].get("prescriptions", []))
     show_verdicts(run.claims)
-    show_table(
-        ("case", "measured", "value", "99.9% interval", "steps", "expected"),
-        map(_measured, summary["measurements"]),
-    )
+    show_table(HEADERS, map(measurement_row, summary["measurements"]))
     for note in summary["notes"]:
         say(note)
     for path in sorted(run.path.glob(f"{COUNTEREXAMPLES}/*.json")):
@@ -50,15 +47,6 @@ def show_verdicts(claims: Sequence[Record]) -> None:
 def verdict_text(row: Row) -> Text:
     known = row.erratum and row.verdict == "violated"
     return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))
-
-
-def _measured(entry: Record) -> tuple[str, ...]:
-    expected = ""
-    if entry["expected"] is not None:
-        expected = f"{number(entry['expected'])}: {'agrees' if entry['agrees'] else 'DISAGREES'}"
-    interval = f"{number(entry['low'], 4)} to {number(entry['high'], 4)}"
-    steps = f"{number(entry['first'])} to {number(entry['last'])}"
-    return entry["case"], entry["name"], number(entry["estimate"], 4), interval, steps, expected
 
 
 def show_overview(claims_by_run: Mapping[str, Sequence[Record]]) -> None:

@@ -14,7 +14,14 @@ from krasulina_experiments.config.catalogue import BUNDLED, GROUPS, key_owners, 
 
 DOCS = Path(__file__).parents[2] / "docs"
 # A step at which some trials leave the basin and some stay.
-ESCAPING = ["data.law=sphere", "data.condition=4", "schedule=constant", "schedule.eta=2.0", "steps=300", "trials=100"]
+ESCAPING = [
+    "data.law=sphere",
+    "data.condition=4",
+    "schedule=constant",
+    "schedule.eta=2.0",
+    "steps=300",
+    "trials=100",
+]
 
 
 @pytest.fixture(scope="module")
