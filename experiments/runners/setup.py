@@ -1,6 +1,6 @@
 """From a config to cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.problem import Problem, draw_starts, eigenbasis_distances
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.claims import Hypothesis, MeanBound, TrajectoryClaim
-from krasulina_core.theory.setting import Conditions
+from krasulina_core.theory.setting import Conditions, Setting
 
 from ..config import plugins
 from ..config.algorithm import build_rule
@@ -85,12 +85,8 @@ class Setup:
                 hypotheses.append(
                     Hypothesis.that("Algorithm 1 as the rule, or judge_any_algorithm=true", False)
                 )
-        for claim in users_claims(config, MeanBound, taken=claims) if claims is not None else ():
-            with plugins.users_code(f"the hypotheses of the claim {claim.id}"):
-                own = [
-                    replace(h, left=float(h.left), right=float(h.right)) for h in claim.hypotheses(setting)
-                ]
-            judged.append((claim, own))
+        if claims is not None:
+            judged += self._conjectures(setting, claims)
 
         simulation = Simulation(name, problem, config.trials, steps, config.judge_from, self._probe(problem))
         case = Case(simulation, setting, self.algorithm, tuple(judged))
@@ -99,6 +95,17 @@ class Setup:
             if isinstance(claim, MeanBound):
                 case.bound(claim, logged_times(min(steps, LARGEST_COUNT)))
         return case
+
+    def _conjectures(
+        self, setting: Setting, taken: Sequence[TrajectoryClaim]
+    ) -> Iterator[tuple[TrajectoryClaim, list[Hypothesis]]]:
+        """The user's own claims, each with its hypotheses."""
+        for claim in users_claims(self.config, MeanBound, taken=taken):
+            with plugins.users_code(f"the hypotheses of the claim {claim.id}"):
+                needs = [
+                    replace(h, left=float(h.left), right=float(h.right)) for h in claim.hypotheses(setting)
+                ]
+            yield claim, needs
 
     def _probe(self, problem: Problem) -> float | None:
         """The measured cost of a step, where a user's code takes it."""
