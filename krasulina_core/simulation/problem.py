@@ -108,6 +108,7 @@ class Problem:
         if self._keeps_relative_accuracy:
             return UNDERFLOW
         # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
-        spectrum = self.law.spectrum
-        pull = min(1.0, float(self.schedule.at(np.array(steps))) * spectrum.lambda_k)
+        # Near ηb = 2 a step overshoots, and takes away only 2 − ηb of that.
+        spectrum, eta = self.law.spectrum, float(self.schedule.at(np.array(steps)))
+        pull = min(1.0, eta * spectrum.lambda_k) * min(1.0, abs(2 - eta * self.law.b))
         return spectrum.k * self.dim * (8 * EPSILON / max(pull, 1e-8)) ** 2

@@ -65,7 +65,7 @@ def test_splitting_is_unbiased_even_with_few_particles():
 
 
 def test_splitting_agrees_with_counting_in_more_dimensions():
-    problem = problem_of(law_of([1, 0.8, 0.3, 0.1], 2), InverseTime(3, 10))
+    problem = problem_of(law_of([1, 0.8, 0.3, 0.1], 2), InverseTime(6, 10))
     counted, repeats = simulate(problem, 20_000, [100]).exit_step >= 0, split(problem, 100, particles=200)
     assert counted.sum() >= 30, "too few escapes to compare with"
     assert stats.ttest_ind(counted.astype(float), repeats, equal_var=False).pvalue > 1e-3

@@ -119,9 +119,6 @@ def test_a_rounding_floor_is_no_violation(size, steps, options):
     assert "under the rounding floor" in judge(THEOREM1_SHARP, problem, paths, judge_from=steps).note
 
 
-@pytest.mark.xfail(
-    strict=True, reason="the floor leaves out the factor 2 − ηb of the pull towards the solution"
-)
 def test_a_rounding_floor_is_no_violation_at_the_edge_of_stability():
     assert judge(THEOREM1_SHARP, *run_to_the_floor(1.999, 80_000, rotated=True)).verdict == "holds"
 
