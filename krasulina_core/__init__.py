@@ -5,7 +5,7 @@ The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public i
 
 from .algorithms.compiled import krasulina_update
 from .algorithms.rule import Rule
-from .audit.inequality import StepInequality
+from .audit.inequality import Range, StepInequality, step_sizes
 from .data.sampler import Sampler
 from .geometry import subspace_distance
 from .theory.claims import Hypothesis, MeanBound
@@ -13,9 +13,11 @@ from .theory.claims import Hypothesis, MeanBound
 __all__ = [
     "Hypothesis",
     "MeanBound",
+    "Range",
     "Rule",
     "Sampler",
     "StepInequality",
     "krasulina_update",
+    "step_sizes",
     "subspace_distance",
 ]

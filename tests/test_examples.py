@@ -72,6 +72,12 @@ def test_a_conjecture_is_not_judged_outside_its_hypotheses():
     assert verdicts(result)["step_is_free"] == "not_applicable"
 
 
+def test_an_experiment_that_ignores_conjectures_does_not_judge_them():
+    keys = ["claim=start_is_free", "escape.values=[0.1]", "steps=10", "trials=4"]
+    result = run("escape", keys, config_dir=EXAMPLES)
+    assert {claim["id"] for claim in result.claims} == {"proposition1", "proposition1_sharp"}
+
+
 def test_the_true_inequality_holds():
     result = run("audit", ["claim=calm_rank_k", "audit.instances=300", "workers=1"], config_dir=EXAMPLES)
     assert verdicts(result) == {"calm_rank_k": "holds"}

@@ -48,9 +48,9 @@ class Simulation:
         rows, dim = problem.start.rows, problem.dim
         if not problem.compiled:
             return 1e-9 * (40_000 + 10 * rows * dim + 0.5 * rows**2 * dim)
-        step = 2 + 0.5 * rows * dim if self.narrow else 50 + (0.35 * rows + 0.3) * dim
+        step = 1.5 + 0.35 * rows * dim if self.narrow else 30 + (0.25 * rows + 0.2) * dim
         rotation = 0.15 * (spectrum.rank + rows * spectrum.k) * dim if problem.rotated else 0
-        draw = {encodings.SIGNS: 0, encodings.VALUES: 12 * spectrum.rank}.get(
+        draw = {encodings.SIGNS: 0, encodings.VALUES: 14 * spectrum.rank}.get(
             problem.law.encoding, 4 + spectrum.rank
         )
         return 1e-9 * (step + rotation + draw)

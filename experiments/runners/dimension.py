@@ -22,7 +22,9 @@ class Dimension(Experiment):
         setups = {
             d: Setup.of(config, build_law(config, d), purpose=f"d = {d}", rotated=True) for d in dimensions
         }
-        self.cases = [setup.case(f"d_{d}", setup.schedule, CLAIMS) for d, setup in setups.items()]
+        self.cases = [
+            setup.case(f"d_{d}", setup.schedule, CLAIMS, conjectures=True) for d, setup in setups.items()
+        ]
 
     def conduct(self, engine: Engine) -> Outcome:
         outcome, fits = Outcome(), []

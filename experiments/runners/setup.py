@@ -69,11 +69,18 @@ class Setup:
     def problem(self, schedule: Schedule) -> Problem:
         return Problem(self.law, self.start, schedule, self.config.tau, self.streams, self.rule, self.rotated)
 
-    def case(self, name: str, schedule: Schedule, claims: Sequence[TrajectoryClaim] | None = None) -> Case:
-        """`claims` are about Algorithm 1, and the user's own join them. With None, nothing is judged."""
+    def case(
+        self,
+        name: str,
+        schedule: Schedule,
+        claims: Sequence[TrajectoryClaim] = (),
+        *,
+        conjectures: bool = False,
+    ) -> Case:
+        """`claims` are about Algorithm 1. With `conjectures`, the user's own bounds join them."""
         config, problem = self.config, self.problem(schedule)
         setting = self.conditions.with_schedule(schedule)
-        judged = [(claim, list(claim.hypotheses(setting))) for claim in claims or ()]
+        judged = [(claim, list(claim.hypotheses(setting))) for claim in claims]
         needs = (
             steps_needed(claim.id, self.law, setting) for claim, needs in judged if all(h.met for h in needs)
         )
@@ -85,7 +92,7 @@ class Setup:
                 hypotheses.append(
                     Hypothesis.that("Algorithm 1 as the rule, or judge_any_algorithm=true", False)
                 )
-        if claims is not None:
+        if conjectures:
             judged += self._conjectures(setting, claims)
 
         simulation = Simulation(name, problem, config.trials, steps, config.judge_from, self._probe(problem))

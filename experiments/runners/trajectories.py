@@ -22,7 +22,7 @@ class Trajectories(Experiment):
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)
         self.setup = Setup.of(config, build_law(config))
-        self.cases = [self.setup.case(name, self.setup.schedule, self.claims)]
+        self.cases = [self.setup.case(name, self.setup.schedule, self.claims, conjectures=True)]
 
     def prescriptions(self) -> list[Record]:
         return prescriptions(self.setup)
