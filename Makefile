@@ -32,7 +32,8 @@ reference: .venv/.has-sklearn ## results/reference, anew from a full make reprod
 	$(BIN)/krasulina --suite all hydra.run.dir=results/all/reference
 	rm -rf results/reference && mkdir results/reference
 	cd results/all/reference && find . -name summary.json -o -name '*.png' -o -name 'verdicts.*' \
-		-o -path '*/counterexamples/*' | tar -cf - -T - | tar -xf - -C ../../reference
+		-o -path '*/counterexamples/*' -o -path '*/ten_components/*.csv' -o -path '*/one_component/*.csv' \
+		| tar -cf - -T - | tar -xf - -C ../../reference
 
 test: .venv/.has-dev ## linter, type checker and tests (5 minutes)
 	$(BIN)/ruff check .

@@ -81,11 +81,12 @@ def _estimates(axes: Axes, x: list[float], escapes: list[Record]) -> list[float]
             kind = "not converged", "X", ORANGE
         point = escape["estimate"] or escape["high"]
         kinds.setdefault(kind, []).append((position, point, escape["low"] or point, escape["high"]))
-        if counted := escape.get("monte_carlo", {}).get("estimate"):
-            kinds.setdefault(("Monte Carlo", "+", BLACK), []).append((position, counted, counted, counted))
+        if (counted := escape.get("monte_carlo")) and counted["estimate"]:
+            limits = position, counted["estimate"], counted["low"], counted["high"]
+            kinds.setdefault(("Monte Carlo, with its exact limits", "_", BLACK), []).append(limits)
     axes.plot(x, [escape["estimate"] or np.nan for escape in escapes], color=BLUE, lw=0.7, alpha=0.5)
     for (label, marker, colour), points in kinds.items():
         at, value, low, high = np.transpose(points)
-        axes.plot(at, value, marker, color=colour, ms=9 if marker == "+" else 5, mew=0.8, label=label)
-        axes.vlines(at, low, high, color=colour)
+        axes.plot(at, value, marker, color=colour, ms=10 if marker == "_" else 5, mew=0.8, label=label)
+        axes.vlines(at, low, high, color=colour, lw=0.6 if marker == "_" else 1.5)
     return [value for points in kinds.values() for point in points for value in point[1:]]

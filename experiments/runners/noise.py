@@ -66,7 +66,7 @@ class Noise(Experiment):
         self.cases = list(cases.values())
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome = Outcome(details={"curves": self._curves})
+        outcome, unsettled = Outcome(details={"curves": self._curves}), []
         for case in self.cases:
             enter_case(outcome, self.config, case, paths := engine.simulate(case.simulation))
             problem, eta = case.simulation.problem, case.setting.eta
@@ -76,10 +76,7 @@ class Noise(Experiment):
             outcome.cases[case.name].summary.update(plateau=fit.estimate, predicted_plateau=predicted)
             outcome.measurements.append(measurement(case.name, "plateau", fit, predicted))
             if (ratio := outcome.cases[case.name].curves["prediction"][-1] / predicted) > 1 + TRANSIENT_SHARE:
-                outcome.notes.append(
-                    f"Case {case.name} ends early: at its last step the predicted mean is still "
-                    f"{number(ratio)} times the plateau. More steps would settle it."
-                )
+                unsettled.append(f"{case.name} ({number(ratio)} times)")
             curve = next(each for each in self._curves if each["case"] == case.name)
             if published := PUBLISHED.get((curve["d"], curve["k"], curve["rho"], eta)):
                 logs = dict(
@@ -88,4 +85,9 @@ class Noise(Experiment):
                 close = math.isclose(logs["estimate"], published, abs_tol=READING_ERROR)
                 entry = measurement(case.name, "ln plateau, against the paper's figure", fit)
                 outcome.measurements.append({**entry, **logs, "expected": published, "agrees": close})
+        if unsettled:
+            outcome.notes.append(
+                "These cases end while the predicted mean is still over its plateau, and may read high without "
+                f"more steps: {', '.join(unsettled)}."
+            )
         return outcome

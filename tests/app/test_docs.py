@@ -1,0 +1,68 @@
+"""The manual's commands and examples run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALLER = {
+    "experiment=theorem2": "steps=1000",
+    "experiment=audit": "audit.instances=500",
+    "experiment=compare": "compare.tuning_trials=1",
+}
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, language)], ids=lambda p: p.name)
+
+
+@pages_with("sh")
+def test_commands_run(page, krasulina, samples, tmp_path):
+    for folder in "examples", "results/reference":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for line in re.findall(r"(?m)^[^#\n].*", "".join(blocks(page, "sh"))):
+        program, *words = shlex.split(line, comments=True)
+        if program == "make":
+            assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
+        elif words == ["--help"]:
+            with pytest.raises(SystemExit, match="0"):
+                krasulina("--help")
+        else:
+            assert program == "krasulina"
+            words += [key for experiment, key in SMALLER.items() if experiment in words]
+            krasulina(shlex.join(words), status=3 if line.endswith("exits with 3") else 0)
+
+
+@pages_with("python")
+def test_examples_run(page, krasulina):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert set(names) > {"__builtins__"}
+
+
+@every_page
+def test_links_lead_to_files_and_headings(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"(?m)^    .*", "", page.read_text())):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                link
+            )
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
