@@ -39,6 +39,11 @@ class Gated(Rule):
 """
 
 
+def arguments_of(line: str) -> list[str]:
+    """A line that the command printed starts with the program, quoted if its path has a space."""
+    return shlex.split(line.removeprefix(shlex.quote(PROGRAM)))
+
+
 @dataclass
 class Ended:
     status: int
@@ -69,7 +74,7 @@ def krasulina(tmp_path, monkeypatch, capsys):
 
     def call(line: str, *, status: int | None = None) -> Ended:
         capsys.readouterr()
-        ended = Ended(cli.main(shlex.split(line.removeprefix(PROGRAM))), *capsys.readouterr())
+        ended = Ended(cli.main(arguments_of(line)), *capsys.readouterr())
         assert status in (None, ended.status), ended.err
         return ended
 
@@ -108,7 +113,7 @@ def launch(tmp_path):
         script = f"{prelude}\nimport runpy\nrunpy.run_path({PROGRAM!r}, run_name='__main__')"
         program = [sys.executable, "-c", script] if prelude else [PROGRAM]
         process = Launched(
-            [*program, *shlex.split(line.removeprefix(PROGRAM))],
+            [*program, *arguments_of(line)],
             cwd=tmp_path,
             env={**os.environ, "TMPDIR": str(tmp_path / "tmp")},
             stdout=subprocess.PIPE,
