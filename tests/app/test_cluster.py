@@ -138,3 +138,17 @@ def test_an_unreachable_scheduler_is_refused_and_leaves_no_folder(krasulina, tmp
         address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
     krasulina(f"steps=10 cluster={address}").assert_refused("cluster", address)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_whose_workers_all_leave_waits_for_new_ones(cluster, gated, in_mid_run, krasulina, numbers):
+    def replace_all_workers():
+        for process in cluster.processes[1:]:
+            process.kill()
+        wait_for(lambda: not cluster.client.nthreads())
+        cluster.grow_to(1)
+
+    replacing = in_mid_run(replace_all_workers)
+    krasulina(f"{gated.line} {cluster.key} hydra.run.dir=remote", status=0)
+    replacing.result()
+    krasulina(f"{gated.line} hydra.run.dir=local", status=0)
+    assert numbers("remote") == numbers("local")
