@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..measurements import HEADERS
 from ..store.files import write_text
 from ..store.folder import Destination
 from . import escaping
@@ -34,6 +35,7 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
         "troubled": [run for run in found if run.troubles],
         "caveats": list(dict.fromkeys(caveat for run in found for caveat in run.caveats)),
         "figures": place_figures(claims, readable),
+        "measurement_headers": HEADERS,
         "typeset": typeset,
         "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     }
