@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
@@ -54,11 +55,15 @@ def read_summary(folder: Path) -> Record:
 def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
     path = folder / TRAJECTORIES
     try:
-        if not path.read_bytes().endswith(b"\n"):
+        content = path.read_bytes()
+        if not content.endswith(b"\n"):
             raise ValueError("its last line is cut short")
         # Floats are read as text, because the parser of pandas 2 may change their last digit.
         table = pd.read_csv(
-            path, dtype=defaultdict(lambda: "object", NOT_FLOATS), keep_default_na=False, na_values=[""]
+            BytesIO(content),
+            dtype=defaultdict(lambda: "object", NOT_FLOATS),
+            keep_default_na=False,
+            na_values=[""],
         )
         table = table.astype({name: "float64" for name in table if name not in NOT_FLOATS})
         last_steps = table.groupby("case")["t"].max().to_dict()
