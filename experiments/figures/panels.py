@@ -19,6 +19,7 @@ from .style import (
     ORANGE,
     PURPLE,
     RED,
+    SKY,
     legend_below,
     log_axis,
     positive_range,
@@ -63,8 +64,9 @@ def bounds(axes: Axes, run: SavedRun, name: str, x: pd.Series) -> list[pd.Series
     curves, drawn = run.curves(name), []
     scale = run.summary["config"]["bound_scale"]
     claims = [claim for claim in run.claims if claim["case"] == name and f"bound_{claim['id']}" in curves]
+    # Four colours against three dashes, so that twelve bounds all look different.
     for claim, colour, dashes in zip(
-        claims, cycle((RED, GREEN, ORANGE)), cycle(("--", "-.", "-")), strict=False
+        claims, cycle((RED, GREEN, ORANGE, SKY)), cycle(("--", "-.", "-")), strict=False
     ):
         title = claim["title"].partition(":")[0] if claim["source"] else claim["title"]
         title = textwrap.shorten(title, 40, placeholder="…") + (f" × {number(scale)}" if scale != 1 else "")
