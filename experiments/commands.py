@@ -14,7 +14,7 @@ from krasulina_core.errors import InputError
 from .config.claims import users_claims
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
-from .config.identity import identity
+from .config.identity import as_begun, identity
 from .config.overrides import expand_sweep, key_of
 from .config.suites import read_suite
 from .errors import Halted
@@ -72,7 +72,7 @@ class Commands:
         if self._arguments.cfg:
             say(OmegaConf.to_yaml(dict(config.tree.values)).rstrip())
             return FINISHED
-        self._destination = Destination(config.folder)
+        self._destination, config = Destination(config.folder), as_begun(config, config.folder)
         if (result := execute(config, partial(self._folder, config.experiment))) is None:
             return FINISHED
         show_run(result)
@@ -104,6 +104,8 @@ class Commands:
 
     def _run_all(self, group: str, configs: Mapping[str, Config]) -> int:
         """Every run is made, even if one before it was refused or had a bad verdict."""
+        if (folder := self._destination.path) is not None:
+            configs = {name: as_begun(config, folder / name) for name, config in configs.items()}
         self._check_folders(configs)
         claims, status = {}, FINISHED
         for count, (name, config) in enumerate(configs.items(), 1):

@@ -12,7 +12,7 @@ from krasulina_core.errors import InputError
 
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
-from .config.identity import identity
+from .config.identity import as_begun, identity
 from .config.overrides import key_of
 from .config.section import LARGEST_COUNT
 from .execution.engine import Engine, Workers
@@ -41,6 +41,7 @@ def run(
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list, such as {overrides.split()}")
     config = compose([f"experiment={experiment}", *overrides], Path(config_dir) if config_dir else None)
+    config = as_begun(config, config.folder)
     return execute(config, lambda: Destination(config.folder).resolve(config.experiment))
 
 

@@ -37,6 +37,12 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     return Config.read(Section(tree), overrides, config_dir, settings)
 
 
+def bundled_defaults(choices: Sequence[str]) -> dict[str, Any]:
+    """The config that these GROUP=OPTION give with no other override. A user's own option is left out."""
+    bundled = [f"{group}={option}" for group in GROUPS for option in options(BUNDLED, group)]
+    return _compose([each for each in map(normalise, choices) if each in bundled], None)[0]
+
+
 def _check(override: str, config_dir: Path | None) -> None:
     if parse(override).is_sweep_override():
         raise InputError(f"{override} lists several values: sweep them with -m, or write a list as [a,b]")

@@ -4,8 +4,9 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -38,12 +39,22 @@ class Destination:
         return self.path
 
 
+@dataclass(frozen=True)
+class Identity:
+    """`files` has a digest of each file that the run reads. `keys_at_default` is slow, and seldom needed."""
+
+    version: str
+    config: Mapping[str, Any]
+    files: Mapping[str, str]
+    keys_at_default: Callable[[], Collection[str]]
+
+
 class RunFolder:
     """`run.json` is written first and says whose folder it is; `summary.json` is written last."""
 
-    def __init__(self, path: Path, identity: Mapping[str, Any]) -> None:
+    def __init__(self, path: Path, identity: Identity) -> None:
         self.path, self.checkpoints = path, path / CHECKPOINTS
-        self._identity = strict({"format": FORMAT, **identity})
+        self._identity = identity
 
     @property
     def finished(self) -> bool:
@@ -70,7 +81,9 @@ class RunFolder:
         try:
             self._check_contents()
             if not (self.path / IDENTITY).exists():
-                write_json(self.path / IDENTITY, self._identity)
+                own = self._identity
+                record = {"format": FORMAT, "version": own.version, "config": own.config, "files": own.files}
+                write_json(self.path / IDENTITY, record)
             yield
             shutil.rmtree(self.checkpoints, ignore_errors=True)
         finally:
@@ -92,7 +105,7 @@ class RunFolder:
 
     def _in_the_way(self) -> str | None:
         """A file that a run would overwrite."""
-        figures = [f"{self._identity['config']['experiment']}.{suffix}" for suffix in ("png", "pdf")]
+        figures = [f"{self._identity.config['experiment']}.{suffix}" for suffix in ("png", "pdf")]
         for name in SUMMARY, TRAJECTORIES, CASES, CHECKPOINTS, COUNTEREXAMPLES, *figures:
             if (self.path / name).exists():
                 return f"holds {name} but no {IDENTITY}"
@@ -100,16 +113,43 @@ class RunFolder:
 
     def _mismatch(self) -> str | None:
         found, own = read_json(self.path / IDENTITY), self._identity
-        if any(found.get(key) != own[key] for key in ("format", "version")) or not all(
-            isinstance(found.get(key), dict) for key in ("config", "files")
-        ):
-            return f"holds a {IDENTITY} that this version did not write"
-        if difference := _difference(found["config"], own["config"]):
-            return f"holds a run with another config: {difference}"
-        for key, digest in own["files"].items():
+        if isinstance(found.get("format"), int) and found["format"] > FORMAT:
+            return f"holds a run of format {found['format']}, which needs a newer version of this package"
+        if not _is_identity(found):
+            return f"holds a {IDENTITY} that this package did not write"
+        there, here = flattened(found["config"]), flattened(strict(own.config))
+        if found.get("version") != own.version:
+            # A key that was added since changes nothing while it has its default value.
+            there = {key: here[key] for key in own.keys_at_default() if key in here} | there
+        # Another experiment says more than the keys that it brings.
+        for key in "experiment", *here, *there:
+            if there.get(key) != here.get(key):
+                return f"holds a run with another config: {key} is {there.get(key)} there and {here.get(key)} here"
+        for key, digest in own.files.items():
             if found["files"].get(key) != digest:
                 return f"holds a run whose file at {key} has changed since"
         return None
+
+
+def settings_of_another_version(path: Path, version: str) -> dict[str, Any]:
+    """By dotted key, the config of the run in a folder, if another version began it; else nothing."""
+    with _writable(path):
+        found = read_json(path / IDENTITY) if (path / IDENTITY).exists() else {}
+    return flattened(found["config"]) if _is_identity(found) and found.get("version") != version else {}
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A config's values by dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        nested = isinstance(value, Mapping)
+        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat
+
+
+def _is_identity(found: Mapping[str, Any]) -> bool:
+    parts = found.get("config"), found.get("files")
+    return found.get("format") == FORMAT and all(isinstance(part, dict) for part in parts)
 
 
 def refuse_single_run(path: Path) -> None:
@@ -121,17 +161,6 @@ def refuse_single_run(path: Path) -> None:
 
 def _refusal(path: Path, cause: str) -> InputError:
     return InputError(f"hydra.run.dir: {path} {cause}. It was left as it is; choose another folder")
-
-
-def _difference(there: Mapping[str, Any], here: Mapping[str, Any], prefix: str = "") -> str | None:
-    """The first key that differs. Another experiment says more than the keys that it brings."""
-    for key in "experiment", *here, *there:
-        old, new = there.get(key), here.get(key)
-        if isinstance(old, dict) and isinstance(new, dict) and old != new:
-            return _difference(old, new, f"{prefix}{key}.")
-        if old != new:
-            return f"{prefix}{key} is {old} there and {new} here"
-    return None
 
 
 @contextmanager

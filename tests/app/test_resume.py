@@ -1,5 +1,6 @@
 """Nothing is lost: a run that is stopped in any way resumes to the numbers of an unbroken one."""
 
+import json
 import os
 import shutil
 import signal
@@ -186,15 +187,50 @@ def test_another_config_or_a_changed_file_is_refused(interrupt, krasulina, conte
     assert contents("run") == before
 
 
-def test_a_changed_rule_or_version_is_refused(krasulina, gated, tmp_path, monkeypatch):
+def test_a_changed_rule_is_refused(krasulina, gated, tmp_path):
     gated.gate.unlink()
     line = f"{gated.line} steps=10 hydra.run.dir=run"
     krasulina(line, status=0)
     with (tmp_path / "mine/gated.py").open("a") as file:
         file.write("EDITED = True\n")
     krasulina(line).assert_refused("algorithm._target_", "changed")
-    monkeypatch.setattr("krasulina_experiments.config.identity.version", lambda name: "99")
-    krasulina(line).assert_refused("this version did not write")
+
+
+@pytest.fixture
+def edit_identity(krasulina, tmp_path):
+    """A finished run in run/, and a way to make its run.json that of another version."""
+    krasulina("steps=10 trials=3 hydra.run.dir=run", status=0)
+    path = tmp_path / "run/run.json"
+    stored = json.loads(path.read_text())
+
+    def edit(without=(), **fields):
+        config = {key: value for key, value in stored["config"].items() if key not in without}
+        path.write_text(json.dumps({**stored, "config": config, "version": "0.0.1", **fields}))
+
+    return edit
+
+
+def test_a_newer_format_is_refused(edit_identity, krasulina):
+    edit_identity(format=2)
+    krasulina("steps=10 trials=3 hydra.run.dir=run").assert_refused("format 2", "newer version")
+
+
+def test_a_key_added_since_is_accepted_at_its_default_alone(edit_identity, krasulina):
+    edit_identity(without=["judge_from", "claim"])
+    assert "already finished" in krasulina("steps=10 trials=3 hydra.run.dir=run", status=0).err
+    krasulina("steps=10 trials=3 judge_from=1 hydra.run.dir=run", status=0)
+    krasulina("steps=10 trials=3 judge_from=2 hydra.run.dir=run").assert_refused("judge_from")
+
+
+def test_a_key_left_alone_keeps_the_value_of_another_versions_run(edit_identity, krasulina, tmp_path):
+    krasulina("steps=10 hydra.run.dir=run").assert_refused("trials is 3 there and 128 here")
+    edit_identity()
+    (tmp_path / "run/summary.json").unlink()
+    krasulina("steps=10 trials=128 hydra.run.dir=run").assert_refused("trials is 3 there and 128 here")
+    krasulina("experiment=theorem2 steps=10 hydra.run.dir=run").assert_refused("experiment is theorem1")
+    assert "trials=3" in krasulina("steps=10 hydra.run.dir=run", status=0).err
+    summary = load(tmp_path / "run").summary
+    assert (summary["cases"]["main"]["trials"], summary["command"]) == (3, "krasulina steps=10 trials=3")
 
 
 def test_another_sweep_is_refused_before_any_of_its_runs(krasulina, contents):
