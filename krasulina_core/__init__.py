@@ -3,7 +3,7 @@
 The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public interface.
 """
 
-from .algorithms.compiled import krasulina_update
+from .algorithms.krasulina import krasulina_update
 from .algorithms.rule import Rule
 from .audit.inequality import Range, StepInequality, step_sizes
 from .data.sampler import Sampler

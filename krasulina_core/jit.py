@@ -9,7 +9,13 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SHARED_SOURCES = ("simd.py", "algorithms/step.py", "algorithms/sweep.py", "data/encodings.py")
+_SHARED_SOURCES = (
+    "simd.py",
+    "algorithms/step.py",
+    "algorithms/stretch.py",
+    "algorithms/sweep.py",
+    "data/encodings.py",
+)
 _REVISION = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED_SOURCES))
 
 

@@ -4,14 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from krasulina_core.algorithms.batch import BatchPCA
-from krasulina_core.algorithms.compiled import CompiledKrasulina
-from krasulina_core.algorithms.grouse import GreedyGrouse
-from krasulina_core.algorithms.implicit import ImplicitKrasulina
-from krasulina_core.algorithms.literal import LiteralKrasulina
-from krasulina_core.algorithms.oja import Oja
+from krasulina_core.algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
+from krasulina_core.algorithms.krasulina import CompiledKrasulina, GreedyGrouse, LiteralKrasulina, Oja
 from krasulina_core.algorithms.rule import Rule
-from krasulina_core.algorithms.vr_pca import VarianceReducedPCA
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import Law
 from krasulina_core.errors import InputError

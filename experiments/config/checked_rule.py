@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from krasulina_core.algorithms.rule import Rule, State
+from krasulina_core.algorithms.rule import Rule, State, parts_of
 from krasulina_core.arrays import EPSILON, Floats
 from krasulina_core.errors import InputError
-from krasulina_core.simulation.trials import parts_of
 
 from .plugins import users_code
 

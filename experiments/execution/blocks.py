@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from krasulina_core.algorithms.narrow import LANES
 from krasulina_core.arrays import Floats, Ints
 from krasulina_core.data.laws import SEGMENT_DRAWS
 from krasulina_core.simulation.advance import advance
@@ -73,7 +72,7 @@ class Ledger:
         draws = SEGMENT_DRAWS * min(1.0, simulation.steps / problem.law.segment_steps)
         largest = BLOCK_ENTRIES / max(draws, problem.start.rows * problem.dim, len(self._times))
         count = workers * max(1, math.ceil(len(left) / largest / workers))
-        unit = LANES if simulation.narrow else 1
+        unit = simulation.lanes
         size = unit * max(1, math.ceil(len(left) / count / unit))
         return [left[first : first + size] for first in range(0, len(left), size)]
 

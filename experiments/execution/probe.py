@@ -5,11 +5,11 @@ import time
 import cloudpickle
 import numpy as np
 
-from krasulina_core.algorithms.rule import Rule
+from krasulina_core.algorithms.rule import Rule, state_of
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.problem import Problem
-from krasulina_core.simulation.trials import begin, state_of
+from krasulina_core.simulation.trials import begin
 
 from ..config.checked_rule import CheckedRule
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
-from krasulina_core.algorithms.compiled import is_narrow
 from krasulina_core.arrays import Ints
 from krasulina_core.data import encodings
 from krasulina_core.data.sampler import SampledLaw
@@ -31,13 +30,13 @@ class Simulation:
         return np.union1d(logged_times(self.steps), [min(self.also_logged, self.steps)])
 
     @property
-    def narrow(self) -> bool:
+    def lanes(self) -> int:
         problem = self.problem
-        return problem.compiled and not problem.rotated and is_narrow(problem.start.rows, problem.dim)
+        return problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
 
     @property
     def holds_the_gil(self) -> bool:
-        return not self.problem.compiled or isinstance(self.problem.law, SampledLaw)
+        return not self.problem.rule.is_compiled or isinstance(self.problem.law, SampledLaw)
 
     @property
     def step_seconds(self) -> float:
@@ -46,14 +45,11 @@ class Simulation:
             return self.measured_step
         problem, spectrum = self.problem, self.problem.law.spectrum
         rows, dim = problem.start.rows, problem.dim
-        if not problem.compiled:
-            return 1e-9 * (40_000 + 10 * rows * dim + 0.5 * rows**2 * dim)
-        step = 1.5 + 0.35 * rows * dim if self.narrow else 30 + (0.25 * rows + 0.2) * dim
         rotation = 0.15 * (spectrum.rank + rows * spectrum.k) * dim if problem.rotated else 0
         draw = {encodings.SIGNS: 0, encodings.VALUES: 14 * spectrum.rank}.get(
             problem.law.encoding, 4 + spectrum.rank
         )
-        return 1e-9 * (step + rotation + draw)
+        return problem.rule.step_seconds(rows, dim, problem.rotated) + 1e-9 * (rotation + draw)
 
     @property
     def seconds(self) -> float:

@@ -70,7 +70,7 @@ def _qualify(finding: Finding, config: Config) -> Finding:
 
 def _prediction(case: Case, paths: Paths) -> Floats:
     problem = case.simulation.problem
-    if not problem.is_algorithm_1:
+    if not problem.rule.is_algorithm_1:
         return np.full(len(paths.t), np.nan)
     entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
     count = (

@@ -87,7 +87,7 @@ class Setup:
         steps = config.steps or next(filter(None, needs), DEFAULT_STEPS)
         require_memory(config.trials, self.start.rows, problem.dim, steps)
 
-        if not (problem.is_algorithm_1 or config.judge_any_algorithm):
+        if not (problem.rule.is_algorithm_1 or config.judge_any_algorithm):
             for _, hypotheses in judged:
                 hypotheses.append(
                     Hypothesis.that("Algorithm 1 as the rule, or judge_any_algorithm=true", False)
@@ -120,4 +120,4 @@ class Setup:
             return None
         with plugins.users_code(f"algorithm={self.algorithm} on these data"):
             seconds = probe(problem)
-        return None if problem.compiled else seconds
+        return None if problem.rule.is_compiled else seconds

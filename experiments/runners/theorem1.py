@@ -34,7 +34,7 @@ def measure_rate(outcome: Outcome, case: Case, paths: Paths) -> Fit | None:
     if (fit := exponential_rate(paths, problem.streams.generator("bootstrap"))) is None:
         outcome.notes.append(f"No rate is fitted in case {case.name}: the mean is reliable at too few steps.")
         return None
-    predicted = predictions.rank_k_rate(problem.law, setting.eta) if problem.is_algorithm_1 else math.nan
+    predicted = predictions.rank_k_rate(problem.law, setting.eta) if problem.rule.is_algorithm_1 else math.nan
     outcome.cases[case.name].summary["predicted_rate"] = predicted
     outcome.measurements.append(measurement(case.name, "rate", fit))
     promises = {"rate / predicted rate": predicted}

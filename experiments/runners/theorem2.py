@@ -24,7 +24,7 @@ class Theorem2(Trajectories):
 
     def measure(self, outcome: Outcome, case: Case, paths: Paths) -> None:
         problem, setting = case.simulation.problem, case.setting
-        if math.isnan(setting.c) or setting.rows > setting.spectrum.k or not problem.is_algorithm_1:
+        if math.isnan(setting.c) or setting.rows > setting.spectrum.k or not problem.rule.is_algorithm_1:
             return
         level, first = predictions.limit_constant(problem.law, setting.c), settled(problem.law, setting)
         if math.isinf(first):

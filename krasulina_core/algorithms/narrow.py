@@ -7,11 +7,12 @@ from ..arrays import Floats
 from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
 from ..jit import inlined, kernel
 from ..simd import Vector, any_above, muladd, on_stack, store, vectors_of, where_above
-from .step import ANY_SHAPE, REPROJECT_ABOVE, Shape, Stretch, Watch, is_moving, shape_of, weights_for
+from .step import REPROJECT_ABOVE, UNSPECIALISED, Specialisation, read_off, step_size_for, weights_for
+from .stretch import Stretch, Watch, is_moving
 
 LANES = 16
 load, splat = vectors_of(LANES)
-weights = weights_for(splat)
+step_size, weights = step_size_for(splat), weights_for(splat)
 
 # The rows of `lanes`: 1 where a trial takes the next step, 1 where its Δ is still checked, and its largest Δ.
 MOVING, WATCHED, PEAK = range(3)
@@ -34,7 +35,9 @@ def _column_times(W: Floats, j: int, s: Floats) -> Vector:
 
 
 @inlined
-def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...]) -> None:
+def _step(
+    W: Floats, x: Floats, sizing: int, gamma: float, moving: Vector, scratch: tuple[Floats, ...]
+) -> None:
     (rows, dim, _), (s, leak, p, r) = W.shape, scratch
     ss = rr = zero = splat(0.0)
     for i in range(rows):
@@ -48,6 +51,7 @@ def _step(W: Floats, x: Floats, eta: Vector, scratch: tuple[Floats, ...]) -> Non
         store(r, (j, 0), r_j)
         rr = muladd(r_j, r_j, rr)
 
+    eta = step_size(sizing, splat(gamma), ss, rr) * moving
     if any_above(eta * ss, splat(REPROJECT_ABOVE)):
         for i in range(rows):
             store(leak, (i, 0), where_above(eta * ss, splat(REPROJECT_ABOVE), _row_times(W, i, r), zero))
@@ -102,13 +106,13 @@ def _copy(source: Floats, target: Floats, rows: int, dim: int) -> None:
 
 
 @cache
-def narrow_kernel(encoding: int, shape: Shape) -> Callable[[Floats, Stretch, Watch], None]:
+def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, Stretch, Watch], None]:
     """The kernel for one encoding of samples."""
-    fixed = shape != ANY_SHAPE
+    fixed = own != UNSPECIALISED
 
     @kernel
-    def move(frames: Floats, stretch: Stretch, watch: Watch) -> None:
-        rows, dim, rank, k = shape if fixed else shape_of(frames, stretch, watch)
+    def move(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> None:
+        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, stretch, watch)
         W, x = on_stack((rows, dim, LANES)), on_stack((dim, LANES))
         scratch = on_stack((rows, LANES)), on_stack((rows, LANES)), on_stack(x.shape), on_stack(x.shape)
         # Single lanes are touched only in these, so that the arrays above can stay in registers.
@@ -136,7 +140,7 @@ def narrow_kernel(encoding: int, shape: Shape) -> Callable[[Floats, Stretch, Wat
                     size, low, high = splat(table[SIZE, j]), splat(table[LOW, j]), splat(table[HIGH, j])
                     store(x, (j, 0), decode(encoding, load(entries, (j, 0)), step, size, low, high))
 
-                _step(W, x, splat(stretch.etas[n]) * load(lanes, (MOVING, 0)), scratch)
+                _step(W, x, sizing, stretch.etas[n], load(lanes, (MOVING, 0)), scratch)
 
                 distance = where_above(load(lanes, (WATCHED, 0)), zero, _distance(W, k), zero)
                 peak = load(lanes, (PEAK, 0))

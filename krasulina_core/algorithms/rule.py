@@ -1,11 +1,24 @@
-"""What an update rule is."""
+"""What an update rule is, and how one that is written in plain NumPy moves trials."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
-from ..arrays import Floats
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..data.encodings import expand
+from ..geometry import orthonormalise, residual_distance
+from .stretch import Stretch, Watch, is_moving, record
 
 State = Any  # one array, or a tuple of two or more arrays and numbers, of fixed shapes
+States = tuple[Floats, ...]  # of a block of trials: each part of the state, with a first axis for the trial
+
+CHUNK_STEPS = 256
+
+# Called from Python, the uncompiled forms are the quicker ones.
+_is_moving, _record = inspect.unwrap(is_moving), inspect.unwrap(record)
 
 
 class Rule(ABC):
@@ -25,3 +38,94 @@ class Rule(ABC):
     def basis(self, state: State) -> Floats:
         """k′ rows that span the estimate. They need not be orthonormal."""
         return state  # type: ignore[no-any-return]
+
+    # The rest is internal: what the simulator asks of a rule. Of a user's rule it reads only the methods above.
+
+    is_algorithm_1 = False
+    uses_step_size = True
+    # Whether the rows stay in the span of the data and the start, so that a run needs no other coordinates.
+    stays_in_span = False
+    # Whether the rows of `basis` are orthonormal as they are, so that Δ can be read off without a QR.
+    keeps_orthonormal_rows = False
+    # Whether `move` runs without Python, and so on several threads at once.
+    is_compiled = False
+
+    def begin(self, frames: Floats) -> States:
+        """The states that start from a stack of frames."""
+        states = [parts_of(self.init(frame)) for frame in frames]
+        return tuple(np.array(part, dtype=np.float64) for part in zip(*states, strict=True))
+
+    def bases(self, states: States, rows: int, dim: int) -> Floats:
+        """Each trial's basis; NaN for a trial whose state is not finite."""
+        bases = np.full((len(states[0]), rows, dim), np.nan)
+        for trial in np.flatnonzero(are_finite(states)).tolist():
+            bases[trial] = self.basis(state_of(states, trial))
+        return bases
+
+    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+        """Take each trial from its clock to the end of the stretch. `states` and `watch` are updated in place."""
+        for trial in range(len(watch.clock)):
+            move_in_python(self, states, stretch, watch, trial)
+
+    def lanes(self, rows: int, dim: int, rotated: bool) -> int:
+        """The trials that `move` takes side by side. Fewer cost as much as that many."""
+        return 1
+
+    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
+        """One step of one trial on one core, with the basin check and without sampling; good to a factor of 2."""
+        return 1e-9 * (40_000 + 10 * rows * dim + 0.5 * rows**2 * dim)
+
+    def state_size(self, rows: int, dim: int) -> int:
+        """The numbers in one trial's state."""
+        return rows * dim
+
+
+def parts_of(state: State) -> tuple[State, ...]:
+    return state if isinstance(state, tuple) else (state,)
+
+
+def state_of(states: States, trial: int) -> State:
+    """A copy of one trial's state, as its rule knows it."""
+    own = tuple(part[trial].copy() for part in states)
+    return own if len(own) > 1 else own[0]
+
+
+def are_finite(states: States) -> Mask:
+    return np.asarray(
+        np.all([np.isfinite(part).reshape(len(part), -1).all(axis=1) for part in states], axis=0)
+    )
+
+
+def move_in_python(rule: Rule, states: States, stretch: Stretch, watch: Watch, trial: int) -> None:
+    """`Rule.move` for one trial, with a call of `rule.step` for each sample."""
+    state, axes = state_of(states, trial), stretch.eigenvectors
+    target = axes[: watch.k] if len(axes) else np.eye(watch.k, axes.shape[1])
+    # Overflow is counted from the NaN that it leaves, so NumPy need not warn of it.
+    with np.errstate(all="ignore"):
+        for x, eta in _steps(stretch, watch, trial):
+            try:
+                state = rule.step(state, x, eta)
+            except np.linalg.LinAlgError:
+                state = state_of(tuple(np.full_like(part[:1], np.nan) for part in states), 0)
+            watch.clock[trial] += 1
+            if watch.exit_step[trial] < 0:
+                _record(watch, trial, _distance(target, np.asarray(rule.basis(state), dtype=np.float64)))
+    for part, value in zip(states, parts_of(state), strict=True):
+        part[trial] = value
+
+
+def _steps(stretch: Stretch, watch: Watch, trial: int) -> Iterator[tuple[Floats, float]]:
+    """The samples and step sizes of a trial, for as long as it moves."""
+    axes, rank = stretch.eigenvectors, stretch.table.shape[1]
+    for done in range(max(0, watch.clock[trial] - stretch.t), len(stretch.etas), CHUNK_STEPS):
+        etas = stretch.etas[done : done + CHUNK_STEPS].tolist()
+        samples = np.zeros((len(etas), rank if len(axes) else axes.shape[1]))
+        expand(stretch.encoding, stretch.draws, trial, stretch.first + done, stretch.table, samples)
+        for n, (x, eta) in enumerate(zip(samples, etas, strict=True)):
+            if not _is_moving(watch, trial, stretch.t + done + n):
+                return
+            yield x @ axes if len(axes) else x, eta
+
+
+def _distance(target: Floats, basis: Floats) -> float:
+    return float(residual_distance(target, orthonormalise(basis))) if np.isfinite(basis).all() else np.nan

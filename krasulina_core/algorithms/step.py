@@ -8,11 +8,11 @@ turns the direction of p towards r by arctan √q. The rows stay orthonormal and
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
 from ..jit import inlined
 from ..simd import Vector, any_above, muladd, sqrt, where_above
+from .stretch import Stretch, Watch
 
 # A step multiplies the rounding error in WWᵀ by 1 − 2η‖s‖², which is unstable beyond η‖s‖² = 1. Projecting r
 # a second time removes that error. It starts at half the limit, where the factor changes sign.
@@ -22,37 +22,35 @@ REPROJECT_ABOVE = 0.5
 # runs have small steps, so they need no root and no division.
 SERIES_LIMIT = 2.0**-18
 
+# How Algorithm 1's step size η follows from the schedule's γ: η = γ, η = γ/(1 + γ‖s‖²), or η = 1/‖s‖².
+AS_SCHEDULED, OJA, GREEDY = range(3)
 
-class Stretch(NamedTuple):
-    """Consecutive steps for a block of trials: `etas[0]` is the size of step `t + 1`."""
+# Where ‖s‖ is at most this times ‖r‖, s is rounding and has no direction to turn. The greedy step is then 0.
+NEGLIGIBLE = 1e-12
 
-    t: int
-    etas: Floats
-    draws: Floats  # trial × row × column, as in data/encodings.py
-    first: int  # the step of `draws` that is taken first
-    table: Floats
-
-
-class Watch(NamedTuple):
-    """The check of Δ after every step. The arrays have an entry for each trial, and are updated in place."""
-
-    k: int
-    threshold: float
-    stop: bool  # whether a trial halts once Δ > threshold
-    clock: Ints  # the steps taken; a trial waits until the others reach its clock
-    exit_step: Ints  # the first step with Δ > threshold or NaN, or −1
-    peak: Floats  # the largest Δ up to that step
-
-
-# W's rows and columns, the coordinates of a sample, and k. A kernel compiled for one shape gives the very
-# numbers of the kernel for any shape, sooner.
-Shape = tuple[int, int, int, int]
-ANY_SHAPE = (0, 0, 0, 0)
+# The sizing of the step, W's rows and columns, the coordinates of a sample, and k. A kernel that is compiled
+# for one such tuple gives the very numbers of the general kernel, sooner.
+Specialisation = tuple[int, int, int, int, int]
+UNSPECIALISED = (0, 0, 0, 0, 0)
 
 
 @inlined
-def shape_of(frames: Floats, stretch: Stretch, watch: Watch) -> Shape:
-    return frames.shape[1], frames.shape[2], stretch.table.shape[1], watch.k
+def read_off(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> Specialisation:
+    return sizing, frames.shape[1], frames.shape[2], stretch.table.shape[1], watch.k
+
+
+def step_size_for(splat: Callable[[float], Vector]) -> Callable[[int, Vector, Vector, Vector], Vector]:
+    """The function from a sizing, γ, ‖s‖² and ‖r‖² to η, for one width of vector."""
+
+    @inlined
+    def step_size(sizing: int, gamma: Vector, ss: Vector, rr: Vector) -> Vector:
+        if sizing == OJA:
+            return gamma / muladd(gamma, ss, splat(1.0))
+        if sizing == GREEDY:
+            return where_above(ss, splat(NEGLIGIBLE**2) * rr, splat(1.0) / ss, splat(0.0))
+        return gamma
+
+    return step_size
 
 
 def weights_for(
@@ -73,9 +71,3 @@ def weights_for(
         return eta * over_h, eta * (eta * rr) * minus_over_both
 
     return weights
-
-
-@inlined
-def is_moving(watch: Watch, trial: int, t: int) -> bool:
-    """Whether a trial takes step t + 1."""
-    return bool(watch.clock[trial] <= t and not (watch.stop and watch.exit_step[trial] >= 0))

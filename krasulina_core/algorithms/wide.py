@@ -9,7 +9,8 @@ from ..arrays import Floats
 from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
 from ..jit import inlined, kernel
 from ..simd import muladd, on_stack, store, total
-from .step import ANY_SHAPE, Shape, Stretch, Watch, is_moving, shape_of
+from .step import UNSPECIALISED, Specialisation, read_off, step_size_for
+from .stretch import Stretch, Watch, is_moving, record
 from .sweep import (
     COEFFICIENTS,
     TURN,
@@ -23,9 +24,12 @@ from .sweep import (
     new_scratch,
     padded,
     round_up,
+    scalar,
     splat,
     split,
 )
+
+step_size = step_size_for(scalar)
 
 
 @inlined
@@ -60,25 +64,15 @@ def _rotate(sample: Floats, rank: int, axes: Floats, vectors: Floats) -> None:
         store(vectors, (X, j), x)
 
 
-@inlined
-def _review(watch: Watch, trial: int, distance: float) -> None:
-    if not distance <= watch.peak[trial]:
-        watch.peak[trial] = distance
-    if not distance <= watch.threshold:
-        watch.exit_step[trial] = watch.clock[trial]
-
-
 @cache
-def wide_kernel(encoding: int, shape: Shape) -> Callable[[Floats, Stretch, Watch, Floats], None]:
-    """The kernel for one encoding. `eigenvectors` has Σ's as rows, or no rows for the eigenbasis itself.
-
-    A kernel for one shape knows only the eigenbasis.
-    """
-    fixed = shape != ANY_SHAPE
+def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, Stretch, Watch], None]:
+    """The kernel for one encoding of samples. A specialised one knows only the eigenbasis."""
+    fixed = own != UNSPECIALISED
 
     @kernel
-    def move(frames: Floats, stretch: Stretch, watch: Watch, eigenvectors: Floats) -> None:
-        rows, dim, rank, k = shape if fixed else shape_of(frames, stretch, watch)
+    def move(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> None:
+        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, stretch, watch)
+        eigenvectors = stretch.eigenvectors
         if fixed:
             vectors = on_stack((VECTORS, round_up(dim, WIDTH)))
             coefficients = on_stack((COEFFICIENTS, round_up(rows, 2)))
@@ -116,10 +110,11 @@ def wide_kernel(encoding: int, shape: Shape) -> Callable[[Floats, Stretch, Watch
                 watch.clock[trial] = stretch.t + n
                 if n > first and watch.exit_step[trial] < 0:
                     overlap = _rotated_overlap(W, rows, axes, k) if rotated else _overlap(W, rows, head, k)
-                    _review(watch, trial, k - overlap)
+                    record(watch, trial, k - overlap)
                 if n == steps or not is_moving(watch, trial, stretch.t + n):
                     break
-                aim(W, vectors, coefficients, stretch.etas[n], ss, rr)
+                eta = step_size(sizing, scalar(stretch.etas[n]), scalar(ss), scalar(rr))
+                aim(W, vectors, coefficients, total(eta), ss, rr)
 
             for i in range(rows):
                 for j in range(dim):

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..algorithms.compiled import CompiledKrasulina
-from ..algorithms.step import Stretch, Watch
+from ..algorithms.stretch import Stretch, Watch
 from ..arrays import Floats, Ints
 from ..data.laws import Law
-from . import interpreted
 from .problem import Problem
 from .trials import Trials, measure
 
@@ -43,13 +41,9 @@ def advance(
                 needed = min(length, times[-1] - t + first)
                 drawn, draws = segment, draw_segment(law, seek, trials.ids, segment, needed)
             count = min(time - t, length - first)
-            stretch = Stretch(
-                t, problem.schedule.at(np.arange(t + 1, t + count + 1)), draws, first, law.table
-            )
-            if problem.compiled:
-                CompiledKrasulina.move(trials.state[0], law.encoding, stretch, watch, problem.eigenvectors)
-            else:
-                interpreted.move(problem, trials.state, stretch, watch)
+            etas = problem.schedule.at(np.arange(t + 1, t + count + 1))
+            stretch = Stretch(t, etas, law.encoding, draws, first, law.table, problem.eigenvectors)
+            problem.rule.move(trials.state, stretch, watch)
             t += count
         distances[:, column] = measure(problem, trials.state)
     return trials, distances

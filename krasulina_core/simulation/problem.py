@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..algorithms.compiled import CompiledKrasulina
-from ..algorithms.literal import LiteralKrasulina
+from ..algorithms.krasulina import CompiledKrasulina
 from ..algorithms.rule import Rule
 from ..arrays import EPSILON, Floats, Ints
 from ..data.laws import Law
@@ -48,14 +47,6 @@ class Problem:
     rotated: bool = False
 
     @property
-    def compiled(self) -> bool:
-        return type(self.rule) is CompiledKrasulina
-
-    @property
-    def is_algorithm_1(self) -> bool:
-        return type(self.rule) in (CompiledKrasulina, LiteralKrasulina)
-
-    @property
     def threshold(self) -> float:
         """The edge of the basin. A start exactly on it is inside, however it rounds."""
         return basin_radius(self.tau) + ROUNDING
@@ -66,8 +57,9 @@ class Problem:
 
     @property
     def dim(self) -> int:
-        """The columns of the iterate. Algorithm 1 never leaves the span of the data and of its start."""
-        return self._fewest_coordinates if self.compiled and not self.rotated else self.law.spectrum.d
+        """The columns of the iterate."""
+        reduced = self.rule.stays_in_span and not self.rotated
+        return self._fewest_coordinates if reduced else self.law.spectrum.d
 
     @cached_property
     def _embedding(self) -> Floats:
@@ -75,9 +67,9 @@ class Problem:
         return orthonormalise(self.streams.generator("basis").standard_normal(shape))
 
     @property
-    def eigenvectors(self) -> Floats | None:
-        """Σ's eigenvectors as rows, or None in the eigenbasis."""
-        return self._embedding[: self.law.spectrum.rank] if self.rotated else None
+    def eigenvectors(self) -> Floats:
+        """Σ's eigenvectors as rows, or no rows in the eigenbasis."""
+        return self._embedding[: self.law.spectrum.rank] if self.rotated else np.empty((0, self.dim))
 
     def embed(self, rows: Floats) -> Floats:
         """From the first coordinates of the eigenbasis to the coordinates of the run."""
@@ -89,7 +81,9 @@ class Problem:
 
     @property
     def _keeps_relative_accuracy(self) -> bool:
-        return self.compiled and not self.rotated and self.start.rows == self.law.spectrum.k
+        return (
+            self.rule.keeps_orthonormal_rows and not self.rotated and self.start.rows == self.law.spectrum.k
+        )
 
     def distances(self, bases: Floats) -> Floats:
         """Δ for each of a stack of iterates; NaN for one that overflowed."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..algorithms.rule import State
 from ..arrays import Floats, Ints
 from .problem import Problem, draw_starts
 
@@ -31,25 +30,9 @@ class Trials:
         self.clock[index], self.exit_step[index], self.peak[index] = other.clock, other.exit_step, other.peak
 
 
-def parts_of(state: State) -> tuple[State, ...]:
-    return state if isinstance(state, tuple) else (state,)
-
-
-def state_of(parts: tuple[Floats, ...], trial: int) -> State:
-    """A copy of one trial's state, as its rule knows it."""
-    own = tuple(part[trial].copy() for part in parts)
-    return own if len(own) > 1 else own[0]
-
-
 def measure(problem: Problem, parts: tuple[Floats, ...]) -> Floats:
     """Δ for each trial; NaN for one that overflowed."""
-    if problem.compiled:
-        return problem.distances(parts[0])
-    bases = np.full((len(parts[0]), problem.start.rows, problem.dim), np.nan)
-    for trial in range(len(bases)):
-        if all(np.isfinite(part[trial]).all() for part in parts):
-            bases[trial] = problem.rule.basis(state_of(parts, trial))
-    return problem.distances(bases)
+    return problem.distances(problem.rule.bases(parts, problem.start.rows, problem.dim))
 
 
 def watch_afresh(
@@ -63,6 +46,5 @@ def watch_afresh(
 def begin(problem: Problem, ids: Ints) -> Trials:
     """The given trials at t = 0."""
     frames = problem.embed(draw_starts(problem.law, problem.start, problem.streams, ids))
-    states = [parts_of(problem.rule.init(frame)) for frame in frames]
-    parts = tuple(np.array(part, dtype=np.float64) for part in zip(*states, strict=True))
+    parts = problem.rule.begin(frames)
     return watch_afresh(problem, ids, parts, np.zeros(len(ids), np.int64), problem.threshold)

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from krasulina_core.algorithms.literal import LiteralKrasulina
+from krasulina_core.algorithms.krasulina import LiteralKrasulina
 from krasulina_core.audit import counterexamples, full_rank, low_rank, search, terms
 from krasulina_core.audit.catalogue import CLAIMS, replay
 from krasulina_core.audit.inequality import Inequality

@@ -10,13 +10,15 @@ import pytest
 from core_oracles import distance_to_axes, frame_of, law_of, literal_path
 from numpy.testing import assert_allclose, assert_array_equal
 
+from krasulina_core.algorithms.krasulina import GreedyGrouse, Oja
 from krasulina_core.algorithms.narrow import narrow_kernel
-from krasulina_core.algorithms.step import ANY_SHAPE, Stretch, Watch
+from krasulina_core.algorithms.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED
+from krasulina_core.algorithms.stretch import Stretch, Watch
 from krasulina_core.algorithms.wide import wide_kernel
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
 
-KERNELS = ("narrow", "wide")
+KERNELS = {"narrow": narrow_kernel, "wide": wide_kernel}
 # One law for each encoding.
 SOURCES = ("signs", "spikes", "sphere", "rows")
 # More than one vector of trials, and more than one word of signs, from a step inside the first word.
@@ -41,14 +43,25 @@ def decoded(source, law, draws):
     return law.rows[draws[:, 0].astype(int)] if source == "rows" else draws
 
 
-def move(kernel, law, frames, stretch, threshold=np.inf, stop=False, clock=None, shape=ANY_SHAPE):
+def stretch_of(law, etas, draws, first=0):
+    return Stretch(0, etas, law.encoding, draws, first, law.table, np.empty((0, 1)))
+
+
+def move(
+    kernel,
+    law,
+    frames,
+    stretch,
+    threshold=np.inf,
+    stop=False,
+    clock=None,
+    sizing=AS_SCHEDULED,
+    own=UNSPECIALISED,
+):
     frames, count = frames.copy(), len(frames)
     clock = np.zeros(count, np.int64) if clock is None else clock.copy()
     watch = Watch(law.spectrum.k, threshold, stop, clock, np.full(count, -1), np.zeros(count))
-    if kernel == "narrow":
-        narrow_kernel(law.encoding, shape)(frames, stretch, watch)
-    else:
-        wide_kernel(law.encoding, shape)(frames, stretch, watch, np.empty((0, frames.shape[2])))
+    KERNELS[kernel](law.encoding, own)(sizing, frames, stretch, watch)
     return frames, watch
 
 
@@ -62,7 +75,7 @@ def random_run(source, seed):
     frames = np.array([frame_of(rng.normal(size=(rows, dim))) for _ in range(TRIALS)])
     draws = np.array([law.draw(rng, FIRST + STEPS) for _ in range(TRIALS)])
     samples = np.array([decoded(source, law, each)[FIRST : FIRST + STEPS] for each in draws])
-    stretch = Stretch(0, 10 ** rng.uniform(-4, 1, STEPS) / law.b, draws, FIRST, law.table)
+    stretch = stretch_of(law, 10 ** rng.uniform(-4, 1, STEPS) / law.b, draws, FIRST)
     return law, frames, stretch, np.pad(samples, ((0, 0), (0, 0), (0, dim - rank)))
 
 
@@ -86,13 +99,38 @@ def test_kernels_follow_the_literal_algorithm(source, seed):
         assert_array_equal(watch.clock, STEPS)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("source", ["signs", "sphere", "rows"])
+@pytest.mark.parametrize("rule", [Oja(), GreedyGrouse()], ids=["oja", "grouse"])
+def test_kernels_follow_oja_and_grouse_as_printed(rule, source, seed):
+    law, frames, stretch, samples = random_run(source, seed)
+    expected = frames.copy()
+    for trial, X in enumerate(samples):
+        for x, eta in zip(X, stretch.etas, strict=True):
+            expected[trial] = rule.step(expected[trial], x, eta)
+    for kernel in KERNELS:
+        assert_same_projectors(move(kernel, law, frames, stretch, sizing=rule.sizing)[0], expected)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_grouse_keeps_the_first_k_axes_that_it_meets(kernel):
+    # Every later spike lies in the row space or is orthogonal to it, so only rounding could turn the rows.
+    rng, law = np.random.default_rng(0), law_of([1, 0.9, 0.8, 0.7, 0.6], 2, LAWS["spikes"])
+    frames = np.array([frame_of(rng.normal(size=(2, 6))) for _ in range(TRIALS)])
+    draws = np.array([law.draw(rng, 200) for _ in frames])
+    moved, _ = move(kernel, law, frames, stretch_of(law, np.ones(200), draws), sizing=GREEDY)
+    met = [list(dict.fromkeys(np.abs(decoded("spikes", law, each)).argmax(axis=1)))[:2] for each in draws]
+    assert_same_projectors(moved, np.eye(6)[met])
+
+
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(("source", "seed"), list(zip(SOURCES, range(4), strict=True)))
 def test_a_kernel_for_one_shape_changes_no_bit(kernel, source, seed):
     law, frames, stretch, _ = random_run(source, seed)
-    shape = (*frames.shape[1:], law.spectrum.rank, law.spectrum.k)
-    general, general_watch = move(kernel, law, frames, stretch)
-    own, own_watch = move(kernel, law, frames, stretch, shape=shape)
+    sizing = (AS_SCHEDULED, OJA, GREEDY)[seed % 3]
+    shape = (sizing, *frames.shape[1:], law.spectrum.rank, law.spectrum.k)
+    general, general_watch = move(kernel, law, frames, stretch, sizing=sizing)
+    own, own_watch = move(kernel, law, frames, stretch, sizing=sizing, own=shape)
     assert_array_equal(own, general)
     assert_array_equal(own_watch.peak, general_watch.peak)
 
@@ -103,7 +141,7 @@ def test_a_threshold_is_checked_after_every_step(kernel, stop):
     rng = np.random.default_rng(0)
     law, frames = law_of([1, 0.9, 0.8], 1), np.tile(np.eye(1, 3), (TRIALS, 1, 1))
     draws = np.array([law.draw(rng, 64) for _ in range(TRIALS)])
-    stretch = Stretch(0, np.full(64, 0.1), draws, 0, law.table)
+    stretch = stretch_of(law, np.full(64, 0.1), draws)
     paths = literal_paths(frames, [decoded("signs", law, each) for each in draws], stretch.etas)
     distances = distance_to_axes(paths, 1)
     threshold = float(np.median(distances.max(axis=1)))
@@ -132,13 +170,16 @@ def test_a_trial_waits_for_its_own_clock(kernel):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("size", [0.01, 0.5, 1, 1.5, 2, 10, 100])
+@pytest.mark.parametrize(
+    ("sizing", "size"),
+    [*((AS_SCHEDULED, size) for size in (0.01, 0.5, 1, 1.5, 2, 10, 100)), (OJA, 1e6), (GREEDY, 1)],
+)
 @pytest.mark.parametrize("eigenvalues", [[1, 0.7, 0.4], [1, 0.7, 0.4, 0.2, 0.1]])
-def test_rows_stay_orthonormal_at_any_step(kernel, size, eigenvalues):
+def test_rows_stay_orthonormal_at_any_step(kernel, sizing, size, eigenvalues):
     rng, law = np.random.default_rng(0), law_of(eigenvalues, 3)
     frames = np.array([frame_of(rng.normal(size=(3, 7))) for _ in range(4)])
     draws = np.array([law.draw(rng, 10_000) for _ in frames])
-    moved, _ = move(kernel, law, frames, Stretch(0, np.full(10_000, size / law.b), draws, 0, law.table))
+    moved, _ = move(kernel, law, frames, stretch_of(law, np.full(10_000, size / law.b), draws), sizing=sizing)
     assert np.abs(moved @ moved.mT - np.eye(3)).max() < 1e-10
 
 

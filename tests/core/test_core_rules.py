@@ -7,13 +7,14 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 from krasulina_core import krasulina_update, subspace_distance
-from krasulina_core.algorithms.batch import BatchPCA
-from krasulina_core.algorithms.compiled import CompiledKrasulina
-from krasulina_core.algorithms.grouse import GreedyGrouse, geodesic_step
-from krasulina_core.algorithms.implicit import ImplicitKrasulina
-from krasulina_core.algorithms.literal import LiteralKrasulina
-from krasulina_core.algorithms.oja import Oja
-from krasulina_core.algorithms.vr_pca import VarianceReducedPCA
+from krasulina_core.algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
+from krasulina_core.algorithms.krasulina import (
+    CompiledKrasulina,
+    GreedyGrouse,
+    LiteralKrasulina,
+    Oja,
+    geodesic_step,
+)
 from krasulina_core.data.dataset import DataSet
 
 

@@ -10,9 +10,8 @@ from core_oracles import distance_to_axes, law_of, literal_path, problem_of, sam
 from numpy.testing import assert_allclose, assert_array_equal
 
 from krasulina_core import Rule, subspace_distance
-from krasulina_core.algorithms.compiled import CompiledKrasulina, is_narrow
-from krasulina_core.algorithms.literal import LiteralKrasulina
-from krasulina_core.algorithms.vr_pca import VarianceReducedPCA
+from krasulina_core.algorithms.competitors import VarianceReducedPCA
+from krasulina_core.algorithms.krasulina import CompiledKrasulina, LiteralKrasulina
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS, Signs, Sphere
 from krasulina_core.data.spectrum import flat_tail
@@ -68,7 +67,7 @@ def test_exits_between_logged_steps_are_found(path, stop):
 def test_a_wide_run_follows_the_literal_algorithm_across_segments(name):
     problem = noisy_problem(name, d=70, k=4, rows=5)
     steps = 2 * problem.law.segment_steps + 7
-    assert not is_narrow(5, problem.dim)
+    assert problem.rule.lanes(5, problem.dim, rotated=False) == 1
     paths = simulate(problem, 1, logged_times(steps))
     assert_allclose(paths.distance, literal_distances(problem, 1, steps)[:, paths.t], atol=1e-10, rtol=0)
 

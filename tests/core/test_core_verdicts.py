@@ -3,7 +3,7 @@
 import pytest
 from core_oracles import conditions_of, judge, law_of, problem_of, simulate
 
-from krasulina_core.algorithms.literal import LiteralKrasulina
+from krasulina_core.algorithms.krasulina import LiteralKrasulina
 from krasulina_core.data.laws import LAWS, Gaussian, Spikes
 from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.simulation.advance import logged_times
