@@ -1,5 +1,10 @@
+import bz2
+import gzip
+import io
+import lzma
 import pickle
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -134,7 +139,11 @@ def test_a_bad_row_is_named_and_never_dropped(read, line, row, header):
     [
         (None, {}, "no such file"),
         ("\n\n", {}, "empty"),
-        ("a,b\n", {}, "no numbers"),
+        ("a,b\n", {}, "no rows"),
+        ("Run 3\n\nx1;x2;x3\n;;\n", {}, "no rows"),
+        ("0,1\n", {"header": True}, "no rows"),
+        ("a,b\ncat,dog\n", {}, "no numbers"),
+        ("1:5\n", {}, "data.separator"),
         ("a,b\n1,5,2,5\n", {}, "row 1 has width 2"),
         ("a;b\n1.234,5;2,5\n", {}, "thousands"),
         ("a;b\n1 234,5;2 345,5\n", {}, "thousands"),
@@ -240,6 +249,50 @@ def test_text_is_refused_by_its_size_before_its_cells_are_read(read, monkeypatch
     assert_array_equal(read(NAMED), ROWS)
     with pytest.raises(InputError, match="limit"):
         read(NAMED + "x,y,z\n")
+
+
+def zipped(content, names=("folder/x.csv",)):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in "folder/", "__MACOSX/._x.csv", *names:
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "XZ": lzma.compress, "zip": zipped}
+
+
+@pytest.mark.parametrize("packing", PACKERS)
+def test_a_compressed_file_is_read_and_limited_as_what_it_unpacks_to(read, packing, monkeypatch):
+    name, pack = f"x.csv.{packing}", PACKERS[packing]
+    assert_array_equal(read(pack(("\ufeff" + NAMED).encode()), name), ROWS)
+    monkeypatch.setattr(limits, "MAX_VALUES", 1000)
+    monkeypatch.setattr(limits, "MAX_CHARACTERS", 100_000)
+    for text, limit in ("1,2\n" * 501, "values"), ("1,2\n" * 300 + " " * 10**5, "characters"):
+        with pytest.raises(InputError, match=f"limit of .* {limit}"):
+            read(pack(text.encode()), name)
+
+
+@pytest.mark.parametrize("packing", PACKERS)
+@pytest.mark.parametrize("kind", ["csv", "npy"])
+def test_no_damage_to_a_compressed_file_gives_other_rows(read, packing, kind):
+    np.save(array := io.BytesIO(), ROWS)
+    content = NAMED.encode() if kind == "csv" else array.getvalue()
+    whole = zipped(content, [f"x.{kind}"]) if packing == "zip" else PACKERS[packing](content)
+    assert_array_equal(read(whole, f"x.{kind}.{packing}"), ROWS)
+    for broken in content, whole[:-9]:
+        with pytest.raises(InputError, match="damaged"):
+            read(broken, f"x.{kind}.{packing}")
+    for place in range(0, len(whole), 7):
+        with suppress(InputError):
+            rows = read(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :], f"x.{kind}.{packing}")
+            assert_array_equal(rows, ROWS)
+
+
+def test_an_archive_of_several_files_is_refused(read):
+    with pytest.raises(InputError, match=r"2 files \('a.csv', 'b.csv'\)"):
+        read(zipped(NAMED, ["a.csv", "b.csv"]), "x.zip")
+    with pytest.raises(InputError, match="tar archive"):
+        read(gzip.compress(b""), "x.tar.gz")
 
 
 def of_rank(rank, n, d):

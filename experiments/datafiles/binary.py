@@ -3,7 +3,6 @@
 import tokenize
 import zipfile
 import zlib
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -28,17 +27,16 @@ DAMAGE = (
 )
 
 
-def read_binary(path: Path, options: FileOptions) -> Floats:
+def read_binary(stream: IO[bytes], suffix: str, options: FileOptions) -> Floats:
     try:
-        if path.suffix.lower() == ".npy":
-            with path.open("rb") as stream:
-                return _read_matrix(stream, options)
-        with zipfile.ZipFile(path) as archive, archive.open(_choose(archive, options.array)) as member:
+        if suffix == ".npy":
+            return _read_matrix(stream, options)
+        with zipfile.ZipFile(stream) as archive, archive.open(_choose(archive, options.array)) as member:
             return _read_matrix(member, options)
     except InputError:
         raise
     except DAMAGE as error:
-        raise InputError(f"it is damaged, or no {path.suffix[1:].upper()} file ({error})") from error
+        raise InputError(f"it is damaged, or no {suffix[1:].upper()} file ({error})") from error
 
 
 def _choose(archive: zipfile.ZipFile, wanted: str | None) -> str:
@@ -87,6 +85,7 @@ def _read_matrix(stream: IO[bytes], options: FileOptions) -> Floats:
     if options.exclude:
         stored = stored.take(columns.kept, axis=1)
     rows = np.ascontiguousarray(stored, dtype=np.float64)
+    stream.read(1 << 20)  # a compressed stream is checked for damage only when its end is reached
     finite = np.isfinite(rows)
     if not finite.all():
         row, place = divmod(int(finite.argmin()), rows.shape[1])

@@ -17,7 +17,9 @@ from .cells import Record, is_number, to_number
 from .options import FileOptions
 
 MISSING = re.compile(r"NA|#?N/A|n/a|NULL|null|None|[?.-]|#[A-Z/0]+[!?]")
+NUMBER_START = re.compile(r"(?<![\w.])\d")
 PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")
+NO_ROWS = "it has no rows of samples, only a header"
 
 
 class Heading(NamedTuple):
@@ -54,6 +56,8 @@ def _start_of_numbers(head: Sequence[Record]) -> int:
     """The first row of numbers, or the first of the damaged samples just above it."""
     counts = [0 if _is_comment(record) else record.count_numbers() for record in head]
     if not any(counts):
+        if _is_header_alone(head):
+            raise InputError(NO_ROWS)
         raise InputError(
             "its first rows hold no numbers; check data.separator and data.skip_rows, "
             "and that it has no thousands separators"
@@ -68,10 +72,18 @@ def _start_of_numbers(head: Sequence[Record]) -> int:
     return start
 
 
+def _is_header_alone(head: Sequence[Record]) -> bool:
+    """Whether a file with no numbers is a short title and one row, in which no separator would find any."""
+    lines = [",".join(record.cells) for record in head]
+    *above, last = [line for line in lines if line.strip(",;| ")] or lines
+    is_table = any(re.search("[,;|\t]", line) and not line.startswith("#") for line in above)
+    return len(above) < 3 and not is_table and not NUMBER_START.search(last)
+
+
 def _split(table: Sequence[Record], *, has_header: bool) -> Heading:
     body = table[1:] if has_header else table
     if not body:
-        raise InputError("it has a header but no samples")
+        raise InputError(NO_ROWS)
     width = _width(body)
     if not has_header:
         return Heading([""] * width, body)

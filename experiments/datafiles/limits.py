@@ -1,4 +1,4 @@
-"""How large a file may be. Its shape is checked before its values are read."""
+"""How large a file may be, once unpacked. Its shape is checked before its values are read."""
 
 from krasulina_core.errors import InputError
 
@@ -6,6 +6,14 @@ MAX_VALUES = 200_000_000  # 1.6 GB as float64
 MAX_COLUMNS = 200_000
 MAX_SHORTER_SIDE = 10_000  # the size of the eigenproblem, whose time is cubic
 MAX_LINE_LENGTH = 40 * MAX_COLUMNS
+MAX_CHARACTERS = 40 * MAX_VALUES
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise InputError(
+            f"its text passes the limit of {MAX_CHARACTERS:,} characters; use a part of the data"
+        )
 
 
 def check_shape(rows: int, columns: int) -> None:

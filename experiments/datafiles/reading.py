@@ -11,6 +11,7 @@ from krasulina_core.errors import InputError
 from .binary import read_binary
 from .options import FileOptions
 from .text import read_text
+from .unpacking import unpacked
 
 TEXT_KEYS = ("header", "skip_rows", "separator", "decimal", "encoding")
 UNUSED_KEYS = {".npy": (*TEXT_KEYS, "array"), ".npz": TEXT_KEYS}
@@ -35,8 +36,8 @@ def read_rows(path: Path, options: FileOptions) -> Floats:
 def _read(path: Path, options: FileOptions) -> Floats:
     if not path.is_file():
         raise InputError("it is not a file" if path.exists() else "there is no such file")
-    suffix = path.suffix.lower()
-    for key in UNUSED_KEYS.get(suffix, ("array",)):
-        if getattr(options, key) != getattr(FileOptions(), key):
-            raise InputError(f"data.{key} has no meaning for this kind of file")
-    return read_binary(path, options) if suffix in UNUSED_KEYS else read_text(path, options)
+    with unpacked(path) as (stream, suffix):
+        for key in UNUSED_KEYS.get(suffix, ("array",)):
+            if getattr(options, key) != getattr(FileOptions(), key):
+                raise InputError(f"data.{key} has no meaning for this kind of file")
+        return read_binary(stream, suffix, options) if suffix in UNUSED_KEYS else read_text(stream, options)

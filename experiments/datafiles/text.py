@@ -4,9 +4,9 @@ import array
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import TextIOWrapper
 from itertools import islice
-from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from krasulina_core.errors import InputError
 from .cells import Record, is_grouped, is_number, records, to_number, to_numbers
 from .columns import Columns, quoted
 from .heading import find_heading
-from .limits import MAX_LINE_LENGTH, check_shape
+from .limits import MAX_LINE_LENGTH, check_length, check_shape
 from .marks import find_decimal, find_separator
 from .options import FileOptions
 
 # The layout is judged from this many lines, or from as few as FEWEST_HEAD_LINES if they are long.
 HEAD_LINES, FEWEST_HEAD_LINES, HEAD_CHARACTERS = 200, 10, 200_000
+MOST_EMPTY_LINES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,9 @@ class Layout:
     first_row: int  # of the samples
 
 
-def read_text(path: Path, options: FileOptions) -> Floats:
+def read_text(file: IO[bytes], options: FileOptions) -> Floats:
     try:
-        with path.open(encoding=options.encoding) as stream:
+        with TextIOWrapper(file, encoding=options.encoding) as stream:
             layout = _find_layout(_lines(stream), options)
             stream.seek(0)
             _check_size(stream, layout)
@@ -52,16 +53,21 @@ def read_text(path: Path, options: FileOptions) -> Floats:
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
+    characters = 0
     while line := stream.readline(MAX_LINE_LENGTH):
+        check_length(characters := characters + len(line))
         if len(line) == MAX_LINE_LENGTH:
             raise InputError(f"a line passes the limit of {MAX_LINE_LENGTH:,} characters")
         yield line
 
 
 def _head(lines: Iterator[str]) -> list[str]:
-    head, filled, characters = [], 0, 0
+    head: list[str] = []
+    filled = characters = 0
     for line in lines:
-        head.append(line)
+        if len(head) - filled > MOST_EMPTY_LINES:
+            raise InputError(f"its first rows have over {MOST_EMPTY_LINES:,} empty lines; remove them")
+        head.append(line if line.strip() else "\n")
         filled, characters = filled + bool(line.strip()), characters + len(line)
         if filled >= (HEAD_LINES if characters < HEAD_CHARACTERS else FEWEST_HEAD_LINES):
             break
@@ -87,9 +93,10 @@ def _find_layout(lines: Iterator[str], options: FileOptions) -> Layout:
 
 def _check_size(stream: TextIO, layout: Layout) -> None:
     """Counting lines is far quicker than reading numbers, so a file that is too large is refused early."""
-    rows = 1 - layout.first_row
+    rows, characters = 1 - layout.first_row, 0
     while block := stream.read(1 << 20):
-        rows += block.count("\n")
+        rows, characters = rows + block.count("\n"), characters + len(block)
+        check_length(characters)
         check_shape(rows, len(layout.columns.names))
 
 
