@@ -6,6 +6,7 @@ Unlike `@hydra.main`, that writes nothing before a folder is accepted, and runs 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -22,6 +24,11 @@ from .catalogue import BUNDLED, GROUPS, dotted_keys, key_owners, nearest, option
 from .config import Config
 from .overrides import key_of, normalise, parse
 from .section import Section
+
+SWEEP_IN_CONFIG = (
+    "hydra.mode=MULTIRUN and hydra.sweeper.params are not supported. Remove them, and give the sweep on the "
+    "command line, as in -m seed=0,1"
+)
 
 
 def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
@@ -37,7 +44,8 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     return Config.read(Section(tree), overrides, config_dir, settings)
 
 
-def bundled_defaults(choices: Sequence[str]) -> dict[str, Any]:
+@cache
+def bundled_defaults(*choices: str) -> dict[str, Any]:
     """The config that these GROUP=OPTION give with no other override. A user's own option is left out."""
     bundled = [f"{group}={option}" for group in GROUPS for option in options(BUNDLED, group)]
     return _compose([each for each in map(normalise, choices) if each in bundled], None)[0]
@@ -49,6 +57,8 @@ def _check(override: str, config_dir: Path | None) -> None:
     group, choice = key_of(override), override.partition("=")[2].strip("'\"").removesuffix(".yaml")
     if group.endswith(".kind") and (owner := group.removesuffix(".kind")) in GROUPS:
         raise InputError(f"{group} is set by the option chosen: use {owner}={choice}")
+    if group.startswith("hydra.sweeper.params"):
+        raise InputError(SWEEP_IN_CONFIG)
     if group not in GROUPS:
         return
     bundled, own = options(BUNDLED, group), options(config_dir, group) if config_dir else []
@@ -57,6 +67,8 @@ def _check(override: str, config_dir: Path | None) -> None:
     if choice not in bundled + own:
         known = ", ".join(bundled + own)
         raise InputError(f"{override} is not known.{nearest(choice, bundled + own)} The choices are {known}")
+    if not isinstance(parse(override).value(), str):
+        raise InputError(f"{override}: Hydra does not read {choice} as a name. Rename {group}/{choice}.yaml")
 
 
 @contextmanager
@@ -77,6 +89,8 @@ def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, A
         with _own_hydra():
             config = hydra.compose("config", [*overrides, *search], return_hydra_config=True)
             own = config.hydra
+            if own.mode == RunMode.MULTIRUN or own.sweeper.params:
+                raise InputError(SWEEP_IN_CONFIG)
             settings = {
                 "run": own.run.dir,
                 "sweep": own.sweep.dir,

@@ -57,5 +57,5 @@ def as_begun(config: Config, folder: Path | None) -> Config:
 def _keys_at_default(config: Config) -> list[str]:
     """Those that have the value which this version gives them under the options chosen."""
     options = [each for each in config.overrides if key_of(each) in GROUPS and key_of(each) != "experiment"]
-    defaults = flattened(bundled_defaults([f"experiment={config.experiment}", *options]))
+    defaults = flattened(bundled_defaults(f"experiment={config.experiment}", *options))
     return [key for key, value in flattened(config.tree.values).items() if defaults.get(key, ...) == value]

@@ -50,7 +50,10 @@ def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
         if override.value_type in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
             raise InputError(f"{text}: a sweep takes a list of values or a range(…)")
         if override.is_sweep_override():
-            values = itertools.islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1)
+            try:
+                values = list(itertools.islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
+            except (HydraException, ValueError, ArithmeticError):
+                raise InputError(f"{text}: a range needs finite ends, and a step that is not 0") from None
             axes.append([f"{key_of(text)}={value}" for value in values])
         else:
             axes.append([text])
