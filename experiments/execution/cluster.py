@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. All that they need travels with the tasks: they read no file of the client's."""
 
+import asyncio
 import logging
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from ..errors import Halted
 
 CONNECT_SECONDS = 4
 DISTRIBUTION = "matrix-krasulina"
+SCHEDULER_LOST = "cluster: the scheduler went away in mid-run"
 
 
 class Cluster:
@@ -29,7 +31,6 @@ class Cluster:
             self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cluster: no Dask scheduler answers at {address} ({error})") from None
-        self._executor = self._client.get_executor(pure=False)
         try:
             self.size = self._count_workers(address)
         except InputError:
@@ -55,8 +56,9 @@ class Cluster:
             return self._client.submit(cloudpickle.loads, cloudpickle.dumps(value), pure=False)
 
     def submit(self, function: Callable[..., Any], handle: Any, *args: Any) -> Future[Any]:
-        future: Future[Any] = self._executor.submit(_call, handle, cloudpickle.dumps((function, args)))
-        return future
+        task = self._client.submit(_call, handle, cloudpickle.dumps((function, args)), pure=False)
+        # Not Dask's own executor, whose future never completes if the fetching of a result fails.
+        return asyncio.run_coroutine_threadsafe(_fetch(task), self._client.loop.asyncio_loop)
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -66,7 +68,7 @@ class Cluster:
         try:
             yield
         except (CancelledError, ClosedClientError):
-            raise Halted("cluster: the scheduler went away in mid-run") from None
+            raise Halted(SCHEDULER_LOST) from None
         except KilledWorker:
             raise Halted("cluster: one task has killed several workers. They may need more memory") from None
 
@@ -78,6 +80,15 @@ class Cluster:
             self._client.close()
         finally:
             logger.disabled = False
+
+
+async def _fetch(task: Any) -> Any:
+    try:
+        return await task
+    except Exception as error:
+        if task.status == "error":  # the task's own
+            raise
+        raise Halted(f"{SCHEDULER_LOST} ({type(error).__name__})") from error
 
 
 def _call(shared: Any, task: bytes) -> Any:

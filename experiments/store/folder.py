@@ -1,5 +1,6 @@
 """Choosing a run's folder, and taking it without harming what is there."""
 
+import errno
 import hashlib
 import json
 import shutil
@@ -21,6 +22,7 @@ RESULTS = Path("results")
 FORMAT = 1
 SUMMARY, TRAJECTORIES, IDENTITY, CHECKPOINTS = "summary.json", "trajectories.csv", "run.json", "checkpoints"
 CASES, COUNTEREXAMPLES, LOCK = "cases", "counterexamples", ".lock"
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Destination:
@@ -91,12 +93,20 @@ class RunFolder:
         (self.path / LOCK).unlink(missing_ok=True)
 
     def _lock(self) -> FileLock:
-        lock = FileLock(self.path / LOCK)
+        # A soft lock would outlive a process that is killed, and bar its run from resuming.
+        lock = FileLock(self.path / LOCK, fallback_to_soft=False)
         try:
             # Long enough to outlast another process that is only checking.
             lock.acquire(timeout=0.2)
         except Timeout:
             raise _refusal(self.path, "is being written by another process") from None
+        except OSError as error:
+            if error.errno not in NO_LOCKS:
+                raise
+            raise InputError(
+                f"hydra.run.dir: the file system of {self.path} cannot lock files ({error.strerror}), as some "
+                "network drives cannot. Name a folder on a local disk"
+            ) from None
         return lock
 
     def _check_contents(self) -> None:

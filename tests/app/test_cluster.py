@@ -1,11 +1,13 @@
 """A real Dask scheduler and real workers, on loopback, give the numbers of a local run."""
 
+import operator
 import os
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -129,6 +131,23 @@ def test_a_run_whose_scheduler_dies_resumes_locally(
     krasulina(f"{ended.resume} cluster=null", status=0)
     krasulina(f"{gated.line} hydra.run.dir=local", status=0)
     assert numbers("remote") == numbers("local")
+
+
+def test_a_scheduler_that_dies_while_a_result_is_fetched_stops_the_run(launch, tmp_path_factory):
+    def die_at_a_fetch(dask_scheduler):
+        dask_scheduler.handlers["gather"] = lambda **keys: os._exit(1)
+
+    with Cluster(tmp_path_factory.mktemp("doomed")) as cluster:
+        cluster.grow_to(1)
+        cluster.client.run_on_scheduler(die_at_a_fetch)
+        ended = launch(f"steps=10 trials=2 {cluster.key}").end()
+    ended.assert_refused("cluster", "scheduler went away")
+    assert ended.resume
+
+
+def test_an_error_in_a_task_is_not_taken_for_a_lost_scheduler(cluster):
+    with closing(cluster_module.Cluster(cluster.client.scheduler.address)) as pool, pytest.raises(KeyError):
+        pool.submit(operator.getitem, pool.share({}), "absent").result(PATIENCE_SECONDS)
 
 
 def test_an_unreachable_scheduler_is_refused_and_leaves_no_folder(krasulina, tmp_path, monkeypatch):

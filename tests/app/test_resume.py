@@ -1,5 +1,6 @@
 """Nothing is lost: a run that is stopped in any way resumes to the numbers of an unbroken one."""
 
+import errno
 import json
 import os
 import shutil
@@ -238,6 +239,18 @@ def test_another_sweep_is_refused_before_any_of_its_runs(krasulina, contents):
     before = contents("sweep")
     krasulina("-m steps=10 trials=2 seed=0,5,6 hydra.sweep.dir=sweep").assert_refused("seed is 1 there")
     assert contents("sweep") == before
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_is_named(code, krasulina, monkeypatch):
+    def flock(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as patch:
+        patch.setattr("fcntl.flock", flock)
+        for _ in range(2):
+            krasulina("steps=10 hydra.run.dir=run").assert_refused("cannot lock files", os.strerror(code))
+    krasulina("steps=10 hydra.run.dir=run", status=0)
 
 
 def test_a_users_own_files_are_not_overwritten(krasulina, tmp_path):

@@ -109,7 +109,7 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(name, krasulina, tmp_path):
     assert load(tmp_path / "run").distances("main")[0, 0] == 0.0123
 
 
-@pytest.mark.parametrize("name", FINISHED)
+@pytest.mark.parametrize("name", ["theorem1", "compare", "audit", "laws", "file", "box"])
 def test_a_finished_run_is_shown_and_left_alone(name, krasulina, contents, tmp_path):
     shutil.copytree(STORED / "finished" / name, tmp_path / "run")
     before = contents("run")
