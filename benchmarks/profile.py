@@ -6,9 +6,8 @@ from krasulina_core.algorithms.sweep import WIDTH, load, padded, splat
 from krasulina_core.arrays import Floats
 from krasulina_core.data.laws import Signs
 from krasulina_core.data.spectrum import flat_tail
-from krasulina_core.jit import inlined
+from krasulina_core.jit import kernel
 from krasulina_core.simd import store
-from krasulina_core.simulation.advance import draw_segment
 from krasulina_core.simulation.problem import Problem
 
 from .contenders import SHAPES, ours, problem_on
@@ -16,18 +15,18 @@ from .timing import Contender, figure, one_core, print_table, race
 
 
 def drawing(problem: Problem, trials: int) -> Contender:
-    law, seek, ids = problem.law, problem.streams.seeker("samples"), np.arange(trials)
+    law, seek, ids = problem.law, problem.streams.block_seeker("samples"), np.arange(trials)
 
     def run(steps: int) -> int:
         segments = -(-steps // law.segment_steps)
         for segment in range(segments):
-            draw_segment(law, seek, ids, segment, law.segment_steps)
+            law.draw_block(seek(ids, segment), law.segment_steps)
         return trials * segments * law.segment_steps
 
     return run
 
 
-@inlined
+@kernel
 def _add_one(W: Floats, steps: int) -> None:
     for _ in range(steps):
         for j in range(0, W.shape[1], WIDTH):

@@ -1,36 +1,52 @@
-"""How functions are compiled."""
+"""How functions are compiled, and kept on disk."""
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SHARED_SOURCES = (
-    "simd.py",
-    "algorithms/step.py",
-    "algorithms/stretch.py",
-    "algorithms/sweep.py",
-    "data/encodings.py",
-)
-_REVISION = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED_SOURCES))
+_ROOT = Path(__file__).parent
+_SOURCES = ("jit.py", "simd.py", "data/encodings.py", "data/generators.py", "algorithms/*.py")
+_REVISION = zlib.crc32(b"".join(path.read_bytes() for name in _SOURCES for path in sorted(_ROOT.glob(name))))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """A cache only saves time, so one that is damaged or cannot be written never stops a run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point: free of the GIL, so that threads use every core, and cached on disk."""
-    # numba's cache watches only a function's own file, so the name ties it to the files that kernels call into.
-    # It also tells closures apart: under one name, two processes compiling at once could swap their files.
-    constants = repr([cell.cell_contents for cell in function.__closure__ or ()])
-    function.__qualname__ += f"_{zlib.crc32(constants.encode(), _REVISION):08x}"
-    try:
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy", cache=True))
-    except RuntimeError:  # no writable folder for the cache
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    # The files are named for all that the code depends on. Numba watches only a function's own source file,
+    # and two processes that compile under one name at once, as on a shared home, can swap their files.
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    processor = compiled.targetctx.codegen().magic_tuple()
+    identity = repr([constants, processor, numba.__version__]).encode()
+    function.__qualname__ += f"_{zlib.crc32(identity, _REVISION):08x}"
+    with suppress(RuntimeError):  # no writable folder for the cache
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a part of a kernel."""
-    return cast(Function, numba.njit(function, error_model="numpy", forceinline=True, _nrt=False))
+    """Compile a part of a kernel. It cannot allocate and Python must not call it, which saves compiling."""
+    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, error_model="numpy", **options))

@@ -6,7 +6,7 @@ with no `fastmath`: NaN propagates, and a lane's result does not depend on its n
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -75,6 +75,28 @@ def vectors_of(width: int) -> tuple[Callable[..., Vector], Callable[[float], Vec
         return VectorType(width)(types.float64), generate
 
     return load, splat
+
+
+def gather_of(width: int) -> Callable[..., Vector]:
+    """`gather(array, starts, offset)`: lane i is entry `starts[i] + offset` of the array, taken as flat."""
+    vector = ir.VectorType(DOUBLE, width)
+
+    @intrinsic
+    def gather(_: Any, array: Any, starts: Any, offset: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            numbers, places = (
+                context.make_array(signature.args[n])(context, builder, args[n]).data for n in (0, 1)
+            )
+            first, lanes = builder.gep(numbers, [args[2]]), vector(ir.Undefined)
+            # Single loads: the processor's own gather is no quicker, and on many models far slower.
+            for lane in map(INT32, range(width)):
+                place = builder.load(builder.gep(places, [lane]))
+                lanes = builder.insert_element(lanes, builder.load(builder.gep(first, [place])), lane)
+            return lanes
+
+        return VectorType(width)(array, starts, types.intp), generate
+
+    return cast(Callable[..., Vector], gather)
 
 
 @intrinsic

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from functools import cache
 
-from ..arrays import Floats
-from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..data.encodings import HIGH, LOW, ROWS, SIZE, SPIKES, decode, row_of
 from ..jit import inlined, kernel
-from ..simd import Vector, any_above, muladd, on_stack, store, vectors_of, where_above
+from ..simd import Vector, any_above, gather_of, muladd, on_stack, store, vectors_of, where_above
 from .step import REPROJECT_ABOVE, UNSPECIALISED, Specialisation, read_off, step_size_for, weights_for
 from .stretch import Stretch, Watch, is_moving
 
 LANES = 16
-load, splat = vectors_of(LANES)
+(load, splat), gather = vectors_of(LANES), gather_of(LANES)
 step_size, weights = step_size_for(splat), weights_for(splat)
 
 # The rows of `lanes`: 1 where a trial takes the next step, 1 where its Δ is still checked, and its largest Δ.
@@ -105,6 +107,22 @@ def _copy(source: Floats, target: Floats, rows: int, dim: int) -> None:
             store(target, (i, j, 0), load(source, (i, j, 0)))
 
 
+@inlined
+def _fetch(encoding: int, stretch: Stretch, row: int, starts: Ints, rows: Ints, entries: Floats) -> None:
+    """`encodings.fetch` for each lane and coordinate. `starts` has the place of each lane's draws."""
+    rank = len(entries)
+    if encoding == ROWS:
+        for lane in range(LANES):
+            rows[lane] = np.int64(stretch.draws.flat[starts[lane] + row]) * rank
+    for j in range(rank):
+        if encoding == ROWS:
+            store(entries, (j, 0), gather(stretch.table, rows, j))
+        elif encoding != SPIKES:
+            store(entries, (j, 0), gather(stretch.draws, starts, row * rank + j))
+        else:
+            store(entries, (j, 0), load(entries, (0, 0)) if j else gather(stretch.draws, starts, row))
+
+
 @cache
 def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, Stretch, Watch], None]:
     """The kernel for one encoding of samples."""
@@ -118,6 +136,7 @@ def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, 
         # Single lanes are touched only in these, so that the arrays above can stay in registers.
         staged, entries, lanes = on_stack(W.shape), on_stack((rank, LANES)), on_stack((3, LANES))
         table, zero, threshold = stretch.table, splat(0.0), splat(watch.threshold)
+        starts, table_rows = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
 
         for base in range(0, len(frames), LANES):
             count = min(LANES, len(frames) - base)
@@ -127,15 +146,16 @@ def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, 
                     for j in range(dim):
                         staged[i, j, lane] = frames[base + lane, i, j]
             _copy(staged, W, rows, dim)
+            for lane in range(LANES):
+                # A spare lane reads the last trial's draws, and never moves.
+                starts[lane] = (base + min(lane, count - 1)) * stretch.draws.shape[1] * stretch.draws.shape[2]
             wake, loaded = _review(watch, base, stretch.t, lanes), -1
 
             for n in range(len(stretch.etas)):
                 step, t = stretch.first + n, stretch.t + n + 1
                 if row_of(encoding, step) != loaded:
                     loaded = row_of(encoding, step)
-                    for j in range(rank):
-                        for lane in range(count):
-                            entries[j, lane] = fetch(encoding, stretch.draws, base + lane, loaded, j, table)
+                    _fetch(encoding, stretch, loaded, starts, table_rows, entries)
                 for j in range(rank):
                     size, low, high = splat(table[SIZE, j]), splat(table[LOW, j]), splat(table[HIGH, j])
                     store(x, (j, 0), decode(encoding, load(entries, (j, 0)), step, size, low, high))

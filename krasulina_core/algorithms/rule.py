@@ -17,7 +17,7 @@ States = tuple[Floats, ...]  # of a block of trials: each part of the state, wit
 
 CHUNK_STEPS = 256
 
-# Called from Python, the uncompiled forms are the quicker ones.
+# Only kernels can call the compiled forms.
 _is_moving, _record = inspect.unwrap(is_moving), inspect.unwrap(record)
 
 

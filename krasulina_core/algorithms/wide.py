@@ -80,8 +80,8 @@ def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, St
             vectors, coefficients = new_scratch(rows, dim)
         table, steps, rotated = stretch.table, len(stretch.etas), not fixed and len(eigenvectors) > 0
         axes, head, columns = padded(eigenvectors), padded(np.ones((1, k))), padded(table[: HIGH + 1])
-        entries = padded(np.zeros((1, rank)))
-        sample = np.zeros_like(entries) if rotated else vectors
+        entries = padded(np.zeros((1, rank)))[0]
+        sample = np.zeros((1, len(entries))) if rotated else vectors
 
         for trial in range(len(frames)):
             first = max(0, watch.clock[trial] - stretch.t)
@@ -94,15 +94,14 @@ def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, St
                 step = stretch.first + min(n, steps - 1)
                 if row_of(encoding, step) != loaded:
                     loaded = row_of(encoding, step)
-                    for j in range(rank):
-                        entries[0, j] = fetch(encoding, stretch.draws, trial, loaded, j, table)
+                    fetch(encoding, stretch.draws, trial, loaded, table, entries)
                 for j in range(0, rank, WIDTH):
                     size, low, high = (
                         load(columns, (SIZE, j)),
                         load(columns, (LOW, j)),
                         load(columns, (HIGH, j)),
                     )
-                    store(sample, (X, j), decode(encoding, load(entries, (0, j)), step, size, low, high))
+                    store(sample, (X, j), decode(encoding, load(entries, (j,)), step, size, low, high))
                 if rotated:
                     _rotate(sample, rank, axes, vectors)
 

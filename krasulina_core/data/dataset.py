@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Words
 from ..errors import InputError
-from . import encodings
+from . import encodings, generators
 from .laws import Law
 from .spectrum import Spectrum, principal_axes
 
@@ -58,6 +58,11 @@ class DataSet(Law):
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return rng.integers(len(self.rows), size=(steps, 1)).astype(np.float64)
+
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        draws = np.empty((len(states), steps, 1))
+        generators.row_numbers(states, len(self.rows), draws)
+        return draws
 
     def fourth_moments(self) -> Floats:
         moments = np.zeros((self.spectrum.k, self.spectrum.rank))

@@ -3,6 +3,8 @@
 The draws of one trial are a float64 matrix with a row for each step; for SIGNS, a row for each 64 steps.
 """
 
+import numpy as np
+
 from ..arrays import Floats
 from ..jit import inlined, kernel
 from ..simd import Vector, flip_sign, total, vectors_of, where_above
@@ -25,11 +27,13 @@ def row_of(encoding: int, step: int) -> int:
 
 
 @inlined
-def fetch(encoding: int, draws: Floats, trial: int, row: int, j: int, table: Floats) -> float:
-    """The entry that coordinate j is made from."""
-    if encoding == ROWS:
-        return float(table[int(draws[trial, row, 0]), j])
-    return float(draws[trial, row, 0 if encoding == SPIKES else j])
+def fetch(encoding: int, draws: Floats, trial: int, row: int, table: Floats, entries: Floats) -> None:
+    """Write the entry that each coordinate is made from."""
+    chosen = np.int64(draws[trial, row, 0]) if encoding == ROWS else 0
+    for j in range(table.shape[1]):
+        entries[j] = (
+            table[chosen, j] if encoding == ROWS else draws[trial, row, 0 if encoding == SPIKES else j]
+        )
 
 
 @inlined
@@ -49,7 +53,7 @@ def decode(encoding: int, entry: Vector, step: int, size: Vector, low: Vector, h
 def expand(encoding: int, draws: Floats, trial: int, first: int, table: Floats, samples: Floats) -> None:
     """Write a trial's samples, from step `first` of its draws on, into the rows of `samples`."""
     for n in range(len(samples)):
-        for j in range(table.shape[1]):
-            entry = scalar(fetch(encoding, draws, trial, row_of(encoding, first + n), j, table))
+        fetch(encoding, draws, trial, row_of(encoding, first + n), table, samples[n])
+        for j in range(table.shape[1] if encoding in (SIGNS, SPIKES) else 0):
             size, low, high = scalar(table[SIZE, j]), scalar(table[LOW, j]), scalar(table[HIGH, j])
-            samples[n, j] = total(decode(encoding, entry, first + n, size, low, high))
+            samples[n, j] = total(decode(encoding, scalar(samples[n, j]), first + n, size, low, high))

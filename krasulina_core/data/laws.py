@@ -8,8 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arrays import Floats
-from . import encodings
+from ..arrays import Floats, Words
+from . import encodings, generators
 from .spectrum import Spectrum
 
 # Draws in one segment of a trial's stream. It fixes the samples, so a change alters every seeded result.
@@ -32,6 +32,15 @@ class Law(ABC):
     @abstractmethod
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         """The draws for the first `steps` steps of a segment. Asking for more changes none of them."""
+
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        """`draw` for each trial, from the state of its SFC64. A law may give the same bits by compiled code."""
+        rng = np.random.Generator(np.random.SFC64(0))
+        start, draws = dict(rng.bit_generator.state), []
+        for state in states:
+            rng.bit_generator.state = start | {"state": {"state": state}}
+            draws.append(self.draw(rng, steps))
+        return np.array(draws)
 
     @abstractmethod
     def fourth_moments(self) -> Floats | None:
@@ -80,6 +89,13 @@ class Signs(Law):
         rows = -(-steps // encodings.STEPS_PER_SIGN_ROW)
         return rng.bit_generator.random_raw((rows, self.spectrum.rank)).view(np.float64)
 
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        words = np.empty(
+            (len(states), -(-steps // encodings.STEPS_PER_SIGN_ROW) * self.spectrum.rank), np.uint64
+        )
+        generators.raw_words(states, words)
+        return words.view(np.float64).reshape(len(states), -1, self.spectrum.rank)
+
     def fourth_moments(self) -> Floats:
         return self._products(diagonal=1)
 
@@ -93,6 +109,11 @@ class Gaussian(Law):
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return np.asarray(rng.standard_normal((steps, self.spectrum.rank)) * self.table[encodings.SIZE])
+
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        draws = np.empty((len(states), steps, self.spectrum.rank))
+        generators.normals(states, self.table[encodings.SIZE], False, draws)
+        return draws
 
     def fourth_moments(self) -> Floats:
         return self._products(diagonal=3)
@@ -110,6 +131,13 @@ class Sphere(Law):
         x *= np.sqrt(self.spectrum.rank / np.einsum("ij,ij->i", x, x))[:, None]
         x *= self.table[encodings.SIZE]
         return x
+
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        if self.spectrum.rank > generators.EINSUM_BUFFER:
+            return super().draw_block(states, steps)
+        draws = np.empty((len(states), steps, self.spectrum.rank))
+        generators.normals(states, self.table[encodings.SIZE], True, draws)
+        return draws
 
     def fourth_moments(self) -> Floats:
         return self._products(diagonal=3) * self.spectrum.rank / (self.spectrum.rank + 2)
@@ -131,6 +159,11 @@ class Spikes(Law):
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return rng.uniform(-1, 1, (steps, 1))
+
+    def draw_block(self, states: Words, steps: int) -> Floats:
+        draws = np.empty((len(states), steps, 1))
+        generators.signed_uniforms(states, draws)
+        return draws
 
     def fourth_moments(self) -> Floats:
         return self.b * self.spectrum.eigenvalues * np.eye(self.spectrum.k, self.spectrum.rank)

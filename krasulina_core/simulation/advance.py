@@ -1,12 +1,11 @@
 """The one primitive that moves trials. Logging, checkpoints, clusters and splitting are built on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..algorithms.stretch import Stretch, Watch
 from ..arrays import Floats, Ints
-from ..data.laws import Law
 from .problem import Problem
 from .trials import Trials, measure
 
@@ -30,7 +29,7 @@ def advance(
     trials = trials.take(np.arange(len(trials.ids)))
     stop, threshold = stop_above is not None, problem.threshold if stop_above is None else stop_above
     watch = Watch(problem.law.spectrum.k, threshold, stop, trials.clock, trials.exit_step, trials.peak)
-    law, length, seek = problem.law, problem.law.segment_steps, problem.streams.seeker("samples")
+    law, length, seek = problem.law, problem.law.segment_steps, problem.streams.block_seeker("samples")
     distances = np.empty((len(trials.ids), len(times)))
 
     t, drawn = int(trials.clock.min()), -1
@@ -39,7 +38,7 @@ def advance(
             segment, first = divmod(t, length)
             if segment != drawn:
                 needed = min(length, times[-1] - t + first)
-                drawn, draws = segment, draw_segment(law, seek, trials.ids, segment, needed)
+                drawn, draws = segment, law.draw_block(seek(trials.ids, segment), needed)
             count = min(time - t, length - first)
             etas = problem.schedule.at(np.arange(t + 1, t + count + 1))
             stretch = Stretch(t, etas, law.encoding, draws, first, law.table, problem.eigenvectors)
@@ -47,9 +46,3 @@ def advance(
             t += count
         distances[:, column] = measure(problem, trials.state)
     return trials, distances
-
-
-def draw_segment(
-    law: Law, seek: Callable[[int, int], np.random.Generator], ids: Ints, segment: int, steps: int
-) -> Floats:
-    return np.array([law.draw(seek(trial, segment), steps) for trial in ids.tolist()])

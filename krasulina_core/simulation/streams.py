@@ -9,6 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Ints, Words
+from ..data import generators
+
 
 @dataclass(frozen=True)
 class Streams:
@@ -21,7 +24,7 @@ class Streams:
 
     def seeker(self, purpose: str) -> Callable[[int, int], np.random.Generator]:
         """A function from (trial, segment) to a generator, which is valid until the next call."""
-        philox = np.random.Philox(np.random.SeedSequence(self.seed, spawn_key=self.child(purpose).path))
+        philox = np.random.Philox(key=self._key(purpose))
         stream = np.random.SFC64(0)
         rng, position, start = np.random.Generator(stream), philox.state, stream.state
 
@@ -35,5 +38,20 @@ class Streams:
 
         return seek
 
+    def block_seeker(self, purpose: str) -> Callable[[Ints, int], Words]:
+        """A function from (trials, segment) to the states of the generators that `seeker` gives, as rows."""
+        key = self._key(purpose)
+
+        def seek(ids: Ints, segment: int) -> Words:
+            states = np.empty((len(ids), 4), np.uint64)
+            generators.philox(key, segment, ids, states)
+            return states
+
+        return seek
+
     def generator(self, purpose: str) -> np.random.Generator:
         return self.seeker(purpose)(0, 0)
+
+    def _key(self, purpose: str) -> Words:
+        sequence = np.random.SeedSequence(self.seed, spawn_key=self.child(purpose).path)
+        return np.asarray(sequence.generate_state(2, np.uint64), np.uint64)

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from core_oracles import distance_to_axes, frame_of, law_of, literal_path
+from numba.core.registry import cpu_target
 from numpy.testing import assert_allclose, assert_array_equal
 
+from krasulina_core import jit
 from krasulina_core.algorithms.krasulina import GreedyGrouse, Oja
 from krasulina_core.algorithms.narrow import narrow_kernel
 from krasulina_core.algorithms.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED
@@ -214,3 +216,41 @@ def test_kernels_are_right_on_a_processor_without_avx(request, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip() == "('generic', '')"
+
+
+def compile_in(folder, setup=""):
+    """Run a small kernel in a new process with `folder` as its cache. Returns how often the cache served."""
+    script = (
+        f"{setup}\n"
+        "import numpy as np\n"
+        "from krasulina_core.data.generators import raw_words\n"
+        "words = np.zeros((1, 1), np.uint64)\n"
+        "raw_words(np.array([[1, 2, 0, 4]], np.uint64), words)\n"
+        "assert words[0, 0] == 7\n"
+        "print(sum(raw_words.stats.cache_hits.values()))"
+    )
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(folder)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout)
+
+
+def test_a_cache_that_is_full_or_damaged_is_done_without_and_then_mended(tmp_path):
+    assert (
+        compile_in(tmp_path, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))") == 0
+    )
+    assert not list(tmp_path.rglob("*.nbc"))
+    (index,) = tmp_path.rglob("*.nbi")
+    index.with_suffix(".1.nbc").touch()
+    assert compile_in(tmp_path) == 0
+    assert compile_in(tmp_path) == 1
+
+
+def test_each_kind_of_processor_has_its_own_cache_files(monkeypatch):
+    def name_on(*processor):
+        monkeypatch.setattr(type(cpu_target.target_context.codegen()), "magic_tuple", lambda self: processor)
+        return jit.kernel(lambda: 0).py_func.__qualname__
+
+    names = [name_on("znver4", "+avx"), name_on("znver4", "-avx"), name_on("skylake", "+avx")]
+    assert len(set(names)) == 3
+    assert name_on("znver4", "+avx") == names[0]

@@ -7,12 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from krasulina_core import Sampler
+from krasulina_core.data import generators
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
 from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.data.spectrum import Spectrum, flat_tail
 from krasulina_core.data.starts import BasinStart, GaussianStart, overlap_draws
 from krasulina_core.errors import InputError
+from krasulina_core.simulation.streams import Streams
 
 EIGENVALUES = np.array([2, 0.8, 0.3, 0.1])
 LEVEL = 2 * stats.norm.sf(ERRORS)
@@ -136,3 +138,25 @@ def test_overlap_draws_have_the_law_of_whole_gaussian_matrices(d, k, rows):
     drawn = overlap_draws(rng, d, k, rows, 10_000)
     assert stats.ks_2samp(drawn, whole).pvalue > LEVEL
     assert_mean(drawn, k * rows / d)
+
+
+@pytest.mark.parametrize("name", [*LAWS, "rows"])
+def test_compiled_draws_are_numpys_bit_for_bit(name):
+    # About 1e6 normals, of which some hundreds come from the ziggurat's tail.
+    streams, ids = Streams(11).child("any"), np.array([0, 77, 2**40])
+    seek = streams.seeker("samples")
+    for rank in [*range(1, 19), 100, generators.EINSUM_BUFFER, generators.EINSUM_BUFFER + 5]:
+        if name == "rows":
+            law = DataSet(Spectrum(np.ones(1), 1, 1), np.ones((rank, 1)), 0.0)
+        else:
+            law = law_of(np.linspace(2, 1, rank), 1, LAWS[name])
+        for segment, steps in (0, 1), (10**9, law.segment_steps):
+            expected = np.array([law.draw(seek(trial, segment), steps) for trial in ids.tolist()])
+            drawn = law.draw_block(streams.block_seeker("samples")(ids, segment), steps)
+            assert_array_equal(drawn.view(np.uint64), expected.view(np.uint64))
+
+
+def test_compiled_row_numbers_reject_the_words_that_numpy_rejects():
+    count, draws = 3 * 2**30, np.empty((1, 101, 1))  # a quarter are rejected
+    generators.row_numbers(Streams(0).block_seeker("rows")(np.arange(1), 0), count, draws)
+    assert_array_equal(draws.ravel(), Streams(0).generator("rows").integers(count, size=101))
