@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.decomposition import PCA, IncrementalPCA
 from sklearn.exceptions import ConvergenceWarning
 
@@ -21,6 +22,7 @@ K = 10
 IMAGES = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 IDX_HEADER_BYTES, PIXELS = 16, 28 * 28
 SEEDS = range(3)
+WARM_ROWS, SINGLE_ROWS = 10_240, 1024
 BASELINE = "`IncrementalPCA`"
 
 # Each takes the images and a seed. IncrementalPCA's default batch is 5 × 784 rows; smaller ones are quicker.
@@ -49,6 +51,17 @@ def measure(fit: Callable[[Floats, int], Any], images: Floats, axes: Floats, see
     return [subspace_distance(axes, components), seconds]
 
 
+def milliseconds_a_row(model: Any, images: Floats, *, is_read: bool) -> float:
+    """The cost of `partial_fit` on a single row, well into a stream."""
+    model.partial_fit(images[:WARM_ROWS])
+    start = time.process_time()
+    for row in images[WARM_ROWS : WARM_ROWS + SINGLE_ROWS, None]:
+        model.partial_fit(row)
+        if is_read:
+            model.transform(row)
+    return 1000 * (time.process_time() - start) / SINGLE_ROWS
+
+
 def main() -> None:
     if not IMAGES.is_file():
         print(f"Not run: {IMAGES} is missing. Debian's package dataset-fashion-mnist installs it.")
@@ -66,5 +79,22 @@ def main() -> None:
         (
             [name, f"{distance:.2g}", f"{seconds:.2f}", f"{baseline / seconds:.1f}"]
             for name, distance, seconds in zip(METHODS, distances, times, strict=True)
+        ),
+    )
+
+    models = {
+        "`MatrixKrasulina`": MatrixKrasulina(K, random_state=0),
+        "`MatrixKrasulina`, `batch_size=32`": MatrixKrasulina(K, random_state=0, batch_size=32),
+        BASELINE: IncrementalPCA(K),
+    }
+    print()
+    print_table(
+        ["one row a call, in ms", "`partial_fit`", "`partial_fit`, then `transform`"],
+        (
+            [
+                name,
+                *(f"{milliseconds_a_row(clone(model), images, is_read=read):.2g}" for read in (False, True)),
+            ]
+            for name, model in models.items()
         ),
     )

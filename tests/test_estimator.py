@@ -214,6 +214,11 @@ def test_fit_converges_across_a_small_gap_in_a_flat_spectrum(gap):
     assert error(fitted(X), X) < 1e-9
 
 
+def test_fit_converges_when_its_search_space_fills_all_the_features():
+    X = gaussian(300, np.ones(D))
+    assert error(fitted(X, k=40), X) < 1e-9
+
+
 @pytest.mark.parametrize("values", [np.ones(D), np.r_[3, 2, 1, 1, np.linspace(0.9, 0.5, D - 4)]])
 def test_fit_converges_where_eigenvalues_tie(values):
     assert_allclose(fitted(with_singular_values(values)).singular_values_, values[:3], rtol=1e-12)

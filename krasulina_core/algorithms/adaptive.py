@@ -67,6 +67,7 @@ class Sketch:
         return room >= min(self.seen, len(self.origin))
 
     def centre(self, rows: Rows) -> Centred:
+        """These rows less the mean so far."""
         point = self._anchor(self.origin)
         return Centred.about(rows, point).minus((self.origin - point) + self.offset)
 
@@ -130,7 +131,7 @@ class Sketch:
         )
 
     def _anchor(self, row: Floats) -> Floats:
-        """What to subtract from a block before its products: this row, or 0 if the data lie near enough to it."""
+        """What to subtract from a block before its products: this row, or nothing if the data lie near 0."""
         is_near = np.abs(self.origin + self.offset) <= NEAR * self.column_deviations()
         return np.zeros_like(row) if is_near.all() else row
 
@@ -146,6 +147,7 @@ class Sketch:
             return _leading_axes(np.vstack([past, block.dense()]), self.capacity)
 
         rng = np.random.default_rng([self.seed, self.seen])
+        # Rows with no variance point anywhere, perhaps away from all the data. Random rows take their place.
         frame = self.frame[self.singular_values > ROUNDING * self.singular_values.max(initial=0)]
         for _ in range(MOST_STEPS):
             directions = np.vstack([frame, rng.uniform(-1, 1, (width - len(frame), n_features))])

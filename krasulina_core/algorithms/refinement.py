@@ -7,7 +7,7 @@ of that direction, the frame and the frame before it. This is LOBPCG (Knyazev, 2
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy import linalg
 
 from ..arrays import EPSILON, Floats
 from .adaptive import ROUNDING, Sketch
@@ -20,7 +20,7 @@ TOLERANCE = 1e-10
 def refine(sketch: Sketch, rows: Rows, most_passes: int) -> tuple[Sketch, bool]:
     """The sketch of these rows after at most so many passes, and whether it has converged.
 
-    The first pass only measures the sketch's own axes. In any case the singular values returned are exact.
+    The first pass only measures the sketch's own axes. Converged or not, the k leading σ are exact for their axes.
     """
     unit, k = sketch.singular_values[0], sketch.n_components
     if sketch.is_exact or unit == 0:
@@ -39,7 +39,7 @@ def refine(sketch: Sketch, rows: Rows, most_passes: int) -> tuple[Sketch, bool]:
         # The last frame is the first rows of the basis. Keep its span beside that of the new frame.
         kept = np.linalg.qr(np.vstack([rotation[:size], np.eye(size, len(basis))]).T)[0].T
         basis, images = kept @ basis, kept @ images
-        fresh = np.linalg.qr(np.vstack([basis, residuals]).T)[0].T[len(basis) :]
+        fresh = _new_directions(residuals, basis)
         basis, images = np.vstack([basis, fresh]), np.vstack([images, _times_scatter(fresh, sketch, rows)])
 
     frame = np.vstack([rotation[:size] @ basis, sketch.frame[size:]])
@@ -55,11 +55,20 @@ def _times_scatter(directions: Floats, sketch: Sketch, rows: Rows) -> Floats:
     return product / unit
 
 
+def _new_directions(residuals: Floats, basis: Floats) -> Floats:
+    """Orthonormal rows for the residuals. Those that are mere rounding may lie in the basis, and are dropped."""
+    fresh = linalg.qr(residuals.T, mode="economic", check_finite=False)[0].T
+    fresh = fresh - (fresh @ basis.T) @ basis
+    squares, rotation = np.linalg.eigh(fresh @ fresh.T)
+    is_new = squares > 0.5
+    return np.asarray((rotation[:, is_new] / np.sqrt(squares[is_new])).T @ fresh)
+
+
 def _eigenpairs(basis: Floats, images: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of A within the basis, largest first, and its eigenvectors as rows."""
     # An eigensolver would lose small eigenvalues beside large ones. The SVD of a pivoted Cholesky factor keeps
     # them. It reads the lower triangle, which comes from the smaller images and so has the smaller errors.
-    factor, pivots, rank, _ = lapack.dpstrf(images @ basis.T, tol=(4 * EPSILON) ** 2, lower=1)
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(images @ basis.T, tol=(4 * EPSILON) ** 2, lower=1)
     factor = np.tril(factor)
     factor[:, rank:] = 0
     vectors, roots, _ = np.linalg.svd(factor)

@@ -11,10 +11,7 @@ from sklearn.decomposition import PCA
 
 from krasulina_core import subspace_distance
 
-pytestmark = [
-    pytest.mark.parametrize("method", ["fit", "partial_fit"]),
-    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
-]
+pytestmark = pytest.mark.parametrize("method", ["fit", "partial_fit"])
 SAVED = dict(np.load(Path(__file__).with_name("transformed.npz")))
 
 
