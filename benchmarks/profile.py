@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from krasulina_core.algorithms.sweep import WIDTH, load, padded, splat
+from krasulina_core.algorithms.wide import WIDTH, load, padded, splat
 from krasulina_core.arrays import Floats
 from krasulina_core.data.laws import Signs
 from krasulina_core.data.spectrum import flat_tail

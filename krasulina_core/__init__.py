@@ -3,14 +3,16 @@
 The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public interface.
 """
 
+from .algorithms.compiled import CompiledRule
 from .algorithms.krasulina import krasulina_update
 from .algorithms.rule import Rule
 from .audit.inequality import Range, StepInequality, step_sizes
 from .data.sampler import Sampler
-from .geometry import subspace_distance
+from .geometry import orthonormalise, subspace_distance
 from .theory.claims import Hypothesis, MeanBound
 
 __all__ = [
+    "CompiledRule",
     "Hypothesis",
     "MeanBound",
     "Range",
@@ -18,6 +20,7 @@ __all__ = [
     "Sampler",
     "StepInequality",
     "krasulina_update",
+    "orthonormalise",
     "step_sizes",
     "subspace_distance",
 ]

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from krasulina_core.algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
 from krasulina_core.algorithms.krasulina import CompiledKrasulina, GreedyGrouse, LiteralKrasulina, Oja
 from krasulina_core.algorithms.rule import Rule
@@ -12,7 +10,7 @@ from krasulina_core.data.laws import Law
 from krasulina_core.errors import InputError
 
 from . import plugins
-from .checked_rule import CheckedRule
+from .checked_rule import checked
 from .config import Config
 
 
@@ -21,8 +19,7 @@ def _vr_pca(law: Law) -> Rule:
         raise InputError(
             "the algorithm vr_pca makes full passes over a data set: use data=file or data=digits"
         )
-    spectrum = law.spectrum
-    return VarianceReducedPCA(np.pad(spectrum.eigenvalues, (0, spectrum.d - spectrum.rank)), len(law.rows))
+    return VarianceReducedPCA(law.spectrum.eigenvalues, len(law.rows))
 
 
 RULES: dict[str, Callable[[Law], Rule]] = {
@@ -42,4 +39,4 @@ def build_rule(config: Config, law: Law) -> Rule:
     rule = plugins.load(config, "algorithm")
     if not isinstance(rule, Rule):
         raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")
-    return CheckedRule(rule)
+    return checked(rule)

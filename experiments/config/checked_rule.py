@@ -1,11 +1,24 @@
 """A user's rule, held to the contract of `Rule` at every step."""
 
+import re
+import traceback
 from dataclasses import dataclass
+from pathlib import Path
 
+import cloudpickle
 import numpy as np
 
-from krasulina_core.algorithms.rule import Rule, State, parts_of
-from krasulina_core.arrays import EPSILON, Floats
+from krasulina_core.algorithms.compiled import CompiledRule, first_unfinished
+from krasulina_core.algorithms.rule import (
+    Rule,
+    State,
+    States,
+    is_finite,
+    move_in_python,
+    parts_of,
+)
+from krasulina_core.algorithms.stretch import Stretch, Watch
+from krasulina_core.arrays import EPSILON, Floats, Mask
 from krasulina_core.errors import InputError
 
 from .plugins import users_code
@@ -20,29 +33,42 @@ class CheckedRule(Rule):
     def init(self, W: Floats) -> State:
         with users_code(self._name("init")):
             state = self._plain("init", self.rule.init(W))
-        with users_code(self._name("basis")):
-            basis = self.rule.basis(state)
-        if not isinstance(basis, np.ndarray) or basis.shape != W.shape:
-            found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
-            raise InputError(f"{self._name('basis')} must return a k′ × d array, {W.shape}, not {found}")
+        self.rows_of(state, W.shape)
         return state
 
     def step(self, state: State, x: Floats, eta: float) -> State:
-        if not _finite(state):
+        if not is_finite(state):
             return state
         before = _shapes(state)
-        # The simulator counts a LinAlgError as an overflow of that one trial.
+        # The simulator takes a LinAlgError as the loss of that one trial.
         with users_code(self._name("step"), passing=np.linalg.LinAlgError):
             state = self._plain("step", self.rule.step(state, x, eta))
         if (after := _shapes(state)) != before:
             raise InputError(f"{self._name('step')} changed the shapes in the state from {before} to {after}")
         return state
 
-    def basis(self, state: State) -> Floats:
+    def bases(self, states: States, rows: int, dim: int) -> Floats:
         """NaN where the rows have become dependent: QR would make up the missing ones, and Δ with them."""
+        bases = super().bases(states, rows, dim)
+        bases[~_independent(bases)] = np.nan
+        return bases
+
+    def state_size(self, rows: int, dim: int) -> int:
+        return sum(part.size for part in parts_of(self.init(np.eye(rows, dim))))
+
+    def attributes(self) -> dict[str, bytes]:
+        """What the user's object holds, in a form that can be compared."""
+        return {
+            name: cloudpickle.dumps(value) for name, value in vars(self.rule).items() if not callable(value)
+        }
+
+    def rows_of(self, state: State, shape: tuple[int, ...]) -> Floats:
         with users_code(self._name("basis")):
-            rows = np.asarray(self.rule.basis(state), dtype=np.float64)
-        return rows if _independent(rows) else np.full(rows.shape, np.nan)
+            basis = self.rule.basis(state)
+        if not isinstance(basis, np.ndarray) or basis.shape != shape:
+            found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
+            raise InputError(f"{self._name('basis')} must return a k′ × d array, {shape}, not {found}")
+        return basis
 
     def _name(self, method: str) -> str:
         return f"algorithm: {type(self.rule).__name__}.{method}"
@@ -63,17 +89,61 @@ class CheckedRule(Rule):
         return plain if len(plain) > 1 else plain[0]
 
 
+class CheckedCompiledRule(CheckedRule):
+    """Compiled code names no line when it fails, so Python takes the steps of that trial again."""
+
+    is_compiled = True
+
+    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+        try:
+            self.rule.move(
+                states, stretch._replace(etas=stretch.etas[:0]), watch
+            )  # no step: it only compiles
+        except Exception as error:
+            raise InputError(self._why_not_compiled(error)) from error
+        clock, exit_step = watch.clock.copy(), watch.exit_step.copy()
+        try:
+            self.rule.move(states, stretch, watch)
+        except Exception as error:
+            trial = first_unfinished(stretch, watch)
+            watch.clock[trial], watch.exit_step[trial] = clock[trial], exit_step[trial]
+            move_in_python(self, states, stretch, watch, trial)
+            raise InputError(
+                f"{self._name('step')} or basis works in Python, but fails when compiled: "
+                f"{type(error).__name__}: {error}"
+            ) from error
+
+    def _why_not_compiled(self, error: Exception) -> str:
+        """Numba's report runs to pages. The innermost cause stands last before the first place that it names."""
+        code, report = type(self.rule).step.__code__, str(error)
+        # An error in the last stage of compiling names no place, but the compiler's own objects hold it.
+        for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+            report += f"\n{getattr(frame.f_locals.get('self'), 'loc', '')}"
+        place = re.search(rf'\S*\b{re.escape(Path(code.co_filename).name)}(?:", line | \(|:)(\d+)', report)
+        before = report[: place.start()] if place else report
+        innermost = re.split(r"Failed in nopython mode pipeline.*", before)[-1]
+        first, *rest = (line.strip(" >") for line in innermost.splitlines() if line.strip(" >"))
+        cause = f"{first} {rest[0]}" if first.endswith(":") and rest else first
+        cause = re.sub(r"[.,]? *(defined at|Raised from)? *$", "", cause)
+        return (
+            f"algorithm: numba cannot compile {type(self.rule).__name__} "
+            f"({code.co_filename}, line {place[1] if place else code.co_firstlineno}): {cause}. "
+            "Rewrite that line, or run the rule in Python, with Rule as its base class"
+        )
+
+
+def checked(rule: Rule) -> CheckedRule:
+    return CheckedCompiledRule(rule) if isinstance(rule, CompiledRule) else CheckedRule(rule)
+
+
 def _shapes(state: State) -> list[tuple[int, ...]]:
     return [part.shape for part in parts_of(state)]
 
 
-def _finite(state: State) -> bool:
-    return all(np.isfinite(part).all() for part in parts_of(state))
-
-
-def _independent(rows: Floats) -> bool:
-    sizes = np.abs(rows).max(axis=1, keepdims=True)
-    if not (np.isfinite(sizes).all() and sizes.all()):
-        return False
-    singular = np.linalg.svd(rows / sizes, compute_uv=False)
-    return bool(singular[-1] > rows.shape[1] * EPSILON * singular[0])
+def _independent(bases: Floats) -> Mask:
+    """For each of a stack of matrices, whether its rows are finite and independent."""
+    sizes = np.abs(bases).max(axis=2, keepdims=True)
+    usable = np.asarray((np.isfinite(sizes) & (sizes > 0)).all(axis=(1, 2)))
+    singular = np.linalg.svd(bases[usable] / sizes[usable], compute_uv=False)
+    usable[usable] = singular[:, -1] > bases.shape[2] * EPSILON * singular[:, 0]
+    return usable

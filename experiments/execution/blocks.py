@@ -13,7 +13,7 @@ from krasulina_core.arrays import Floats, Ints
 from krasulina_core.data.laws import SEGMENT_DRAWS
 from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.problem import Problem
-from krasulina_core.simulation.trials import Trials, begin, measure
+from krasulina_core.simulation.trials import Trials, begin, measure, restore
 from krasulina_core.verification.paths import Paths
 
 from .checkpoints import Arrays
@@ -52,7 +52,9 @@ class Ledger:
             self._distance[:, 0] = measure(simulation.problem, self.trials.state)
         else:
             state = tuple(saved[name] for name in saved if name.startswith("state"))
-            self.trials = Trials(ids, state, saved["clock"], saved["exit_step"], saved["peak"])
+            self.trials = Trials(
+                ids, restore(simulation.problem, state), saved["clock"], saved["exit_step"], saved["peak"]
+            )
             self._distance = saved["distance"]
 
     def arrays(self) -> Arrays:

@@ -119,5 +119,4 @@ class Setup:
         if not (plugins.is_plugin(self.config, "algorithm") or plugins.is_plugin(self.config, "data")):
             return None
         with plugins.users_code(f"algorithm={self.algorithm} on these data"):
-            seconds = probe(problem)
-        return None if problem.rule.is_compiled else seconds
+            return probe(problem)

@@ -4,31 +4,58 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from .rule import Rule
+from ..arrays import Floats, Ints
+from ..jit import kernel
+from .compiled import CompiledRule
+from .linear import add_multiple, least_squares, nearest_frame, row_products, times
+from .rule import Rule, States, move_in_python
+from .stretch import Stretch, Watch, next_samples
 
 Epoch = tuple[Floats, Floats, float]  # W, the anchor W̃, and the samples spent in this epoch
 
 
-class ImplicitKrasulina(Rule):
-    """y = C⁺x and C ← C + η(x − Cy)yᵀ/(1 + η‖y‖²), never orthonormalised. The state is Cᵀ."""
+class ImplicitKrasulina(CompiledRule):
+    """Amid and Warmuth's y = C⁺x and C ← C + η(x − Cy)yᵀ/(1 + η‖y‖²), never orthonormalised. The state is Cᵀ.
+
+    A start that is σ times as large takes the same path as this one at the step η/σ².
+    """
+
+    stays_in_span = True
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:
-        y = np.linalg.solve(state @ state.T, state @ x)
-        return np.asarray(state + eta / (1 + eta * (y @ y)) * np.outer(y, x - y @ state))
+        y = least_squares(state, x)
+        residual, moved, yy = x.copy(), state.copy(), 0.0
+        for i in range(len(y)):
+            yy += y[i] ** 2
+            for j in range(len(x)):
+                residual[j] -= y[i] * state[i, j]
+        for i in range(len(y)):
+            weight = eta / (1 + eta * yy) * y[i]
+            for j in range(len(x)):
+                moved[i, j] += weight * residual[j]
+        return moved
+
+    def bases(self, states: States, rows: int, dim: int) -> Floats:
+        return states[0]
+
+    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
+        return 1e-9 * (300 + (0.3 * rows + 2) * rows * dim)
 
 
 @dataclass(frozen=True, eq=False)
-class VarianceReducedPCA(Rule):
-    """Each epoch makes a full pass for W̃Σ, charged as n samples in which W stands still, then n steps
+class VarianceReducedPCA(CompiledRule):
+    """VR-PCA in the block version of Shamir (2016), for a data set of n rows.
+
+    Each epoch makes a full pass for W̃Σ, charged as n samples in which W stands still, then n steps
 
         W ← W + η[(Wx − BW̃x)xᵀ + BW̃Σ],   W ← (WWᵀ)^(−½) W,
 
     where the rotation B aligns W̃ with W. In the eigenbasis the full pass gives W̃·diag(`eigenvalues`).
     """
 
-    eigenvalues: Floats
+    eigenvalues: Floats  # the positive ones
     n: int
+    stays_in_span = True
 
     def init(self, W: Floats) -> Epoch:
         return W, W, 0.0
@@ -37,21 +64,35 @@ class VarianceReducedPCA(Rule):
         W, anchor, spent = state
         if spent < self.n:
             return W, W, spent + 1
-        aligned = _nearest_frame(W @ anchor.T) @ anchor
-        W = _nearest_frame(W + eta * (np.outer((W - aligned) @ x, x) + aligned * self.eigenvalues))
-        return W, anchor, (spent + 1) % (2 * self.n)
+        aligned, moved = times(nearest_frame(row_products(W, anchor)), anchor), W.copy()
+        for i in range(len(W)):
+            change = 0.0
+            for j in range(len(x)):
+                change += (W[i, j] - aligned[i, j]) * x[j]
+            for j in range(len(x)):
+                moved[i, j] += eta * change * x[j]
+            for j in range(len(self.eigenvalues)):
+                moved[i, j] += eta * aligned[i, j] * self.eigenvalues[j]
+        return nearest_frame(moved), anchor, (spent + 1) % (2 * self.n)
 
     def basis(self, state: Epoch) -> Floats:
         return state[0]
 
+    def bases(self, states: States, rows: int, dim: int) -> Floats:
+        return states[0]
 
-def _nearest_frame(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return np.asarray(left @ right)
+    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
+        return 1e-9 * (800 + (rows + 3) * rows * dim)
+
+    def state_size(self, rows: int, dim: int) -> int:
+        return 2 * rows * dim + 1
 
 
 class BatchPCA(Rule):
-    """The state is the start, which is the estimate before any sample, and the scatter matrix Σᵢ xᵢxᵢᵀ."""
+    """PCA of all samples so far: the reference that streaming rules are measured against.
+
+    The state is the start, which is the estimate before any sample, and the scatter matrix Σᵢ xᵢxᵢᵀ.
+    """
 
     uses_step_size = False
 
@@ -66,8 +107,30 @@ class BatchPCA(Rule):
         start, scatter = state
         return np.linalg.eigh(scatter)[1].T[-len(start) :] if scatter.any() else start
 
+    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+        # In the basin a step needs the eigenvectors. Outside it, as most trials are from the first sample on, it
+        # only adds to the scatter.
+        for trial in np.flatnonzero(watch.exit_step < 0).tolist():
+            move_in_python(self, states, stretch, watch._replace(stop=True), trial)
+        if not watch.stop:
+            _add_to_scatters(states[1], stretch, watch.clock)
+
     def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
-        return 1e-9 * (10_000 + 2 * dim**2)
+        return 1e-9 * (50 + 0.3 * dim**2)
+
+    def basis_seconds(self, rows: int, dim: int) -> float:
+        return 1e-9 * (20_000 + 110 * dim**2 + 0.1 * dim**3)
 
     def state_size(self, rows: int, dim: int) -> int:
         return (rows + dim) * dim
+
+
+@kernel
+def _add_to_scatters(scatters: Floats, stretch: Stretch, clock: Ints) -> None:
+    for trial in range(len(clock)):
+        while clock[trial] < stretch.t + len(stretch.etas):
+            samples = next_samples(stretch, trial, clock[trial] - stretch.t)
+            for i in range(samples.shape[1]):
+                for n in range(len(samples)):
+                    add_multiple(scatters[trial, i], samples[n, i], samples[n])
+            clock[trial] += len(samples)

@@ -17,8 +17,7 @@ from .narrow import LANES, narrow_kernel
 from .rule import Rule, States
 from .step import AS_SCHEDULED, GREEDY, NEGLIGIBLE, OJA, UNSPECIALISED, Specialisation
 from .stretch import Stretch, Watch
-from .sweep import feed
-from .wide import wide_kernel
+from .wide import feed, wide_kernel
 
 # Up to this many entries in W, a vector of trials fits the first-level cache and is the faster layout.
 NARROW_ENTRIES = 256
@@ -65,6 +64,9 @@ class KernelRule(Rule):
     def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
         narrow = self.lanes(rows, dim, rotated) > 1
         return 1e-9 * (1.5 + 0.35 * rows * dim if narrow else 30 + (0.25 * rows + 0.2) * dim)
+
+    def basis_seconds(self, rows: int, dim: int) -> float:
+        return 0.0
 
 
 class CompiledKrasulina(KernelRule, LiteralKrasulina):

@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..data.encodings import expand
-from ..geometry import orthonormalise, residual_distance
-from .stretch import Stretch, Watch, is_moving, record
+from .stretch import CHUNK_STEPS, Stretch, Watch, distance_of, is_moving, next_samples, record
 
 State = Any  # one array, or a tuple of two or more arrays and numbers, of fixed shapes
 States = tuple[Floats, ...]  # of a block of trials: each part of the state, with a first axis for the trial
-
-CHUNK_STEPS = 256
 
 # Only kernels can call the compiled forms.
 _is_moving, _record = inspect.unwrap(is_moving), inspect.unwrap(record)
@@ -55,11 +51,15 @@ class Rule(ABC):
         states = [parts_of(self.init(frame)) for frame in frames]
         return tuple(np.array(part, dtype=np.float64) for part in zip(*states, strict=True))
 
+    def rows_of(self, state: State, shape: tuple[int, int]) -> Floats:
+        """`basis`, which must have this shape."""
+        return self.basis(state)
+
     def bases(self, states: States, rows: int, dim: int) -> Floats:
         """Each trial's basis; NaN for a trial whose state is not finite."""
         bases = np.full((len(states[0]), rows, dim), np.nan)
         for trial in np.flatnonzero(are_finite(states)).tolist():
-            bases[trial] = self.basis(state_of(states, trial))
+            bases[trial] = self.rows_of(state_of(states, trial), (rows, dim))
         return bases
 
     def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
@@ -74,6 +74,10 @@ class Rule(ABC):
     def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
         """One step of one trial on one core, with the basin check and without sampling; good to a factor of 2."""
         return 1e-9 * (40_000 + 10 * rows * dim + 0.5 * rows**2 * dim)
+
+    def basis_seconds(self, rows: int, dim: int) -> float:
+        """One trial's share of `bases`, which is called at each logged step."""
+        return 1e-5
 
     def state_size(self, rows: int, dim: int) -> int:
         """The numbers in one trial's state."""
@@ -90,6 +94,10 @@ def state_of(states: States, trial: int) -> State:
     return own if len(own) > 1 else own[0]
 
 
+def is_finite(state: State) -> bool:
+    return all(np.isfinite(part).all() for part in parts_of(state))
+
+
 def are_finite(states: States) -> Mask:
     return np.asarray(
         np.all([np.isfinite(part).reshape(len(part), -1).all(axis=1) for part in states], axis=0)
@@ -98,8 +106,7 @@ def are_finite(states: States) -> Mask:
 
 def move_in_python(rule: Rule, states: States, stretch: Stretch, watch: Watch, trial: int) -> None:
     """`Rule.move` for one trial, with a call of `rule.step` for each sample."""
-    state, axes = state_of(states, trial), stretch.eigenvectors
-    target = axes[: watch.k] if len(axes) else np.eye(watch.k, axes.shape[1])
+    state, shape = state_of(states, trial), (watch.rows, stretch.eigenvectors.shape[1])
     # Overflow is counted from the NaN that it leaves, so NumPy need not warn of it.
     with np.errstate(all="ignore"):
         for x, eta in _steps(stretch, watch, trial):
@@ -109,23 +116,17 @@ def move_in_python(rule: Rule, states: States, stretch: Stretch, watch: Watch, t
                 state = state_of(tuple(np.full_like(part[:1], np.nan) for part in states), 0)
             watch.clock[trial] += 1
             if watch.exit_step[trial] < 0:
-                _record(watch, trial, _distance(target, np.asarray(rule.basis(state), dtype=np.float64)))
+                rows = rule.rows_of(state, shape) if is_finite(state) else np.full(shape, np.nan)
+                distance = distance_of(np.array(rows, np.float64, order="C"), stretch.eigenvectors, watch.k)
+                _record(watch, trial, distance)
     for part, value in zip(states, parts_of(state), strict=True):
         part[trial] = value
 
 
 def _steps(stretch: Stretch, watch: Watch, trial: int) -> Iterator[tuple[Floats, float]]:
     """The samples and step sizes of a trial, for as long as it moves."""
-    axes, rank = stretch.eigenvectors, stretch.table.shape[1]
     for done in range(max(0, watch.clock[trial] - stretch.t), len(stretch.etas), CHUNK_STEPS):
-        etas = stretch.etas[done : done + CHUNK_STEPS].tolist()
-        samples = np.zeros((len(etas), rank if len(axes) else axes.shape[1]))
-        expand(stretch.encoding, stretch.draws, trial, stretch.first + done, stretch.table, samples)
-        for n, (x, eta) in enumerate(zip(samples, etas, strict=True)):
-            if not _is_moving(watch, trial, stretch.t + done + n):
+        for n, x in enumerate(next_samples(stretch, trial, done), done):
+            if not _is_moving(watch, trial, stretch.t + n):
                 return
-            yield x @ axes if len(axes) else x, eta
-
-
-def _distance(target: Floats, basis: Floats) -> float:
-    return float(residual_distance(target, orthonormalise(basis))) if np.isfinite(basis).all() else np.nan
+            yield x, float(stretch.etas[n])

@@ -2,8 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import Floats, Ints
-from ..jit import inlined
+from ..data.encodings import expand
+from ..jit import inlined, kernel
+from .linear import add_multiple, dot, gram_schmidt
+
+# Samples are expanded this many at a time, which stay in the processor's cache.
+CHUNK_STEPS = 32
 
 
 class Stretch(NamedTuple):
@@ -22,6 +29,7 @@ class Watch(NamedTuple):
     """The check of Δ after every step. The arrays have an entry for each trial, and are updated in place."""
 
     k: int
+    rows: int  # k′
     threshold: float
     stop: bool  # whether a trial halts once Δ > threshold
     clock: Ints  # the steps taken; a trial waits until the others reach its clock
@@ -42,3 +50,29 @@ def record(watch: Watch, trial: int, distance: float) -> None:
         watch.peak[trial] = distance
     if not distance <= watch.threshold:
         watch.exit_step[trial] = watch.clock[trial]
+
+
+@kernel
+def next_samples(stretch: Stretch, trial: int, done: int) -> Floats:
+    """The next samples of a trial that has taken `done` steps of the stretch, in the coordinates of the run."""
+    axes = stretch.eigenvectors
+    samples = np.zeros((min(CHUNK_STEPS, len(stretch.etas) - done), axes.shape[1]))
+    expand(stretch.encoding, stretch.draws, trial, stretch.first + done, stretch.table, samples)
+    if len(axes) == 0:
+        return samples
+    rotated = np.zeros(samples.shape)
+    for n in range(len(samples)):
+        for axis in range(len(axes)):
+            add_multiple(rotated[n], samples[n, axis], axes[axis])
+    return rotated
+
+
+@kernel
+def distance_of(basis: Floats, eigenvectors: Floats, k: int) -> float:
+    """Δ to within 1e-15, for the basin check; NaN if the rows are dependent. `basis` is overwritten."""
+    gram_schmidt(basis)
+    overlap = 0.0
+    for i in range(len(basis)):
+        for axis in range(k):
+            overlap += (dot(basis[i], eigenvectors[axis]) if len(eigenvectors) else basis[i, axis]) ** 2
+    return k - overlap

@@ -28,7 +28,15 @@ def advance(
     """
     trials = trials.take(np.arange(len(trials.ids)))
     stop, threshold = stop_above is not None, problem.threshold if stop_above is None else stop_above
-    watch = Watch(problem.law.spectrum.k, threshold, stop, trials.clock, trials.exit_step, trials.peak)
+    watch = Watch(
+        problem.law.spectrum.k,
+        problem.start.rows,
+        threshold,
+        stop,
+        trials.clock,
+        trials.exit_step,
+        trials.peak,
+    )
     law, length, seek = problem.law, problem.law.segment_steps, problem.streams.block_seeker("samples")
     distances = np.empty((len(trials.ids), len(times)))
 

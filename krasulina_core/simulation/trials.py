@@ -48,3 +48,10 @@ def begin(problem: Problem, ids: Ints) -> Trials:
     frames = problem.embed(draw_starts(problem.law, problem.start, problem.streams, ids))
     parts = problem.rule.begin(frames)
     return watch_afresh(problem, ids, parts, np.zeros(len(ids), np.int64), problem.threshold)
+
+
+def restore(problem: Problem, saved: tuple[Floats, ...]) -> tuple[Floats, ...]:
+    """The states of a checkpoint. Version 0.1.0 ran most rules in all d columns, of which the last stayed zero."""
+    if not problem.rule.stays_in_span:
+        return saved
+    return tuple(np.ascontiguousarray(part[..., : problem.dim]) if part.ndim == 3 else part for part in saved)

@@ -62,7 +62,9 @@ def move(
 ):
     frames, count = frames.copy(), len(frames)
     clock = np.zeros(count, np.int64) if clock is None else clock.copy()
-    watch = Watch(law.spectrum.k, threshold, stop, clock, np.full(count, -1), np.zeros(count))
+    watch = Watch(
+        law.spectrum.k, frames.shape[1], threshold, stop, clock, np.full(count, -1), np.zeros(count)
+    )
     KERNELS[kernel](law.encoding, own)(sizing, frames, stretch, watch)
     return frames, watch
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from core_oracles import frame_of, literal_path, projector
-from numpy.testing import assert_allclose
+from core_oracles import frame_of, literal_path, problem_of, projector
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg
 
 from krasulina_core import krasulina_update, subspace_distance
+from krasulina_core.algorithms import linear
 from krasulina_core.algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
 from krasulina_core.algorithms.krasulina import (
     CompiledKrasulina,
@@ -15,7 +16,13 @@ from krasulina_core.algorithms.krasulina import (
     Oja,
     geodesic_step,
 )
+from krasulina_core.algorithms.rule import Rule
 from krasulina_core.data.dataset import DataSet
+from krasulina_core.data.starts import GaussianStart
+from krasulina_core.geometry import orthonormalise
+from krasulina_core.schedules import Constant
+from krasulina_core.simulation.advance import advance
+from krasulina_core.simulation.trials import begin
 
 
 @pytest.fixture(params=[(1, 2, 0.01), (2, 5, 0.3), (4, 9, 5.0)], ids=str)
@@ -100,3 +107,61 @@ def test_batch_pca_gives_the_top_singular_vectors(case):
     W, X, eta = case
     assert_same_span(follow(BatchPCA(), W, X[:0], eta), W)
     assert_same_span(follow(BatchPCA(), W, X, eta), np.linalg.svd(X)[2][: len(W)])
+
+
+def test_a_tiny_start_of_implicit_krasulina_is_a_large_step(case):
+    W, X, eta = case
+    assert_same_span(
+        follow(ImplicitKrasulina(), 1e-3 * W, X, eta), follow(ImplicitKrasulina(), W, X, 1e6 * eta)
+    )
+
+
+class InPython(Rule):
+    """A rule's three methods alone: it runs step by step, in all d coordinates."""
+
+    def __init__(self, rule):
+        self.init, self.step, self.basis = rule.init, rule.step, rule.basis
+
+    step = None
+
+
+@pytest.mark.parametrize("name", ["oja", "grouse", "implicit", "vr_pca", "batch"])
+@pytest.mark.parametrize("start", [None, GaussianStart(2)], ids=["basin", "gaussian"])
+def test_a_rule_moves_trials_as_its_own_steps_do(name, start):
+    law = DataSet.of(np.random.default_rng(0).normal(size=(6, 12)), 1)
+    rule = {
+        "oja": Oja(),
+        "grouse": GreedyGrouse(),
+        "implicit": ImplicitKrasulina(),
+        "vr_pca": VarianceReducedPCA(law.spectrum.eigenvalues, 6),
+        "batch": BatchPCA(),
+    }[name]
+    problems = [problem_of(law, Constant(0.1), start=start, rule=each) for each in (rule, InPython(rule))]
+    (got, values), (expected, expected_values) = (
+        advance(p, begin(p, np.arange(8)), [7, 70]) for p in problems
+    )
+    assert problems[1].dim == 12
+    assert (problems[0].dim < 12) == rule.stays_in_span
+    assert rule.state_size(problems[0].start.rows, problems[0].dim) == sum(part[0].size for part in got.state)
+    assert_allclose(values, expected_values, atol=1e-9)
+    assert_allclose(got.peak, expected.peak, atol=1e-9)
+    assert_array_equal(got.exit_step, expected.exit_step)
+
+
+@pytest.mark.parametrize("condition", [1, 1 + 1e-7, 1.4, 30, 1e6])
+@pytest.mark.parametrize("scale", [1e-40, 1, 1e40])
+def test_the_compiled_linear_algebra_agrees_with_lapack(condition, scale):
+    rng = np.random.default_rng(0)
+    left, right, x = frame_of(rng.normal(size=(4, 4))), frame_of(rng.normal(size=(4, 9))), rng.normal(size=9)
+    rows = scale * left * np.geomspace(1, condition, 4) @ right
+    assert_allclose(linear.nearest_frame(rows), left @ right, atol=2e-15 * condition, rtol=0)
+    y = np.linalg.lstsq(rows.T, x)[0]
+    assert_allclose(linear.least_squares(rows, x), y, atol=1e-14 * condition**2 * np.abs(y).max(), rtol=0)
+    linear.gram_schmidt(frame := rows * scale**4)
+    assert_allclose(frame, orthonormalise(rows), atol=2e-15 * condition, rtol=0)
+    assert_allclose(frame @ frame.T, np.eye(4), atol=1e-15, rtol=0)
+
+
+def test_compiled_gram_schmidt_makes_up_no_row():
+    linear.gram_schmidt(rows := np.array([[1, 2, 3], [0.1, 0.2, 0.3]]))
+    assert np.isnan(rows).tolist() == [[False] * 3, [True] * 3]

@@ -15,12 +15,17 @@ finished:
   file: experiment=trajectories data=file data.path=samples.csv data.k=1 steps=10 trials=3
   box: --config-dir examples experiment=theorem1 data=box steps=10 trials=3
   oja: experiment=trajectories algorithm=oja data.d=12 data.k=2 init=gaussian schedule.eta=0.1 steps=24 trials=4
+  grouse: experiment=trajectories algorithm=grouse data=file data.path=wide.csv data.k=2 data.centre=false steps=24 trials=3
+  implicit: experiment=trajectories algorithm=implicit_krasulina data.d=12 data.k=2 init=gaussian steps=24 trials=3
+  vr_pca: experiment=trajectories algorithm=vr_pca data=file data.path=wide.csv data.k=2 init=gaussian steps=24 trials=3
   momentum: --config-dir examples experiment=trajectories algorithm=momentum steps=24 trials=3
   splitting: >-
     experiment=escape data.law=sphere escape.method=splitting escape.particles=20 escape.values=[3] steps=6 trials=8
 
 # These were made again in stored/stopped/NAME, and stopped by Ctrl-C after so many checkpoints.
-stopped: {theorem1: 7, oja: 9, momentum: 9, compare: 20, initialization: 2, audit: 2, splitting: 14, laws: 25}
+stopped:
+  {theorem1: 7, oja: 9, grouse: 9, implicit: 9, vr_pca: 8, momentum: 9,
+   compare: 20, initialization: 2, audit: 2, splitting: 14, laws: 25}
 
 # The commands of its manual, made shorter, with their exit codes.
 documented:

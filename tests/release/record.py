@@ -44,6 +44,8 @@ if __name__ == "__main__":
     os.chdir(HERE / "stored")
     rows = np.random.default_rng(0).standard_normal((12, 4)) * [3, 1, 0.5, 0.2]
     np.savetxt("samples.csv", rows, delimiter=",", fmt="%.3f")
+    # Of low rank, so that a rule which stays in the span of its data needs fewer than all its columns.
+    np.savetxt("wide.csv", np.random.default_rng(0).standard_normal((5, 9)), delimiter=",", fmt="%.3f")
     for name, line in commands["finished"].items():
         assert make(line, f"finished/{name}") == 0, line
     for name, after in commands["stopped"].items():

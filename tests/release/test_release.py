@@ -21,6 +21,7 @@ FINISHED = COMMANDS["finished"]
 
 # Fields that may differ from the release's, as patterns for RUN/FIELD/…, each with its reason.
 FREE = {
+    r"(oja|grouse|implicit|vr_pca|compare)/cases/.*/rounding_floor": "these rules now run in fewer coordinates",
     r".*/(note|title|source|statement|data|setting)": "wording",
     r".*/prescriptions/.*/(seconds|unmet)": "an estimate of time; wording",
     r".*/claims/.* search/numbers": "where the search ends depends on rounding",
@@ -33,7 +34,8 @@ ROUNDING = {"rel": 1e-7, "abs": 1e-24, "nan_ok": True}
 def users_folder(tmp_path):
     for name in "examples", "counterexamples":
         shutil.copytree(STORED / name, tmp_path / name)
-    shutil.copy(STORED / "samples.csv", tmp_path)
+    for file in STORED.glob("*.csv"):
+        shutil.copy(file, tmp_path)
 
 
 def runs_in(folder):
@@ -96,7 +98,7 @@ def test_a_stopped_run_ends_with_the_numbers_of_the_unbroken_one(name, krasulina
     assert_as_released(name, tmp_path / "run")
 
 
-@pytest.mark.parametrize("name", ["theorem1", "oja", "momentum"])
+@pytest.mark.parametrize("name", ["theorem1", "oja", "grouse", "implicit", "vr_pca", "momentum"])
 def test_a_stopped_run_goes_on_from_its_checkpoint(name, krasulina, tmp_path):
     """Starting over would give the same numbers too, so the saved Δ⁰ of one trial is marked."""
     shutil.copytree(STORED / "stopped" / name, tmp_path / "run")

@@ -1,0 +1,156 @@
+"""A user's compiled rule: it gives the numbers of the same code in Python, and its mistakes are named.
+
+Compiling takes seconds, so the tests share few rules.
+"""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from krasulina_core import CompiledRule
+from krasulina_core.data.laws import Sphere
+from krasulina_core.data.spectrum import flat_tail
+from krasulina_core.data.starts import BasinStart
+from krasulina_core.schedules import Constant
+from krasulina_core.simulation.advance import advance
+from krasulina_core.simulation.problem import Problem
+from krasulina_core.simulation.streams import Streams
+from krasulina_core.simulation.trials import begin
+from krasulina_experiments import run
+from krasulina_experiments.config.checked_rule import CheckedRule, checked
+
+AdaOja = runpy.run_path(Path(__file__).parents[1] / "examples/adaoja.py")["AdaOja"]
+IDS = np.arange(12)
+
+
+def problem_of(rule, **options):
+    law = Sphere(flat_tail(6, 2, tail=0.4))
+    return Problem(law, BasinStart(2, 0.25), Constant(0.1), 0.5, Streams(0), rule, **options)
+
+
+def moved(problem, times, **options):
+    return advance(problem, begin(problem, IDS), times, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"stop_above": 0.4}])
+@pytest.mark.parametrize("rotated", [False, True])
+def test_compiled_adaoja_takes_the_path_of_its_python_form(rotated, options):
+    compiled = problem_of(checked(AdaOja(5.0)), rotated=rotated)
+    (got, values), (expected, expected_values) = (
+        moved(problem, [3, 40, 75], **options)
+        for problem in (compiled, replace(compiled, rule=CheckedRule(AdaOja(5.0))))
+    )
+    assert 0 < (expected.exit_step > 0).sum() < len(IDS)
+    assert_array_equal(got.exit_step, expected.exit_step)
+    assert_array_equal(got.clock, expected.clock)
+    assert_allclose(got.peak, expected.peak, atol=1e-12)
+    assert_allclose(values, expected_values, atol=1e-12)
+
+
+def test_pieces_change_no_bit_of_a_compiled_rule():
+    problem = problem_of(checked(AdaOja(1e-5)))
+    pieces, _ = advance(problem, moved(problem, [37])[0].take(np.array([4])), [100])
+    for part, whole in zip(pieces.state, moved(problem, [100])[0].state, strict=True):
+        assert_array_equal(part[0], whole[4])
+
+
+def test_adaoja_follows_its_formula():
+    rng = np.random.default_rng(0)
+    Q, b, rule = np.linalg.qr(rng.normal(size=(5, 2))).Q, np.full(2, 1e-5), AdaOja(1e-5)
+    state = rule.init(Q.T)
+    # As in the paper, the columns of Q are the vectors.
+    for x in rng.normal(size=(20, 5)):
+        gradient = np.outer(x, x) @ Q
+        b = np.hypot(b, np.linalg.norm(gradient, axis=0))
+        Q, state = np.linalg.qr(Q + gradient / b).Q, rule.step(state, x, np.nan)
+    assert_allclose(state[0].T @ state[0], Q @ Q.T, atol=1e-12)
+
+
+def entry(values, index):
+    return values[index]
+
+
+class Faulty(CompiledRule):
+    """It stands still, and commits one fault in step 31 of each trial whose sample then has x₀ > 0."""
+
+    weights = [1, 2]  # noqa: RUF012
+
+    def __init__(self, fault):
+        self.fault, self.unused = fault, {"numba": ["could not", 1]}
+
+    def init(self, W):
+        return W, 0, len(W)
+
+    def step(self, state, x, eta):
+        W, t, rows = state
+        fault = self.fault if t == 30 and x[0] > 0 else ""
+        if fault == "singular":
+            raise np.linalg.LinAlgError("singular")
+        t += entry(self.weights, 2 if fault == "index" else 0)
+        return W[:1] if fault == "state" else W, t, 1 if fault == "basis" else int(rows)
+
+    def basis(self, state):
+        return state[0][: int(state[2])]
+
+
+def test_a_linalgerror_loses_one_trial_at_its_step_and_spares_the_rest():
+    got, expected = (moved(problem_of(wrap(Faulty("singular"))), [50])[0] for wrap in (checked, CheckedRule))
+    assert set(got.exit_step) == {-1, 31}
+    assert_array_equal(got.exit_step, expected.exit_step)
+    assert_array_equal(got.state[1], np.where(got.exit_step < 0, 50, np.nan))
+    assert_array_equal(got.clock, 50)
+
+
+@pytest.mark.parametrize("wrap", [checked, CheckedRule], ids=["compiled", "python"])
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("index", "Faulty.step failed.*IndexError"),
+        ("state", r"changed the shapes in the state from \[\(2, 6\)"),
+        ("basis", r"Faulty.basis must return a k′ × d array, \(2, 6\), not shape \(1, 6\)"),
+    ],
+)
+def test_a_fault_in_mid_run_is_named(wrap, fault, message):
+    with pytest.raises(ValueError, match=message):
+        moved(problem_of(wrap(Faulty(fault))), [50])
+
+
+FILE = """\
+import numpy as np
+from scipy import linalg
+from krasulina_core import CompiledRule
+def helper(W):
+    return W * float(np.finfo(W.dtype).precision.__class__(1))
+class Mine(CompiledRule):
+    def step(self, W, x, eta):
+        W = W * 1.0
+        {line}
+        return W
+    def same(self, W): return W
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "number", "cause"),
+    [
+        ("W = linalg.orth(W.T).T", 9, "orth"),
+        ("W = W / np.linalg.norm(W, axis=1)[:, None]", 9, "norm"),
+        ("W = self.same(W)", 9, "same"),
+        ("import math", 9, "IMPORT_NAME"),
+        ("W = helper(W)", 5, "__class__"),
+    ],
+)
+def test_what_numba_cannot_compile_is_refused_with_its_line(line, number, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("algorithm").mkdir()
+    Path("algorithm/mine.yaml").write_text("_target_: mine.Mine")
+    Path("mine.py").write_text(FILE.format(line=line))
+    with pytest.raises(
+        ValueError, match=rf"numba cannot compile Mine \(.*mine.py, line {number}\): .*{cause}"
+    ):
+        run("trajectories", ["algorithm=mine", "steps=5", "trials=2"], config_dir=".")
+    assert not Path("results").exists()
