@@ -5,7 +5,7 @@ import numpy as np
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS, Law
 from krasulina_core.data.spectrum import flat_tail
-from krasulina_experiments.execution.simulation import Simulation
+from krasulina_experiments.execution.cost import step_seconds
 
 from .contenders import SHAPES, ours, problem_on
 from .timing import figure, one_core, print_table, race
@@ -26,6 +26,6 @@ def main() -> None:
             problems = {name: problem_on(law) for name, law in sources(d, k).items()}
             times = race({name: ours(problem, trials) for name, problem in problems.items()})
             for name, problem in problems.items():
-                guess = 1e9 * Simulation(name, problem, trials, steps=1).step_seconds
+                guess = 1e9 * step_seconds(problem)
                 table.setdefault(name, [name]).append(f"{figure(times[name])} ({figure(guess)})")
     print_table(["(d, k)", *map(str, SHAPES)], table.values())

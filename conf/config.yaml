@@ -13,6 +13,7 @@ delta: 0.1
 trials: 128
 steps: null
 seed: 0
+metrics: []
 
 bound_scale: 1
 judge_from: 1

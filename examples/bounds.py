@@ -5,8 +5,7 @@ The sharp Theorem 1 promises the rate η(2 − ηb)λₖ(1 − Δ⁰). Can eithe
 
 import numpy as np
 
-from krasulina_core import Hypothesis, MeanBound
-from krasulina_core.theory.setting import Setting
+from krasulina_core import Hypothesis, MeanBound, Setting
 
 
 def hypotheses(s: Setting) -> list[Hypothesis]:

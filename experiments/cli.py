@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
 
-from .runners.registry import QUESTIONS
+from .runners import QUESTIONS
 from .terminal.console import say
 
 EXPERIMENTS = "\n".join(f"  {name:<16}{question}" for name, question in QUESTIONS.items())
@@ -24,10 +24,10 @@ experiments (experiment=NAME):
 main keys (--cfg job prints them all):
   data=rank_k|full_rank|spectrum|file|digits    data.d, data.k, data.law, data.eigenvalues, data.path
   init=basin|gaussian                           init.distance, init.rows
-  schedule=theorem1|theorem1_sharp|theorem2|theorem2_sharp|constant|inverse_time
-                                                schedule.eta, or schedule.c and schedule.t0
+  schedule=theorem1|theorem1_sharp|theorem2|theorem2_sharp|constant|inverse_time|two_phase
+                                                schedule.eta, schedule.c, schedule.t0, schedule.switch
   algorithm=krasulina|oja|grouse|...            claim=NAME for a bound of your own
-  tau, delta, trials, steps, seed, bound_scale, judge_from
+  tau, delta, trials, steps, seed, metrics, bound_scale, judge_from
   workers, cluster, dry_run, max_minutes, hydra.run.dir
 
 examples:

@@ -8,23 +8,20 @@ from pathlib import Path
 
 from omegaconf import OmegaConf
 
-from krasulina_core import StepInequality
-from krasulina_core.errors import InputError
+from krasulina_core.errors import Halted, InputError
 
-from .config.claims import users_claims
+from .config.claims import users_inequalities
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
 from .config.identity import as_begun, identity
 from .config.overrides import expand_sweep, key_of
 from .config.suites import read_suite
-from .errors import Halted
 from .pipeline import execute
 from .store.files import read_json
 from .store.folder import Destination, RunFolder, refuse_single_run
-from .store.outcome import Record
+from .store.summary import ClaimRecord
 from .terminal.console import say
 from .terminal.results import show_overview, show_run, show_verdicts
-from .verdicts import surprises
 
 FINISHED, BAD_INPUT, SURPRISE = 0, 2, 3
 PROBLEM_GROUPS = ("experiment", "data", "init", "schedule")
@@ -70,13 +67,13 @@ class Commands:
     def _single(self) -> int:
         config = self._compose(self._arguments.overrides)
         if self._arguments.cfg:
-            say(OmegaConf.to_yaml(dict(config.tree.values)).rstrip())
+            say(OmegaConf.to_yaml(config.tree).rstrip())
             return FINISHED
         self._destination, config = Destination(config.folder), as_begun(config, config.folder)
         if (result := execute(config, partial(self._folder, config.experiment))) is None:
             return FINISHED
         show_run(result)
-        return _status(result.claims)
+        return _status(result.typed.claims)
 
     def _sweep(self) -> int:
         configs = {
@@ -120,7 +117,7 @@ class Commands:
                 continue
             if result is not None:
                 show_run(result)
-                claims[name] = result.claims
+                claims[name] = result.typed.claims
         if len(claims) > 1:
             show_overview(claims)
         return _status([claim for run in claims.values() for claim in run]) or status
@@ -148,8 +145,8 @@ class Commands:
     def _replay(self, path: Path) -> int:
         from krasulina_core.audit.catalogue import CLAIMS, replay
 
-        own = users_claims(self._compose(self._arguments.overrides), StepInequality, taken=CLAIMS)
-        claim = replay(read_json(path), (*CLAIMS, *own)).record("replay")
+        own = users_inequalities(self._compose(self._arguments.overrides), taken=CLAIMS)
+        claim = ClaimRecord.of(replay(read_json(path), (*CLAIMS, *own)), "replay")
         show_verdicts([claim])
         return _status([claim])
 
@@ -158,8 +155,9 @@ def _complain(error: InputError) -> None:
     say(f"krasulina: {error}", "red", stderr=True)
 
 
-def _status(claims: list[Record]) -> int:
-    for claim in surprises(claims):
-        what = "is a known erratum, but was not confirmed" if claim["erratum"] else "is violated"
-        say(f"{claim['id']} {what} (case {claim['case']}).", "bold red")
-    return SURPRISE if surprises(claims) else FINISHED
+def _status(claims: list[ClaimRecord]) -> int:
+    surprises = [claim for claim in claims if claim.is_surprise]
+    for claim in surprises:
+        what = "is a known erratum, but was not confirmed" if claim.erratum else "is violated"
+        say(f"{claim.id} {what} (case {claim.case}).", "bold red")
+    return SURPRISE if surprises else FINISHED

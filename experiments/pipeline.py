@@ -8,26 +8,26 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from krasulina_core.errors import InputError
+from krasulina_core.errors import Halted, InputError
 
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
 from .config.identity import as_begun, identity
+from .config.keys import LARGEST_COUNT, choice
 from .config.overrides import key_of
-from .config.section import LARGEST_COUNT
 from .execution.engine import Engine, Workers
+from .experiment import Experiment
 from .figures import save_figure
 from .result import Result, load
-from .runners.base import Experiment
-from .runners.registry import QUESTIONS, experiment_class
+from .runners import QUESTIONS, experiment_class
 from .store.files import write_json
 from .store.folder import SUMMARY, Destination, RunFolder
 from .store.outcome import Outcome
 from .store.saved import read_trajectories
-from .store.writer import summarise, write_data
+from .store.summary import Summary
 from .terminal.console import say
 from .terminal.preview import show_preview
-from .terminal.progress import progress
+from .terminal.progress import ProgressBar
 from .wording import duration, number
 
 
@@ -61,15 +61,22 @@ def execute(config: Config, where: Callable[[], Path]) -> Result | None:
                 say("This run had already finished, and is not repeated.", "yellow", stderr=True)
             else:
                 with folder.held(), workers.watched():
-                    with progress(config.experiment, experiment.seconds) as report:
-                        engine = Engine(workers, folder.checkpoints, folder.owner, experiment.seconds, report)
-                        outcome = experiment.conduct(engine)
+                    with ProgressBar(config.experiment, experiment.seconds) as progress:
+                        outcome = experiment.conduct(
+                            Engine(workers, folder.checkpoints, folder.owner, progress)
+                        )
                     _save(folder.path, experiment, outcome)
     return load(folder.path)
 
 
 def _plan(config: Config) -> Experiment:
-    kind = experiment_class(config.tree.choice("experiment", QUESTIONS))
+    kind = experiment_class(choice("experiment", config.experiment, QUESTIONS))
+    schedule = config.tree["schedule"]
+    if "schedule" in kind.ignores and ("_target_" in schedule or schedule.get("kind") == "two_phase"):
+        raise InputError(
+            f"schedule={config.options['schedule']} cannot be used in experiment={config.experiment}, which "
+            "chooses its own steps. experiment=trajectories takes any schedule"
+        )
     for key in map(key_of, config.overrides):
         hydras = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
         if hydras or key in kind.ignores or key.partition(".")[0] in kind.ignores:
@@ -93,14 +100,20 @@ def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
             f"this run would take about {duration(60 * minutes)}, over max_minutes={limit:g}. "
             f"To go ahead pass max_minutes={enough}; or use fewer steps or trials, or a sharp schedule"
         )
-    if (steps := max((case.simulation.steps for case in experiment.cases), default=0)) > LARGEST_COUNT:
+    if (steps := max((case.steps for case in experiment.cases), default=0)) > LARGEST_COUNT:
         raise InputError(f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}")
 
 
 def _save(folder: Path, experiment: Experiment, outcome: Outcome) -> None:
     if prescriptions := experiment.prescriptions():
         outcome.details["prescriptions"] = prescriptions
-    write_data(folder, outcome)
-    summary = summarise(experiment.config, outcome)
-    save_figure(Result(folder, summary, read_trajectories(folder, summary)))
+    outcome.write_data(folder)
+    summary = outcome.summary(experiment.config)
+    saved = Result(folder, summary, read_trajectories(folder, Summary.model_validate(summary)))
+    try:
+        save_figure(saved)
+    except Halted:
+        raise
+    except Exception as error:  # whatever goes wrong in drawing, the verdicts are kept
+        summary["notes"].append(f"The figure could not be drawn ({type(error).__name__}: {error}).")
     write_json(folder / SUMMARY, summary)

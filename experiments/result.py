@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .store.saved import SavedRun, read_summary, read_trajectories
-from .verdicts import verdict_rows
+from .tables import verdict_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +29,7 @@ class Result(SavedRun):
 
     def _table(self) -> pd.DataFrame:
         columns = ["id", "cases", "verdict", "evidence", "slack", "note"]
-        return pd.DataFrame(map(vars, verdict_rows(self.claims)), columns=columns)
+        return pd.DataFrame(map(vars, verdict_rows(self.typed.claims)), columns=columns)
 
     def __repr__(self) -> str:
         return (
@@ -44,5 +44,5 @@ class Result(SavedRun):
 def load(path: str | PathLike[str]) -> Result:
     """The finished run in a folder. A missing, unfinished or damaged one is a ValueError."""
     folder = Path(path).expanduser().absolute()
-    summary = read_summary(folder)
-    return Result(folder, summary, read_trajectories(folder, summary))
+    summary, typed = read_summary(folder)
+    return Result(folder, summary, read_trajectories(folder, typed))

@@ -1,8 +1,10 @@
 """Numbers and durations as people read them."""
 
 import math
+from collections.abc import Mapping
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+SYMBOLS = {"eta": "η", "t0": "t₀", "tau": "τ", "delta": "δ", "rows": "k′", "lambda_1": "λ₁", "lambda_k": "λₖ"}
 UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
 
 
@@ -16,6 +18,14 @@ def number(value: float | None, digits: int = 3) -> str:
         return f"{value:,.0f}"
     mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    """η = 0.1, t₀ = 20."""
+    shown = {
+        name: number(value) if isinstance(value, int | float) else value for name, value in values.items()
+    }
+    return ", ".join(f"{SYMBOLS.get(name, name)} = {value}" for name, value in shown.items())
 
 
 def interval(low: float | None, high: float | None) -> str:

@@ -9,7 +9,10 @@ from .algorithms.rule import Rule
 from .audit.inequality import Range, StepInequality, step_sizes
 from .data.sampler import Sampler
 from .geometry import orthonormalise, subspace_distance
-from .theory.claims import Hypothesis, MeanBound
+from .verification.claims import Hypothesis
+from .verification.means import MeanBound
+from .verification.setting import Setting
+from .verification.tails import TailBound
 
 __all__ = [
     "CompiledRule",
@@ -18,7 +21,9 @@ __all__ = [
     "Range",
     "Rule",
     "Sampler",
+    "Setting",
     "StepInequality",
+    "TailBound",
     "krasulina_update",
     "orthonormalise",
     "step_sizes",

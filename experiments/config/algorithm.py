@@ -12,6 +12,7 @@ from krasulina_core.errors import InputError
 from . import plugins
 from .checked_rule import checked
 from .config import Config
+from .keys import kind_of
 
 
 def _vr_pca(law: Law) -> Rule:
@@ -33,9 +34,14 @@ RULES: dict[str, Callable[[Law], Rule]] = {
 }
 
 
+def rule_name(config: Config) -> str:
+    own = plugins.is_plugin(config, "algorithm")
+    return config.options["algorithm"] if own else kind_of(config.tree, "algorithm", RULES)
+
+
 def build_rule(config: Config, law: Law) -> Rule:
     if not plugins.is_plugin(config, "algorithm"):
-        return RULES[config.tree.section("algorithm").choice("kind", RULES)](law)
+        return RULES[rule_name(config)](law)
     rule = plugins.load(config, "algorithm")
     if not isinstance(rule, Rule):
         raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")

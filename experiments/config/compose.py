@@ -22,8 +22,8 @@ from krasulina_core.errors import InputError
 
 from .catalogue import BUNDLED, GROUPS, dotted_keys, key_owners, nearest, options, unknown_key
 from .config import Config
+from .keys import typed_path
 from .overrides import key_of, normalise, parse
-from .section import Section
 
 SWEEP_IN_CONFIG = (
     "hydra.mode=MULTIRUN and hydra.sweeper.params are not supported. Remove them, and give the sweep on the "
@@ -41,7 +41,11 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
     for key in dotted_keys(tree):
         if key not in key_owners():
             raise InputError(unknown_key(key))
-    return Config.read(Section(tree), overrides, config_dir, settings)
+    for group in GROUPS[1:]:
+        if not isinstance(tree.get(group), dict):
+            raise InputError(f"{group} must be a group of keys: choose one with {group}=NAME")
+    context = {"tree": tree, "overrides": tuple(overrides), "config_dir": config_dir}
+    return Config.read({**tree, **context, **settings})
 
 
 @cache
@@ -82,7 +86,7 @@ def _own_hydra() -> Iterator[None]:
         GlobalHydra.instance().hydra = outer
 
 
-def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, Any], dict[str, str]]:
+def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, Any], dict[str, Any]]:
     """The job's config, and what is needed of Hydra's own."""
     search = [f"hydra.searchpath=[{f'file://{config_dir.resolve()}'!r}]"] if config_dir else []
     try:
@@ -92,9 +96,9 @@ def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, A
             if own.mode == RunMode.MULTIRUN or own.sweeper.params:
                 raise InputError(SWEEP_IN_CONFIG)
             settings = {
-                "run": own.run.dir,
-                "sweep": own.sweep.dir,
-                "algorithm": own.runtime.choices.algorithm,
+                "folder": typed_path(own.run.dir) if own.run.dir else None,
+                "sweep_folder": typed_path(own.sweep.dir) if own.sweep.dir else None,
+                "options": {group: str(own.runtime.choices[group]).replace("/", "_") for group in GROUPS},
             }
             job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
             return cast(

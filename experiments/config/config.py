@@ -1,75 +1,59 @@
 """A run's config, with its top-level keys checked."""
 
-import math
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
+from pydantic import Field
+
+from .keys import AnyNumberOf, Count, Keys, Positive, Share, Text, Whole
 from .overrides import key_of
-from .section import Section, typed_path
 
 # They say where and whether a run is made, and change none of its numbers.
 VOLATILE_KEYS = ("workers", "cluster", "max_minutes", "dry_run")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 MAX_WORKERS = 1024
 
+Group = TypeVar("Group", bound=Keys)
 
-@dataclass(frozen=True)
-class Config:
-    """`tree` holds every key; the groups in it are read by whatever is built from them."""
 
-    tree: Section
+class Config(Keys):
+    """`tree` holds every key; the groups in it are read by whatever is built from them.
+
+    `options` has the name of the option chosen for each group, as in `algorithm=NAME`.
+    """
+
+    tree: dict[str, Any]
     overrides: tuple[str, ...]
+    options: dict[str, str]
     config_dir: Path | None
     folder: Path | None
     sweep_folder: Path | None
-    algorithm: str
 
-    experiment: str
-    tau: float
-    delta: float
-    trials: int
-    steps: int | None
-    seed: int
-    bound_scale: float
-    judge_from: int
+    experiment: Text
+    tau: Share
+    delta: Share
+    trials: Count
+    steps: Count | None
+    seed: Whole
+    metrics: AnyNumberOf[Text]
+    bound_scale: Positive
+    judge_from: Annotated[Whole, Field(le=2**53)]
     judge_any_algorithm: bool
-    workers: int | None
-    cluster: str | None
+    workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
+    cluster: Text | None
     dry_run: bool
-    max_minutes: float
+    max_minutes: Annotated[float, Field(gt=0, allow_inf_nan=True)]
 
-    @classmethod
-    def read(
-        cls, tree: Section, overrides: Sequence[str], config_dir: Path | None, hydra: Mapping[str, str]
-    ) -> "Config":
-        return cls(
-            tree=tree,
-            overrides=tuple(overrides),
-            config_dir=config_dir,
-            folder=typed_path(hydra["run"]) if hydra["run"] else None,
-            sweep_folder=typed_path(hydra["sweep"]) if hydra["sweep"] else None,
-            algorithm=hydra["algorithm"].replace("/", "_"),
-            experiment=tree.text("experiment"),
-            tau=tree.share("tau"),
-            delta=tree.share("delta"),
-            trials=tree.integer("trials"),
-            steps=tree.integer("steps") if tree.is_set("steps") else None,
-            seed=tree.integer("seed", least=0, most=math.inf),
-            bound_scale=tree.positive("bound_scale"),
-            judge_from=tree.integer("judge_from", least=0),
-            judge_any_algorithm=tree.flag("judge_any_algorithm"),
-            workers=tree.integer("workers", most=MAX_WORKERS) if tree.is_set("workers") else None,
-            cluster=tree.text("cluster") if tree.is_set("cluster") else None,
-            dry_run=tree.flag("dry_run"),
-            max_minutes=math.inf if tree["max_minutes"] == math.inf else tree.positive("max_minutes"),
-        )
+    def group(self, name: str, keys: type[Group]) -> Group:
+        return keys.read(self.tree.get(name), name)
+
+    def command_with(self, overrides: list[str]) -> str:
+        folder = ["--config-dir", str(self.config_dir)] if self.config_dir else []
+        return shlex.join(["krasulina", *folder, *overrides])
 
     @property
     def command(self) -> str:
         """The command that makes the same run again, in a new folder."""
-        kept = [each for each in self.overrides if key_of(each) not in (*FOLDER_KEYS, "workers", "cluster")]
-        return shlex.join(
-            ["krasulina", *(["--config-dir", str(self.config_dir)] if self.config_dir else []), *kept]
-        )
+        left_out = (*FOLDER_KEYS, "workers", "cluster")
+        return self.command_with([each for each in self.overrides if key_of(each) not in left_out])

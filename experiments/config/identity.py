@@ -28,7 +28,7 @@ def identity(config: Config) -> Identity:
         if path is not None and path.is_file():
             with path.open("rb") as file:
                 digests[key] = hashlib.file_digest(file, "sha256").hexdigest()
-    kept = {key: value for key, value in config.tree.values.items() if key not in VOLATILE_KEYS}
+    kept = {key: value for key, value in config.tree.items() if key not in VOLATILE_KEYS}
     return Identity(version(PACKAGE), kept, digests, partial(_keys_at_default, config))
 
 
@@ -38,7 +38,7 @@ def as_begun(config: Config, folder: Path | None) -> Config:
     That version's defaults may differ, so a key that the user has left alone keeps the run's value.
     """
     stored = settings_of_another_version(folder, version(PACKAGE)) if folder else {}
-    own = flattened(config.tree.values)
+    own = flattened(config.tree)
     choices = [key for key in own if key == "experiment" or key.endswith((".kind", "._target_"))]
     if not stored or any(stored.get(key, own[key]) != own[key] for key in choices):
         return config
@@ -58,4 +58,4 @@ def _keys_at_default(config: Config) -> list[str]:
     """Those that have the value which this version gives them under the options chosen."""
     options = [each for each in config.overrides if key_of(each) in GROUPS and key_of(each) != "experiment"]
     defaults = flattened(bundled_defaults(f"experiment={config.experiment}", *options))
-    return [key for key, value in flattened(config.tree.values).items() if defaults.get(key, ...) == value]
+    return [key for key, value in flattened(config.tree).items() if defaults.get(key, ...) == value]

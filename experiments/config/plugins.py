@@ -1,31 +1,34 @@
-"""Users' own rules, laws and claims: the object that a group's `_target_` names."""
+"""Users' own rules, laws, schedules and claims: the object that a group's `_target_` names."""
 
 import importlib.util
+import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
+from krasulina_core.arrays import Floats
 from krasulina_core.data.sampler import Sampler
 from krasulina_core.errors import InputError
 
 from .catalogue import nearest
 from .config import Config
 
-PLUGIN_GROUPS = ("algorithm", "data", "claim")
+PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
 # With it, a user's `random.py` hides no library, and its lines can be told in a traceback.
 MODULE_PREFIX = "krasulina_plugin_"
 
 
 def is_plugin(config: Config, group: str) -> bool:
-    return config.tree.section(group).is_set("_target_")
+    return config.tree[group].get("_target_") is not None
 
 
 def source_file(config: Config, group: str) -> Path | None:
@@ -35,26 +38,49 @@ def source_file(config: Config, group: str) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
+def arguments_of(config: Config, group: str, reserved: tuple[str, ...] = ()) -> dict[str, Any]:
+    return {key: value for key, value in config.tree[group].items() if key not in ("_target_", *reserved)}
+
+
 def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
     """The target itself or, if it is a class or a function, what it returns for the group's other keys."""
-    section = config.tree.section(group)
-    what = f"{group}._target_={section['_target_']}"
-    arguments = {key: value for key, value in section.values.items() if key not in ("_target_", *reserved)}
+    what, arguments = (
+        f"{group}._target_={config.tree[group]['_target_']}",
+        arguments_of(config, group, reserved),
+    )
     with users_code(what):
         target = _find(config, group, what)
         if arguments and not callable(target):
             raise InputError(f"{group}.{min(arguments)} would be ignored: {what} is no class or function")
-        loaded = target(**arguments) if callable(target) else target
-    # Found out now, and not when the run first needs a second worker.
+        loaded = _portable(target(**arguments) if callable(target) else target, what)
+    if isinstance(loaded, Sampler):
+        return replace(loaded, sample=Checked("the sampler of `data`", loaded.sample))
+    return loaded
+
+
+def load_function(config: Config, group: str, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
+    """A function of one array. The target either takes that array before the keys, or returns such a function."""
+    what = f"{group}._target_={config.tree[group]['_target_']}"
+    with users_code(what):
+        function = _find(config, group, what)
+        if callable(function):
+            first = next(iter(inspect.signature(function).parameters.values()), None)
+            takes_the_array = first and first.name not in arguments and first.default is first.empty
+            function = partial(function, **arguments) if takes_the_array else function(**arguments)
+        if not callable(function):
+            raise InputError(f"{what} must give a function of the steps, not {type(function).__name__}")
+    return _portable(function, what)  # type: ignore[no-any-return]
+
+
+def _portable(loaded: Any, what: str) -> Any:
+    """Found out now, and not when the run first needs a second worker."""
     with users_code(f"sending {what} to workers"):
         cloudpickle.dumps(loaded)
-    if isinstance(loaded, Sampler):
-        return replace(loaded, sample=partial(_call, "the sampler of `data`", loaded.sample))
     return loaded
 
 
 def _target(config: Config, group: str) -> tuple[str, str]:
-    text = config.tree.section(group).text("_target_")
+    text = str(config.tree[group]["_target_"])
     module, _, name = text.rpartition(".")
     if not module or not name.isidentifier() or "py" in text.replace(":", ".").split(".")[1:]:
         raise InputError(f"{group}._target_={text} must read file.Object, with no .py after the file's name")
@@ -93,9 +119,58 @@ def _execute(name: str, path: Path) -> ModuleType:
     return module
 
 
-def _call(what: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    with users_code(what):
-        return function(*arguments)
+class Mistake(Exception):
+    """What is wrong with the result of a user's function, as the end of a sentence about that function."""
+
+
+# It takes what the function returned and its arguments, and gives the result to use or raises `Mistake`.
+Check = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A user's function. An error in it, or a result that fails `check`, is bad input with a file and line."""
+
+    what: str
+    function: Callable[..., Any]
+    check: Check = lambda result, *arguments: result
+    reports_errors: bool = True
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not callable(self.function):
+            raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
+        with users_code(self.what, InputError if self.reports_errors else Exception):
+            result = self.function(*arguments)
+        try:
+            return self.check(result, *arguments)
+        except Mistake as mistake:
+            raise InputError(f"{self.what}{self._place()} {mistake}") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.what}{self._place()} must give real numbers ({error})") from None
+
+    def _place(self) -> str:
+        function = getattr(self.function, "func", self.function)
+        code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+        return f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
+
+
+def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = False) -> Floats:
+    """A formula's value at each of the steps t. One number stands for all."""
+    values = np.asarray(result).astype(np.float64, casting="same_kind")
+    if values.shape not in ((), t.shape):
+        raise Mistake(
+            f"must give a number or an array like t, of shape {t.shape}, not one of shape {values.shape}"
+        )
+    values = np.full(t.shape, values)
+    faults = {
+        "NaN": np.isnan(values),
+        "negative": (values < 0) & (not signed),
+        "infinite": np.isinf(values) & finite,
+    }
+    for fault, where in faults.items():
+        if where.any():
+            raise Mistake(f"is {fault} at t = {t[where][0]:,.0f}")
+    return values
 
 
 @contextmanager

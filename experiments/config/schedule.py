@@ -1,56 +1,87 @@
 """The step sizes that the `schedule` group describes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from krasulina_core.data.starts import Start
+import numpy as np
+from pydantic import Field
+
+from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
-from krasulina_core.schedules import Constant, InverseTime, Schedule
-from krasulina_core.theory import theorem1, theorem1_sharp, theorem2, theorem2_sharp
-from krasulina_core.theory.setting import Conditions
+from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule, TwoPhase
+from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.verification.setting import Setting
 
+from . import plugins
 from .config import Config
+from .keys import LARGEST_COUNT, Keys, NonNegative, Positive, Whole, kind_of
 
-LARGEST_C = 1e70
-
-
-def _decaying(least_t0: Callable[[Conditions, float], float]) -> Callable[[Conditions], Schedule]:
-    return lambda given: InverseTime(c := theorem2.least_c(given), least_t0(given, c))
+Numerator = Annotated[Positive, Field(le=1e70)]
 
 
-# What each result asks for, by its claim's id.
-PRESCRIBED: dict[str, Callable[[Conditions], Schedule]] = {
-    "theorem1": lambda given: Constant(theorem1.largest_step(given)),
-    "theorem1_sharp": lambda given: Constant(theorem1_sharp.best_step(given)),
-    "theorem2": _decaying(theorem2.least_t0),
-    "theorem2_sharp": _decaying(theorem2_sharp.least_t0),
+class ConstantKeys(Keys):
+    eta: Positive
+
+
+class InverseTimeKeys(Keys):
+    c: Numerator
+    t0: NonNegative
+
+
+class TwoPhaseKeys(Keys):
+    eta: Positive
+    switch: Annotated[Whole, Field(le=LARGEST_COUNT)]
+    c: Numerator
+
+
+SCHEDULES: dict[str, tuple[type[Schedule], type[Keys]]] = {
+    "constant": (Constant, ConstantKeys),
+    "inverse_time": (InverseTime, InverseTimeKeys),
+    "two_phase": (TwoPhase, TwoPhaseKeys),
 }
+# What each built-in result asks for, by its claim's id.
+PRESCRIBED = {name: claim.schedule for name, claim in BUILT_IN.items() if claim.schedule}
 
 
-def build_schedule(config: Config, given: Conditions, start: Start) -> Schedule:
-    section = config.tree.section("schedule")
-    kind = section.choice("kind", ("constant", "inverse_time", *PRESCRIBED))
-    if kind == "constant":
-        return Constant(section.positive("eta"))
-    if kind == "inverse_time":
-        return InverseTime(section.positive("c", most=LARGEST_C), section.number("t0", least=0))
+def build_schedule(config: Config, setting: Setting) -> Schedule:
+    """`setting` has no schedule yet."""
+    if plugins.is_plugin(config, "schedule"):
+        return users_schedule(config)
+    kind = kind_of(config.tree, "schedule", [*SCHEDULES, *PRESCRIBED])
+    if kind in SCHEDULES:
+        schedule, keys = SCHEDULES[kind]
+        return schedule(**dict(config.group("schedule", keys)))
 
-    schedule = PRESCRIBED[kind](given)
-    decaying = isinstance(schedule, InverseTime)
-    own = (
-        "schedule=inverse_time schedule.c=… schedule.t0=…" if decaying else "schedule=constant schedule.eta=…"
+    prescribed = PRESCRIBED[kind](setting)
+    by_hand = " ".join(
+        [f"schedule={prescribed.name}", *(f"schedule.{key}=…" for key in prescribed.parameters)]
     )
-    if math.isinf(given.b):
+    if math.isinf(setting.b):
         raise InputError(
             f"schedule={kind} is derived from b, and these data are unbounded (as data.law=gaussian is). "
-            f"Use a bounded law, or {own}"
+            f"Use a bounded law, or {by_hand}"
         )
-    if decaying and not start.shared:
+    if setting.random_start and "t0" in prescribed.parameters:
         raise InputError(
-            f"schedule={kind} is derived from Δ⁰, and init=gaussian draws it. Use init=basin, or {own}"
+            f"schedule={kind} is derived from Δ⁰, and init=gaussian draws it. Use init=basin, or {by_hand}"
         )
-    if isinstance(schedule, InverseTime) and math.isinf(schedule.t0):
+    if not all(map(math.isfinite, prescribed.parameters.values())):
         raise InputError(
-            f"schedule={kind} has no finite t₀ at Δ⁰ = {given.initial_distance:g}. Change init.distance, or use {own}"
+            f"schedule={kind} has no finite t₀ at Δ⁰ = {setting.initial_distance:g}. "
+            f"Change init.distance, or use {by_hand}"
         )
+    return prescribed
+
+
+def users_schedule(config: Config, changed: Mapping[str, Any] = {}) -> Formula:
+    """`changed` takes the place of some of the group's keys."""
+    name, arguments = config.options["schedule"], {**plugins.arguments_of(config, "schedule"), **changed}
+    sizes = plugins.load_function(config, "schedule", arguments)
+    schedule = Formula(name, plugins.Checked(f"the schedule {name}", sizes, _step_sizes), arguments)
+    schedule.at(np.arange(1, 11))
     return schedule
+
+
+def _step_sizes(result: Any, t: Floats) -> Floats:
+    return plugins.numbers_at(result, t, finite=True)

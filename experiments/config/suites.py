@@ -1,6 +1,8 @@
 """The lists of runs behind the make targets, from conf/suites.yaml."""
 
+import shlex
 from dataclasses import dataclass
+from functools import cache
 
 from .catalogue import BUNDLED, read_yaml
 from .overrides import key_of
@@ -27,3 +29,22 @@ def read_suite(name: str, *, quick: bool) -> Suite:
         if quick:
             suite.caveats.append(f"Quick run: {suites[part]['quick_caveat']}")
     return suite
+
+
+def quick_caveats(command: str) -> list[str]:
+    """What a run of a quick suite cannot show. It is known by its keys, so the note follows it into any report."""
+    keys = shlex.split(command)[1:]
+    if keys[:1] == ["--config-dir"]:
+        keys = keys[2:]
+    return [caveat for own, caveat in _shortened_runs() if keys[: len(own)] == own]
+
+
+@cache
+def _shortened_runs() -> list[tuple[list[str], str]]:
+    shortened = []
+    for name in read_yaml(BUNDLED / "suites.yaml"):
+        quick, full = read_suite(name, quick=True), read_suite(name, quick=False)
+        for run, keys in quick.runs.items():
+            if keys != full.runs[run]:
+                shortened += [(keys, f"Suite {name}. {caveat}") for caveat in quick.caveats]
+    return shortened

@@ -12,9 +12,7 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from krasulina_core.errors import InputError
-
-from ..errors import Halted
+from krasulina_core.errors import Halted, InputError
 
 CONNECT_SECONDS = 4
 DISTRIBUTION = "matrix-krasulina"

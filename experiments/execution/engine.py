@@ -6,19 +6,20 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from krasulina_core.arrays import Ints
+from krasulina_core.errors import Halted
 from krasulina_core.verification.paths import Paths
 
-from ..errors import Halted
 from .blocks import Ledger, take_piece
+from .case import Case
 from .checkpoints import Checkpoint
 from .cluster import Cluster
+from .cost import holds_the_gil
 from .pools import Pool, Processes, Threads, usable_cores
-from .simulation import Simulation
 
 # Python work that takes less than this is over before worker processes have started.
 PROCESSES_FROM_SECONDS = 2.0
@@ -61,32 +62,35 @@ class Workers:
             raise Halted("workers: a worker process died. If memory ran out, use fewer workers") from None
 
 
-class Engine:
-    """`report` is told of work as it is done, in estimated seconds; `seconds` is the whole run's estimate."""
+class Progress(Protocol):
+    """Work is counted in estimated seconds of one core."""
 
-    def __init__(
-        self,
-        workers: Workers,
-        checkpoints: Path,
-        owner: str,
-        seconds: float,
-        report: Callable[[float, bool], None],
-    ) -> None:
-        self._workers, self._seconds, self._report = workers, seconds, report
+    total: float
+
+    def advance(self, work: float, *, resumed: bool = False) -> None: ...
+
+
+class Engine:
+    def __init__(self, workers: Workers, checkpoints: Path, owner: str, progress: Progress) -> None:
+        self._workers, self._progress = workers, progress
         self._checkpoint = partial(Checkpoint, checkpoints, owner=owner)
 
-    def simulate(self, simulation: Simulation) -> Paths:
-        checkpoint = self._checkpoint(simulation.name)
-        ledger = Ledger(simulation, checkpoint.load())
-        self._report(ledger.done * simulation.seconds, True)
+    def expect(self, seconds: float) -> None:
+        """Add work that could not be foreseen when the run was planned."""
+        self._progress.total += seconds
+
+    def simulate(self, case: Case) -> Paths:
+        checkpoint = self._checkpoint(case.name)
+        ledger = Ledger(case, checkpoint.load())
+        self._progress.advance(ledger.done * case.seconds, resumed=True)
         if ledger.done == 1:
             return ledger.paths()
-        pool = self._workers.pool(python=simulation.holds_the_gil, seconds=self._seconds)
-        problem, running = pool.share(simulation.problem), set[Future[Any]]()
+        pool = self._workers.pool(python=holds_the_gil(case.problem), seconds=self._progress.total)
+        shared, running = pool.share((case.problem, case.metrics)), set[Future[Any]]()
 
         def continue_with(block: Ints) -> None:
             if (times := ledger.next_times(block)) is not None:
-                running.add(pool.submit(take_piece, problem, ledger.trials.take(block), times))
+                running.add(pool.submit(take_piece, shared, ledger.trials.take(block), times))
 
         for block in ledger.blocks(pool.size):
             continue_with(block)
@@ -95,7 +99,7 @@ class Engine:
             for future in _some_finished(running):
                 ledger.enter(piece := future.result())
                 continue_with(piece.trials.ids)
-            self._report((ledger.done - before) * simulation.seconds, False)
+            self._progress.advance((ledger.done - before) * case.seconds)
             checkpoint.save_if_due(ledger.arrays)
         checkpoint.save(ledger.arrays())
         return ledger.paths()
@@ -107,7 +111,7 @@ class Engine:
         checkpoint, each = self._checkpoint(name), seconds / max(len(items), 1)
         saved = checkpoint.load()
         results: dict[int, Any] = dict(json.loads(saved["results"].tobytes())) if saved else {}
-        self._report(len(results) * each, True)
+        self._progress.advance(len(results) * each, resumed=True)
 
         def arrays() -> dict[str, Any]:
             return {"results": np.frombuffer(json.dumps(list(results.items())).encode(), np.uint8)}
@@ -122,7 +126,7 @@ class Engine:
             while running:
                 for future in _some_finished(running):
                     results[numbers[future]] = future.result()
-                    self._report(each, False)
+                    self._progress.advance(each)
                 checkpoint.save_if_due(arrays)
             checkpoint.save(arrays())
         return [results[number] for number in range(len(items))]

@@ -15,7 +15,7 @@ from typing import Any, Protocol
 import cloudpickle
 import psutil
 
-from ..errors import Halted
+from krasulina_core.errors import Halted
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 

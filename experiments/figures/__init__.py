@@ -14,7 +14,7 @@ DOTS_PER_INCH = 130
 
 def draw(run: SavedRun) -> Figure:
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        figure: Figure = import_module(f".{run.summary['experiment']}", __name__).draw(run)
+        figure: Figure = import_module(f".{run.typed.experiment}", __name__).draw(run)
     return figure
 
 
@@ -24,7 +24,7 @@ def caption(experiment: str) -> str:
 
 
 def save_figure(run: SavedRun) -> None:
-    figure, stem = draw(run), run.summary["experiment"]
+    figure, stem = draw(run), run.typed.experiment
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         with replacing(run.path / f"{stem}.png") as file:
             figure.savefig(file, format="png", dpi=DOTS_PER_INCH)

@@ -16,19 +16,19 @@ LARGEST_SHOWN = 1e6
 
 
 def draw(run: SavedRun) -> Figure:
-    claims, config = run.claims, run.summary["config"]
+    claims, config = run.typed.claims, run.typed.config
     instances = f"{config['audit']['instances']:,.0f} random instances"
     text = f"{instances} of each one-step statement, then a search; seed {config['seed']}"
     figure = picture("The audit: which steps are true, and how tight", [text], 8.6, 2.2 + 0.22 * len(claims))
     axes = figure.subplots()
     points: dict[tuple[str, str, str, str], list[tuple[float, int]]] = {}
     for row, claim in enumerate(claims):
-        if claim["verdict"] != "holds" or not claim["slack"]:
-            false = claim["verdict"] == "violated"
+        if claim.verdict != "holds" or not claim.slack:
+            false = claim.verdict == "violated"
             words = (
                 "violated: a counterexample is confirmed"
-                if false and claim["evidence"] == "exact"
-                else claim["verdict"]
+                if false and claim.evidence == "exact"
+                else claim.verdict
             )
             axes.annotate(
                 words,
@@ -40,8 +40,8 @@ def draw(run: SavedRun) -> Figure:
                 color=RED if false else GREY,
             )
             continue
-        slack, typical = min(claim["slack"], LARGEST_SHOWN), claim["numbers"].get("typical_tightness")
-        if claim["case"] != "search":
+        slack, typical = min(claim.slack, LARGEST_SHOWN), claim.numbers.get("typical_tightness")
+        if claim.case != "search":
             points.setdefault(("a simulated run", "s", GREY, GREY), []).append((slack, row))
             continue
         points.setdefault(("closest instance found", "o", BLUE, BLUE), []).append((slack, row))
@@ -63,7 +63,7 @@ def draw(run: SavedRun) -> Figure:
     log_axis(
         axes, "x", 0.8, max(100, positive_range([x for places in points.values() for x, _ in places])[1])
     )
-    axes.set_yticks(range(len(claims)), [textwrap.shorten(claim["id"], 40) for claim in claims], fontsize=8.5)
+    axes.set_yticks(range(len(claims)), [textwrap.shorten(claim.id, 40) for claim in claims], fontsize=8.5)
     axes.set(
         ylim=(len(claims) - 0.4, -0.6), xlabel="slack: the larger side over the smaller (shown up to 10⁶)"
     )

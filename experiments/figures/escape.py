@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..store.outcome import Record
 from ..store.saved import SavedRun
+from ..store.summary import Json
 from ..wording import number
 from .style import (
     BLACK,
@@ -36,22 +36,22 @@ MARKS = {
 
 
 def draw(run: SavedRun) -> Figure:
-    config, details = run.summary["config"], run.summary["details"]
-    cases = list(run.summary["cases"].values())
+    config, details = run.typed.config, run.typed.details
+    cases = list(run.typed.cases.values())
     swept, first = details["swept"], cases[0]
-    fixed = ", ".join(part for part in first["setting"].split(", ") if not part.startswith(("η", "t₀")))
+    fixed = first.setting_in_words(without=[swept])
     text = [
-        first["data"],
-        f"{fixed}; {number(first['steps'])} steps, {first['trials']:,} trials, seed {config['seed']}",
+        first.data,
+        f"{fixed}; {number(first.steps)} steps, {first.trials:,} trials, seed {config['seed']}",
     ]
     figure = picture("The chance of leaving the basin", text, 8.6, 5.6)
     axes = figure.subplots()
 
-    in_units_of_b = swept == "eta" and "b" in first["constants"]
-    unit, symbol = (first["constants"]["b"], "ηb") if in_units_of_b else (1, "η")
-    x = [unit * case["constants"][swept] for case in cases]
+    in_units_of_b = swept == "eta" and "b" in first.constants
+    unit, symbol = (first.constants["b"], "ηb") if in_units_of_b else (1, "η")
+    x = [unit * case.constants[swept] for case in cases]
     marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
-    low, high = positive_range(_estimates(axes, x, [case["escape"] for case in cases]), [config["delta"], 1])
+    low, high = positive_range(_estimates(axes, x, [case.escape for case in cases]), [config["delta"], 1])
     axes.axhline(config["delta"], color=RED, ls="--", label=f"δ = {number(config['delta'])}")
     if curve := details.get("sharp_bound"):
         axes.plot(curve["t0"], curve["bound"], color=GREEN, label="sharp bound")
@@ -67,7 +67,7 @@ def draw(run: SavedRun) -> Figure:
     return figure
 
 
-def _estimates(axes: Axes, x: list[float], escapes: list[Record]) -> list[float]:
+def _estimates(axes: Axes, x: list[float], escapes: list[Json]) -> list[float]:
     """Returns the values that the axis must show."""
     kinds: dict[tuple[str, str, str], list[tuple[float, float, float, float]]] = {}
     for position, escape in zip(x, escapes, strict=True):

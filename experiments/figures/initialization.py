@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
-from krasulina_core.theory.setting import start_radius
+from krasulina_core.verification.setting import start_radius
 
 from ..store.saved import SavedRun
 from ..wording import number
@@ -21,9 +21,9 @@ LEMMAS = {"lemma4": ("Lemma 4", RED, "--"), "lemma4_sharp": ("Sharp Lemma 4", GR
 
 
 def draw(run: SavedRun) -> Figure:
-    ((name, case),) = run.summary["cases"].items()
+    ((name, case),) = run.typed.cases.items()
     figure = picture(
-        "Lemma 4: a Gaussian start", ["; ".join(parameters(case, run.summary["config"]["seed"]))], 11, 4.8
+        "Lemma 4: a Gaussian start", ["; ".join(parameters(case, run.typed.config["seed"]))], 11, 4.8
     )
     left, middle, right = figure.subplots(1, 3, width_ratios=(3, 2, 3))
     _overlaps(left, run, name)
@@ -35,7 +35,7 @@ def draw(run: SavedRun) -> Figure:
 
 
 def _overlaps(axes: Axes, run: SavedRun, name: str) -> None:
-    details, overlaps = run.summary["details"], run.summary["cases"][name]["k"] - run.distances(name)[:, 0]
+    details, overlaps = run.typed.details, run.typed.cases[name].k - run.distances(name)[:, 0]
     counts, edges = np.histogram(overlaps, 100, (0, 1.05 * overlaps.max()), density=True)
     axes.stairs(
         counts, edges, fill=True, color=SKY, label=f"measured; kk′/d = {number(details['mean_overlap'])}"
@@ -47,31 +47,29 @@ def _overlaps(axes: Axes, run: SavedRun, name: str) -> None:
 
 
 def _failures(axes: Axes, run: SavedRun) -> None:
-    numbers = [claim["numbers"] for claim in run.claims]
-    allowed, limits = [each["bound"] for each in numbers], [each["high"] for each in numbers]
-    axes.hlines(allowed, [-0.25, 0.75], [0.25, 1.25], color=RED, lw=2, label="allowed")
+    claims = [claim for claim in run.typed.claims if claim.numbers]
+    numbers, places = [claim.numbers for claim in claims], np.arange(len(claims))
+    allowed, limits = [min(each["bound"] or 1, 1) for each in numbers], [each["high"] for each in numbers]
+    axes.hlines(allowed, places - 0.25, places + 0.25, color=RED, lw=2, label="allowed")
     axes.plot(limits, "v", color=BLUE, label="upper limit, level 1e-3")
     if any(each["count"] for each in numbers):
         axes.plot([each["estimate"] or np.nan for each in numbers], "o", color=BLUE, label="measured")
     low, high = positive_range(allowed, limits, [each["estimate"] for each in numbers], [1])
     log_axis(axes, "y", low, high)
-    labels = [
-        f"{LEMMAS[claim['id']][0]}: {claim['numbers']['count']:,} fell\n{claim['verdict']}"
-        for claim in run.claims
-    ]
-    axes.set_xticks([0, 1], [label.replace("Sharp Lemma 4", "Sharp") for label in labels], fontsize=8.5)
+    labels = [f"{LEMMAS[claim.id][0]}: {claim.numbers['count']:,} fell\n{claim.verdict}" for claim in claims]
+    axes.set_xticks(places, [label.replace("Sharp Lemma 4", "Sharp") for label in labels], fontsize=8.5)
     axes.set(xlim=(-0.5, 1.5), ylabel="P(tr(UP) under the threshold)")
 
 
 def _start_condition(axes: Axes, run: SavedRun, name: str) -> None:
-    case, chances = run.summary["cases"][name], run.summary["details"]["start_condition"]
-    rows, radius = [each["rows"] for each in chances], start_radius(run.summary["config"]["tau"])
+    case, chances = run.typed.cases[name], run.typed.details["start_condition"]
+    rows, radius = [each["rows"] for each in chances], start_radius(run.typed.config["tau"])
     axes.plot(
         rows, [each["estimate"] for each in chances], "o", color=BLUE, ms=4, label="measured, with its limits"
     )
     intervals(axes, rows, chances)
-    if case["k"] == 1 and case["d"] > 1:
-        grid = np.linspace(1, case["d"] - 0.5, 400)
-        exact = special.betainc((case["d"] - grid) / 2, grid / 2, radius)
+    if case.k == 1 and case.d > 1:
+        grid = np.linspace(1, case.d - 0.5, 400)
+        exact = special.betainc((case.d - grid) / 2, grid / 2, radius)
         axes.plot(grid, exact, color=BLACK, ls=":", label="exact, from the beta distribution")
     axes.set(xlabel="rows k′", ylabel=f"P(Δ⁰ ≤ {number(radius)})")

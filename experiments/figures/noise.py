@@ -5,13 +5,14 @@ from itertools import cycle
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..store.outcome import Record
 from ..store.saved import SavedRun
+from ..store.summary import Json
 from ..wording import number
 from .style import COLOURS, legend_below, log_axis, picture, positive_range, step_axis
 
 CAPTION = (
-    "Top: the paper's figure, in which the step shrinks as the noise ρ grows. Bottom: one step for all. At one "
+    "Top: the paper's figure, with steps that were chosen to give its plateaus; they shrink as the noise ρ grows. "
+    " Bottom: one step for all. At one "
     "step the curves fall together and differ only in their plateau, so the slower fall above is the step's "
     "doing. With no noise there is no plateau: that curve leaves the panel, and its legend says where it ends."
 )
@@ -20,7 +21,7 @@ DEPTH = 1e-7
 
 
 def draw(run: SavedRun) -> Figure:
-    curves, config = run.summary["details"]["curves"], run.summary["config"]
+    curves, config = run.typed.details["curves"], run.typed.config
     columns = list(dict.fromkeys((curve["k"], curve["d"]) for curve in curves))
     text = (
         f"Gaussian data with k eigenvalues 1 and a flat tail that sums to kρ; {config['trials']:,} trials, seed "
@@ -29,7 +30,7 @@ def draw(run: SavedRun) -> Figure:
     figure = picture("From low rank to full rank", [text], max(3.2 * len(columns), 7), 8.8)
     grid = figure.subplots(2, len(columns), squeeze=False)
     for row, (panel, title) in zip(
-        grid, {"paper": "the paper's steps", "fixed": "one step"}.items(), strict=True
+        grid, {"paper": "steps fitted to the paper", "fixed": "one step"}.items(), strict=True
     ):
         for axes, (k, d) in zip(row, columns, strict=True):
             _panel(
@@ -40,21 +41,21 @@ def draw(run: SavedRun) -> Figure:
     return figure
 
 
-def _panel(axes: Axes, run: SavedRun, curves: list[Record]) -> None:
+def _panel(axes: Axes, run: SavedRun, curves: list[Json]) -> None:
     shown, plateaus = [], []
     for curve, colour in zip(curves, cycle(COLOURS), strict=False):
-        rows, case = run.curves(curve["case"]), run.summary["cases"][curve["case"]]
+        rows, case = run.curves(curve["case"]), run.typed.cases[curve["case"]]
         label = f"ρ = {number(curve['rho'])}, η = {number(curve['eta'])}"
-        if "predicted_plateau" in case:
-            axes.axhline(case["predicted_plateau"], color=colour, ls=":", lw=1.2)
-            plateaus.append(case["predicted_plateau"])
+        if case.predicted_plateau:
+            axes.axhline(case.predicted_plateau, color=colour, ls=":", lw=1.2)
+            plateaus.append(case.predicted_plateau)
         else:
-            last, floor = rows["median"].iloc[-1], case["rounding_floor"]
+            last, floor = rows["median"].iloc[-1], case.rounding_floor
             label += f": to {number(last, 1)}" if last > floor else f": under {number(floor, 1)}"
         axes.plot(rows["t"], rows["median"], color=colour, label=label)
         axes.fill_between(rows["t"], rows["q05"], rows["q95"], color=colour, alpha=0.22, lw=0)
         shown.append(rows["median"])
-        step_axis(axes, case["steps"])
+        step_axis(axes, case.steps)
     low, high = positive_range(*shown, plateaus)
     log_axis(axes, "y", max(low, DEPTH * min(plateaus, default=0)), min(high, 3 * curves[0]["k"]))
     axes.locator_params(axis="x", nbins=3)

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
-from ..store.outcome import Record
+from ..store.summary import CaseRecord
 from ..wording import number, power_of_ten
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -73,9 +73,12 @@ def _under(heading: Text, text: str) -> Annotation:
     )
 
 
-def parameters(case: Record, seed: int) -> list[str]:
-    rule = "" if case.get("algorithm", "krasulina") == "krasulina" else f"algorithm {case['algorithm']}; "
-    return [rule + case["data"], f"{case['setting']}; {case['trials']:,} trials, seed {seed}"]
+def parameters(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
+    rule = "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
+    return [
+        rule + (case.data if dimension else case.data_in_words(dimension=False)),
+        f"{case.setting}; {case.trials:,} trials, seed {seed}",
+    ]
 
 
 def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> None:

@@ -3,8 +3,9 @@
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
-from .panels import bounds, distance_axis, prediction, time_axis
-from .style import BLUE, GREY, SKY, legend_below, parameters, picture
+from .claims import with_claim_panels
+from .panels import bounds, distance_axis, expectation, prediction, time_axis
+from .style import BLUE, GREY, SKY, legend_below, parameters
 
 CAPTION = (
     "Single trials, their median and their spread. Where the mean rises above the band, a few slow trials carry "
@@ -14,11 +15,10 @@ SHOWN_TRIALS = 8
 
 
 def draw(run: SavedRun) -> Figure:
-    ((name, case),) = run.summary["cases"].items()
-    figure = picture(
-        "The distance to the top subspace", parameters(case, run.summary["config"]["seed"]), 8, 5.4
-    )
-    axes, curves = figure.subplots(), run.curves(name)
+    ((name, case),) = run.typed.cases.items()
+    text = parameters(case, run.typed.config["seed"])
+    figure, top = with_claim_panels(run, name, "The distance to the top subspace", text, 8, 5.4)
+    axes, curves = top.subplots(), run.curves(name)
     x = time_axis(axes, curves, case)
     trials = axes.plot(x, run.distances(name)[:SHOWN_TRIALS].T, color=GREY, lw=0.5, alpha=0.6)
     trials[0].set_label(f"the first {len(trials)} trials")
@@ -27,8 +27,8 @@ def draw(run: SavedRun) -> Figure:
     )
     axes.plot(x, curves["median"], color=BLUE, ls="--", label="median")
     axes.plot(x, curves["mean"], color=BLUE, lw=2, label="mean")
-    drawn = bounds(axes, run, name, x)
+    drawn = expectation(axes, curves, x) + bounds(axes, run, name, x)
     prediction(axes, curves, x)
-    distance_axis(axes, case["rounding_floor"], curves["q05"], curves["q95"], curves["mean"], *drawn)
+    distance_axis(axes, case.rounding_floor, curves["q05"], curves["q95"], curves["mean"], *drawn)
     legend_below(axes, columns=3)
     return figure

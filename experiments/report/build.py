@@ -6,13 +6,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..measurements import HEADERS
 from ..store.files import write_text
 from ..store.folder import Destination
+from ..tables import MEASUREMENT_HEADERS
 from . import escaping
-from .claims import gather, sections
+from .claims import gather, sections, sides
 from .figures import place_figures
-from .finding import PAGE, find_runs
+from .folders import PAGE, find_runs
 from .mathematics import typeset
 from .runs import read_run
 
@@ -35,8 +35,9 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
         "troubled": [run for run in found if run.troubles],
         "caveats": list(dict.fromkeys(caveat for run in found for caveat in run.caveats)),
         "figures": place_figures(claims, readable),
-        "measurement_headers": HEADERS,
+        "measurement_headers": MEASUREMENT_HEADERS,
         "typeset": typeset,
+        "sides": sides,
         "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     }
     folder = Destination(folder).resolve("report")

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ..verdicts import Row, verdict_rows
+from ..store.summary import ClaimRecord, HypothesisRecord
+from ..tables import Row, verdict_rows
 from ..wording import number
-from .entries import EVIDENCE, VERDICTS, Entry
 from .runs import Run
 
+# The most telling first: a case that claims nothing never hides one that does.
+VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
+EVIDENCE = ("exact", "certified", "empirical")
+RELATIONS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The experiments whose figures draw the bounds themselves.
 DRAWING_BOUNDS = ("theorem1", "theorem2", "initialization")
 UNEXPECTED, SIMULATED = "Unexpected", "Checked by simulation"
@@ -19,7 +23,7 @@ ERRATA, SEARCHED = "Known errata", "Checked by a search for counterexamples"
 
 class Judgement(NamedTuple):
     run: Run
-    entry: Entry
+    entry: ClaimRecord
 
 
 @dataclass(eq=False)
@@ -42,7 +46,7 @@ class ReportedClaim:
     @cached_property
     def shown(self) -> Judgement:
         """The case whose hypotheses, figure and command stand for the claim."""
-        return min(self._deciding, key=lambda j: (j.run.experiment not in DRAWING_BOUNDS, j.entry.slack))
+        return min(self._deciding, key=lambda j: (j.run.experiment not in DRAWING_BOUNDS, j.entry.closeness))
 
     @property
     def expected_violation(self) -> bool:
@@ -57,15 +61,15 @@ class ReportedClaim:
     def evidence(self) -> str:
         """One case is enough to violate a claim, so that takes the strongest; other verdicts, the weakest."""
         choose = min if self.verdict == "violated" else max
-        return choose((str(entry.record["evidence"]) for _, entry in self._deciding), key=EVIDENCE.index)
+        return choose((entry.evidence for _, entry in self._deciding), key=EVIDENCE.index)
 
     @property
     def slack(self) -> str:
-        return number(min((entry for _, entry in self._deciding), key=lambda e: e.slack).record["slack"])
+        return number(min((entry for _, entry in self._deciding), key=lambda e: e.closeness).slack)
 
     @property
     def counts(self) -> str:
-        tally = Counter(entry.verdict for _, entry in self.judgements)
+        tally = Counter[str](entry.verdict for _, entry in self.judgements)
         if len(tally) == 1:
             return str(tally.total())
         return ", ".join(f"{tally[each]} {each}" for each in VERDICTS if each in tally).replace(
@@ -78,7 +82,7 @@ class ReportedClaim:
         return [
             (run, row)
             for run in runs
-            for row in verdict_rows([each.entry.record for each in self.judgements if each.run is run])
+            for row in verdict_rows([each.entry for each in self.judgements if each.run is run])
         ]
 
     @property
@@ -87,18 +91,17 @@ class ReportedClaim:
             return UNEXPECTED
         if self.erratum:
             return ERRATA
-        simulated = any(entry.record["case"] in run.cases for run, entry in self.judgements)
+        simulated = any(entry.case in run.cases for run, entry in self.judgements)
         return SIMULATED if simulated else SEARCHED
 
 
 def gather(runs: Sequence[Run]) -> list[ReportedClaim]:
-    """A changed bound is a claim of its own, and so is another statement under the same id."""
+    """A changed bound or another rule makes a claim of its own, and so does another statement under one id."""
     claims: dict[tuple[str, str, str, str, bool], ReportedClaim] = {}
     for run in runs:
         for entry in run.entries:
-            record = entry.record
-            title = f"{record['title']} [{entry.change}]" if entry.change else record["title"]
-            key = (record["id"], title, record["source"], record["statement"], record["erratum"])
+            title = f"{entry.title} [{changed}]" if (changed := entry.changes.describe()) else entry.title
+            key = (entry.id, title, entry.source, entry.statement, entry.erratum)
             claims.setdefault(key, ReportedClaim(*key, [])).judgements.append(Judgement(run, entry))
     return list(claims.values())
 
@@ -110,3 +113,9 @@ def sections(claims: Sequence[ReportedClaim]) -> dict[str, list[ReportedClaim]]:
         for heading in (UNEXPECTED, SIMULATED, ERRATA, SEARCHED)
         if (members := [claim for claim in claims if claim.section == heading])
     }
+
+
+def sides(saved: HypothesisRecord) -> str:
+    """The two sides of a hypothesis, where they are worth reading."""
+    hypothesis, relation = saved.restored, RELATIONS[saved.relation] if saved.met else "against"
+    return f"{number(hypothesis.left, 4)} {relation} {number(hypothesis.right, 4)}" * hypothesis.has_numbers

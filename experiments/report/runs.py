@@ -6,15 +6,14 @@ from pathlib import Path
 
 from krasulina_core.errors import InputError
 
-from ..measurements import measurement_row
-from ..runners.registry import QUESTIONS
+from ..config.suites import quick_caveats
+from ..runners import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
-from ..store.outcome import Record
 from ..store.saved import read_summary, read_trajectories
+from ..store.summary import CaseRecord, ClaimRecord, Summary
+from ..tables import measurement_row
 from ..wording import number
-from .caveats import quick_caveats
-from .entries import Entry, read_entry
 
 PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"
 
@@ -31,7 +30,7 @@ class Run:
     command: str = ""
     finished: str = ""
     provenance: str = ""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ClaimRecord] = field(default_factory=list)
     cases: dict[str, str] = field(default_factory=dict)
     measurements: list[tuple[str, ...]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -56,20 +55,20 @@ class Run:
 
 def read_run(path: Path, name: str) -> Run:
     try:
-        summary = read_summary(path)
+        _, summary = read_summary(path)
         run = _from_summary(path, name, summary)
     except InputError as error:
         return Run(path, name, [str(error)], unfinished=_is_unfinished(path))
     except OSError as error:
         return Run(path, name, [f"cannot read {path}: {error.strerror}"])
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (KeyError, ValueError) as error:
         return Run(path, name, [f"{path / SUMMARY} is damaged ({type(error).__name__}: {error})"])
 
     # A copy such as results/reference has neither of these files, and the report needs neither.
     if (path / IDENTITY).exists() or (path / TRAJECTORIES).exists():
         try:
             read_trajectories(path, summary)
-        except (InputError, TypeError) as error:
+        except InputError as error:
             run.troubles.append(str(error))
     try:
         return replace(run, png=_read_png(path / f"{run.experiment}.png"))
@@ -84,36 +83,36 @@ def _is_unfinished(path: Path) -> bool:
         return False
 
 
-def _from_summary(path: Path, name: str, summary: Record) -> Run:
-    if summary["experiment"] not in QUESTIONS:
-        raise ValueError(f"there is no experiment {summary['experiment']!r}")
+def _from_summary(path: Path, name: str, summary: Summary) -> Run:
+    if summary.experiment not in QUESTIONS:
+        raise ValueError(f"there is no experiment {summary.experiment!r}")
     counterexamples = (path / COUNTEREXAMPLES).glob("*.json")
     return Run(
         path,
         name,
-        experiment=summary["experiment"],
-        command=str(summary["command"]),
-        finished=str(summary.get("finished", "")),
+        experiment=summary.experiment,
+        command=summary.command,
+        finished=summary.finished,
         provenance=_provenance(summary),
-        entries=[read_entry(claim) for claim in summary["claims"]],
-        cases={case: _describe(record) for case, record in summary["cases"].items()},
-        measurements=[measurement_row(entry) for entry in summary["measurements"]],
-        notes=[str(note) for note in summary["notes"]],
-        caveats=quick_caveats(str(summary["command"])),
+        entries=summary.claims,
+        cases={case: _describe(record) for case, record in summary.cases.items()},
+        measurements=[measurement_row(entry) for entry in summary.measurements],
+        notes=summary.notes,
+        caveats=quick_caveats(summary.command),
         replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
     )
 
 
-def _describe(case: Record) -> str:
-    steps = f" of {number(case['steps'])} steps" if case["steps"] else ""
-    return f"{case['data']}; {case['setting']}; {number(case['trials'])} trials{steps}"
+def _describe(case: CaseRecord) -> str:
+    steps = f" of {number(case.steps)} steps" if case.steps else ""
+    return f"{case.data}; {case.setting}; {number(case.trials)} trials{steps}"
 
 
-def _provenance(summary: Record) -> str:
-    parts = [f"{package} {version}" for package, version in summary.get("versions", {}).items()]
-    if commit := summary.get("commit"):
+def _provenance(summary: Summary) -> str:
+    parts = [f"{package} {version}" for package, version in summary.versions.items()]
+    if commit := summary.commit:
         parts.append(f"commit {commit}")
-    if hardware := summary.get("hardware"):
+    if hardware := summary.hardware:
         parts.append("{system} {machine} ({cpu}, {cores} cores)".format_map(hardware))
     return ", ".join(parts)
 

@@ -1,21 +1,24 @@
 """A verdict on every statement of the appendix."""
 
-from dataclasses import replace
+from contextlib import nullcontext
 from itertools import chain
-from typing import Any
+from typing import Annotated
 
-from krasulina_core import StepInequality
+from pydantic import Field
+
 from krasulina_core.audit.catalogue import CLAIMS, audit
 from krasulina_core.errors import InputError
-from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP
+from krasulina_core.verification.claims import Claim
 
-from ..config.claims import users_claims
+from ..config.claims import users_inequalities
 from ..config.compose import compose
 from ..config.config import Config
+from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.plugins import users_code
 from ..execution.engine import Engine
-from ..store.outcome import Outcome, Record
-from .base import Experiment
+from ..experiment import Experiment
+from ..store.outcome import Outcome
+from ..store.summary import ClaimRecord, Json
 from .initialization import Initialization
 from .theorem1 import Theorem1
 from .theorem2 import Theorem2
@@ -25,40 +28,37 @@ SIMULATED: dict[str, type[Theorem1 | Theorem2 | Initialization]] = {
     "theorem2": Theorem2,
     "initialization": Initialization,
 }
-SIMULATED_IDS = {
-    "theorem1": [claim.id for claim in Theorem1.claims],
-    "theorem2": [claim.id for claim in Theorem2.claims],
-    "initialization": [LEMMA4.id, LEMMA4_SHARP.id],
-}
 CASE = "search"
+
+
+class AuditKeys(Keys):
+    claims: Several[Text] | None
+    instances: Annotated[Count, Field(le=10**7)]
+    runs: dict[str, list[Text]]
 
 
 class Audit(Experiment):
     """With `claim=`, only the user's claims are audited, unless `audit.claims` names others."""
 
-    ignores = ("data", "init", "schedule", "algorithm", "trials", "steps", "tau", "delta")
+    ignores = ("data", "init", "schedule", "algorithm", "trials", "steps", "tau", "delta", "metrics")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys, own = config.tree.section("audit"), users_claims(config, StepInequality, taken=CLAIMS)
-        known = list(dict.fromkeys(chain(*SIMULATED_IDS.values(), (claim.id for claim in CLAIMS))))
-        self._wanted = set() if own else set(known)
-        if keys.is_set("claims"):
-            self._wanted = {each.choice("claims", known) for each in keys.entries("claims")}
+        keys, own = config.group("audit", AuditKeys), users_inequalities(config, taken=CLAIMS)
+        known = list(
+            dict.fromkeys(claim.id for claim in chain(*(each.claims for each in SIMULATED.values()), CLAIMS))
+        )
+        self._wanted = {choice("audit.claims", each, known) for each in keys.claims or ([] if own else known)}
         self._searched = [*(claim for claim in CLAIMS if claim.id in self._wanted), *own]
-        self._instances = keys.integer("instances", most=10**7)
+        self._instances = keys.instances
 
         self._runs: list[Experiment] = []
-        for name, overrides in keys.section("runs").values.items():
-            run = replace(
-                compose(overrides),
-                seed=config.seed,
-                bound_scale=config.bound_scale,
-                judge_from=config.judge_from,
-            )
+        inherited = {key: getattr(config, key) for key in ("seed", "bound_scale", "judge_from")}
+        for name, overrides in keys.runs.items():
+            run = compose(overrides).model_copy(update=inherited)
             if run.experiment not in SIMULATED:
                 raise InputError(f"audit.runs.{name} must be an experiment among {', '.join(SIMULATED)}")
-            if self._wanted.intersection(SIMULATED_IDS[run.experiment]):
+            if any(claim.id in self._wanted for claim in SIMULATED[run.experiment].claims):
                 self._runs.append(SIMULATED[run.experiment](run, name))
         self.cases = [case for run in self._runs for case in run.cases]
 
@@ -73,20 +73,24 @@ class Audit(Experiment):
     def conduct(self, engine: Engine) -> Outcome:
         outcome = Outcome()
         for run in self._runs:
-            part = run.conduct(engine)
-            outcome.cases |= part.cases
-            outcome.claims += [claim for claim in part.claims if claim["id"] in self._wanted]
-            outcome.notes += part.notes if isinstance(run, Theorem2) else []
+            outcome.cases |= run.conduct(engine).cases
+        for result in outcome.cases.values():
+            result.findings = [each for each in result.findings if each.claim.id in self._wanted]
+            result.measurements = []
         shared, numbers = (self._searched, self.config.seed, self._instances), range(len(self._searched))
         for claim, counterexample in engine.map(CASE, _search, shared, numbers, self._search_seconds):
-            outcome.claims.append(claim)
+            outcome.searched.append(ClaimRecord.model_validate(claim))
             if counterexample:
                 outcome.counterexamples[claim["id"]] = counterexample
         return outcome
 
 
-def _search(shared: tuple[list[Any], int, int], number: int) -> tuple[Record, Record | None]:
+def _search(shared: tuple[list[Claim], int, int], number: int) -> tuple[Json, Json | None]:
     claims, seed, instances = shared
-    with users_code(f"the claim {claims[number].id}"):
-        audited = audit(claims[number], seed=seed, instances=instances)
-    return audited.finding.record(CASE), audited.counterexample
+    claim = claims[number]
+    # An error in a built-in claim is a bug of ours, and not bad input.
+    with (
+        nullcontext() if any(claim.id == each.id for each in CLAIMS) else users_code(f"the claim {claim.id}")
+    ):
+        audited = audit(claim, seed=seed, instances=instances)
+    return ClaimRecord.of(audited.finding, CASE).plain(), audited.counterexample

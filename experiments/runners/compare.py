@@ -1,29 +1,39 @@
 """Several rules from the same starts on the same samples, each at the best step of one shared grid."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.theory import predictions
 from krasulina_core.verification.paths import Paths
 
-from ..config.algorithm import RULES
+from ..config.algorithm import RULES, build_rule, rule_name
 from ..config.config import Config
 from ..config.data import build_law
+from ..config.keys import AnyNumberOf, Count, Keys, Positive, Several, Text, choice
+from ..execution.case import Case
 from ..execution.engine import Engine
-from ..execution.simulation import Simulation
-from ..store.outcome import Outcome, Record
+from ..experiment import Experiment
+from ..judging import run_case
+from ..planning import plan_case
+from ..store.outcome import Outcome
+from ..store.summary import Json
 from ..wording import number
-from .base import Experiment
-from .judging import enter_case
-from .setup import Setup
 
 DEFAULT_RULES = ("krasulina", "oja", "grouse", "implicit_krasulina", "batch_pca")
-WITHOUT_A_STEP = ("grouse", "batch_pca")
 # Rules that orthonormalise meet rounding near 1e-30. Under this, all count as having arrived.
 ARRIVED = 1e-24
+
+
+class CompareKeys(Keys):
+    algorithms: Several[Text] | None
+    sizes: Several[Annotated[Positive, Field(le=1e12)]]
+    t0s: AnyNumberOf[Annotated[Positive, Field(le=1e12)]] | None
+    tuning_trials: Annotated[Count, Field(le=1024)]
 
 
 class Compare(Experiment):
@@ -31,66 +41,57 @@ class Compare(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys, law = config.tree.section("compare"), build_law(config)
-        own = Setup.of(config, law)
-        names = [*DEFAULT_RULES, *["vr_pca"] * isinstance(law, DataSet)]
-        if keys.is_set("algorithms"):
-            names = [each.choice("algorithms", RULES) for each in keys.entries("algorithms")]
-        self._setups = {name: replace(own, rule=RULES[name](law), algorithm=name) for name in names}
-        if config.algorithm != "krasulina":
-            self._setups[config.algorithm] = own
+        keys, law = config.group("compare", CompareKeys), build_law(config)
+        names = keys.algorithms or [*DEFAULT_RULES, *["vr_pca"] * isinstance(law, DataSet)]
+        rules = {name: RULES[choice("compare.algorithms", name, RULES)](law) for name in names}
+        if rule_name(config) != "krasulina":
+            rules[rule_name(config)] = build_rule(config, law)
 
-        sizes = sorted(
-            {each.positive("sizes", most=1e12) / law.spectrum.trace for each in keys.entries("sizes")}
-        )
-        t0s = [each.positive("t0s", most=1e12) for each in keys.entries("t0s")] if keys["t0s"] else []
-        self._grid: list[Schedule] = [
-            *map(Constant, sizes),
-            *(InverseTime(s * t0, t0) for t0 in t0s for s in sizes),
-        ]
+        sizes = sorted({size / law.spectrum.trace for size in keys.sizes})
+        decaying = (InverseTime(size * t0, t0) for t0 in keys.t0s or [] for size in sizes)
+        self._grid: list[Schedule] = [*map(Constant, sizes), *decaying]
         self._edges = {n for n in range(len(self._grid)) if n % len(sizes) in (0, len(sizes) - 1)}
-        self._tuning_trials = keys.integer("tuning_trials", most=1024)
-        self.cases = [setup.case(name, self._grid[0]) for name, setup in self._setups.items()]
+        self._tuning_trials = keys.tuning_trials
+        self.cases = [
+            plan_case(config, law, rule[0], schedule=self._grid[0], rule=rule) for rule in rules.items()
+        ]
 
-    def _tunings(self, final: Simulation) -> list[Simulation]:
-        streams = final.problem.streams.child("tuning")
-        problems = [replace(final.problem, schedule=schedule, streams=streams) for schedule in self._grid]
+    def _tunings(self, final: Case) -> list[Case]:
+        problem = replace(final.problem, streams=final.problem.streams.child("tuning"))
+        tuning = replace(final, problem=problem, trials=self._tuning_trials)
         return [
-            replace(final, name=f"{final.name}_tuning_{n}", problem=problem, trials=self._tuning_trials)
-            for n, problem in enumerate(problems)
-            if final.name not in WITHOUT_A_STEP
+            replace(tuning.with_schedule(schedule), name=f"{final.name}_tuning_{n}")
+            for n, schedule in enumerate(self._grid)
+            if problem.rule.uses_step_size
         ]
 
     @property
     def seconds(self) -> float:
-        return super().seconds + sum(
-            each.seconds for case in self.cases for each in self._tunings(case.simulation)
-        )
+        return super().seconds + sum(each.seconds for case in self.cases for each in self._tunings(case))
 
     def conduct(self, engine: Engine) -> Outcome:
-        law = self.cases[0].simulation.problem.law
+        law = self.cases[0].problem.law
         outcome = Outcome(details={"tuning": {}, "batch_constant": predictions.batch_constant(law)})
         scores = {}
         for untuned in self.cases:
             name, case = untuned.name, untuned
-            if tried := [_score(engine.simulate(each)) for each in self._tunings(untuned.simulation)]:
+            if tried := [_score(engine.simulate(each)) for each in self._tunings(untuned)]:
                 best = tried.index(min(tried))
-                case = self._setups[name].case(name, self._grid[best])
+                case = untuned.with_schedule(self._grid[best])
                 outcome.details["tuning"][name] = self._tuning_record(tried)
                 if best in self._edges:
                     outcome.notes.append(f"The best step for {name} is at an end of compare.sizes.")
-            enter_case(outcome, self.config, case, paths := engine.simulate(case.simulation))
-            scores[name] = _score(paths)
+            result = outcome.cases[name] = run_case(self.config, case, engine)
+            scores[name] = _score(result.paths)
             if not tried:
-                constants = outcome.cases[name].summary["constants"]
-                constants.pop("eta")
+                del result.record.constants["eta"]
         ranking = (f"{name} {_standing(scores[name])}" for name in sorted(scores, key=scores.__getitem__))
         outcome.notes.insert(0, f"Mean Δ at the last step, best first: {', '.join(ranking)}.")
         return outcome
 
-    def _tuning_record(self, scores: list[tuple[float, float]]) -> list[Record]:
+    def _tuning_record(self, scores: list[tuple[float, float]]) -> list[Json]:
         return [
-            {**asdict(step), "last_mean": last} for step, (last, _) in zip(self._grid, scores, strict=True)
+            {**step.parameters, "last_mean": last} for step, (last, _) in zip(self._grid, scores, strict=True)
         ]
 
 

@@ -1,14 +1,21 @@
 """The rate at several dimensions, each simulated in full, in a random basis and on samples of its own."""
 
+from krasulina_core.theory.registry import CONSTANT_STEP
+
 from ..config.config import Config
 from ..config.data import build_law
+from ..config.keys import Count, Keys, Several
 from ..execution.engine import Engine
+from ..experiment import Experiment
+from ..judging import run_case
+from ..planning import plan_case
 from ..store.outcome import Outcome
 from ..wording import number
-from .base import Experiment
-from .judging import enter_case
-from .setup import Setup
-from .theorem1 import CLAIMS, measure_rate
+from .theorem1 import measure_rate
+
+
+class DimensionKeys(Keys):
+    values: Several[Count]
 
 
 class Dimension(Experiment):
@@ -16,27 +23,25 @@ class Dimension(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        dimensions = sorted(
-            {each.integer("values") for each in config.tree.section("dimension").entries("values")}
-        )
-        setups = {
-            d: Setup.of(config, build_law(config, d), purpose=f"d = {d}", rotated=True) for d in dimensions
-        }
         self.cases = [
-            setup.case(f"d_{d}", setup.schedule, CLAIMS, conjectures=True) for d, setup in setups.items()
+            plan_case(
+                config,
+                build_law(config, d),
+                f"d_{d}",
+                CONSTANT_STEP,
+                conjectures=True,
+                purpose=f"d = {d}",
+                rotated=True,
+            )
+            for d in sorted(set(config.group("dimension", DimensionKeys).values))
         ]
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome, fits = Outcome(), []
-        for case in self.cases:
-            enter_case(outcome, self.config, case, paths := engine.simulate(case.simulation))
-            if fit := measure_rate(outcome, case, paths):
-                fits.append(fit)
-        if len(fits) > 1:
-            same = outcome.details["same_rate"] = max(fit.low for fit in fits) <= min(
-                fit.high for fit in fits
-            )
-            rates = [fit.estimate for fit in fits]
+        outcome = Outcome({case.name: run_case(self.config, case, engine) for case in self.cases})
+        fits = [fit for case in self.cases if (fit := measure_rate(case, outcome.cases[case.name]))]
+        if len(fits) > 1 and self.config.trials > 1:
+            same = max(fit.low for fit in fits) <= min(fit.high for fit in fits)
+            rates, outcome.details["same_rate"] = [fit.estimate for fit in fits], same
             outcome.notes.append(
                 f"The rates run from {number(min(rates), 4)} to {number(max(rates), 4)}, and their 99.9% "
                 f"intervals {'have a' if same else 'have no'} point in common."

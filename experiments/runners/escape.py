@@ -1,35 +1,135 @@
 """P(Gₜᶜ) against the step size, or against t₀."""
 
 import math
-from dataclasses import asdict, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from krasulina_core.schedules import Constant, InverseTime
+from krasulina_core.errors import InputError
+from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.splitting import Splitting, one_repeat, pilot_levels
-from krasulina_core.theory import theorem1, theorem1_sharp, theorem2, theorem2_sharp
+from krasulina_core.theory import registry, theorem1, theorem1_sharp, theorem2, theorem2_sharp
+from krasulina_core.verification.claims import Finding, RunClaim
 from krasulina_core.verification.limits import ALPHA, binomial_limits
 from krasulina_core.verification.rates import Fit
+from krasulina_core.verification.setting import ALGORITHM_1, Setting
 
 from ..config.config import Config
 from ..config.data import build_law
+from ..config.keys import Count, Keys, NonNegative, Several, choice
+from ..execution.case import Case
+from ..execution.cost import require_memory
 from ..execution.engine import Engine
-from ..execution.simulation import require_memory
-from ..store.outcome import Outcome, Record
+from ..experiment import Experiment
+from ..judging import run_case
+from ..planning import plan_case
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import Json, Measurement
 from ..wording import number
-from .base import Experiment
-from .case import Case
-from .escape_marks import marks_on_steps, marks_on_t0
-from .judging import enter_case, measurement
-from .setup import Setup
 
-STEP_CLAIMS = theorem1.PROPOSITION1, theorem1_sharp.PROPOSITION1_SHARP
-T0_CLAIMS = theorem2.PROPOSITION4, theorem2_sharp.PROPOSITION4_SHARP, theorem2_sharp.PROPOSITION4_SHARP_TAIL
 DEFAULT_STEPS_TIMES_B = (0.5, 1, 1.5, 2, 2.5, 3, 3.25, 3.5, 3.75, 4, 4.5, 5, 6, 8, 10, 12)
-FEWEST_REPEATS, FEWEST_PARTICLES = 20, 20
 # For the estimate of the time, since only the pilot finds the levels.
 TYPICAL_LEVELS = 8
+
+
+class EscapeKeys(Keys):
+    values: Several[NonNegative] | None
+    method: str
+    particles: Annotated[Count, Field(ge=20)]
+    repeats: Annotated[Count, Field(ge=20, le=100_000)]
+
+
+@dataclass(frozen=True)
+class Axis(ABC):
+    """The parameter of the schedule that is varied. `setting` has the schedule that the config gave."""
+
+    setting: Setting
+    key: ClassVar[str]
+    claims: ClassVar[tuple[RunClaim, ...]]
+
+    @abstractmethod
+    def schedule(self, value: float) -> Schedule: ...
+
+    @abstractmethod
+    def default_values(self, splits: bool) -> list[float]: ...
+
+    @abstractmethod
+    def marks(self, values: Sequence[float], estimates: Sequence[float]) -> tuple[Json, str]:
+        """Where theory stands on the axis and where the data do, and a sentence on that."""
+
+    def guarantee(self, claim: RunClaim, value: float) -> float | None:
+        """The value, if the claim's hypotheses are met there. Otherwise it promises nothing, and is not marked."""
+        return (
+            value
+            if 0 < value < math.inf and claim.applies(self.setting.with_schedule(self.schedule(value)))
+            else None
+        )
+
+
+class StepAxis(Axis):
+    key, claims = "eta", registry.ESCAPE_BY_STEP
+
+    def schedule(self, value: float) -> Schedule:
+        if not value:
+            raise InputError("escape.values must be positive, not 0")
+        return Constant(value)
+
+    def default_values(self, splits: bool) -> list[float]:
+        setting = self.setting
+        if math.isinf(setting.b):
+            return [size / setting.spectrum.trace for size in DEFAULT_STEPS_TIMES_B]
+        return [theorem1.largest_step(setting), *(size / setting.b for size in DEFAULT_STEPS_TIMES_B)]
+
+    def marks(self, values: Sequence[float], estimates: Sequence[float]) -> tuple[Json, str]:
+        b = self.setting.b
+        first = next((eta for eta, estimate in zip(values, estimates, strict=True) if estimate > 0), None)
+        promised = {
+            "paper": self.guarantee(theorem1.PROPOSITION1, theorem1.largest_step(self.setting)),
+            "monotone": self.guarantee(theorem1_sharp.PROPOSITION1_SHARP, theorem1_sharp.MONOTONE_LIMIT / b),
+        }
+        note = "No trial left the basin at any step size tried."
+        if first is not None:
+            note = f"The least step tried at which a trial left the basin is η = {number(first)}"
+            note += f" (ηb = {number(first * b)})." if math.isfinite(b) else "."
+        return {
+            "marks": {"first_escape": first, **{name: eta for name, eta in promised.items() if eta}}
+        }, note
+
+
+class OffsetAxis(Axis):
+    key, claims = "t0", registry.ESCAPE_BY_T0
+
+    def schedule(self, value: float) -> Schedule:
+        return InverseTime(self.setting.c, value)
+
+    def default_values(self, splits: bool) -> list[float]:
+        """From steps that are too large up to the sharp t₀; short of it where splitting would never get there."""
+        sharp = theorem2_sharp.least_t0(self.setting, self.setting.c)
+        last = max((sharp if math.isfinite(sharp) else 1000 * self.setting.c) / (4 if splits else 1), 1e-6)
+        grid = np.geomspace(min(1.0, last / 100), last, 12)
+        return [*(float(f"{t0:.3g}") for t0 in grid[:-1]), float(math.ceil(last))]
+
+    def marks(self, values: Sequence[float], estimates: Sequence[float]) -> tuple[Json, str]:
+        setting = self.setting
+        paper = self.guarantee(theorem2.PROPOSITION4, theorem2.least_t0(setting, setting.c))
+        sharp = self.guarantee(theorem2_sharp.PROPOSITION4_SHARP, theorem2_sharp.least_t0(setting, setting.c))
+        achieved, how = _least_achieving(values, estimates, setting.delta)
+        details: Json = {"marks": {"paper": paper, "sharp": sharp, "achieved": achieved}}
+        if sharp:
+            grid = np.geomspace(sharp / 100, 40 * sharp, 200).tolist()
+            bounds = [theorem2_sharp.escape_bound(setting.with_schedule(self.schedule(t0))) for t0 in grid]
+            details["sharp_bound"] = {"t0": grid, "bound": bounds}
+        asked = {"the sharp result": sharp, "the paper": paper}
+        words = [how, *(f"{who} asks for {number(t0)}" for who, t0 in asked.items() if t0)]
+        return details, f"For P(Gₜᶜ) ≤ {number(setting.delta)}, {'; '.join(words)}."
+
+
+AXES: dict[str, type[Axis]] = {"constant": StepAxis, "inverse_time": OffsetAxis}
 
 
 class Escape(Experiment):
@@ -37,110 +137,79 @@ class Escape(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys = config.tree.section("escape")
-        self._splits = keys.choice("method", ("monte_carlo", "splitting")) == "splitting"
-        self._particles = keys.integer("particles", FEWEST_PARTICLES)
-        self._repeats = keys.integer("repeats", FEWEST_REPEATS, most=100_000)
-        self._setup = setup = Setup.of(config, build_law(config))
-        given = keys.entries("values") if keys.is_set("values") else []
-
-        if isinstance(schedule := setup.schedule, InverseTime):
-            values = [each.number("values", least=0) for each in given] or self._default_t0s(schedule.c)
-            self.cases = [
-                setup.case(f"t0_{t0:.6g}", replace(schedule, t0=t0), T0_CLAIMS) for t0 in _distinct(values)
-            ]
-        else:
-            values = [each.positive("values") for each in given] or self._default_steps()
-            self.cases = [
-                setup.case(f"eta_{eta:.6g}", Constant(eta), STEP_CLAIMS) for eta in _distinct(values)
-            ]
-        if self._splits:
-            require_memory(
-                self._particles, setup.start.rows, setup.problem(schedule).dim, 1, "escape.particles"
+        self._keys, law = config.group("escape", EscapeKeys), build_law(config)
+        self._splits = choice("escape.method", self._keys.method, ("monte_carlo", "splitting")) == "splitting"
+        given = plan_case(config, law)
+        if (name := given.setting.schedule.name) not in AXES:
+            raise InputError(
+                f"schedule={name} has no η or t₀ for experiment=escape to vary. Use schedule=constant or "
+                "inverse_time; or experiment=trajectories, which counts the escapes under any schedule"
             )
-
-    def _default_steps(self) -> list[float]:
-        given = self._setup.conditions
-        if math.isinf(given.b):
-            return [size / given.spectrum.trace for size in DEFAULT_STEPS_TIMES_B]
-        return [theorem1.largest_step(given), *(size / given.b for size in DEFAULT_STEPS_TIMES_B)]
-
-    def _default_t0s(self, c: float) -> list[float]:
-        """From steps that are too large up to the sharp t₀; short of it where splitting would never get there."""
-        sharp = theorem2_sharp.least_t0(self._setup.conditions, c)
-        last = (sharp if math.isfinite(sharp) else 1000 * c) / (4 if self._splits else 1)
-        grid = np.geomspace(min(1.0, last / 100), last, 12)
-        return [*(float(f"{t0:.3g}") for t0 in grid[:-1]), math.ceil(last)]
+        any_rule = {"algorithm": ALGORITHM_1[0]} if config.judge_any_algorithm else {}
+        self._axis = axis = AXES[name](replace(given.setting, **any_rule))  # type: ignore[arg-type]
+        values = self._keys.values or axis.default_values(self._splits)
+        self._values = sorted({f"{value:.6g}": value for value in values}.values())
+        self.cases = [
+            plan_case(config, law, f"{axis.key}_{value:.6g}", axis.claims, schedule=axis.schedule(value))
+            for value in self._values
+        ]
+        if self._splits:
+            require_memory(self._keys.particles, given.setting.rows, given.problem.dim, 1, "escape.particles")
 
     def _splitting_seconds(self, case: Case) -> float:
-        stages = TYPICAL_LEVELS * (self._repeats + 2) if self._splits else 0
-        return stages * self._particles * (case.simulation.steps * case.simulation.step_seconds + 1e-5)
+        stages = TYPICAL_LEVELS * (self._keys.repeats + 2) if self._splits else 0
+        return stages * self._keys.particles * (case.steps * case.step_seconds + 1e-5)
 
     @property
     def seconds(self) -> float:
         return super().seconds + sum(map(self._splitting_seconds, self.cases))
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome = Outcome()
-        for case in self.cases:
-            enter_case(outcome, self.config, case, engine.simulate(case.simulation))
-            if self._splits:
-                self._enter_splitting(outcome, case, engine)
-            outcome.measurements.append(_measured(case, outcome.cases[case.name].summary["escape"]))
-        on_t0 = isinstance(self._setup.schedule, InverseTime)
-        escapes = [outcome.cases[case.name].summary["escape"] for case in self.cases]
-        marks = marks_on_t0 if on_t0 else marks_on_steps
-        outcome.details, note = marks([case.setting for case in self.cases], escapes)
-        outcome.notes.append(note)
-        return outcome
+        results = {case.name: self._run(case, engine) for case in self.cases}
+        estimates = [result.record.escape["estimate"] for result in results.values()]
+        details, note = self._axis.marks(self._values, estimates)
+        return Outcome(results, notes=[note], details={"swept": self._axis.key, **details})
 
-    def _enter_splitting(self, outcome: Outcome, case: Case, engine: Engine) -> None:
-        shared = case.simulation.problem, case.simulation.steps, self._particles
-        seconds = self._splitting_seconds(case)
-        pilot_seconds = seconds * 2 / (self._repeats + 2)
+    def _run(self, case: Case, engine: Engine) -> CaseResult:
+        result = run_case(self.config, case, engine)
+        count, how = result.paths.escapes, "counting"
+        limits = count / case.trials, *binomial_limits(count, case.trials, ALPHA / 2)
+        if self._splits and (split := self._split(case, result, engine)).estimate:
+            limits = split.estimate, split.low, split.high
+            how = "splitting" if split.converged else "splitting, not converged"
+        fit = Fit(*limits, 1, case.steps)
+        result.measurements.append(Measurement.of(case.name, "escape", f"P(Gₜᶜ), by {how}", fit))
+        return result
+
+    def _split(self, case: Case, result: CaseResult, engine: Engine) -> Splitting:
+        shared, seconds = (case.problem, case.steps, self._keys.particles), self._splitting_seconds(case)
+        pilot_seconds = seconds * 2 / (self._keys.repeats + 2)
         (levels,) = engine.map(f"{case.name}_pilot", _pilot, shared, [None], pilot_seconds)
-        tasks = [(levels, repeat) for repeat in range(self._repeats)]
+        tasks = [(levels, repeat) for repeat in range(self._keys.repeats)]
         repeats = engine.map(f"{case.name}_repeats", _repeat, shared, tasks, seconds - pilot_seconds)
 
-        split, summary = Splitting.of(repeats), outcome.cases[case.name].summary
-        counted = summary["escape"]
+        split, counted = Splitting.of(repeats), result.record.escape
         if split.estimate == 0:
             split = replace(split, high=counted["high"])
-        summary["escape"] = {**asdict(split), "levels": levels, "repeats": repeats, "monte_carlo": counted}
+        result.record.escape = {**asdict(split), "levels": levels, "repeats": repeats, "monte_carlo": counted}
+        result.findings = [_settled(finding, split) for finding in result.findings]
         if not split.converged:
-            outcome.notes.append(
-                f"Splitting did not converge in case {case.name}: "
-                + ("no particle left the basin." if split.estimate == 0 else "raise escape.particles.")
-            )
-        for claim in outcome.claims:
-            if claim["case"] == case.name:
-                _settle(claim, split)
+            advice = "no particle left the basin." if split.estimate == 0 else "raise escape.particles."
+            result.notes.append(f"Splitting did not converge in case {case.name}: {advice}")
+        return split
 
 
-def _distinct(values: list[float]) -> list[float]:
-    """In order, and one for each name."""
-    return sorted({f"{value:.6g}": value for value in values}.values())
-
-
-def _measured(case: Case, escape: Record) -> Record:
-    counted = escape.get("monte_carlo", escape)
-    if counted is escape or escape["estimate"] == 0:
-        how, estimate = "counting", counted["estimate"]
-        low, high = binomial_limits(counted["count"], counted["trials"], ALPHA / 2)
-    else:
-        how = "splitting" if escape["converged"] else "splitting, not converged"
-        estimate, low, high = escape["estimate"], escape["low"], escape["high"]
-    return measurement(case.name, f"P(Gₜᶜ), by {how}", Fit(estimate, low, high, 1, case.simulation.steps))
-
-
-def _settle(claim: Record, split: Splitting) -> None:
+def _settled(finding: Finding, split: Splitting) -> Finding:
     """Splitting may support a bound too small to certify by counting. Its interval is no finite-sample limit."""
-    if claim["verdict"] != "inconclusive" or not split.converged:
-        return
-    if split.high <= (bound := claim["numbers"]["bound"]):
-        note = f"by splitting, at most {number(split.high)}, under {number(bound)}"
-        claim.update(verdict="holds", evidence="empirical", note=note, slack=bound / split.high)
-        claim["numbers"]["splitting"] = asdict(split)
+    if (
+        finding.verdict != "inconclusive"
+        or not split.converged
+        or split.high > (bound := finding.numbers["bound"])
+    ):
+        return finding
+    note = f"by splitting, at most {number(split.high)}, under {number(bound)}"
+    numbers = {**finding.numbers, "splitting": asdict(split)}
+    return replace(finding, verdict="holds", note=note, slack=bound / split.high, numbers=numbers)
 
 
 def _pilot(shared: tuple[Problem, int, int], _: None) -> list[float]:
@@ -149,3 +218,21 @@ def _pilot(shared: tuple[Problem, int, int], _: None) -> list[float]:
 
 def _repeat(shared: tuple[Problem, int, int], task: tuple[list[float], int]) -> float:
     return one_repeat(*shared, *task)
+
+
+def _least_achieving(
+    t0s: Sequence[float], estimates: Sequence[float], delta: float
+) -> tuple[float | None, str]:
+    """Where the curve falls through δ for the last time, interpolated on logarithmic axes where it is above 0."""
+    above = [number for number, estimate in enumerate(estimates) if estimate > delta]
+    if not above:
+        return None, f"the least t₀ tried, {number(t0s[0])}, is enough"
+    if (last := above[-1]) == len(t0s) - 1:
+        return None, "no t₀ tried is enough"
+    scale = math.log if estimates[last + 1] > 0 else float
+    before, target, after = map(scale, (estimates[last], delta, estimates[last + 1]))
+    share = (before - target) / (before - after)
+    low, high = t0s[last], t0s[last + 1]
+    crossing = (1 + low) ** (1 - share) * (1 + high) ** share - 1
+    between = f"between {number(low)} and {number(high)}, both tried"
+    return crossing, f"t₀ ≈ {number(crossing)} is enough ({between})"

@@ -10,43 +10,46 @@ from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart, sharp_epsilon
-from krasulina_core.theory.setting import basin_radius, start_radius
-from krasulina_core.verification.findings import not_applicable
 from krasulina_core.verification.paths import Paths
-from krasulina_core.verification.probabilities import frequency, judge_probability
+from krasulina_core.verification.probabilities import frequency
+from krasulina_core.verification.setting import basin_radius, start_radius
 
 from ..config.config import Config
-from ..config.data import build_law
-from ..config.start import build_start
+from ..config.data import build_law, build_start
+from ..config.keys import Keys, Positive, Share
+from ..execution.cost import require_memory
 from ..execution.engine import Engine
-from ..execution.simulation import require_memory
-from ..store.outcome import CaseResult, Outcome, Record
+from ..experiment import Experiment
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import CaseRecord
 from ..wording import number
-from .base import Experiment
 
 # Starts are drawn in batches of about this many numbers. It fixes the seeded draws.
 BATCH_ENTRIES = 2**12
 
 
+class LemmaKeys(Keys):
+    epsilon: Share
+    slack: Positive
+    sharp_epsilon: Share | None
+
+
 class Initialization(Experiment):
-    ignores = ("schedule", "algorithm", "claim", "steps", "bound_scale", "judge_from")
+    claims = LEMMA4, LEMMA4_SHARP
+    ignores = ("schedule", "algorithm", "claim", "steps", "bound_scale", "judge_from", "metrics")
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)
-        spectrum, lemma = build_law(config).spectrum, config.tree.section("lemma4")
+        spectrum, lemma = build_law(config).spectrum, config.group("lemma4", LemmaKeys)
         start = build_start(config, spectrum)
         if start.shared:
             raise InputError("init=basin has no meaning in experiment=initialization: use init=gaussian")
         require_memory(config.trials, 1, 1, steps=1)
         require_memory(1, spectrum.k, 2 * spectrum.k, steps=1, keys="data.k")
         self._name = name
-        self._start = RandomStart(
-            spectrum.d, spectrum.k, start.rows, lemma.share("epsilon"), lemma.positive("slack")
-        )
-        epsilon = sharp_epsilon(spectrum.k, start.rows, config.delta)
-        self._sharp = replace(
-            self._start, epsilon=lemma.share("sharp_epsilon") if lemma.is_set("sharp_epsilon") else epsilon
-        )
+        self._start = RandomStart(spectrum.d, spectrum.k, start.rows, lemma.epsilon, lemma.slack)
+        epsilon = lemma.sharp_epsilon or sharp_epsilon(spectrum.k, start.rows, config.delta)
+        self._sharp = replace(self._start, epsilon=epsilon)
         self._row_counts = _row_counts(spectrum.d, spectrum.k, config.tau)
 
     @property
@@ -65,21 +68,15 @@ class Initialization(Experiment):
             f"{self._name}_rows", _count_good_starts, shared, self._row_counts, self.seconds - share
         )
 
-        outcome, overlaps, thresholds = Outcome(), np.array(drawn), {}
-        for claim, start in (LEMMA4, self._start), (LEMMA4_SHARP, self._sharp):
-            thresholds[claim.id] = claim.threshold(start)
-            failures, hypotheses = int((overlaps <= claim.threshold(start)).sum()), start.hypotheses()
-            finding = not_applicable(claim, hypotheses) or judge_probability(
-                claim, hypotheses, claim.failure(start), failures, config.trials
-            )
-            outcome.claims.append(finding.record(self._name))
-        outcome.cases[self._name] = self._as_case(overlaps)
+        overlaps, judged = np.array(drawn), [(LEMMA4, self._start), (LEMMA4_SHARP, self._sharp)]
+        outcome = Outcome({self._name: self._as_case(overlaps)})
+        outcome.cases[self._name].findings = [claim.judge(given, overlaps) for claim, given in judged]
         chances = [
             {"rows": rows, **frequency(n, config.trials)}
             for rows, n in zip(self._row_counts, counts, strict=True)
         ]
         outcome.details = {
-            "thresholds": thresholds,
+            "thresholds": {claim.id: claim.threshold(given) for claim, given in judged},
             "mean_overlap": start.mean_overlap,
             "start_condition": chances,
         }
@@ -96,7 +93,7 @@ class Initialization(Experiment):
         distance = np.maximum(start.k - overlaps, 0)
         exits = np.where(distance > basin_radius(config.tau), 0, -1)
         paths = Paths(np.zeros(1, np.int64), distance[:, None], exits, start.k, start.k * EPSILON)
-        summary: Record = {
+        record = {
             "data": f"d = {start.d:,}, k = {start.k}, k′ = {start.rows:,}",
             "setting": f"Gaussian start, ε = {number(start.epsilon)}, slack t = {number(start.slack)}, "
             f"sharp ε = {number(self._sharp.epsilon)}, τ = {number(config.tau)}",
@@ -104,7 +101,7 @@ class Initialization(Experiment):
             "constants": {},
             "escape": frequency(paths.escapes, paths.trials),
         }
-        return CaseResult(paths, summary)
+        return CaseResult(paths, CaseRecord.model_validate(record))
 
 
 def _row_counts(d: int, k: int, tau: float) -> list[int]:

@@ -1,38 +1,60 @@
 """One case under any data, start and schedule. The theorem experiments add their claims to it."""
 
+import math
 from typing import ClassVar
 
-from krasulina_core.theory.claims import TrajectoryClaim
-from krasulina_core.verification.paths import Paths
+from krasulina_core.theory import predictions
+from krasulina_core.theory.theorem1_sharp import MONOTONE_LIMIT
+from krasulina_core.verification.claims import RunClaim
 
 from ..config.config import Config
 from ..config.data import build_law
+from ..execution.case import Case
 from ..execution.engine import Engine
-from ..store.outcome import Outcome, Record
-from .base import Experiment
-from .case import Case
-from .judging import enter_case
-from .prescriptions import prescriptions
-from .setup import Setup
+from ..experiment import Experiment
+from ..judging import run_case
+from ..planning import plan_case, prescriptions
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import Json
+from ..wording import number
+
+# The step that is suggested for full-rank data lets Δ level off under this.
+SUGGESTED_PLATEAU = 0.01
 
 
 class Trajectories(Experiment):
-    claims: ClassVar[tuple[TrajectoryClaim, ...]] = ()
+    claims: ClassVar[tuple[RunClaim, ...]] = ()
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)
-        self.setup = Setup.of(config, build_law(config))
-        self.cases = [self.setup.case(name, self.setup.schedule, self.claims, conjectures=True)]
+        self.cases = [plan_case(config, build_law(config), name, self.claims, conjectures=True)]
 
-    def prescriptions(self) -> list[Record]:
-        return prescriptions(self.setup)
+    def prescriptions(self) -> list[Json]:
+        return prescriptions(self.cases[0])
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome, (case,) = Outcome(), self.cases
-        paths = engine.simulate(case.simulation)
-        enter_case(outcome, self.config, case, paths)
-        self.measure(outcome, case, paths)
-        return outcome
+        (case,) = self.cases
+        result = run_case(self.config, case, engine)
+        self.measure(case, result)
+        result.notes += _note_on_large_steps(case)
+        return Outcome({case.name: result})
 
-    def measure(self, outcome: Outcome, case: Case, paths: Paths) -> None:
+    def measure(self, case: Case, result: CaseResult) -> None:
         """Add what the experiment measures besides its verdicts."""
+
+
+def _note_on_large_steps(case: Case) -> list[str]:
+    """A step size that suits one scale of the data is far too large for another."""
+    setting, spectrum, rule = case.setting, case.setting.spectrum, case.problem.rule
+    symbol, size = ("b", setting.b) if math.isfinite(setting.b) else ("·tr Σ", spectrum.trace)
+    last = size * float(setting.schedule.at(case.steps))
+    if last <= MONOTONE_LIMIT or not (
+        rule.is_algorithm_1 or (rule.uses_step_size and spectrum.rank > spectrum.k)
+    ):
+        return []
+    noise = predictions.plateau(setting, 1.0)
+    suggested = min(1 / size, SUGGESTED_PLATEAU / noise if noise > 0 else math.inf)
+    return [
+        f"The steps are too large for these data: η{symbol} = {number(last)} at the end, and above 2 a step can "
+        f"overshoot. Try schedule=constant schedule.eta={suggested:.1g}."
+    ]

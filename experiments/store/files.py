@@ -12,9 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from krasulina_core.errors import InputError
-
-from ..errors import Halted
+from krasulina_core.errors import Halted, InputError
 
 
 @contextmanager

@@ -2,30 +2,35 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
 from .files import read_arrays, read_json
 from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES
-from .outcome import Record
+from .summary import Json, Summary
 
-SUMMARY_KEYS = ("experiment", "command", "claims", "measurements", "notes", "cases", "details", "config")
 NOT_FLOATS = {"case": "str", "t": "int64", "trials_in_basin": "int64", "carried_by_few": "bool"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SavedRun:
     path: Path
-    summary: Record
+    summary: Json
     trajectories: pd.DataFrame
 
+    @cached_property
+    def typed(self) -> Summary:
+        return Summary.model_validate(self.summary)
+
     @property
-    def claims(self) -> list[Record]:
+    def claims(self) -> list[Json]:
         return list(self.summary["claims"])
 
     def curves(self, case: str) -> pd.DataFrame:
@@ -37,7 +42,8 @@ class SavedRun:
         return read_arrays(self.path / CASES / case / "trials.npz")["distance"]
 
 
-def read_summary(folder: Path) -> Record:
+def read_summary(folder: Path) -> tuple[Json, Summary]:
+    """As it was saved, and typed."""
     if not (folder / SUMMARY).exists():
         if (folder / IDENTITY).exists():
             raise InputError(f"{folder} is unfinished: repeat its command with this hydra.run.dir to resume")
@@ -47,12 +53,16 @@ def read_summary(folder: Path) -> Record:
         raise InputError(
             f"{folder} has format {summary.get('format')}, and this version reads format {FORMAT}"
         )
-    if missing := [key for key in SUMMARY_KEYS if key not in summary]:
-        raise InputError(f"{folder / SUMMARY} is damaged: it lacks {missing[0]!r}")
-    return summary
+    try:
+        return summary, Summary.model_validate(summary)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"{folder / SUMMARY} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        ) from None
 
 
-def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
+def read_trajectories(folder: Path, summary: Summary) -> pd.DataFrame:
     path = folder / TRAJECTORIES
     try:
         content = path.read_bytes()
@@ -69,6 +79,6 @@ def read_trajectories(folder: Path, summary: Record) -> pd.DataFrame:
         last_steps = table.groupby("case")["t"].max().to_dict()
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is missing or damaged ({error})") from None
-    if last_steps != {name: case["steps"] for name, case in summary["cases"].items()}:
+    if last_steps != {name: case.steps for name, case in summary.cases.items()}:
         raise InputError(f"{path} is damaged: it does not reach the last step of every case")
     return table

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from krasulina_core.theory.claims import Hypothesis
+from krasulina_core.verification.claims import Hypothesis
 
-from ..runners.base import Experiment
-from ..store.outcome import Record
-from ..wording import duration, number
+from ..experiment import Experiment
+from ..judging import describe
+from ..store.summary import CaseRecord, Json
+from ..wording import assignments, duration, number
 from .console import say, show_table
 
 
 def show_preview(experiment: Experiment, workers: int) -> None:
     for case in experiment.cases:
-        show_case(case.name, case.record())
+        show_case(case.name, describe(case))
         needs: dict[tuple[str, str], tuple[Hypothesis, list[str]]] = {}
-        for claim, hypotheses in case.claims:
-            for each in hypotheses:
+        for claim in case.claims:
+            for each in claim.assumptions(case.setting):
                 needs.setdefault((each.name, _sides(each)), (each, []))[1].append(claim.id)
         rows = [(*key, _standing(each), ", ".join(ids)) for key, (each, ids) in needs.items()]
         show_table(("hypothesis", "here", "met", "needed by"), rows)
@@ -26,23 +27,21 @@ def show_preview(experiment: Experiment, workers: int) -> None:
     say(f"Estimated time: {duration(experiment.seconds / workers)} on {workers} worker{'s' * (workers > 1)}.")
 
 
-def show_case(name: str, case: Record) -> None:
-    say(f"{name}: {case['data']}", "bold")
-    say(f"{case['setting']}; {number(case['trials'])} trials of {number(case['steps'])} steps")
-    if case.get("remainder"):
+def show_case(name: str, case: CaseRecord) -> None:
+    say(f"{name}: {case.data}", "bold")
+    say(f"{case.setting}; {number(case.trials)} trials of {number(case.steps)} steps")
+    if case.remainder:
         say(
-            f"A share {number(case['remainder'])} of the variance lies beyond that rank, and counts as rounding."
+            f"A share {number(case.remainder)} of the variance lies beyond that rank, and counts as rounding."
         )
     say()
 
 
-def show_prescriptions(prescriptions: Sequence[Record]) -> None:
+def show_prescriptions(prescriptions: Sequence[Json]) -> None:
     rows = [
         (
             f"schedule={each['id']}",
-            f"η = {number(each['eta'])}"
-            if "eta" in each
-            else f"c = {number(each['c'])}, t₀ = {number(each['t0'])}",
+            assignments({key: each[key] or math.inf for key in ("eta", "c", "t0") if key in each}),
             number(each["steps"]),
             duration(each["seconds"]) if each["seconds"] else "–",
             "; ".join(each["unmet"]) or "nothing",

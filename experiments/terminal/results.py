@@ -6,11 +6,10 @@ from itertools import chain
 
 from rich.text import Text
 
-from ..measurements import HEADERS, measurement_row
 from ..store.folder import COUNTEREXAMPLES
-from ..store.outcome import Record
 from ..store.saved import SavedRun
-from ..verdicts import Row, verdict_rows
+from ..store.summary import ClaimRecord
+from ..tables import MEASUREMENT_HEADERS, Row, measurement_row, verdict_rows
 from .console import say, show_table
 from .preview import show_case, show_prescriptions
 
@@ -18,27 +17,27 @@ STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
 
 
 def show_run(run: SavedRun) -> None:
-    summary = run.summary
-    if len(summary["cases"]) == 1:
-        show_case(*next(iter(summary["cases"].items())))
-    if summary["config"]["data"].get("kind") in ("file", "digits"):
-        show_prescriptions(summary["details"].get("prescriptions", []))
-    show_verdicts(run.claims)
-    show_table(HEADERS, map(measurement_row, summary["measurements"]))
-    for note in summary["notes"]:
+    summary = run.typed
+    if len(summary.cases) == 1:
+        show_case(*next(iter(summary.cases.items())))
+    if summary.config["data"].get("kind") in ("file", "digits"):
+        show_prescriptions(summary.details.get("prescriptions", []))
+    show_verdicts(summary.claims)
+    show_table(MEASUREMENT_HEADERS, map(measurement_row, summary.measurements))
+    for note in summary.notes:
         say(note)
     for path in sorted(run.path.glob(f"{COUNTEREXAMPLES}/*.json")):
         say(f"Counterexample, for krasulina --replay: {path}")
-    say(f"Plot: {run.path / summary['experiment']}.png (and .pdf)")
+    say(f"Plot: {run.path / summary.experiment}.png (and .pdf)")
 
 
-def show_verdicts(claims: Sequence[Record]) -> None:
+def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     rows = [
         (row.id, row.cases, verdict_text(row), row.evidence, row.slack, row.note)
         for row in verdict_rows(claims)
     ]
     columns = ["claim", "case", "verdict", "evidence", "slack", "why"]
-    if len({claim["case"] for claim in claims}) == 1:
+    if len({claim.case for claim in claims}) == 1:
         columns.remove("case")
         rows = [row[:1] + row[2:] for row in rows]  # type: ignore[misc]
     show_table(columns, rows, whole=("claim", "verdict", "evidence", "slack"))
@@ -49,11 +48,11 @@ def verdict_text(row: Row) -> Text:
     return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))
 
 
-def show_overview(claims_by_run: Mapping[str, Sequence[Record]]) -> None:
+def show_overview(claims_by_run: Mapping[str, Sequence[ClaimRecord]]) -> None:
     """Each claim once, with the number of cases that gave each verdict."""
     tallies: dict[str, Counter[str]] = {}
     for claim in chain.from_iterable(claims_by_run.values()):
-        tallies.setdefault(claim["id"], Counter())[claim["verdict"]] += 1
+        tallies.setdefault(claim.id, Counter())[claim.verdict] += 1
     say(f"\nAll {len(claims_by_run)} runs", "bold cyan")
     rows = [
         (

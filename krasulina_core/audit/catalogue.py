@@ -6,8 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..simulation.streams import Streams
-from ..theory.claims import Claim
-from ..verification.findings import Finding
+from ..verification.claims import Claim, Finding
 from . import counterexamples, exact, full_rank, identities, low_rank, sharp, wishart
 from .inequality import Inequality
 from .verdicts import Audited, audit_inequality

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..theory.claims import Claim
+from ..verification.claims import Claim
 from .inequality import Inequality, StepInequality
 from .instances import Instance, Numbers, Step
 from .intervals import intervals

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..theory.claims import Hypothesis
-from ..verification.findings import Finding
+from ..verification.claims import Finding, Hypothesis
 from .inequality import Inequality
 from .instances import Instance
 from .intervals import Interval, intervals

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..theory import theorem2
-from ..theory.claims import Hypothesis
-from ..theory.setting import Setting
+from ..verification.claims import Hypothesis
+from ..verification.setting import Setting
 from . import terms
 from .inequality import Inequality, Range, Sides, StepInequality, all_of, step_sizes
 from .instances import Instance, Numbers, Step

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..theory.claims import Claim, Hypothesis
+from ..verification.claims import Claim, Hypothesis
 from .instances import Numbers, Step
 
 Sides = tuple[Numbers, Numbers]

@@ -5,16 +5,19 @@ A number that belongs to the instance has shape (n, 1), and one that depends on 
 (n, atoms), so that the two mix in plain arithmetic.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..theory.claims import Hypothesis
-from ..theory.setting import Setting
+from ..data.spectrum import Spectrum
+from ..schedules import Constant, InverseTime
+from ..verification.claims import Hypothesis
+from ..verification.setting import Setting
 
 Numbers: TypeAlias = Any
 """An array of floats or of intervals."""
@@ -181,15 +184,15 @@ class Step(Instance):
         ]
 
     def _settings(self, given: Mapping[str, Numbers]) -> Iterator[Setting]:
-        """A real `Setting` would round to floats, so each instance gets a stand-in with the same names."""
-        spectral = {name: getattr(self, name) for name in ("lambda_1", "lambda_k", "gap", "frobenius")}
-        distances = {"initial_distance": self.distance, "least_initial_distance": self.distance}
-        columns = {"b": self.b, **spectral, **distances, **self.parameters, **given}
-        if "delta" in columns:
-            columns["log_confidence"] = -np.log(columns["delta"])
-        for row in np.hstack(list(columns.values())):
-            values = dict(zip(columns, row, strict=True), d=self.d, k=self.k)
-            yield cast(Setting, SimpleNamespace(spectrum=SimpleNamespace(**values), **values))
+        """What a claim would be told about each instance. A parameter that the step lacks is NaN."""
+        columns = {**self.parameters, **given}
+        for n, eigenvalues in enumerate(self.eigenvalues):
+            own = defaultdict(lambda: math.nan, {name: values.item(n) for name, values in columns.items()})
+            spectrum, distance = Spectrum(eigenvalues[eigenvalues > 0], self.d, self.k), self.distance.item(n)
+            schedule = InverseTime(own["c"], own["t0"]) if "c" in columns else Constant(own["eta"])
+            yield Setting(
+                spectrum, self.b.item(n), self.rows, own["tau"], own["delta"], distance, distance, schedule
+            )
 
     def _stack(self, values: Sequence[Any]) -> Numbers:
         return np.array(values, dtype=self.x.dtype).reshape(len(self), -1)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..theory import theorem1
-from ..theory.claims import Hypothesis
-from ..theory.setting import basin_radius
+from ..verification.claims import Hypothesis
+from ..verification.setting import basin_radius
 from . import terms
 from .inequality import Range, Sides, StepInequality, all_of, step_sizes
 from .instances import Numbers, Step, dot, total

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import InputError
-from ..theory.claims import ROUNDING
+from ..verification.claims import ROUNDING
 from .inequality import Inequality, Sides
 from .instances import Instance
 from .space import Region

@@ -8,8 +8,8 @@ that is needed; the ratio of the printed sides would be 1 for any small η, what
 import numpy as np
 
 from ..theory import theorem2
-from ..theory.claims import Hypothesis
-from ..theory.setting import basin_radius
+from ..verification.claims import Hypothesis
+from ..verification.setting import basin_radius
 from .inequality import Range, Sides, all_of
 from .instances import Numbers, Step, dot
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..verification.findings import Finding
+from ..verification.claims import Finding
 from . import counterexamples, exact, search
 from .inequality import Inequality
 from .margins import Batch

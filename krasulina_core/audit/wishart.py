@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..theory.claims import Claim, Hypothesis
 from ..theory.lemma4 import wishart_failure
-from ..verification.findings import Finding, not_applicable
+from ..verification.claims import Claim, Finding, Hypothesis, not_applicable
 from ..verification.probabilities import judge_probability
 from . import counterexamples
 from .verdicts import Audited, with_summary

@@ -29,6 +29,11 @@ class Law(ABC):
     def b(self) -> float:
         """The bound on ‖x‖²."""
 
+    @property
+    def serial_dependence(self) -> float | None:
+        """None where the samples are independent by design."""
+        return None
+
     @abstractmethod
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         """The draws for the first `steps` steps of a segment. Asking for more changes none of them."""

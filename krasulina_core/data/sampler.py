@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,9 @@ from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
 
 CHECK_SAMPLES = 8192
 CHECK_STANDARD_ERRORS = 8
+# The test of independence looks at so many top coordinates and lags. Independent samples pass the limit with a
+# chance under 1e-3, since a lag that is near is then no more likely to stand out than one of 3,500 distant ones.
+CHECKED_COORDINATES, CHECKED_LAGS, DEPENDENCE_LIMIT = 8, 3, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,7 @@ class SampledLaw(Law):
 
     sampler: Sampler
     axes: Floats
+    checked: Floats  # the samples that the checks were made on
 
     @classmethod
     def of(cls, sampler: Sampler, k: int, rng: np.random.Generator) -> "SampledLaw":
@@ -48,8 +52,10 @@ class SampledLaw(Law):
             raise InputError("data: the covariance has a negative eigenvalue")
         if k > len(eigenvalues):
             raise InputError(f"data.k={k} is above the rank of the covariance, which is {len(eigenvalues)}")
-        law = cls(Spectrum(eigenvalues, len(covariance), k), sampler, axes)
-        law._check_covariance(covariance, rng)
+        law = cls(Spectrum(eigenvalues, len(covariance), k), sampler, axes, np.empty(0))
+        samples = np.concatenate([law._segment(rng) for _ in range(0, CHECK_SAMPLES, law.segment_steps)])
+        law._check_covariance(covariance, samples)
+        law = replace(law, checked=samples @ axes[:CHECKED_COORDINATES].T)
         return law
 
     @property
@@ -68,6 +74,16 @@ class SampledLaw(Law):
     def fourth_moments(self) -> None:
         return None
 
+    @property
+    def serial_dependence(self) -> float:
+        """The largest autocovariance of xxᵀ at a near lag, over the largest at lags between separate draws."""
+        x = self.checked / math.sqrt(self.spectrum.trace)
+        products = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
+        power = np.square(np.abs(np.fft.rfft(products - products.mean(axis=0), axis=0))).sum(axis=1)
+        autocovariance = np.abs(np.fft.irfft(power)) / len(x)
+        distant = autocovariance[self.segment_steps : len(x) // 2].max()
+        return float(autocovariance[1 : CHECKED_LAGS + 1].max() / (distant + RANK_TOLERANCE))
+
     def _segment(self, rng: np.random.Generator) -> Floats:
         count = self.segment_steps
         samples = as_matrix("the samples of `data`", self.sampler.sample(rng, count), self.axes.shape[1])
@@ -78,8 +94,7 @@ class SampledLaw(Law):
             raise InputError(f"data: a sample has ‖x‖² = {largest:.6g}, above the declared b = {self.b:.6g}")
         return samples
 
-    def _check_covariance(self, covariance: Floats, rng: np.random.Generator) -> None:
-        x = np.concatenate([self._segment(rng) for _ in range(0, CHECK_SAMPLES, self.segment_steps)])
+    def _check_covariance(self, covariance: Floats, x: Floats) -> None:
         measured = x.T @ x / len(x)
         error = np.sqrt(np.maximum(np.square(x).T @ np.square(x) / len(x) - measured**2, 0) / len(x))
         # The second term allows for rare samples that the check has not met.

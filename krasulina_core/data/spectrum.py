@@ -31,16 +31,16 @@ class Spectrum:
 
     @property
     def lambda_1(self) -> float:
-        return float(self.eigenvalues[0])
+        return self._eigenvalue(0)
 
     @property
     def lambda_k(self) -> float:
-        return float(self.eigenvalues[self.k - 1])
+        return self._eigenvalue(self.k - 1)
 
     @property
     def gap(self) -> float:
         """λₖ − λₖ₊₁."""
-        return self.lambda_k - (float(self.eigenvalues[self.k]) if self.rank > self.k else 0.0)
+        return self.lambda_k - self._eigenvalue(self.k)
 
     @property
     def trace(self) -> float:
@@ -49,7 +49,11 @@ class Spectrum:
     @property
     def frobenius(self) -> float:
         """F = ‖Σ‖_F."""
-        return float(np.linalg.norm(self.eigenvalues))
+        return np.sqrt([self.eigenvalues @ self.eigenvalues]).item()  # type: ignore[no-any-return]
+
+    def _eigenvalue(self, index: int) -> float:
+        # `item` and not `float`, so that the audit's exact numbers stay exact.
+        return self.eigenvalues.item(index) if index < self.rank else 0
 
 
 def flat_tail(d: int, k: int, condition: float = 1.0, tail: float = 0.0) -> Spectrum:

@@ -34,6 +34,7 @@ class GaussianStart:
 
     rows: int
     shared: ClassVar[bool] = False
+    distance: ClassVar[None] = None
 
     def draw(self, rng: np.random.Generator, spectrum: Spectrum) -> Floats:
         return orthonormalise(_gaussian(rng, self.rows, spectrum.rank, spectrum))

@@ -1,5 +1,6 @@
 """All that fixes the paths of a simulation."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from ..algorithms.krasulina import CompiledKrasulina
 from ..algorithms.rule import Rule
-from ..arrays import EPSILON, Floats, Ints
+from ..arrays import EPSILON, Floats, Ints, Words
 from ..data.laws import Law
 from ..data.starts import Start
-from ..geometry import orthonormalise, residual_distance
+from ..geometry import orthonormalise
+from ..metrics import Angles, Metric
 from ..schedules import Schedule
-from ..theory.claims import ROUNDING
-from ..theory.setting import basin_radius
+from ..verification.claims import ROUNDING
+from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from .streams import Streams
 
 UNDERFLOW = 1e-290
@@ -25,13 +27,6 @@ def draw_starts(law: Law, start: Start, streams: Streams, ids: Ints) -> Floats:
     if start.shared:
         return np.repeat(start.draw(seek(0, 0), law.spectrum)[None], len(ids), axis=0)
     return np.array([start.draw(seek(trial, 0), law.spectrum) for trial in ids.tolist()])
-
-
-def eigenbasis_distances(frames: Floats, k: int) -> Floats:
-    """Δ for orthonormal frames. With k′ = k it is the squares of the last columns, accurate at any size."""
-    if frames.shape[-2] == k:
-        return np.asarray(np.square(frames[..., k:]).sum(axis=(-2, -1)))
-    return residual_distance(np.eye(k, frames.shape[-1]), frames)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +61,10 @@ class Problem:
         shape = self._fewest_coordinates, self.dim
         return orthonormalise(self.streams.generator("basis").standard_normal(shape))
 
+    @cached_property
+    def seek_samples(self) -> Callable[[Ints, int], Words]:
+        return self.streams.block_seeker("samples")
+
     @property
     def eigenvectors(self) -> Floats:
         """Σ's eigenvectors as rows, or no rows in the eigenbasis."""
@@ -85,17 +84,40 @@ class Problem:
             self.rule.keeps_orthonormal_rows and not self.rotated and self.start.rows == self.law.spectrum.k
         )
 
-    def distances(self, bases: Floats) -> Floats:
-        """Δ for each of a stack of iterates; NaN for one that overflowed."""
+    def measure(self, bases: Floats, metrics: Sequence[Metric]) -> Floats:
+        """A row for each metric, of its value at each of a stack of iterates; NaN for one that overflowed."""
         k, finite = self.law.spectrum.k, np.isfinite(bases).all(axis=(1, 2))
         frames = bases[finite] if self._keeps_relative_accuracy else orthonormalise(bases[finite])
-        distances = np.full(len(bases), np.nan)
-        distances[finite] = (
-            residual_distance(self._embedding[:k], frames)
-            if self.rotated
-            else eigenbasis_distances(frames, k)
+        angles = Angles.of(frames, k, self._embedding[:k] if self.rotated else None)
+        values = np.full((len(metrics), len(bases)), np.nan)
+        if finite.any():
+            values[:, finite] = [metric.of(angles) for metric in metrics]
+        return values
+
+    def setting(self, delta: float, trials: int, algorithm: str = ALGORITHM_1[0]) -> Setting:
+        """What a claim is told about a run of so many trials. It draws their starts."""
+        law, start = self.law, self.start
+        frames = draw_starts(law, start, self.streams, np.arange(1 if start.shared else trials))
+        starts = Angles.of(frames, law.spectrum.k)
+        # The distance that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
+        distances = starts.distance if start.distance is None else np.array([start.distance])
+        return Setting(
+            *(
+                law.spectrum,
+                law.b,
+                start.rows,
+                self.tau,
+                delta,
+                float(distances.max()),
+                float(distances.min()),
+            ),
+            schedule=self.schedule,
+            algorithm=algorithm,
+            random_start=not start.shared,
+            starts=starts,
+            fourth_moments=law.fourth_moments,
+            serial_dependence=law.serial_dependence,
         )
-        return distances
 
     def rounding_floor(self, steps: int) -> float:
         """The Δ under which rounding, not the algorithm, may set the value."""

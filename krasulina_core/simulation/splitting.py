@@ -5,16 +5,14 @@ one before. Each stage restarts its particles from those that passed, at the ste
 that a separate pilot has fixed, the product of the observed shares is unbiased.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from ..arrays import Floats
-from ..theory.claims import ROUNDING
-from ..verification.limits import ALPHA
+from ..verification.claims import ROUNDING
+from ..verification.paths import Moments
 from .advance import advance
 from .problem import Problem
 from .trials import Trials, begin, watch_afresh
@@ -37,12 +35,11 @@ class Splitting:
 
     @classmethod
     def of(cls, repeats: Sequence[float]) -> "Splitting":
-        mean, count = float(np.mean(repeats)), len(repeats)
-        if mean == 0:
+        moments = Moments.of(np.array(repeats)[:, None])
+        if not (mean := moments.mean.item()):
             return cls(0.0, 0.0, 1.0, converged=False)
-        error = float(np.std(np.divide(repeats, mean), ddof=1)) / math.sqrt(count)
-        factor = math.exp(special.stdtrit(count - 1, 1 - ALPHA / 2) * error)
-        return cls(mean, mean / factor, min(mean * factor, 1.0), converged=factor <= 2)
+        low, high = moments.interval()
+        return cls(mean, low.item(), min(high.item(), 1.0), moments.converged.item())
 
 
 def pilot_levels(problem: Problem, steps: int, particles: int) -> list[float]:
@@ -75,7 +72,10 @@ def one_repeat(problem: Problem, steps: int, particles: int, levels: Sequence[fl
 
 
 def _next_level(peaks: Floats) -> float:
-    """Just above a peak, since few atoms give ties: the highest such that enough particles pass."""
+    """The highest level that enough particles pass.
+
+    It lies just above one particle's maximum, because discrete laws give many equal maxima.
+    """
     ordered = np.sort(peaks)
     passing = ordered[int(len(peaks) * (1 - PASSING_SHARE))]
     below = ordered[ordered < passing - 2 * ROUNDING]

@@ -1,10 +1,12 @@
 """A block of trials in mid-run, as plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..metrics import DISTANCE, Metric
 from .problem import Problem, draw_starts
 
 
@@ -30,9 +32,10 @@ class Trials:
         self.clock[index], self.exit_step[index], self.peak[index] = other.clock, other.exit_step, other.peak
 
 
-def measure(problem: Problem, parts: tuple[Floats, ...]) -> Floats:
-    """Δ for each trial; NaN for one that overflowed."""
-    return problem.distances(problem.rule.bases(parts, problem.start.rows, problem.dim))
+def measure(problem: Problem, parts: tuple[Floats, ...], metrics: Sequence[Metric] | None = None) -> Floats:
+    """Δ for each trial, or a row for each of `metrics`; NaN for a trial that overflowed."""
+    bases = problem.rule.bases(parts, problem.start.rows, problem.dim)
+    return problem.measure(bases, metrics) if metrics else problem.measure(bases, [DISTANCE])[0]
 
 
 def watch_afresh(

@@ -1,1 +1,1 @@
-"""Hypotheses, constants, bounds and predictions, as pure functions."""
+"""The built-in results, each in one module with its hypotheses, bound, schedule and horizon; and predictions."""

@@ -2,9 +2,8 @@
 
 import math
 
-from ..schedules import Constant, InverseTime
-from .claims import Hypothesis
-from .setting import Setting, start_radius
+from ..verification.claims import Hypothesis
+from ..verification.setting import Setting, start_radius
 
 
 def bounded(setting: Setting) -> Hypothesis:
@@ -24,8 +23,8 @@ def start_condition(setting: Setting) -> Hypothesis:
 
 
 def constant_step(setting: Setting) -> Hypothesis:
-    return Hypothesis.that("the step is constant", isinstance(setting.schedule, Constant))
+    return Hypothesis.that("the step is constant", not math.isnan(setting.eta))
 
 
 def decaying_step(setting: Setting) -> Hypothesis:
-    return Hypothesis.that("the step is c/(t + t₀)", isinstance(setting.schedule, InverseTime))
+    return Hypothesis.that("the step is c/(t + t₀)", not math.isnan(setting.c))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from scipy import special
 
-from .claims import Claim, Hypothesis
+from ..arrays import Floats
+from ..verification.claims import Claim, Finding, Hypothesis
+from ..verification.probabilities import judge_probability
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,17 @@ class OverlapBound(Claim):
 
     threshold: Callable[[RandomStart], float]
     failure: Callable[[RandomStart], float]
+    shape = "probability"
+
+    def judge(self, start: RandomStart, overlaps: Floats) -> Finding:
+        """From draws of tr(UP)."""
+        count = int((overlaps <= self.threshold(start)).sum())
+        return judge_probability(self, start.hypotheses(), self.failure(start), count, len(overlaps))
 
 
 def wishart_failure(d: int, rows: int, slack: float) -> float:
     """(k′ + 1)/(dt²): the proof's bound on P(λ_max(WWᵀ) > d(1 + t))."""
-    return (rows + 1) / (d * slack**2)
+    return (rows + 1) / d / slack / slack
 
 
 def _failure(start: RandomStart) -> float:

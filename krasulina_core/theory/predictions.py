@@ -5,14 +5,27 @@ S = η₁ + … + ηₜ, and near the solution each step adds the variance η²M
 """
 
 import math
+from typing import Protocol
 
 import numpy as np
 from scipy import special
 
 from ..arrays import Floats, Ints
-from ..data.laws import Law
 from ..data.spectrum import Spectrum
-from ..schedules import Constant, InverseTime, Schedule
+from ..schedules import Schedule
+from ..verification.rates import TRANSIENT_SHARE
+from ..verification.setting import Setting
+
+LARGEST_NOISE = 1.0
+
+
+class Law(Protocol):
+    """What a prediction needs of the data. A law gives it, and so does a `Setting`."""
+
+    @property
+    def spectrum(self) -> Spectrum: ...
+
+    def fourth_moments(self) -> Floats | None: ...
 
 
 def _gaps(spectrum: Spectrum, columns: int) -> Floats:
@@ -45,14 +58,15 @@ def batch_constant(law: Law) -> float:
     return float((moments / gaps**2).sum())
 
 
-def settling_step(law: Law, schedule: InverseTime, initial_distance: float, share: float) -> float:
-    """The t from which the transient is under `share` of V/(t + t₀); infinite with no such regime."""
-    level = limit_constant(law, schedule.c)
-    if not (0 < level < math.inf and initial_distance < 1 and schedule.t0 > 0):
+def settling_step(setting: Setting) -> float:
+    """The t from which the transient is under a tenth of V/(t + t₀); infinite where there is no such regime."""
+    c, t0, start = setting.c, setting.t0, setting.initial_distance
+    level = limit_constant(setting, c)
+    if not (0 < level < math.inf and start < 1 and t0 > 0):
         return math.inf
     # The second term is the noise itself, which needs the same time to build up.
-    excess = max(initial_distance * schedule.t0 / ((1 - initial_distance) * level), 1.0) / share
-    return schedule.t0 * (float(np.power(excess, 1 / (2 * schedule.c * law.spectrum.gap - 1))) - 1)
+    excess = max(start * t0 / ((1 - start) * level), 1.0) / TRANSIENT_SHARE
+    return t0 * (float(np.power(excess, 1 / (2 * c * setting.spectrum.gap - 1))) - 1)
 
 
 def _second_moment_map(law: Law, eta: float) -> Floats | None:
@@ -81,12 +95,9 @@ def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> 
     principal = starts[:, :, :k].mT @ starts
     tangents = np.linalg.solve(principal[:, :, :k], principal[:, :, k:])
 
-    if (
-        rank_k
-        and isinstance(schedule, Constant)
-        and (step := _second_moment_map(law, schedule.eta)) is not None
-    ):
-        if not rank_k_rate(law, schedule.eta) > 0:
+    eta = schedule.constant_step
+    if rank_k and not math.isnan(eta) and (step := _second_moment_map(law, eta)) is not None:
+        if not rank_k_rate(law, eta) > 0:
             return np.full(len(t), np.nan)
         squares = np.square(tangents).sum(axis=2)
         directions = tangents / np.sqrt(np.where(squares > 0, squares, 1))[:, :, None]
@@ -94,8 +105,14 @@ def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> 
         return np.array([_mean_distance(directions * np.sqrt(np.abs(each))[:, :, None]) for each in later])
 
     gaps = _gaps(spectrum, starts.shape[2])
-    flow = [_mean_distance(tangents * np.exp(-total * gaps)) for total in schedule.total(t)]
-    return np.asarray(flow + _accumulated_noise(law, schedule, t))
+    c, t0 = schedule.decay
+    # The flow runs in continuous time, in which the formula for the noise under a decaying step is exact.
+    elapsed = schedule.total(t) if math.isnan(c) else c * np.log1p(t / (t0 + 0.5))
+    flow = np.array([_mean_distance(tangents * np.exp(-total * gaps)) for total in elapsed])
+    noise = _accumulated_noise(law, schedule, t, elapsed)
+    # The noise is that of small steps near the solution, and says nothing once it is as large as a whole angle.
+    small = (noise < LARGEST_NOISE) & (schedule.at(np.maximum(t, 1)) * spectrum.lambda_1 <= 1)
+    return np.where(small & (flow + noise <= k + 1e-9), flow + noise, np.nan)
 
 
 def _mean_distance(tangents: Floats) -> float:
@@ -104,9 +121,9 @@ def _mean_distance(tangents: Floats) -> float:
     return float((squares / (1 + squares)).sum(axis=1).mean())
 
 
-def _accumulated_noise(law: Law, schedule: Schedule, t: Ints) -> Floats:
-    """It tends to the plateau under a constant step, and to V/(t + t₀) under a decaying one."""
+def _accumulated_noise(law: Law, schedule: Schedule, t: Ints, elapsed: Floats) -> Floats:
+    """It tends to the plateau under a constant step and to V/(t + t₀) under c/(t + t₀); otherwise it is NaN."""
     moments, gaps = _noise(law)
-    forgetting = 2 * gaps - (1 / schedule.c if isinstance(schedule, InverseTime) else 0)
-    filled = [total * (moments * special.exprel(-total * forgetting)).sum() for total in schedule.total(t)]
+    forgetting = 2 * gaps - (1 / schedule.decay[0] if math.isnan(schedule.constant_step) else 0)
+    filled = [total * (moments * special.exprel(-total * forgetting)).sum() for total in elapsed]
     return np.asarray(schedule.at(np.maximum(t, 1)) * filled)

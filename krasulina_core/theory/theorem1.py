@@ -9,26 +9,31 @@ import math
 import numpy as np
 
 from ..arrays import Floats
+from ..schedules import Constant
+from ..verification.claims import Hypothesis
+from ..verification.means import MeanBound
+from ..verification.probabilities import EscapeBound
+from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
-from .claims import EscapeBound, Hypothesis, MeanBound
-from .setting import Conditions, Setting, basin_radius
 
 SMALL_STEP = math.sqrt(2) - 1
+# By default a run lasts until the bound has fallen by this factor.
+FALL = 1e3
 
 
-def largest_step(given: Conditions) -> float:
+def largest_step(setting: Setting) -> float:
     """min{ (√2 − 1)/b,  λₖτ/(λ₁b(k + 3)),  2λₖτ/(16L(b + F)²/(1 − τ) + b(k + 1)λ₁) }."""
-    spectrum = given.spectrum
-    contraction = spectrum.lambda_k * given.tau / (spectrum.lambda_1 * given.b * (spectrum.k + 3))
-    return min(contraction, largest_safe_step(given))
+    spectrum = setting.spectrum
+    contraction = spectrum.lambda_k * setting.tau / (spectrum.lambda_1 * setting.b * (spectrum.k + 3))
+    return min(contraction, largest_safe_step(setting))
 
 
-def largest_safe_step(given: Conditions) -> float:
+def largest_safe_step(setting: Setting) -> float:
     """The two of those three limits that Proposition 1 asks for."""
-    spectrum, b = given.spectrum, given.b
-    noise = 16 * given.log_confidence * (b + spectrum.frobenius) ** 2 / basin_radius(given.tau)
+    spectrum, b = setting.spectrum, setting.b
+    noise = 16 * setting.log_confidence * (b + spectrum.frobenius) ** 2 / basin_radius(setting.tau)
     curvature = b * (spectrum.k + 1) * spectrum.lambda_1
-    return min(SMALL_STEP / b, 2 * spectrum.lambda_k * given.tau / (noise + curvature))
+    return min(SMALL_STEP / b, 2 * spectrum.lambda_k * setting.tau / (noise + curvature))
 
 
 def rate(setting: Setting) -> float:
@@ -55,9 +60,12 @@ THEOREM1 = MeanBound(
     title="Theorem 1: exponential convergence on rank-k data",
     source="sections A and D",
     statement=r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{\exp(-t \eta \tau \lambda_k)}{1 - \delta}",
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(setting, largest_step(setting)),
     bound=bound,
     conditional=True,
+    schedule=lambda setting: Constant(largest_step(setting)),
+    horizon=lambda setting: math.log(FALL) / rate(setting),
 )
 
 PROPOSITION1 = EscapeBound(
@@ -65,6 +73,7 @@ PROPOSITION1 = EscapeBound(
     title="Proposition 1: the iterates stay in the basin",
     source="sections A.3 and B",
     statement=r"\mathbb{P}(G_t^c) \le \delta",
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(setting, largest_safe_step(setting)),
     bound=lambda setting: setting.delta,
 )

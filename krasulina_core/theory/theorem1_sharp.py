@@ -8,15 +8,20 @@ import math
 import numpy as np
 
 from ..arrays import Floats
+from ..schedules import Constant
+from ..verification.claims import Hypothesis
+from ..verification.means import MeanBound
+from ..verification.probabilities import EscapeBound
+from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
-from .claims import EscapeBound, Hypothesis, MeanBound
-from .setting import Conditions, Setting, basin_radius
 
 MONOTONE_LIMIT = 2.0
+# By default a run lasts until the bound has fallen by this factor.
+FALL = 1e12
 
 
-def best_step(given: Conditions) -> float:
-    return 1 / given.b
+def best_step(setting: Setting) -> float:
+    return 1 / setting.b
 
 
 def gain_factor(eta: float, b: float) -> float:
@@ -37,7 +42,11 @@ def rate(setting: Setting) -> float:
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
-    return setting.initial_distance * np.power(1 - _contraction(setting), t)
+    eta, b, lambda_k = setting.eta, setting.b, setting.spectrum.lambda_k
+    # One less the contraction, as a sum of terms that are never negative, so that it keeps its digits near 0.
+    at_solution = (1 - eta * lambda_k) ** 2 + eta**2 * lambda_k * max(b - lambda_k, 0)
+    factor = at_solution + gain_factor(eta, b) * lambda_k * setting.initial_distance
+    return setting.initial_distance * np.power(factor, t)
 
 
 def moderate_step(setting: Setting) -> Hypothesis:
@@ -63,8 +72,11 @@ THEOREM1_SHARP = MeanBound(
     title="Sharp Theorem 1",
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(setting, near_start(setting)),
     bound=bound,
+    schedule=lambda setting: Constant(best_step(setting)),
+    horizon=lambda setting: math.log(FALL) / rate(setting),
 )
 
 PROPOSITION1_SHARP = EscapeBound(
@@ -72,6 +84,7 @@ PROPOSITION1_SHARP = EscapeBound(
     title="Sharp Proposition 1: no iterate leaves the basin",
     source="this project",
     statement=r"\mathbb{P}(G_t^c) = 0",
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(
         setting, Hypothesis("Δ⁰ ≤ 1 − τ", setting.initial_distance, "<=", basin_radius(setting.tau))
     ),

@@ -5,13 +5,19 @@ import math
 import numpy as np
 
 from ..arrays import Floats
+from ..schedules import InverseTime
+from ..verification.claims import Hypothesis
+from ..verification.means import MeanBound
+from ..verification.probabilities import EscapeBound
+from ..verification.setting import ALGORITHM_1, Setting
 from . import hypotheses as shared
-from .claims import EscapeBound, Hypothesis, MeanBound
-from .setting import Conditions, Setting
+from .predictions import settling_step
+
+REGIME_SPAN = 10
 
 
-def least_c(given: Conditions) -> float:
-    return 1 / (given.spectrum.gap * given.tau) if given.spectrum.gap else math.inf
+def least_c(setting: Setting) -> float:
+    return 1 / (setting.spectrum.gap * setting.tau) if setting.spectrum.gap else math.inf
 
 
 def beta(setting: Setting) -> float:
@@ -24,19 +30,19 @@ def curvature(k: int, b: float, eta: float) -> float:
     return k * b + 2 * eta * b**2 + eta**2 * b**3
 
 
-def noise_constant(given: Conditions, c: float) -> float:
+def noise_constant(setting: Setting, c: float) -> float:
     """B = max{ 8(b + F)²k, Cλ₁(d − k) }, with C at η = c."""
-    spectrum, b, k = given.spectrum, given.b, given.spectrum.k
+    spectrum, b, k = setting.spectrum, setting.b, setting.spectrum.k
     second_order = curvature(k, b, c) * spectrum.lambda_1 * (spectrum.d - k)
     return max(8 * (b + spectrum.frobenius) ** 2 * k, second_order)
 
 
-def least_t0(given: Conditions, c: float) -> float:
+def least_t0(setting: Setting, c: float) -> float:
     """max{ 64Bc²L/(Δ⁰)², 1 }."""
-    square = given.least_initial_distance**2
+    square = setting.least_initial_distance**2
     if square == 0:
         return math.inf
-    return max(64 * noise_constant(given, c) * c**2 * given.log_confidence / square, 1.0)
+    return max(64 * noise_constant(setting, c) * c**2 * setting.log_confidence / square, 1.0)
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
@@ -45,6 +51,13 @@ def bound(setting: Setting, t: Floats) -> Floats:
     level = c * noise_constant(setting, c) / (setting.spectrum.gap * setting.tau)
     noise = level * float(np.power((t0 + 2) / (t0 + 1), beta(setting) + 1)) / (t0 + t + 1)
     return (transient + noise) / (1 - setting.delta)
+
+
+def horizon(setting: Setting) -> float:
+    """A decade of the 1/t regime. Where there is none, the transient is followed for as long."""
+    first = settling_step(setting)
+    # The margin makes up for the first logged step, which lies a little inside the window.
+    return 1.1 * REGIME_SPAN * (setting.t0 + (first if math.isfinite(first) else 0))
 
 
 def parameter_limits(setting: Setting) -> list[Hypothesis]:
@@ -76,9 +89,12 @@ THEOREM2 = MeanBound(
         r" \left(\frac{t_0 + 1}{t_0 + t + 1}\right)^2 \Delta^0 + \frac{c B}{\mathrm{gap}\,\tau}"
         r" \left(\frac{t_0 + 2}{t_0 + 1}\right)^{\beta + 1} \frac{1}{t_0 + t + 1} \right]"
     ),
+    algorithms=ALGORITHM_1,
     hypotheses=_hypotheses,
     bound=bound,
     conditional=True,
+    schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
+    horizon=horizon,
 )
 
 PROPOSITION4 = EscapeBound(
@@ -86,6 +102,7 @@ PROPOSITION4 = EscapeBound(
     title="Proposition 4: the iterates stay in the basin",
     source="section G.1",
     statement=r"\mathbb{P}(G_t^c) \le \delta",
+    algorithms=ALGORITHM_1,
     hypotheses=_hypotheses,
     bound=lambda setting: setting.delta,
 )

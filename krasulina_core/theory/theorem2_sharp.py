@@ -3,18 +3,21 @@
 import math
 
 from ..arrays import Floats
+from ..schedules import InverseTime
+from ..verification.claims import Hypothesis
+from ..verification.means import MeanBound
+from ..verification.probabilities import EscapeBound
+from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
-from .claims import EscapeBound, Hypothesis, MeanBound
-from .setting import Conditions, Setting, basin_radius
-from .theorem2 import beta
+from .theorem2 import beta, horizon, least_c
 
 # A bound that underflowed to 0 would be judged as the claim that no path ever escapes.
 SMALLEST_BOUND = 1e-300
 
 
-def _margin(given: Conditions) -> float:
+def _margin(setting: Setting) -> float:
     """μ = 1 − τ − Δ⁰."""
-    return basin_radius(given.tau) - given.initial_distance
+    return basin_radius(setting.tau) - setting.initial_distance
 
 
 def _variance(setting: Setting) -> float:
@@ -22,17 +25,18 @@ def _variance(setting: Setting) -> float:
     return (setting.b * setting.c) ** 2 / setting.t0 if setting.t0 else math.inf
 
 
-def least_t0(given: Conditions, c: float) -> float:
+def least_t0(setting: Setting, c: float) -> float:
     """b²c²·max(1, L)/μ²."""
-    if _margin(given) <= 0:
+    if _margin(setting) <= 0:
         return math.inf
-    return (given.b * c / _margin(given)) ** 2 * max(1.0, given.log_confidence)
+    return (setting.b * c / _margin(setting)) ** 2 * max(1.0, setting.log_confidence)
 
 
 def escape_bound(setting: Setting) -> float:
     """exp(−2(μ − v/4)²/v), or 1 where that does not apply."""
     excess = _margin(setting) - _variance(setting) / 4
-    return max(math.exp(-2 * excess**2 / _variance(setting)), SMALLEST_BOUND) if excess > 0 else 1.0
+    exponent = 2 * excess**2 / max(_variance(setting), SMALLEST_BOUND)
+    return max(math.exp(-exponent), SMALLEST_BOUND) if excess > 0 else 1.0
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
@@ -64,6 +68,7 @@ THEOREM2_SHARP = MeanBound(
         r" \left(\frac{t_0 + 1}{t_0 + t + 1}\right)^{\beta} \Delta^0"
         r" + \frac{c^2 b^2}{4 (\beta - 1) (t_0 + t + 1)} \right]"
     ),
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
         *_hypotheses(setting),
         _late_start(setting),
@@ -71,6 +76,8 @@ THEOREM2_SHARP = MeanBound(
     ],
     bound=bound,
     conditional=True,
+    schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
+    horizon=horizon,
 )
 
 PROPOSITION4_SHARP = EscapeBound(
@@ -81,6 +88,7 @@ PROPOSITION4_SHARP = EscapeBound(
         r"t_0 \ge \frac{b^2 c^2 \max(1, L)}{(1 - \tau - \Delta^0)^2}"
         r" \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
     ),
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [*_hypotheses(setting), _late_start(setting)],
     bound=lambda setting: setting.delta,
 )
@@ -93,6 +101,7 @@ PROPOSITION4_SHARP_TAIL = EscapeBound(
         r"\mathbb{P}(G_t^c) \le \exp\left(-\frac{2 (\mu - v/4)^2}{v}\right),"
         r" \quad \mu = 1 - \tau - \Delta^0, \quad v = \frac{b^2 c^2}{t_0}"
     ),
+    algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
         *_hypotheses(setting),
         Hypothesis("v < 4μ", _variance(setting), "<", 4 * _margin(setting)),

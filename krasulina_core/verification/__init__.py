@@ -1,1 +1,1 @@
-"""From simulated trials to verdicts."""
+"""The shapes that a claim can have, and the statistics by which each is judged."""

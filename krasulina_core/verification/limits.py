@@ -1,6 +1,7 @@
 """Finite-sample confidence limits. Each is wrong with probability at most `alpha`, whatever the law."""
 
 import math
+import sys
 
 import numpy as np
 from scipy import special
@@ -8,6 +9,9 @@ from scipy import special
 from ..arrays import Floats
 
 ALPHA = 1e-3
+# The shares of its wealth that a bet against a bound on a mean stakes on each value. Large stakes win soonest on
+# values that vary little, and small ones on values that are often near 0.
+STAKES = (1, 0.9, 0.5, 0.25, 0.1, 0.03, 0.01, 0.001)
 
 
 def binomial_limits(count: int, trials: int, alpha: float = ALPHA) -> tuple[float, float]:
@@ -22,13 +26,40 @@ def trials_to_certify(probability: float, alpha: float = ALPHA) -> float:
     return float(np.ceil(math.log(alpha) / math.log1p(-probability)))
 
 
+def _log_wealth(values: Floats, mean: float) -> Floats:
+    """For each stake, ln Π(1 − stake + stake·value/mean)."""
+    with np.errstate(divide="ignore", over="ignore"):
+        ratios = np.minimum(values / mean, 1e300)
+        return np.array([np.log(1 - stake + stake * ratios).sum() for stake in STAKES])
+
+
+def refutes_mean(values: Floats, bound: float, alpha: float) -> bool:
+    """Whether independent nonnegative values put their expectation over `bound`, at any scale.
+
+    If it is at most `bound`, each product of `_log_wealth` has expectation at most 1, and so has their average.
+    By Markov's inequality that average reaches 1/α with a chance of at most α. The values need not have one
+    law: the average of their expectations is then what is bounded.
+    """
+    if bound <= 0:
+        return bool(bound < 0 or values.any())
+    return bool(special.logsumexp(_log_wealth(values, bound)) >= math.log(len(STAKES) / alpha))
+
+
 def mean_lower_limit(values: Floats, alpha: float) -> float:
-    """Anderson's limit ∫ max(0, 1 − Fₙ(y) − ε) dy, for the mean of a nonnegative variable."""
-    n = len(values)
-    # The one-sided Dvoretzky–Kiefer–Wolfowitz inequality.
-    epsilon = math.sqrt(-math.log(alpha) / (2 * n))
-    survival = np.maximum(1 - np.arange(n) / n - epsilon, 0)
-    return float(np.diff(np.sort(values), prepend=0.0) @ survival)
+    """The largest bound that `refutes_mean` refutes, to a relative 1e-6."""
+    if not values.any():
+        return 0.0
+    low, high = math.log(sys.float_info.min), math.log(values.mean())
+    while high - low > 1e-6:
+        middle = (low + high) / 2
+        low, high = (middle, high) if refutes_mean(values, math.exp(middle), alpha) else (low, middle)
+    return math.exp(low)
+
+
+def trials_to_refute(values: Floats, bound: float, alpha: float) -> float:
+    """How many values like these `refutes_mean` needs on average; infinite if no number would do."""
+    growth = float(_log_wealth(values, bound).max()) / len(values)
+    return math.log(len(STAKES) / alpha) / growth if growth > 0 else math.inf
 
 
 def certifies_mean(mean: float, n: int, ceiling: float, bound: float, alpha: float) -> bool:

@@ -1,92 +1,219 @@
-"""The verdict on a bound on the mean of Δ."""
+"""A bound on a mean, and how it is judged. docs/verdicts.md gives the rules."""
 
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints
-from ..theory.claims import Hypothesis, MeanBound
-from .findings import Finding
-from .limits import ALPHA, certifies_mean, mean_lower_limit
-from .paths import Paths
+from ..arrays import Floats, Ints, Mask
+from ..metrics import DISTANCE, Metric, MetricLike, as_metric
+from .claims import AS_STATED, Changes, Finding, RunClaim
+from .limits import ALPHA, certifies_mean, mean_lower_limit, refutes_mean, trials_to_refute
+from .paths import FEW_TRIALS, RELATIVE_ROUNDING, Mean, Moments, Paths
+from .setting import Setting, basin_radius
 
-# Rounding in Δ itself, gathered over a long run: it matters where a bound is attained.
-RELATIVE_ROUNDING = 1e-9
+# A measured mean may lie over a true bound by chance, but no more than this factor is put down to chance.
+LARGEST_EXCUSED = 2
+MOST_ADVISED_TRIALS = 10**6
 
 
-def judge_mean(
-    claim: MeanBound,
-    hypotheses: Sequence[Hypothesis],
-    bound: Floats,
-    paths: Paths,
-    radius: float,
-    judge_from: int,
-) -> Finding:
-    """Judge `bound`, given at each logged time, for a claim whose hypotheses are met.
+@dataclass(frozen=True, kw_only=True)
+class MeanBound(RunClaim):
+    """E[metric at step t] ≤ bound(setting, t).
 
-    `radius` is that of the basin. Times before `judge_from`, or with both the bound and the mean under the
-    rounding floor, are left out.
+    With `conditional` the mean is given Gₜ. With `indicator` it is of all trials, but those that have left the
+    basin count as 0.
     """
-    finding = partial(Finding, claim, hypotheses=hypotheses)
-    moments = paths.conditional if claim.conditional else paths.overall
-    ceiling = radius if claim.conditional else paths.k
-    wanted = paths.t >= judge_from
-    if not wanted.any():
-        return finding("inconclusive", "empirical", "the run ends before judge_from: use more steps")
-    if (bound[wanted] >= ceiling).all():
-        return finding(
-            "vacuous", "exact", f"the bound never falls under {ceiling:.4g}, which Δ cannot exceed"
+
+    bound: Callable[[Setting, Floats], ArrayLike]
+    metric: MetricLike = DISTANCE.name
+    conditional: bool = False
+    indicator: bool = False
+    shape = "mean"
+    formulas = ("bound",)
+
+    def __post_init__(self) -> None:
+        if self.conditional and self.indicator:
+            raise ValueError("a mean is conditional or has the indicator, but not both")
+
+    @cached_property
+    def measured_in(self) -> Metric:
+        return as_metric(self.metric, f"{self.id}_metric")
+
+    @property
+    def mean(self) -> Mean:
+        return Mean(
+            self.measured_in,
+            "conditional" if self.conditional else "indicator" if self.indicator else "plain",
         )
-    judged = np.flatnonzero(
-        wanted & (moments.count > 0) & ((bound > paths.floor) | (moments.mean > paths.floor))
-    )
-    if not len(judged):
-        if moments.count[wanted].all():
-            return finding("holds", "empirical", "the mean and the bound are both under the rounding floor")
-        return finding(
-            "inconclusive", "empirical", "no trial is in the basin at a judged step: use more trials"
+
+    @property
+    def quantity(self) -> str:
+        return self.mean.symbol
+
+    def ceiling(self, setting: Setting) -> float:
+        """The largest value that a trial can bring to the mean."""
+        radius = basin_radius(setting.tau) if self.conditional or self.indicator else None
+        return self.measured_in.ceiling(setting.spectrum.k, radius)
+
+    def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
+        return {"bound": scale * np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)}
+
+    def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
+        if not self.applies(setting):
+            return None
+        comparison = _Comparison(self, setting, paths, changes)
+        return self.mean if comparison.hidden.any() and not comparison.refutation() else None
+
+    def _compare(
+        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
+    ) -> Finding:
+        return _Comparison(self, setting, paths, changes).verdict(finding)
+
+
+class _Comparison:
+    """A bound against the paths. Each array has an entry for each logged step."""
+
+    def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, changes: Changes) -> None:
+        self.claim, self.t, self.ceiling = claim, paths.t, claim.ceiling(setting)
+        self.bound = claim.limits(setting, paths.t, changes.scale)["bound"]
+        if np.isnan(self.bound).any():
+            raise ArithmeticError(f"the bound of {claim.id} is NaN, though its hypotheses are met")
+        self.floor, self.allowed = (
+            paths.floors(claim.measured_in),
+            paths.allowed(self.bound, claim.measured_in),
         )
+        self.trials, self.particles = paths.moments(claim.mean), paths.by_particles(claim.mean)
+        # The lower limit needs values that are unbiased. Those for E[· 1(Gₜ)] are a lower limit given Gₜ too.
+        self.repeats = paths.particles.get(claim.mean)
 
-    # Not over the judged times alone: which those are depends on the samples.
-    alpha = ALPHA / wanted.sum()
-    allowed = bound * (1 + RELATIVE_ROUNDING) + paths.floor
-    with np.errstate(divide="ignore", over="ignore"):
-        ratios = bound[judged] / moments.mean[judged]
-    certified = [certifies_mean(moments.mean[i], moments.count[i], ceiling, bound[i], alpha) for i in judged]
-    informative = judged[np.array(certified) & (bound[judged] < ceiling)]
-    numbers = {
-        "least_ratio": float(ratios.min()),
-        "least_ratio_at": int(paths.t[judged[ratios.argmin()]]),
-        "last_ratio": float(ratios[-1]),
-        "judged_from": int(paths.t[judged[0]]),
-        "judged_until": int(paths.t[judged[-1]]),
-        "certified_until": int(paths.t[informative[-1]]) if len(informative) else None,
-    }
-    finding = partial(finding, slack=float(ratios.min()), numbers=numbers)
+        self.wanted = paths.t >= changes.judge_from
+        # α is shared among all the steps asked for, since which of them are judged depends on the samples. The
+        # particles get a half where a few trials carry the mean, and the trials get the other.
+        self.alpha = ALPHA / (2 * max(1, self.wanted.sum()))
+        self.resolved = self.wanted & (self.trials.count > 0) & (self.bound > self.floor)
+        self.certified = self.resolved & [
+            certifies_mean(mean, count, self.ceiling, bound, 2 * self.alpha)
+            for mean, count, bound in zip(self.trials.mean, self.trials.count, self.bound, strict=True)
+        ]
+        self.hidden = self.resolved & self.trials.unreliable & ~self.certified
 
-    for i in judged:
-        values = paths.counted[paths.in_basin[:, i], i] if claim.conditional else paths.counted[:, i]
-        if (limit := mean_lower_limit(values, alpha)) > allowed[i]:
-            note = f"at t = {paths.t[i]:,} the mean is at least {limit:.3g}, and the bound is {bound[i]:.3g}"
-            return finding("violated", "certified", note)
-    # Not mean − 3·error: that is negative when one trial carries the mean, and would excuse any excess.
-    over = judged[moments.band[0][judged] > allowed[judged]]
-    if len(over):
-        note = f"the mean is over the bound at t = {paths.t[over[0]]:,}, but not by a finite-sample limit"
-        return finding("inconclusive", "empirical", f"{note}: try trials={4 * paths.trials}")
-    if moments.count[-1] == 0:
-        return finding("inconclusive", "empirical", "no trial is left in the basin: use more trials")
-    return finding(
-        "holds", "certified" if all(certified) else "empirical", _support(ratios, paths.t[informative])
-    )
+    @cached_property
+    def by_particles(self) -> Mask:
+        """Where the particles' estimate takes the place of the trials' mean."""
+        if self.particles is None:
+            return np.zeros_like(self.wanted)
+        sure = self.particles.converged | (self.particles.interval()[1] <= self.floor)
+        return np.asarray(self.trials.unreliable & sure)
 
+    def _chosen(self, statistic: Callable[[Moments], Any]) -> Any:
+        return np.where(self.by_particles, statistic(self.particles or self.trials), statistic(self.trials))
 
-def _support(ratios: Floats, certified_times: Ints) -> str:
-    if math.isinf(ratios.min()):
-        return "the mean is 0"
-    note = f"bound/mean is {ratios.min():.3g} at its least and {ratios[-1]:.3g} at the end"
-    if ratios.min() < 1 - RELATIVE_ROUNDING:
-        note += " (over the bound, but within three standard errors or rounding)"
-    return f"{note}; last certified at t = {certified_times[-1]:,}" if len(certified_times) else note
+    def verdict(self, finding: Callable[..., Finding]) -> Finding:
+        t, mean, curves = self.t, self._chosen(lambda each: each.mean), {"bound": self.bound}
+        if self.claim.measured_in is not DISTANCE or self.claim.indicator or self.particles:
+            low, high = self._chosen(lambda each: each.band)
+            curves |= {"measured": mean, "low": low, "high": high}
+        finding = partial(finding, curves=curves)
+        if not self.wanted.any():
+            return finding("inconclusive", "empirical", "the run ends before judge_from: use more steps")
+        if (self.bound[self.wanted] >= self.ceiling).all():
+            symbol = self.claim.measured_in.symbol
+            note = f"the bound never falls under {self.ceiling:.4g}, which {symbol} cannot exceed"
+            return finding("vacuous", "exact", note)
+
+        unseen = self.hidden & ~self.by_particles
+        seen = self.resolved & ~np.logical_or.accumulate(unseen)
+        compared = seen | (self.wanted & (mean > self.allowed))
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            ratios = self.bound[compared] / mean[compared]
+        if compared.any():
+            finding = partial(finding, slack=float(ratios.min()), numbers=self._numbers(compared, ratios))
+
+        if refutation := self.refutation():
+            return finding("violated", "certified", refutation)
+        if doubt := self._excess(mean, compared) or self._blind_spot(seen, unseen):
+            return finding("inconclusive", "empirical", doubt)
+        whole = self.certified[self.wanted].all()
+        note = self._support(ratios, t[seen][-1])
+        return finding("holds", "certified" if whole else "empirical", note)
+
+    @property
+    def _certified_until(self) -> int | None:
+        informative = self.t[self.certified & (self.bound < self.ceiling)]
+        return int(informative[-1]) if len(informative) else None
+
+    def _numbers(self, compared: Mask, ratios: Floats) -> dict[str, Any]:
+        t, by_particles = self.t[compared], self.t[compared & self.by_particles]
+        return {
+            "least_ratio": float(ratios.min()),
+            "least_ratio_at": int(t[ratios.argmin()]),
+            "last_ratio": float(ratios[-1]),
+            "judged_from": int(t[0]),
+            "judged_until": int(t[-1]),
+            "certified_until": self._certified_until,
+            **({"particles_from": int(by_particles[0])} if len(by_particles) else {}),
+        }
+
+    def refutation(self) -> str | None:
+        for i in np.flatnonzero(self.wanted & (self.trials.count > 0)).tolist():
+            sources = {"the mean": self.trials.column(i)}
+            if self.repeats is not None and not np.isnan(self.repeats[:, i]).any():
+                sources["by particles, the expectation"] = self.repeats[:, i]
+            for name, values in sources.items():
+                if values.mean() > self.allowed[i] and refutes_mean(values, self.allowed[i], self.alpha):
+                    limit = mean_lower_limit(values, self.alpha)
+                    return f"at t = {self.t[i]:,} {name} is at least {limit:.3g}, and the bound is {self.bound[i]:.3g}"
+        return None
+
+    def _excess(self, mean: Floats, compared: Mask) -> str | None:
+        """A mean that is over the bound by more than chance explains, though no finite-sample limit is."""
+        chance = (self._chosen(lambda each: each.interval(self.alpha)[0]) <= self.allowed) & (
+            mean <= LARGEST_EXCUSED * self.allowed
+        )
+        over = compared & (mean > self.allowed) & ~chance
+        # So few trials have no standard error to speak of.
+        over |= compared & (self.trials.count < FEW_TRIALS) & (self.trials.mean > self.allowed)
+        if not over.any():
+            return None
+        first = over.argmax()
+        note = f"the mean is over the bound at t = {self.t[first]:,}, but not by a finite-sample limit"
+        # More trials help only where the mean is not carried by a few of them.
+        helpful = np.flatnonzero(over & ~self.trials.unreliable & (self.trials.count >= FEW_TRIALS)).tolist()
+        needs = (trials_to_refute(self.trials.column(i), self.allowed[i], self.alpha) for i in helpful)
+        if (needed := 2 * min(needs, default=math.inf)) <= MOST_ADVISED_TRIALS:
+            return f"{note}: try trials={2 ** math.ceil(math.log2(needed))}"
+        return note
+
+    def _blind_spot(self, seen: Mask, unseen: Mask) -> str | None:
+        if self.trials.count[-1] == 0:
+            return "no trial is left in the basin: use more trials"
+        if unseen.any():
+            agreed = f"the bound holds up to t = {self.t[seen][-1]:,}, but " if seen.any() else ""
+            hidden = f"from t = {self.t[unseen][0]:,} on a few trials carry the mean"
+            return f"{agreed}{hidden}, and particles did not settle the expectation"
+        if not seen.any():
+            return "the bound is under the rounding floor at every step, so nothing could be compared"
+        if len(self.trials.values) == 1:
+            return "one trial says too little about a mean: use more trials"
+        return None
+
+    def _support(self, ratios: Floats, last: int) -> str:
+        note = f"bound/mean is {ratios.min():.3g} at its least"
+        note += (
+            f" and {ratios[-1]:.3g} at the end" if math.isfinite(ratios[-1]) else ", and the mean ends at 0"
+        )
+        if math.isinf(ratios.min()):
+            note = "the mean is 0"
+        if ratios.min() < 1 - RELATIVE_ROUNDING:
+            note += " (over the bound, but within sampling error or rounding)"
+        if self.by_particles.any():
+            note += f"; by particles from t = {self.t[self.by_particles][0]:,}"
+        if last < self.t[-1]:
+            note += f"; judged up to t = {last:,}, after which the bound is under the rounding floor"
+        until = self._certified_until
+        return note if until is None else f"{note}; last certified at t = {until:,}"

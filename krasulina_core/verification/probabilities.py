@@ -1,11 +1,33 @@
-"""The verdict on a bound on the probability of a bad event."""
+"""Bounds on the probability of one bad event, such as leaving the basin, and how they are judged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from ..theory.claims import Claim, Hypothesis
-from .findings import Finding
+from .claims import Changes, Claim, Finding, Hypothesis, RunClaim, not_applicable
 from .limits import binomial_limits, trials_to_certify
+from .paths import Paths
+from .setting import Setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class EscapeBound(RunClaim):
+    """P(Gₜᶜ) ≤ bound(setting), at every t. Neither a scale nor a first step applies to it."""
+
+    bound: Callable[[Setting], float]
+    shape = "probability"
+
+    @property
+    def quantity(self) -> str:
+        return "P(Gₜᶜ)"
+
+    def _compare(
+        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
+    ) -> Finding:
+        found = judge_probability(
+            self, self.assumptions(setting), self.bound(setting), paths.escapes, paths.trials
+        )
+        return replace(found, quantity=self.quantity, changes=Changes(algorithm=changes.algorithm))
 
 
 def frequency(count: int, trials: int) -> dict[str, float]:
@@ -17,7 +39,9 @@ def frequency(count: int, trials: int) -> dict[str, float]:
 def judge_probability(
     claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int
 ) -> Finding:
-    """Judge P(event) ≤ bound from `count` events in `trials` trials, for a claim whose hypotheses are met."""
+    """Judge P(event) ≤ bound from `count` events in `trials` trials."""
+    if unmet := not_applicable(claim, hypotheses):
+        return unmet
     seen = frequency(count, trials)
     low, high = seen["low"], seen["high"]
     finding = partial(Finding, claim, hypotheses=hypotheses, numbers={**seen, "bound": bound})

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
 from .limits import ALPHA
 from .paths import Paths
 
@@ -31,9 +32,10 @@ class Fit:
         """The same fit, in multiples of a positive `unit`."""
         return Fit(self.estimate / unit, self.low / unit, self.high / unit, self.first, self.last)
 
-    def agrees_with(self, value: float) -> bool:
+    def agrees_with(self, value: float) -> bool | None:
+        """None if the fit has no interval."""
         allowance = TRANSIENT_SHARE * abs(value)
-        return self.low - allowance <= value <= self.high + allowance
+        return None if math.isnan(self.low) else self.low - allowance <= value <= self.high + allowance
 
 
 def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
@@ -64,9 +66,9 @@ def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
     window = paths.t >= 0.9 * paths.t[-1]
     if window.sum() < 2:
         return None
-    levels, t = paths.counted[:RESAMPLED_TRIALS, window].mean(axis=1), paths.t[window]
+    levels, t = paths.overall.values[:RESAMPLED_TRIALS, window].mean(axis=1), paths.t[window]
     low, high = np.quantile(np.median(rng.choice(levels, (RESAMPLES, len(levels))), axis=1), INTERVAL)
-    return Fit(float(np.median(levels)), float(low), float(high), int(t[0]), int(t[-1]))
+    return _fit(np.median(levels), low, high, t, paths.trials)
 
 
 def _reliable(paths: Paths) -> Mask:
@@ -87,11 +89,17 @@ def _bootstrap(
 ) -> Fit | None:
     if window.sum() < 2:
         return None
-    values, t = paths.counted[:, window], paths.t[window]
+    values, t = paths.overall.values[:, window], paths.t[window]
     # Beyond a few thousand trials, equal groups of them are resampled; at most one group is left over.
     size = math.ceil(len(values) / RESAMPLED_TRIALS)
     groups = values[: len(values) // size * size].reshape(-1, size, len(t)).mean(axis=1)
     counts = rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES)
     with np.errstate(divide="ignore", invalid="ignore"):
         low, high = np.quantile(statistic(counts @ groups / len(groups)), INTERVAL)
-    return Fit(float(statistic(values.mean(axis=0))), float(low), float(high), int(t[0]), int(t[-1]))
+    return _fit(statistic(values.mean(axis=0)), low, high, t, paths.trials)
+
+
+def _fit(estimate: Any, low: float, high: float, t: Ints, trials: int) -> Fit:
+    """One trial gives no interval: every resample of it is the same."""
+    limits = (float(low), float(high)) if trials > 1 else (math.nan, math.nan)
+    return Fit(float(estimate), *limits, int(t[0]), int(t[-1]))

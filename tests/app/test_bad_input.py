@@ -33,7 +33,7 @@ BAD_VALUES = {
     "workers=true": "workers",
     "dry_run=maybe": "dry_run",
     "trials=1e12": "trials: 1,000,000,000,000 trials",
-    "data.d=1e12 algorithm=oja": "GB of memory",
+    "data.d=1e12 algorithm=literal": "GB of memory",
     "experiment=escape escape.values=[0]": "escape.values",
     f"hydra.run.dir={'x' * 256}": "hydra.run.dir",
 }

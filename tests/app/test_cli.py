@@ -11,7 +11,7 @@ import yaml
 
 from krasulina_experiments import load
 from krasulina_experiments.config.catalogue import BUNDLED, GROUPS, options
-from krasulina_experiments.runners.registry import QUESTIONS
+from krasulina_experiments.runners import QUESTIONS
 
 FAR_TOO_SMALL = "schedule=theorem1_sharp steps=8 trials=512 bound_scale=1e-9"
 ALL_MODULES = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
@@ -78,7 +78,7 @@ def test_paths_depend_on_the_seed_but_not_on_workers_or_the_number_of_trials(kra
 
 
 def test_trials_that_overflow_are_counted(krasulina):
-    line = "experiment=trajectories algorithm=oja data.law=gaussian schedule.eta=1e308 steps=200 trials=4"
+    line = "experiment=trajectories algorithm=literal data.law=gaussian schedule.eta=1e308 steps=200 trials=4"
     ended = krasulina(f"{line} hydra.run.dir=run", status=0)
     result = load("run")
     assert "4 of 4 trials overflowed" in ended.out

@@ -142,7 +142,10 @@ def test_every_field_and_column_is_documented(krasulina):
     }.items():
         result = run(experiment, keys)
         summaries.append(result.summary)
-        names |= {re.sub("^bound_.*", "bound_<claim id>", column) for column in result.trajectories}
+        names |= {
+            re.sub("^(bound|measured|low|high)_.*", r"\1_<claim id>", column)
+            for column in result.trajectories
+        }
     for summary in summaries:
         cases, claims = summary["cases"].values(), summary["claims"]
         names.update(summary, summary["details"], *summary["measurements"], *cases, *claims)

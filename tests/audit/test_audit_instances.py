@@ -16,7 +16,7 @@ from krasulina_core.audit.verdicts import DIGITS
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.geometry import subspace_distance
 from krasulina_core.theory import theorem1
-from krasulina_core.theory.setting import Conditions
+from krasulina_core.verification.setting import Setting
 
 REGIONS = regions(full_rank.PROPOSITION5_V1)
 INEQUALITIES = [claim for claim in CLAIMS if isinstance(claim, Inequality)]
@@ -70,7 +70,7 @@ def test_a_theorem_sees_the_same_numbers_as_in_a_simulation():
     step = draw(regions(low_rank.PROPOSITION1_LAST_STEP)[6], 5)
     for n, limit in enumerate(step.apply(theorem1.largest_safe_step)[:, 0]):
         spectrum, distance = Spectrum.of(step.eigenvalues[n], step.k), step.distance[n, 0]
-        given = Conditions(
+        given = Setting(
             spectrum, step.b[n, 0], step.rows, step["tau"][n, 0], step["delta"][n, 0], distance, distance
         )
         assert limit == pytest.approx(theorem1.largest_safe_step(given))

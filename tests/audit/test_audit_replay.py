@@ -7,6 +7,7 @@ import pytest
 from krasulina_core.audit.catalogue import audit, replay
 from krasulina_core.audit.inequality import StepInequality
 from krasulina_core.errors import InputError
+from krasulina_experiments.store.summary import ClaimRecord
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8")
 FILE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
@@ -45,7 +46,9 @@ def test_the_hypotheses_are_checked(file, unmet):
 
 def test_numbers_beyond_the_range_of_floats_are_still_reported():
     finding = replay({**FILE, "parameters": {"eta": "9" * 900}})
-    assert json.loads(json.dumps(finding.record("main"), allow_nan=False))["verdict"] == "holds"
+    assert (
+        json.loads(json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False))["verdict"] == "holds"
+    )
 
 
 @pytest.mark.parametrize(

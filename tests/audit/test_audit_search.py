@@ -14,8 +14,9 @@ from krasulina_core.audit import full_rank, identities, low_rank, sharp, terms, 
 from krasulina_core.audit.catalogue import CLAIMS, audit, replay
 from krasulina_core.audit.inequality import Range, StepInequality, step_sizes
 from krasulina_core.errors import InputError
-from krasulina_core.theory.claims import Hypothesis
 from krasulina_core.theory.theorem1 import THEOREM1
+from krasulina_core.verification.claims import Hypothesis
+from krasulina_experiments.store.summary import ClaimRecord
 
 
 def quick(claim, seed=0):
@@ -47,7 +48,9 @@ def test_a_true_statement_holds(claim):
     assert (finding.verdict, finding.evidence, audited.counterexample) == ("holds", "empirical", None)
     assert numbers["instances"] >= 300
     assert all(each.met for each in finding.hypotheses)
-    assert json.loads(json.dumps(finding.record("main"), allow_nan=False))["numbers"] == numbers
+    assert (
+        json.loads(json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False))["numbers"] == numbers
+    )
     if claim.relation == "<=":
         assert 0 < numbers["typical_tightness"] <= numbers["tightness"] <= 1
         assert finding.slack == 1 / numbers["tightness"]
@@ -202,7 +205,7 @@ def test_bad_input_is_refused(claim, instances, reason):
 @each_of([low_rank.Z_BOUND, full_rank.PROPOSITION5_V2, wishart.LEMMA4_WISHART_STEP])
 def test_the_seed_alone_decides_the_result_even_in_another_process(claim):
     def outcome(audited):
-        return audited.finding.record("main"), audited.counterexample
+        return ClaimRecord.of(audited.finding, "main").plain(), audited.counterexample
 
     shipped = cloudpickle.loads(cloudpickle.dumps(quick(cloudpickle.loads(cloudpickle.dumps(claim)))))
     assert outcome(shipped) == outcome(quick(claim)) != outcome(quick(claim, seed=1))

@@ -1,20 +1,18 @@
 """What the core's tests compare with, written without the code under test, and short ways to set up a run."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from krasulina_core.data.laws import Signs
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.data.starts import BasinStart
-from krasulina_core.simulation.advance import advance
+from krasulina_core.simulation import advance as driver
+from krasulina_core.simulation import particles
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.simulation.trials import begin
-from krasulina_core.theory.claims import MeanBound
-from krasulina_core.theory.setting import Conditions
-from krasulina_core.verification.findings import not_applicable
-from krasulina_core.verification.means import judge_mean
-from krasulina_core.verification.paths import Paths
-from krasulina_core.verification.probabilities import judge_probability
+from krasulina_core.verification.claims import Changes
+from krasulina_core.verification.setting import NOT_CHOSEN
 
 # A correct estimate misses by this many standard errors once in 16,000 comparisons.
 ERRORS = 4
@@ -62,8 +60,8 @@ def problem_of(law, schedule, *, rows=None, distance=0.25, start=None, tau=0.5, 
     return Problem(law, start, schedule, tau, Streams(seed), **options)
 
 
-def conditions_of(law, *, tau=0.5, delta=0.1, distance=0.25, rows=None):
-    return Conditions(law.spectrum, law.b, rows or law.spectrum.k, tau, delta, distance, distance)
+def setting_of(law, *, tau=0.5, delta=0.1, distance=0.25, rows=None):
+    return problem_of(law, NOT_CHOSEN, tau=tau, distance=distance, rows=rows).setting(delta, trials=1)
 
 
 def samples_of(problem, trial, steps):
@@ -74,21 +72,15 @@ def samples_of(problem, trial, steps):
     return problem.embed(np.concatenate(segments)[:steps])
 
 
-def simulate(problem, trials, times):
-    t = np.asarray(times, dtype=np.int64)
-    moved, distance = advance(problem, begin(problem, np.arange(trials)), t.tolist())
-    return Paths(t, distance, moved.exit_step, problem.law.spectrum.k, problem.rounding_floor(int(t[-1])))
+def simulate(problem, trials, times, metrics=()):
+    return driver.simulate(problem, trials, np.asarray(times, dtype=np.int64), metrics)
 
 
 def judge(claim, problem, paths, *, delta=0.1, scale=1.0, judge_from=1):
-    """The finding on a run from a basin start."""
-    start = problem.start
-    given = conditions_of(problem.law, tau=problem.tau, delta=delta, distance=start.distance, rows=start.rows)
-    setting = given.with_schedule(problem.schedule)
-    hypotheses = claim.hypotheses(setting)
-    if finding := not_applicable(claim, hypotheses):
-        return finding
-    if isinstance(claim, MeanBound):
-        bound = scale * claim.bound(setting, paths.t.astype(float))
-        return judge_mean(claim, hypotheses, bound, paths, 1 - problem.tau, judge_from)
-    return judge_probability(claim, hypotheses, claim.bound(setting), paths.escapes, paths.trials)
+    """The finding as a run would reach it: with particles, where the trials cannot show the mean."""
+    setting, changes = problem.setting(delta, paths.trials), Changes(scale, judge_from)
+    if mean := claim.needs_particles(setting, paths, changes):
+        paths = replace(
+            paths, particles={mean: particles.estimate(problem, mean, paths.t, paths.trials, 256)}
+        )
+    return claim.judge(setting, paths, changes)

@@ -6,7 +6,7 @@ With λ = (1, ½), k = 1 and `spikes`, the iterate is an angle θ from e₁, and
 
 import numpy as np
 import pytest
-from core_oracles import assert_mean, conditions_of, law_of, problem_of, simulate
+from core_oracles import assert_mean, law_of, problem_of, setting_of, simulate
 from scipy import stats
 
 from krasulina_core.data.laws import Spikes
@@ -50,7 +50,7 @@ def test_backward_recursion_gives_the_reference_values_and_the_sharp_tail_bounds
         down, up = grid - (change := turn(grid, t, t0)), grid + change
         chance = (2 * np.interp(down, grid, chance) + np.interp(up, grid, chance, right=1)) / 3
     assert np.interp(START, grid, chance) == pytest.approx(probability, rel=THREE_DIGITS, abs=0)
-    assert probability < theorem2_sharp.escape_bound(conditions_of(LAW).with_schedule(InverseTime(C, t0)))
+    assert probability < theorem2_sharp.escape_bound(setting_of(LAW).with_schedule(InverseTime(C, t0)))
 
 
 @pytest.mark.parametrize(("t0", "probability"), IN_1000_STEPS.items())

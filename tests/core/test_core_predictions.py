@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 import pytest
-from core_oracles import assert_mean, conditions_of, distance_to_axes, frame_of, law_of, problem_of, simulate
+from core_oracles import assert_mean, distance_to_axes, frame_of, law_of, problem_of, setting_of, simulate
 from numpy.testing import assert_allclose
 
 from krasulina_core.data.laws import LAWS, Gaussian, Spikes
@@ -97,7 +97,7 @@ def test_a_decaying_step_reaches_v_over_t():
 
 def test_at_the_papers_constants_the_transient_outlasts_millions_of_steps():
     law, times = law_of([1, 0.25, 0.25], 1), np.array([1.58e7, 6.3e7, 2.5e8, 5e8], dtype=np.int64)
-    given = conditions_of(law, tau=0.35, distance=0.325)
+    given = setting_of(law, tau=0.35, distance=0.325)
     c = theorem2.least_c(given)
     problem = problem_of(law, InverseTime(c, t0 := theorem2.least_t0(given, c)), tau=0.35, distance=0.325)
     # Measured with 64 trials, to 12% on the last three. Only the first is short enough to simulate here.
@@ -110,7 +110,7 @@ def test_at_the_papers_constants_the_transient_outlasts_millions_of_steps():
 
 def test_the_transient_is_the_stated_share_of_the_noise_at_the_settling_step():
     law, schedule = law_of([1, 0.25, 0.25], 1), InverseTime(4, 1e5)
-    t = round(predictions.settling_step(law, schedule, 0.25, share=0.1))
+    t = round(predictions.settling_step(setting_of(law).with_schedule(schedule)))
     level = (t + 1e5) * predicted(problem_of(law, schedule), [t])
     assert level == pytest.approx(1.1 * predictions.limit_constant(law, 4), rel=1e-3)
 
@@ -119,8 +119,8 @@ def test_no_one_over_t_regime_without_noise_or_with_too_small_a_c():
     spikes, signs = law_of(SPECTRUM, 2, Spikes), law_of(SPECTRUM, 2)
     assert predictions.limit_constant(spikes, 3) == 0
     assert predictions.limit_constant(signs, 0.99) == math.inf
-    assert predictions.settling_step(spikes, InverseTime(3, 50), 0.25, 0.1) == math.inf
-    assert predictions.settling_step(signs, InverseTime(0.99, 50), 0.25, 0.1) == math.inf
+    assert predictions.settling_step(setting_of(spikes).with_schedule(InverseTime(3, 50))) == math.inf
+    assert predictions.settling_step(setting_of(signs).with_schedule(InverseTime(0.99, 50))) == math.inf
     at_solution = simulate(problem_of(spikes, InverseTime(3, 50), distance=0), 16, [500])
     assert not at_solution.distance.any()
 

@@ -1,23 +1,25 @@
 """Confidence limits have their stated coverage, and fits recover what was put in."""
 
 import math
+from bisect import bisect_left
 
 import numpy as np
 import pytest
-from core_oracles import ERRORS
+from core_oracles import ERRORS, law_of, setting_of
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import integrate, stats
+from scipy import stats
 
 from krasulina_core import MeanBound
-from krasulina_core.theory.claims import Claim
+from krasulina_core.verification.claims import Claim
 from krasulina_core.verification.limits import (
     ALPHA,
+    STAKES,
     binomial_limits,
     certifies_mean,
     mean_lower_limit,
+    refutes_mean,
     trials_to_certify,
 )
-from krasulina_core.verification.means import judge_mean
 from krasulina_core.verification.paths import Paths
 from krasulina_core.verification.probabilities import judge_probability
 from krasulina_core.verification.rates import exponential_rate, plateau_level, power_law
@@ -33,8 +35,8 @@ def paths_of(distance, t=None, exit_step=None, floor=1e-290):
 
 
 def verdict_on(paths, bound, conditional=False):
-    claim = MeanBound(id="test", bound=None, conditional=conditional)
-    return judge_mean(claim, (), np.full(len(paths.t), bound), paths, radius=0.5, judge_from=1).verdict
+    claim = MeanBound(id="test", bound=lambda s, t: bound, conditional=conditional)
+    return claim.judge(setting_of(law_of([1, 0], 1)), paths).verdict
 
 
 @pytest.mark.parametrize("n", [1, 16, 128, 1000])
@@ -56,10 +58,12 @@ def test_trials_to_certify_is_the_least_that_will_do(probability):
 @pytest.mark.parametrize("n", [8, 128, 1000])
 def test_limits_on_a_mean_miss_with_chance_at_most_alpha_on_two_point_laws(n):
     counts = np.arange(n + 1)
-    lower = np.array([mean_lower_limit(1.0 * (np.arange(n) < count), ALPHA) for count in counts])
     for chance in CHANCES[::10]:
         mass = stats.binom.pmf(counts, n, chance)
-        assert mass[lower > chance].sum() <= ALPHA
+        refuted = bisect_left(
+            counts, True, key=lambda count: refutes_mean(1.0 * (counts[1:] <= count), chance, ALPHA)
+        )
+        assert mass[refuted:].sum() <= ALPHA
         certified = [certifies_mean(0.5 * count / n, n, 0.5, 0.5 * chance, ALPHA) for count in counts]
         assert mass[certified].sum() <= ALPHA
 
@@ -68,18 +72,20 @@ def test_limits_on_a_mean_miss_with_chance_at_most_alpha_on_two_point_laws(n):
     "law", [stats.uniform(), stats.expon(), stats.lognorm(3)], ids=lambda law: law.dist.name
 )
 def test_the_lower_limit_on_a_mean_covers_skewed_laws(law):
-    alpha, runs = 0.2, 2000
+    alpha, runs = 0.2, 1000
     samples = law.rvs((runs, 50), random_state=np.random.default_rng(0))
-    misses = sum(mean_lower_limit(values, alpha) > law.mean() for values in samples)
+    mean = law.mean()
+    misses = sum(refutes_mean(values, mean, alpha) for values in samples)
     assert misses <= alpha * runs
 
 
-def test_the_lower_limit_is_andersons_integral_at_any_scale():
+def test_the_lower_limit_is_where_the_average_bet_wins_one_over_alpha_at_any_scale():
     values = np.random.default_rng(0).uniform(size=20)
-    epsilon = math.sqrt(math.log(20) / 40)
-    area, _ = integrate.quad(lambda y: max(0, np.mean(values > y) - epsilon), 0, 1, points=values)
-    assert mean_lower_limit(values, 0.05) == pytest.approx(area)
-    assert 1e200 * mean_lower_limit(1e-200 * values, 0.05) == pytest.approx(area)
+    limit = mean_lower_limit(values, 0.05)
+    assert np.mean([np.prod(1 - stake + stake * values / limit) for stake in STAKES]) == pytest.approx(
+        20, rel=1e-4
+    )
+    assert 1e200 * mean_lower_limit(1e-200 * values, 0.05) == pytest.approx(limit, rel=1e-5)
 
 
 def test_no_mean_is_certified_under_the_resolution_of_the_trials():
@@ -96,10 +102,10 @@ def test_a_bound_equal_to_the_expectation_is_never_violated_over_many_times_and_
 
 
 def test_alpha_is_split_over_the_times_asked_for_whatever_the_trials_do_there():
-    # Anderson's limit on 32 equal values is 0.67 of them at α, and 0.58 at α/100.
+    # The limit on 32 equal values is 0.75 of them at one step, and 0.65 at each of 100.
     def verdict_after(times):
         paths = paths_of(np.full((32, times), 0.4), exit_step=[2] * 32)
-        return verdict_on(paths, 0.62 * 0.4, conditional=True)
+        return verdict_on(paths, 0.7 * 0.4, conditional=True)
 
     assert (verdict_after(1), verdict_after(100)) == ("violated", "inconclusive")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from core_oracles import conditions_of, law_of
+from core_oracles import law_of, setting_of
 from scipy import stats
 
 from krasulina_core import Hypothesis
@@ -13,8 +13,8 @@ from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.theory import predictions, theorem1, theorem1_sharp, theorem2, theorem2_sharp
 from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart, sharp_epsilon
 
-RANK_K = conditions_of(law_of([2, 1, 0], 2))
-FULL_RANK = conditions_of(law_of([1, 0.25, 0.25], 1), tau=0.35, distance=0.325)
+RANK_K = setting_of(law_of([2, 1, 0], 2))
+FULL_RANK = setting_of(law_of([1, 0.25, 0.25], 1), tau=0.35, distance=0.325)
 
 
 def papers_decay(given):
@@ -27,7 +27,7 @@ def unmet(claim, setting):
 
 
 def test_the_papers_step_and_the_sharp_one_at_ten_unit_eigenvalues():
-    given = conditions_of(law_of([1] * 10 + [0] * 90, 10))
+    given = setting_of(law_of([1] * 10 + [0] * 90, 10))
     assert theorem1.largest_step(given) == pytest.approx(7.8e-5, abs=0.05e-5)
     assert theorem1_sharp.best_step(given) == 0.1
 
@@ -38,7 +38,7 @@ def test_each_limit_on_the_papers_step():
     careless = replace(RANK_K, delta=1 - 1e-12)
     assert theorem1.largest_step(careless) == pytest.approx(0.5 / (2 * 3 * 5))
     assert theorem1.largest_safe_step(careless) == pytest.approx(1 / 18)
-    rank_one = conditions_of(law_of([1, 0], 1), delta=1 - 1e-12)
+    rank_one = setting_of(law_of([1, 0], 1), delta=1 - 1e-12)
     assert theorem1.largest_safe_step(rank_one) == pytest.approx(math.sqrt(2) - 1)
 
 
@@ -61,14 +61,14 @@ def test_the_constants_of_theorem_2():
 
 
 def test_the_papers_t0_and_the_sharp_one_in_a_hundred_dimensions():
-    setting = papers_decay(conditions_of(law_of([1] * 10 + [0.1] * 90, 10)))
+    setting = papers_decay(setting_of(law_of([1] * 10 + [0.1] * 90, 10)))
     assert setting.t0 == pytest.approx(3.7e10, abs=0.05e10)
     assert theorem2_sharp.least_t0(setting, setting.c) == pytest.approx(6.6e4, abs=0.05e4)
 
 
 def test_the_bounds_of_theorem_2():
     # b = 3/2, gap = ½, β = 3, and B = (3/2 + 27 + 243/2)·1·1 = 150.
-    given, t = conditions_of(law_of([1, 0.5], 1)), np.array([10.0])
+    given, t = setting_of(law_of([1, 0.5], 1)), np.array([10.0])
     setting = given.with_schedule(InverseTime(6, 9))
     assert theorem2.bound(setting, t) == pytest.approx((0.25 / 4 + 3600 * 1.1**4 / 20) / 0.9)
     assert theorem2_sharp.bound(setting, t) == pytest.approx((0.25 / 8 + 81 / (8 * 20)) / 0.9)
@@ -77,22 +77,22 @@ def test_the_bounds_of_theorem_2():
     assert theorem2_sharp.escape_bound(late) == pytest.approx(math.exp(-2 * 0.225**2 / 0.1))
 
 
-def random_conditions(rng, tail):
+def random_setting(rng, tail):
     k, tau = int(rng.integers(1, 5)), rng.uniform(0.05, 0.95)
     law = law_of([*rng.uniform(0.5, 3, k), *rng.uniform(0, tail, 3)], k)
     distance = rng.uniform(0.01, 0.5) * (1 - tau)
-    return conditions_of(law, tau=tau, delta=math.exp(-rng.uniform(1, 10)), distance=distance)
+    return setting_of(law, tau=tau, delta=math.exp(-rng.uniform(1, 10)), distance=distance)
 
 
 def test_the_sharp_results_imply_the_papers():
     rng, t = np.random.default_rng(0), np.geomspace(1, 1e14, 50)
     for _ in range(200):
-        given = random_conditions(rng, tail=0)
+        given = random_setting(rng, tail=0)
         setting = given.with_schedule(Constant(theorem1.largest_step(given)))
         assert not unmet(theorem1.THEOREM1, setting) + unmet(theorem1_sharp.THEOREM1_SHARP, setting)
         assert (theorem1_sharp.bound(setting, t) <= theorem1.bound(setting, t)).all()
 
-        setting = papers_decay(given := random_conditions(rng, tail=0.45))
+        setting = papers_decay(given := random_setting(rng, tail=0.45))
         assert not unmet(theorem2.THEOREM2, setting) + unmet(theorem2_sharp.THEOREM2_SHARP, setting)
         assert setting.t0 >= 131072 * given.spectrum.k
         assert (theorem2_sharp.bound(setting, t) <= theorem2.bound(setting, t)).all()
@@ -102,7 +102,7 @@ def test_the_sharp_results_imply_the_papers():
 
 @pytest.mark.parametrize("c", [2.1, 4, 30])
 def test_sharp_theorem_2_bounds_the_recursion_that_it_solves(c):
-    given = conditions_of(law_of([1, 0.5], 1), delta=0.5)
+    given = setting_of(law_of([1, 0.5], 1), delta=0.5)
     setting = given.with_schedule(InverseTime(c, theorem2_sharp.least_t0(given, c)))
     errors = [0.25]
     for n in setting.t0 + np.arange(1, 50_000):

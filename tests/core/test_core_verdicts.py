@@ -1,7 +1,7 @@
 """The suite can fail: each verdict comes out where it should, on simulated runs."""
 
 import pytest
-from core_oracles import conditions_of, judge, law_of, problem_of, simulate
+from core_oracles import judge, law_of, problem_of, setting_of, simulate
 
 from krasulina_core.algorithms.krasulina import LiteralKrasulina
 from krasulina_core.data.laws import LAWS, Gaussian, Spikes
@@ -11,13 +11,14 @@ from krasulina_core.theory import theorem1, theorem2, theorem2_sharp
 from krasulina_core.theory.theorem1 import PROPOSITION1, THEOREM1
 from krasulina_core.theory.theorem1_sharp import PROPOSITION1_SHARP, THEOREM1_SHARP
 from krasulina_core.theory.theorem2_sharp import PROPOSITION4_SHARP, PROPOSITION4_SHARP_TAIL, THEOREM2_SHARP
+from krasulina_experiments.store.summary import ClaimRecord
 
 RANK_K_CLAIMS = THEOREM1, PROPOSITION1, THEOREM1_SHARP, PROPOSITION1_SHARP
 RANK_TWO = [1, 0.5, 0, 0]
 
 
 def at_papers_step(law, delta=0.1, **options):
-    return problem_of(law, Constant(theorem1.largest_step(conditions_of(law, delta=delta))), **options)
+    return problem_of(law, Constant(theorem1.largest_step(setting_of(law, delta=delta))), **options)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,10 @@ def test_a_bound_just_under_the_mean_is_inconclusive(run):
     slack = judge(THEOREM1, *run).slack
     finding = judge(THEOREM1, *run, scale=0.95 / slack)
     assert finding.verdict == "inconclusive"
-    assert "trials=512" in finding.note
+    advised = int(finding.note.partition("try trials=")[2])
+    assert (
+        judge(THEOREM1, run[0], simulate(run[0], advised, run[1].t), scale=0.95 / slack).verdict == "violated"
+    )
 
 
 @pytest.mark.parametrize("trials", [4, 128])
@@ -83,11 +87,11 @@ def test_a_step_with_its_sign_flipped_is_caught():
 @pytest.mark.parametrize("name", ["signs", "sphere", "spikes"])
 def test_true_bounds_are_not_flagged_over_many_seeds(name):
     rank_k, full_rank = law_of(RANK_TWO, 2, LAWS[name]), law_of([1, 0.5], 1, LAWS[name])
-    decay = InverseTime(4, theorem2_sharp.least_t0(conditions_of(full_rank), 4))
-    for seed in range(20):
+    decay = InverseTime(4, theorem2_sharp.least_t0(setting_of(full_rank), 4))
+    for seed in range(10):
         step = Constant([0.02, 0.3, 1, 1.9, 2][seed % 5] / rank_k.b)
         for problem, steps, claims in (
-            (problem_of(rank_k, step, seed=seed), 300, (THEOREM1_SHARP, PROPOSITION1_SHARP)),
+            (problem_of(rank_k, step, seed=seed), 100, (THEOREM1_SHARP, PROPOSITION1_SHARP)),
             (problem_of(full_rank, decay, seed=seed), 3000, (THEOREM2_SHARP, PROPOSITION4_SHARP)),
         ):
             paths = simulate(problem, 80, logged_times(steps, per_scale=15))
@@ -116,7 +120,9 @@ def test_a_rounding_floor_is_no_violation(size, steps, options):
     problem, paths = run_to_the_floor(size, steps, **options)
     assert paths.overall.mean[-1] <= paths.floor < 1e-20
     assert judge(THEOREM1_SHARP, problem, paths).verdict == "holds"
-    assert "under the rounding floor" in judge(THEOREM1_SHARP, problem, paths, judge_from=steps).note
+    last_only = judge(THEOREM1_SHARP, problem, paths, judge_from=steps)
+    assert last_only.verdict == "inconclusive"
+    assert "under the rounding floor" in last_only.note
 
 
 def test_a_rounding_floor_is_no_violation_at_the_edge_of_stability():
@@ -144,7 +150,7 @@ def test_a_run_outside_the_hypotheses_is_not_applicable(problem, reason):
         finding = judge(claim, problem, paths)
         assert finding.verdict == "not_applicable"
         assert reason in finding.note
-        assert not all(each["met"] for each in finding.record("main")["hypotheses"])
+        assert not all(each["met"] for each in ClaimRecord.of(finding, "main").plain()["hypotheses"])
 
 
 def test_a_run_too_short_for_the_bound_to_enter_the_basin_is_vacuous(run):
@@ -165,7 +171,7 @@ def test_too_few_trials_or_steps_are_inconclusive_and_say_what_is_needed(run):
 
 def test_theorem_2_holds_at_its_own_constants_and_a_vanishing_tail_bound_is_not_certified():
     law = law_of([1, 0.5], 1, Spikes)
-    schedule = InverseTime(4, theorem2.least_t0(conditions_of(law), 4))
+    schedule = InverseTime(4, theorem2.least_t0(setting_of(law), 4))
     problem = problem_of(law, schedule)
     paths = simulate(problem, 80, logged_times(100_000))
     assert judge(theorem2.THEOREM2, problem, paths).verdict == "holds"

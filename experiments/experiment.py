@@ -1,13 +1,14 @@
-"""What an experiment is."""
+"""What an experiment is. Each one is a module of `runners`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from ..config.config import Config
-from ..execution.engine import Engine
-from ..store.outcome import Outcome, Record
-from .case import Case
+from .config.config import Config
+from .execution.case import Case
+from .execution.engine import Engine
+from .store.outcome import Outcome
+from .store.summary import Json
 
 
 class Experiment(ABC):
@@ -23,9 +24,9 @@ class Experiment(ABC):
     @property
     def seconds(self) -> float:
         """The estimated time on one core."""
-        return sum(case.simulation.seconds for case in self.cases)
+        return sum(case.seconds for case in self.cases)
 
-    def prescriptions(self) -> list[Record]:
+    def prescriptions(self) -> list[Json]:
         """What each theorem would ask for on these data."""
         return []
 

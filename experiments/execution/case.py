@@ -1,0 +1,52 @@
+"""A case: one problem to simulate, with its size and the claims to be judged on it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from krasulina_core.arrays import Ints
+from krasulina_core.metrics import DISTANCE, Metric
+from krasulina_core.schedules import Schedule
+from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times
+from krasulina_core.simulation.problem import Problem
+from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
+from krasulina_core.verification.setting import Setting
+
+from . import cost
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`metrics` are those to log, Δ first. `measured_step` is the time of a step of a user's code."""
+
+    name: str
+    problem: Problem
+    setting: Setting
+    trials: int
+    steps: int
+    claims: tuple[RunClaim, ...] = ()
+    changes: Changes = AS_STATED
+    metrics: tuple[Metric, ...] = (DISTANCE,)
+    measured_step: float | None = None
+
+    def with_schedule(self, schedule: Schedule) -> "Case":
+        problem, setting = replace(self.problem, schedule=schedule), self.setting.with_schedule(schedule)
+        return replace(self, problem=problem, setting=setting)
+
+    def applies(self, claim: RunClaim) -> bool:
+        """Whether it is judged here, with its hypotheses met."""
+        return any(each.id == claim.id and each.applies(self.setting) for each in self.claims)
+
+    @property
+    def times(self) -> Ints:
+        return np.union1d(logged_times(self.steps), [min(self.changes.judge_from, self.steps)])
+
+    @property
+    def step_seconds(self) -> float:
+        return self.measured_step or cost.step_seconds(self.problem)
+
+    @property
+    def seconds(self) -> float:
+        """On one core. Starting and logging a trial cost as much as some hundreds of steps."""
+        logged = min(self.steps, 2 * LOGGED_PER_SCALE)
+        return self.trials * ((self.steps + 10 * logged) * self.step_seconds + 3e-5)

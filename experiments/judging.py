@@ -1,0 +1,147 @@
+"""From a case to its result: simulate it, go on with particles where the trials cannot show a mean, and judge."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from krasulina_core.arrays import Floats, Ints
+from krasulina_core.data.dataset import DataSet
+from krasulina_core.data.laws import LAWS
+from krasulina_core.metrics import DISTANCE
+from krasulina_core.simulation import particles
+from krasulina_core.simulation.problem import Problem, draw_starts
+from krasulina_core.theory import predictions, theorem2
+from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.verification.claims import Finding
+from krasulina_core.verification.paths import Mean, Paths
+from krasulina_core.verification.probabilities import frequency
+
+from .config.config import Config
+from .config.overrides import key_of
+from .execution import cost
+from .execution.case import Case
+from .execution.engine import Engine
+from .store.outcome import CaseResult
+from .store.summary import CaseRecord
+
+# The prediction is averaged over this many of the random starts, or as many as fit in so many numbers.
+PREDICTED_STARTS, PREDICTED_ENTRIES = 256, 2**17
+# Particles may take so many seconds of one core for each mean, or as long as the trials did. They are as many as
+# that allows, within these limits; if the fewest would take longer, they stop early.
+PARTICLE_SECONDS = 20
+# A user's Python code is checked at every step, and takes about so many times as long as the model says.
+PYTHON_SLOWDOWN = 4
+FEWEST_PARTICLES, MOST_PARTICLES = 64, 1024
+
+
+def run_case(config: Config, case: Case, engine: Engine) -> CaseResult:
+    paths = _with_particles(case, engine.simulate(case), engine)
+    findings = [claim.judge(case.setting, paths, case.changes) for claim in case.claims]
+    record = describe(case)
+    record.escape = frequency(paths.escapes, paths.trials)
+    record.overflowed, record.rounding_floor = paths.overflowed, paths.floor
+    result = CaseResult(paths, record, findings, {"prediction": _prediction(case, paths)})
+    if paths.overflowed:
+        result.notes.append(
+            f"In case {case.name}, {paths.overflowed:,} of {paths.trials:,} trials overflowed. "
+            "They count as escaped, and as Δ = k in the mean of all trials."
+        )
+    if any(map(_is_untested_conjecture, findings)):
+        result.findings = [
+            replace(each, note=f"{each.note}; only this one problem was tried")
+            if _is_untested_conjecture(each)
+            else each
+            for each in findings
+        ]
+        result.notes.append(
+            "Your claim was tried on one problem, and may be false on another. To look for one that breaks it:\n"
+            + search_command(config)
+        )
+    return result
+
+
+def _is_untested_conjecture(finding: Finding) -> bool:
+    return finding.claim.id not in BUILT_IN and finding.verdict in ("holds", "inconclusive")
+
+
+def search_command(config: Config) -> str:
+    """The search varies all but the claim, the rule and a schedule of the user's own."""
+    groups = ["claim", "algorithm", *["schedule"] * ("_target_" in config.tree["schedule"])]
+    kept = [each for each in config.overrides if key_of(each).partition(".")[0] in groups]
+    return config.command_with(["experiment=search", *kept])
+
+
+def describe(case: Case) -> CaseRecord:
+    """What is known of a case before it runs."""
+    setting, spectrum, law = case.setting, case.setting.spectrum, case.problem.law
+    noise = math.nan if math.isnan(setting.c) else theorem2.noise_constant(setting, setting.c)
+    constants = {"b": setting.b, "eta": setting.eta, "c": setting.c, "t0": setting.t0, "B": noise}
+    name = next((name for name, kind in LAWS.items() if type(law) is kind), "own")
+    return CaseRecord.described(
+        algorithm=setting.algorithm,
+        law="rows" if isinstance(law, DataSet) else name,
+        samples=len(law.rows) if isinstance(law, DataSet) else None,
+        d=spectrum.d,
+        k=spectrum.k,
+        rows=setting.rows,
+        rank=spectrum.rank,
+        spectrum={"lambda_1": spectrum.lambda_1, "lambda_k": spectrum.lambda_k, "gap": spectrum.gap},
+        remainder=law.remainder if isinstance(law, DataSet) else 0.0,
+        random_start=setting.random_start,
+        initial_distance=setting.initial_distance,
+        tau=setting.tau,
+        delta=setting.delta,
+        schedule={"name": setting.schedule.name, "parameters": setting.schedule.parameters},
+        constants={name: value for name, value in constants.items() if math.isfinite(value)},
+        trials=case.trials,
+        steps=case.steps,
+    )
+
+
+def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
+    needed = [
+        mean for claim in case.claims if (mean := claim.needs_particles(case.setting, paths, case.changes))
+    ]
+    if not needed:
+        return paths
+    if any(mean.metric is DISTANCE for mean in needed):
+        needed.append(Mean())
+    # The model of the cost and never a timing, so that the seed alone fixes the result.
+    problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
+    step_seconds = (
+        repeats * cost.step_seconds(problem) * (PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1)
+    )
+    budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
+    count = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
+    times = paths.t[paths.t * count * step_seconds <= budget]
+    # Each logged step costs some resamplings, whatever the steps between.
+    seconds = count * (step_seconds * times[-1] + repeats * 2e-6 * len(times))
+
+    estimates = {}
+    for mean in dict.fromkeys(needed):
+        engine.expect(seconds)
+        name, shared = (
+            f"{case.name}_particles_{mean.kind}_{mean.metric.name}",
+            (problem, mean, times, case.trials, count),
+        )
+        reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)
+        estimates[mean] = np.pad(reached, ((0, 0), (0, len(paths.t) - len(times))), constant_values=np.nan)
+    return replace(paths, particles=estimates)
+
+
+def _estimate_once(shared: tuple[Problem, Mean, Ints, int, int], repeat: int) -> list[float]:
+    with np.errstate(all="ignore"):
+        return list(particles.estimate_once(*shared, repeat).tolist())
+
+
+def _prediction(case: Case, paths: Paths) -> Floats:
+    problem = case.problem
+    if not problem.rule.is_algorithm_1:
+        return np.full(len(paths.t), np.nan)
+    entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
+    count = (
+        1 if problem.start.shared else min(paths.trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries)
+    )
+    starts = draw_starts(problem.law, problem.start, problem.streams, np.arange(count))
+    return predictions.expected_distance(problem.law, problem.schedule, starts, paths.t)

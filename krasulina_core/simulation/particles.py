@@ -1,0 +1,84 @@
+"""The expectation of a metric by resampled particles, for where paths too rare to be drawn carry it.
+
+Each particle has a weight, and Σ weight × value is an unbiased estimate of the expectation. Now and then the
+particles are drawn anew from among themselves, mostly in proportion to their shares of that sum, and each copy's
+weight is divided by its expected number of copies. That leaves the estimate unbiased, and keeps the particles on
+the paths that carry it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..verification.paths import Mean, counted
+from .advance import advance
+from .problem import Problem
+from .trials import Trials, begin
+
+REPEATS = 20
+# This share of the copies goes by weight alone. A particle whose value is 0 may rise again, and so must not die out.
+BY_WEIGHT_ALONE = 0.1
+# The steps between two resamplings are halved where fewer of the particles than the first share carry the
+# estimate, and doubled where more than the second do.
+UNEVEN, EVEN = 0.5, 0.8
+
+
+def repeats_for(problem: Problem, trials: int) -> int:
+    """Repeats are independent only if no two share a random start."""
+    return REPEATS if problem.start.shared else min(REPEATS, trials)
+
+
+def estimate_once(
+    problem: Problem, mean: Mean, times: Ints, trials: int, particles: int, repeat: int
+) -> Floats:
+    """An unbiased estimate at each of `times`. Unless the mean is plain, it is that of E[metric · 1(Gₜ)].
+
+    A claim is told of the starts that a run of `trials` trials drew, so the repeats divide those among them.
+    """
+    rng, repeats = problem.streams.generator(f"particles {repeat}"), repeats_for(problem, trials)
+    own = np.arange(1) if problem.start.shared else repeat + repeats * np.arange(trials // repeats)
+    copies = -(-particles // len(own))
+    moving = replace(
+        begin(problem, own).take(np.tile(np.arange(len(own)), copies)), ids=np.arange(copies * len(own))
+    )
+    weights, estimates = np.full(len(moving.ids), 1 / len(moving.ids)), []
+
+    t, stride = 0, 1
+    for time in times.tolist():
+        while True:
+            steps = min(stride, time - t)
+            moving, measured = advance(problem, moving, [t := t + steps], metrics=[mean.metric], rng=rng)
+            values = counted(measured[0, :, 0], mean.metric, problem.law.spectrum.k)
+            if mean.kind != "plain":
+                weights = np.where(moving.exit_step < 0, weights, 0.0)
+            shares = weights * values
+            total = shares.sum()
+            carrying = 1 / np.square(shares / total).sum() / len(shares) if total > 0 else 1.0
+            if carrying < EVEN:
+                moving, weights = _resample(moving, weights, shares / total, rng)
+            if carrying < UNEVEN:
+                stride = max(1, steps // 2)
+            elif carrying > EVEN and steps == stride:
+                stride *= 2
+            if t == time:
+                break
+        estimates.append(total)
+    return np.array(estimates)
+
+
+def estimate(problem: Problem, mean: Mean, times: Ints, trials: int, particles: int) -> Floats:
+    """Every repeat in one call, with no workers: a row for each, as `Paths.particles` holds them."""
+    repeats = range(repeats_for(problem, trials))
+    return np.array([estimate_once(problem, mean, times, trials, particles, repeat) for repeat in repeats])
+
+
+def _resample(
+    moving: Trials, weights: Floats, shares: Floats, rng: np.random.Generator
+) -> tuple[Trials, Floats]:
+    """Systematic resampling: each particle gets its expected number of copies, rounded up or down."""
+    count = len(weights)
+    expected = count * ((1 - BY_WEIGHT_ALONE) * shares + BY_WEIGHT_ALONE * weights / weights.sum())
+    ends = np.cumsum(expected)
+    chosen = np.searchsorted(ends, (np.arange(count) + 1 - rng.random()) * (ends[-1] / count) * (1 - 1e-15))
+    return moving.take(chosen), weights[chosen] / expected[chosen]
