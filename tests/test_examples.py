@@ -1,5 +1,6 @@
 """Users' own rules, laws and claims: the worked examples, and the mistakes that people make."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ PAPERS = ("theorem1", "proposition1", "theorem1_sharp", "proposition1_sharp")
 
 HEADER = """\
 import numpy as np
-from krasulina_core import Hypothesis, MeanBound, Rule, Sampler, StepInequality
+from krasulina_core import Hypothesis, MeanBound, Rule, Sampler, StepInequality, TailBound
 def update(W, x, eta):
     s = W @ x
     return np.linalg.qr((W + eta * np.outer(s, x - W.T @ s)).T).Q.T
@@ -30,6 +31,11 @@ def rule(step, more=""):
 
 def bound(arguments="", id="mine", formula="0.5 + 0 * t"):
     return f"Mine = MeanBound(id={id!r}, bound=lambda s, t: {formula}, {arguments})"
+
+
+def tail(arguments="", threshold="0.5", probability="0.5"):
+    formulas = f"threshold=lambda s, t: {threshold}, probability=lambda s, t: {probability}"
+    return f"Mine = TailBound(id='mine', {formulas}, {arguments})"
 
 
 def signs(sample="rng.choice([-1.0, 1.0], (n, 3)) * [2, 1, 0]", covariance="[4, 1, 0]", b=5):
@@ -225,6 +231,21 @@ MISTAKES = {
         ("claim", bound(formula="float(t)")),
         r"bound of the claim mine failed \(.*line 6\)",
     ),
+    "a NaN bound": (("claim", bound(formula="np.sqrt(20 - t)")), r"mine.py, line 6\) is NaN at t = 21"),
+    "a negative threshold": (
+        ("claim", tail(threshold="9 - t")),
+        r"threshold.*line 6\) is negative at t = 10",
+    ),
+    "a short threshold": (
+        ("claim", tail(threshold="t[1:]")),
+        r"threshold.*line 6\) must give a number or an",
+    ),
+    "no probability": (("claim", tail(probability="None")), r"probability.*line 6\) must give real numbers"),
+    "an unknown metric": (("claim", tail("metric='tangent'")), "one of distance"),
+    "a metric of all trials": (("claim", tail("metric=lambda s: s.sum()")), r"metric.*line 6\).*axis=-1"),
+    "a negative metric": (("claim", bound("metric=lambda s: -s[..., 0]")), r"metric.*line 6\) is negative"),
+    "a NaN metric": (("claim", bound("metric=lambda s: np.sqrt(s[..., 0] - 1e-4)")), r"line 6\) is NaN"),
+    "two kinds of mean": (("claim", bound("conditional=True, indicator=True")), r"line 6\).*not both"),
     "the wrong experiment": (("claim", "Mine = StepInequality(id='mine', sides=abs)"), "experiment=audit"),
 }
 
@@ -254,3 +275,107 @@ def test_an_exception_on_a_worker_keeps_its_place(monkeypatch):
     files, message = MISTAKES["a late exception"]
     with pytest.raises(ValueError, match=message):
         run("theorem1", [plug(*files), *SMALL, "workers=2"], config_dir=".")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "message"),
+    [
+        ("1 - t / 30", "is negative at t = 31"),
+        ("np.sqrt(30 - t)", "is NaN at t = 31"),
+        ("1 / (t - 1)", "is infinite at t = 1"),
+        ("np.ones(3)", "must give a number or an array like t"),
+    ],
+)
+def test_a_wrong_schedule_is_named_before_the_run(sizes, message):
+    schedule = plug("schedule", f"def Mine(t): return {sizes}")
+    with pytest.raises(ValueError, match=rf"mine.py, line 6\) {message}"):
+        run("trajectories", [schedule, "steps=40"], config_dir=".")
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def Mine(t, c): return np.minimum(0.2, c / (t + 5))",
+        "def Mine(c): return lambda t: np.minimum(0.2, c / (t + 5))",
+    ],
+)
+def test_a_users_schedule_gives_the_paths_of_the_same_built_in_one(code):
+    keys = ["steps=60", "trials=4"]
+    own = run("trajectories", [plug("schedule", code, "_target_: mine.Mine\nc: 3"), *keys], config_dir=".")
+    built_in = run(
+        "trajectories",
+        ["schedule=two_phase", "schedule.eta=0.2", "schedule.switch=10", "schedule.c=3", *keys],
+    )
+    np.testing.assert_allclose(own.distances("main"), built_in.distances("main"), rtol=1e-10)
+
+
+@pytest.mark.parametrize("experiment", ["escape", "noise", "compare", "initialization", "audit"])
+@pytest.mark.parametrize("schedule", ["two_phase", "falling"])
+def test_an_experiment_that_cannot_use_a_schedule_refuses_it(experiment, schedule):
+    with pytest.raises(ValueError, match=f"schedule={schedule} "):
+        run(experiment, [f"schedule={schedule}"], config_dir=EXAMPLES)
+
+
+def test_a_users_metric_is_saved_judged_and_drawn():
+    code = "def chord(sines): return np.sqrt(sines).sum(axis=-1)\n" + bound(
+        "metric=chord, indicator=True", formula="1e-3"
+    )
+    result = run(
+        "theorem1", [plug("claim", code), *SMALL, "trials=32", "metrics=[largest_sine]"], config_dir="."
+    )
+    with np.load(result.path / "cases/main/trials.npz") as trials:
+        largest, rest = trials["largest_sine"], trials["distance"] - trials["largest_sine"]
+        np.testing.assert_allclose(trials["chord"], np.sqrt(largest) + np.sqrt(rest), rtol=1e-6)
+        np.testing.assert_allclose(result.trajectories["measured_mine"], trials["chord"].mean(axis=0))
+    assert verdicts(result)["mine"] == "violated"
+    assert "E[(chord)·1(Gₜ)]" in [axes.get_ylabel() for axes in result.plot().axes]
+
+
+@pytest.mark.parametrize(("rule", "verdict"), [("oja", "holds"), ("krasulina", "not_applicable")])
+def test_the_theorem_about_ojas_rule_is_about_that_rule(rule, verdict):
+    keys = [f"algorithm={rule}", "schedule=falling", "claim=oja_tail", "steps=200"]
+    result = run("trajectories", keys, config_dir=EXAMPLES)
+    assert verdicts(result) == {"oja_tail": verdict}
+    search = f"experiment=search {' '.join(keys[:3])}"
+    assert any(note.endswith(search) for note in result.summary["notes"]) == (verdict == "holds")
+
+
+def test_huang_niles_weed_and_wards_bound_holds_and_has_the_value_of_its_formula():
+    keys = ["data=spectrum", "data.eigenvalues=[1,0.25,0.1]", f"init.distance={1 / 3}", "schedule.eta=1e-5"]
+    keys += ["algorithm=oja", "claim=huang_niles_weed_ward", "steps=1.5e6", "trials=16"]
+    result = run("trajectories", keys, config_dir=EXAMPLES)
+    assert verdicts(result) == {"huang_niles_weed_ward": "holds"}
+    expected = np.exp(-15 * 0.75 / 2) / 2 + 10 * 16e-10 * (1.35**2 + 1.0725) * 1.5e6
+    assert result.trajectories["bound_huang_niles_weed_ward"].iloc[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("law", ["signs", "sphere", "spikes"])
+def test_zhang_and_balzanos_theorem_holds_with_isotropic_directions(law):
+    keys = ["algorithm=grouse", "claim=zhang_balzano_isotropic", "data.k=3", f"data.law={law}", "trials=256"]
+    assert verdicts(run("trajectories", keys, config_dir=EXAMPLES)) == {"zhang_balzano_isotropic": "holds"}
+
+
+def test_as_printed_it_fails_on_a_continuous_law_with_a_rare_direction():
+    # One sample in 200 lies along the second axis. Smoothing of 1% keeps the covariance isotropic.
+    code = """
+def sample(rng, n):
+    x = np.where(rng.random((n, 1)) < 0.005, [0, 0.005**-0.5, 0], [0.995**-0.5, 0, 0])
+    return x * rng.choice([-1, 1], (n, 1)) + rng.normal(size=(n, 3)) * [0.01, 0.01, 0]
+Mine = Sampler(sample=sample, covariance=[1.0001, 1.0001, 0])"""
+    shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
+    keys = [plug("data", code), "algorithm=grouse", "data.k=2", "init.distance=0.45"]
+    assert verdicts(run("trajectories", [*keys, "claim=zhang_balzano"], config_dir=".")) == {
+        "zhang_balzano": "violated"
+    }
+    repaired = run("trajectories", [*keys, "claim=zhang_balzano_isotropic", "steps=5"], config_dir=".")
+    assert verdicts(repaired) == {"zhang_balzano_isotropic": "not_applicable"}
+
+
+def test_a_bug_in_a_built_in_claim_is_no_bad_input(monkeypatch):
+    monkeypatch.setattr("krasulina_core.theory.theorem1.rate", lambda setting: setting.oops)
+    with pytest.raises(AttributeError):
+        run("theorem1", ["steps=10"])
+    monkeypatch.setattr("krasulina_core.audit.terms.least_drift", lambda step: step.oops)
+    with pytest.raises(AttributeError):
+        run("audit", ["audit.claims=[lemma3]", "audit.instances=10"])

@@ -123,6 +123,8 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated,
         ("experiment=theorem2 data.law=sphere steps=5000 trials=150", 3),
         ("experiment=dimension dimension.values=[5,40] init=gaussian init.rows=3 steps=900 trials=5", 3),
         (FILE, 3),
+        ("experiment=trajectories schedule=two_phase metrics=[tangents,determinant] steps=3000 trials=40", 3),
+        ("schedule=theorem1_sharp data.law=spikes steps=12", 8),
         (f"{FILE} algorithm=vr_pca steps=150 trials=3", 50),
         ("experiment=initialization trials=300", 2),
         (
