@@ -125,7 +125,7 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated,
         (FILE, 3),
         ("experiment=trajectories schedule=two_phase metrics=[tangents,determinant] steps=3000 trials=40", 3),
         ("schedule=theorem1_sharp data.law=spikes steps=12", 8),
-        (f"{FILE} algorithm=vr_pca steps=150 trials=3", 50),
+        (f"{FILE} algorithm=vr_pca trials=3", 3),
         ("experiment=initialization trials=300", 2),
         (
             "experiment=escape escape.method=splitting escape.particles=20 escape.values=[3] steps=9 trials=8",
