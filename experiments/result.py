@@ -11,6 +11,7 @@ from .store.saved import SavedRun, read_summary, read_trajectories
 from .tables import verdict_rows
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -21,11 +22,18 @@ class Result(SavedRun):
     `claims` is the list of verdicts in the summary. Printed or shown in a notebook, a result is their table.
     """
 
-    def plot(self) -> "Figure":
-        """The run's figure, drawn anew from the saved files."""
-        from .figures import draw
+    def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Figure":
+        """The run's figure, drawn anew from the saved files.
 
-        return draw(self)
+        With `ax`, only the main panel is drawn, on those axes and in your rcParams, and their figure is returned.
+        Runs on the same axes are named by `label`, or else by the keys in which they differ.
+        """
+        from .figures import draw, draw_panel
+
+        if ax is None:
+            return draw(self)
+        draw_panel(ax, self, label)
+        return ax.figure.figure
 
     def _table(self) -> pd.DataFrame:
         columns = ["id", "cases", "verdict", "evidence", "slack", "note"]

@@ -17,8 +17,8 @@ from krasulina_core.errors import InputError
 from krasulina_experiments import run
 from krasulina_experiments.config.compose import compose
 from krasulina_experiments.config.suites import read_suite
+from krasulina_experiments.escaping import latex
 from krasulina_experiments.report import build_report
-from krasulina_experiments.report.escaping import latex
 from krasulina_experiments.report.mathematics import typeset
 
 AWKWARD = r"<script>alert(1)</script> a|b $x$ 5% a_b_ *c* \input{x} &lt; [l](u) `q` {{7}} #~^ Δᵗ ≤ t₀ é 数"

@@ -1,31 +1,55 @@
-"""One figure for each run, drawn only from its saved files."""
+"""One figure for each run, drawn only from its saved files.
+
+Each experiment has a module of its name, with
+- `draw(run)`, the whole figure, in this project's style;
+- `CAPTION`, what to look at in it;
+- `panel(axes, run)`, its main panel on a user's axes. That takes its colours from the axes' cycle, sets no font,
+  line width, title or legend, and keeps its labels short. `overlay.py` makes room for it among other runs.
+"""
 
 from importlib import import_module
+from types import ModuleType
 
-import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from krasulina_core.errors import InputError
 
 from ..store.files import replacing
 from ..store.saved import SavedRun
-from .style import STYLE
+from .overlay import overlaid
+from .style import own_style
 
 DOTS_PER_INCH = 130
 
 
+def _module(experiment: str) -> ModuleType:
+    return import_module(f".{experiment}", __name__)
+
+
 def draw(run: SavedRun) -> Figure:
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        figure: Figure = import_module(f".{run.typed.experiment}", __name__).draw(run)
+    with own_style():
+        figure: Figure = _module(run.typed.experiment).draw(run)
     return figure
+
+
+def draw_panel(axes: Axes, run: SavedRun, label: str | None = None) -> None:
+    if not isinstance(axes, Axes):
+        raise InputError(f"ax must be one Matplotlib Axes, not {type(axes).__name__}")
+    if not hasattr(module := _module(run.typed.experiment), "panel"):
+        raise InputError(f"experiment={run.typed.experiment} has no main panel: call plot() without ax")
+    with overlaid(axes, run, label):
+        module.panel(axes, run)
 
 
 def caption(experiment: str) -> str:
     """What to look at in an experiment's figure."""
-    return str(import_module(f".{experiment}", __name__).CAPTION)
+    return str(_module(experiment).CAPTION)
 
 
 def save_figure(run: SavedRun) -> None:
     figure, stem = draw(run), run.typed.experiment
-    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+    with own_style():
         with replacing(run.path / f"{stem}.png") as file:
             figure.savefig(file, format="png", dpi=DOTS_PER_INCH)
         # The layout is found, and finding it again would take as long as drawing.

@@ -4,8 +4,10 @@ import io
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Literal
+from contextlib import AbstractContextManager
+from typing import Any, Literal
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -32,7 +34,9 @@ COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK)
 DASHES = ("-", "--", "-.", ":")
 CHARACTERS_PER_INCH = 14
 
-STYLE = {
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "lines.linewidth": 1.7,
     "font.family": "DejaVu Sans",
     "font.size": 9.5,
     "axes.titlesize": 10,
@@ -47,11 +51,23 @@ STYLE = {
     # Users' text stays text, dollar signs and all.
     "text.parse_math": False,
     "text.usetex": False,
+    # TrueType, since many venues reject Type 3 fonts.
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
 }
 
 
+def own_style() -> AbstractContextManager[None]:
+    """On top of Matplotlib's defaults, so that no matplotlibrc has a say."""
+    return matplotlib.style.context(["default", STYLE])
+
+
 class Picture(Figure):
-    """A figure that a notebook shows without pyplot."""
+    """A figure that keeps its style when it is saved, and that a notebook shows without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(STYLE):
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(buffer := io.BytesIO(), format="png", dpi=90)
@@ -100,7 +116,7 @@ def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> N
 
 def step_axis(axes: Axes, last: float, label: str = "step t") -> None:
     axes.set(xlabel=label, xlim=(0, last))
-    axes.locator_params(axis="x", nbins=5)
+    axes.locator_params(axis="x", nbins=4)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x)))
 
 
@@ -114,6 +130,13 @@ def legend_below(axes: Axes, columns: int = 1) -> None:
             ncols=columns,
             borderaxespad=0,
         )
+
+
+def next_colour(axes: Axes) -> Any:
+    """The colour that the axes would give their next line."""
+    (line,) = axes.plot([], [])
+    line.remove()
+    return line.get_color()
 
 
 def positive_range(*arrays: ArrayLike) -> tuple[float, float]:

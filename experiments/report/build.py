@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from .. import escaping
 from ..store.files import write_text
 from ..store.folder import Destination
 from ..tables import MEASUREMENT_HEADERS
-from . import escaping
 from .claims import gather, sections, sides
 from .figures import place_figures
 from .folders import PAGE, find_runs

@@ -1,4 +1,4 @@
-"""Any text as one line of Markdown or LaTeX that reads as that text."""
+"""Any text as one line of Markdown, LaTeX or Matplotlib's text that reads as that text."""
 
 import html
 import re
@@ -52,6 +52,19 @@ def markdown(value: object) -> str:
 def latex(value: object) -> str:
     """In ASCII. A character that pdflatex could not set is given by its code point."""
     return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(value))))
+
+
+def mathtext(text: str) -> str:
+    """With Greek letters, signs and scripts between dollar signs, and the text's own dollar signs escaped."""
+    return "".join(map(_mathtext_character, text))
+
+
+def _mathtext_character(character: str) -> str:
+    if script := {"<sub>": "_", "<super>": "^"}.get(unicodedata.decomposition(character).partition(" ")[0]):
+        return f"${script}{{{unicodedata.normalize('NFKC', character)}}}$"
+    if character in MATHEMATICS and not character.isascii():
+        return f"${{{character}}}$"
+    return r"\$" if character == "$" else character
 
 
 def _one_line(value: object) -> str:
