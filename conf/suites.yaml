@@ -76,3 +76,15 @@ beyond:
       keys: experiment=compare steps=5000
     compare_digits:
       keys: experiment=compare data=digits steps=18000 trials=8 compare.tuning_trials=2
+
+papers:
+  config_dir: examples
+  quick_caveat: >-
+    it stops the run of Oja's rule while its bound is still falling, and leaves out the searches.
+  runs:
+    huang_niles_weed_ward:
+      keys: experiment=trajectories algorithm=oja claim=huang_niles_weed_ward data=spectrum data.eigenvalues=[1,0.25,0.1] init.distance=0.3333 schedule.eta=1e-5 steps=1.5e6
+      quick: steps=3e5 trials=16
+    zhang_balzano_isotropic:
+      keys: experiment=trajectories algorithm=grouse claim=zhang_balzano_isotropic data.d=20 data.k=4 data.law=sphere trials=1024
+      quick: ""

@@ -88,8 +88,15 @@ class Commands:
                 raise InputError(
                     f"{key}: a suite fixes its problems. To change one, use krasulina experiment=…"
                 )
-        suite = read_suite(name, quick=self._arguments.quick)
-        configs = {run: self._compose([*own, *self._arguments.overrides]) for run, own in suite.runs.items()}
+        overrides, config_dir = self._arguments.overrides, self._arguments.config_dir
+        # The other papers' theorems bring their own claims and rules, from the checkout's examples.
+        own_choices = any(key_of(each).startswith(("claim", "algorithm")) for each in overrides)
+        examples = not own_choices and Path("examples/zhang_balzano.py").is_file()
+        suite = read_suite(name, quick=self._arguments.quick, examples=examples)
+        configs = {
+            run: compose([*own, *overrides], suite.config_dirs.get(run, config_dir))
+            for run, own in suite.runs.items()
+        }
         first = next(iter(configs.values()))
         self._destination = Destination(first.folder)
         status = self._run_all(name, configs)

@@ -22,6 +22,8 @@ BY_WEIGHT_ALONE = 0.1
 # The steps between two resamplings are halved where fewer of the particles than the first share carry the
 # estimate, and doubled where more than the second do.
 UNEVEN, EVEN = 0.5, 0.8
+# They are at least this share of the steps so far, which bounds the resamplings of a long run.
+LEAST_STRIDE = 0.002
 
 
 def repeats_for(problem: Problem, trials: int) -> int:
@@ -58,7 +60,7 @@ def estimate_once(
             if carrying < EVEN:
                 moving, weights = _resample(moving, weights, shares / total, rng)
             if carrying < UNEVEN:
-                stride = max(1, steps // 2)
+                stride = max(1, steps // 2, int(LEAST_STRIDE * t))
             elif carrying > EVEN and steps == stride:
                 stride *= 2
             if t == time:

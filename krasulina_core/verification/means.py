@@ -19,6 +19,8 @@ from .setting import Setting, basin_radius
 # A measured mean may lie over a true bound by chance, but no more than this factor is put down to chance.
 LARGEST_EXCUSED = 2
 MOST_ADVISED_TRIALS = 10**6
+# The trials are trusted again once their mean is at least this share of the particles' estimate.
+CONFIRMED_SHARE = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +112,15 @@ class _Comparison:
         sure = self.particles.converged | (self.particles.interval()[1] <= self.floor)
         return np.asarray(self.trials.unreliable & sure)
 
+    def _recovered(self) -> Mask:
+        """Where the particles have confirmed the trials' mean since it was last top-heavy, as after a rare escape."""
+        steps, expectation = np.arange(len(self.t)), self._chosen(lambda each: each.mean)
+        confirmed = self.by_particles & (self.trials.mean >= CONFIRMED_SHARE * expectation)
+        last_confirmed, last_doubted = (
+            np.maximum.accumulate(np.where(each, steps, -1)) for each in (confirmed, self.trials.top_heavy)
+        )
+        return np.asarray(last_confirmed > last_doubted)
+
     def _chosen(self, statistic: Callable[[Moments], Any]) -> Any:
         return np.where(self.by_particles, statistic(self.particles or self.trials), statistic(self.trials))
 
@@ -126,7 +137,7 @@ class _Comparison:
             note = f"the bound never falls under {self.ceiling:.4g}, which {symbol} cannot exceed"
             return finding("vacuous", "exact", note)
 
-        unseen = self.hidden & ~self.by_particles
+        unseen = self.hidden & ~self.by_particles & ~self._recovered()
         seen = self.resolved & ~np.logical_or.accumulate(unseen)
         compared = seen | (self.wanted & (mean > self.allowed))
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):

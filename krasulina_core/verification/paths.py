@@ -87,14 +87,19 @@ class Moments:
         return np.asarray(self.effective < np.minimum(FEW_TRIALS, self.count / 4))
 
     @cached_property
-    def unreliable(self) -> Mask:
-        """From the first step at which a few trials carry the mean: once those fall, it only looks sound again.
+    def top_heavy(self) -> Mask:
+        """Where a few trials carry the mean.
 
         Among few trials that happens by chance, so there most of them must also lie a decade under the mean.
         """
         far_under = (self.included & (self.values < self.mean / 10)).sum(axis=0)
         few = self.carried_by_few | (self.effective < 1.5)
-        return np.logical_or.accumulate(few & ((self.count >= MANY_TRIALS) | (2 * far_under >= self.count)))
+        return np.asarray(few & ((self.count >= MANY_TRIALS) | (2 * far_under >= self.count)))
+
+    @property
+    def unreliable(self) -> Mask:
+        """From the first top-heavy step on. Once those few trials fall, the mean looks sound, but lacks their like."""
+        return np.logical_or.accumulate(self.top_heavy)
 
 
 @dataclass(frozen=True, eq=False)

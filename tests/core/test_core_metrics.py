@@ -19,7 +19,7 @@ from krasulina_core.schedules import Constant, Formula, InverseTime, TwoPhase
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.advance import logged_times
 from krasulina_core.theory.theorem1_sharp import THEOREM1_SHARP
-from krasulina_core.verification.paths import Mean, Moments
+from krasulina_core.verification.paths import Mean, Moments, Paths
 
 TANGENTS = METRICS["tangents"]
 BY_ANGLES = {
@@ -259,3 +259,18 @@ def test_independent_samples_pass_for_independent_even_with_a_rare_atom(rare):
         max(dependence(sample, [1 - rare, rare], seed).serial_dependence for seed in range(20))
         <= DEPENDENCE_LIMIT
     )
+
+
+def test_trials_are_trusted_again_once_particles_have_confirmed_them():
+    # One trial is far off at the second step only. The particles reach the third, or stop short of it.
+    distance = np.full((128, 4), 1e-6)
+    distance[0, 1] = 0.5
+    claim, setting = MeanBound(id="level", bound=lambda s, t: 0.01), setting_of(law_of([1, 0.5], 1))
+
+    def verdict(*expectations):
+        repeats = np.outer(np.linspace(0.9, 1.1, 20), expectations)
+        paths = Paths(np.arange(1, 5), distance, np.full(128, -1), 1, 1e-290, particles={Mean(): repeats})
+        return claim.judge(setting, paths).verdict
+
+    assert verdict(1e-6, 4e-3, 1e-6, np.nan) == "holds"
+    assert verdict(1e-6, 4e-3, 1e-3, np.nan) == verdict(1e-6, 4e-3, np.nan, np.nan) == "inconclusive"
