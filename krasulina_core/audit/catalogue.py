@@ -58,7 +58,7 @@ def audit(claim: Claim, *, seed: int, instances: int = 10_000) -> Audited:
     else:
         audited = wishart.audit_tail(claim, instances, rng)
     if claim.erratum and audited.finding.verdict == "holds":
-        # The mark can withhold a `holds`. Only a counterexample gives a `violated`.
+        # A statement that is known to be false must not hold, but only a counterexample makes it `violated`.
         note = "marked as false, but this search found no counterexample; try more instances"
         return Audited(replace(audited.finding, verdict="inconclusive", note=note))
     return audited
@@ -68,5 +68,5 @@ def replay(counterexample: dict[str, Any], claims: Collection[Claim] = CLAIMS) -
     """Judge a stored instance afresh, hypotheses included."""
     claim = _auditable(counterexamples.claim_named(counterexample, claims))
     if isinstance(claim, Inequality):
-        return exact.judge(claim, counterexamples.read(claim, counterexample))
+        return exact.judge_file(claim, counterexample, explained=True)
     return wishart.replay_tail(claim, counterexample)

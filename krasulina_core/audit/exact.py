@@ -1,11 +1,14 @@
 """The verdict on one instance, in exact arithmetic."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..verification.claims import Finding, Hypothesis
+from . import counterexamples
+from .explanation import explain, printed_sides, reading
 from .inequality import Inequality
 from .instances import Instance
 from .intervals import Interval, intervals
@@ -28,17 +31,18 @@ def readable(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
     ]
 
 
-def judge(claim: Inequality, instance: Instance) -> Finding:
-    """Judge a batch of one instance in intervals."""
+def judge_file(claim: Inequality, stored: Mapping[str, Any], *, explained: bool = False) -> Finding:
+    """Judge the instance in a counterexample's file. With `explained`, its numbers say how to check that."""
+    instance = counterexamples.read(claim, stored)
     try:
-        return _judge(claim, instance)
+        return _judge(claim, instance, explained)
     except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
         # These are what NumPy raises for a function that exists only for floats.
         reason = str(error).partition("\n")[0]
         return Finding(claim, "inconclusive", "empirical", f"cannot be computed exactly ({reason:.100})")
 
 
-def _judge(claim: Inequality, instance: Instance) -> Finding:
+def _judge(claim: Inequality, instance: Instance, explained: bool) -> Finding:
     assumptions = claim.assumptions(instance)
     hypotheses = readable(assumptions)
     finding = partial(Finding, claim, hypotheses=hypotheses)
@@ -50,13 +54,15 @@ def _judge(claim: Inequality, instance: Instance) -> Finding:
     excess = lefts - rights if claim.relation == "<=" else abs(lefts - rights)
     worst = max(range(len(excess)), key=lambda entry: excess[entry].low)
     left, right = lefts[worst].approximately(), rights[worst].approximately()
-    numbers = {
+    numbers: dict[str, Any] = {
         "instance": describe(instance),
         "left": left,
         "right": right,
         "arithmetic": "rational" if excess[worst].is_point else "interval",
     }
-    reads = f"it reads {left:.7g} {'≤' if claim.relation == '<=' else '='} {right:.7g}"
+    if explained:
+        numbers["explanation"] = explain(claim, instance, worst)
+    reads = f"it reads {reading(printed_sides(claim, instance, worst))}"
     if excess[worst].low > 0:
         return finding("violated", "exact", f"exact counterexample: {reads}", numbers=numbers)
     if all(each.high <= 0 for each in excess):

@@ -8,7 +8,7 @@ from ..theory import theorem2
 from ..verification.claims import Hypothesis
 from ..verification.setting import Setting
 from . import terms
-from .inequality import Inequality, Range, Sides, StepInequality, all_of, step_sizes
+from .inequality import Inequality, Printed, Range, Sides, StepInequality, all_of, step_sizes
 from .instances import Instance, Numbers, Step
 
 RECURSION_STEPS = 100
@@ -19,6 +19,10 @@ _ALLOWANCE = r"\eta^2 C \, \mathrm{tr}\, \Sigma (I - P)"
 
 def _allowance(step: Step) -> Numbers:
     return step.eta**2 * terms.curvature(step) * terms.residual_variance(step)
+
+
+def _printed_gain(step: Step, noise: tuple[str, Numbers] | None = None) -> Printed:
+    return terms.printed_gain(step, "gap", ("η²C·tr Σ(I − P)", _allowance(step)), noise)
 
 
 def _noise_constant(setting: Setting) -> float:
@@ -33,6 +37,12 @@ def _t0_step(step: Step) -> Sides:
     half = step.distance / 2
     s = np.log((step["i"] + 1) ** 2 / step["delta"]) / half
     return 2 * s, half * (step["t0"] + step["i"]) / (4 * step.apply(_noise_constant) * step["c"] ** 2)
+
+
+def _printed_t0_step(step: Step) -> Printed:
+    left, right = _t0_step(step)
+    shown = {"B": step.apply(_noise_constant), "the least t₀": _least_t0(step)}
+    return Printed(("2·ln((i + 1)²/δ)/(Δ/2)", left), "≤", ("(Δ/2)(t₀ + i)/(4Bc²)", right), shown)
 
 
 PROPOSITION4_T0_STEP = StepInequality(
@@ -52,6 +62,7 @@ PROPOSITION4_T0_STEP = StepInequality(
     },
     hypotheses=lambda step: [*terms.proper_tau(step), *step.assume(theorem2.parameter_limits)],
     sides=_t0_step,
+    printed=_printed_t0_step,
     erratum=True,
 )
 
@@ -82,6 +93,7 @@ PROPOSITION5_V1 = StepInequality(
     source="section H",
     statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_PROMISE} - {_ALLOWANCE}",
     sides=lambda step: (terms.shortfall(step, 0, step.mean(step.gain)), _allowance(step)),
+    printed=_printed_gain,
 )
 
 PROPOSITION5_V2 = StepInequality(
@@ -94,6 +106,7 @@ PROPOSITION5_V2 = StepInequality(
     ),
     # An atom that fails at the most favourable Z fails at every Z.
     sides=lambda step: (terms.shortfall(step, -terms.noise_limit(step), step.gain), _allowance(step)),
+    printed=lambda step: _printed_gain(step, ("the least Z = −2(b + F)√Δ", -terms.noise_limit(step))),
     erratum=True,
 )
 
@@ -125,7 +138,7 @@ LEMMA6 = StepInequality(
 
 
 def _lemma8(given: Instance) -> Sides:
-    """Every sequence that the lemma covers lies under the one with equality and 1 − a/t clipped at 0."""
+    """The largest sequence that the lemma covers: the recursion with equality, and 1 − a/t clipped at 0."""
     a, b, t0 = 1 + given["a_minus_1"], given["b"], given["t0"]
     t = t0 + np.arange(1, RECURSION_STEPS + 1)
     sequence = [given["u0"][:, 0]]

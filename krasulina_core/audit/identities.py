@@ -9,7 +9,7 @@ from .instances import Numbers, Step, total
 
 
 def _power_sums(matrices: Numbers, count: int) -> Numbers:
-    """tr M, tr M², …: the first `count` of them fix that many eigenvalues, with no root to take."""
+    """tr M, tr M², …. Two matrices have the same eigenvalues if these agree, and exact arithmetic can compute them."""
     powers = accumulate([matrices] * count, np.matmul)
     return np.hstack([total(power.diagonal(axis1=1, axis2=2)) for power in powers])
 

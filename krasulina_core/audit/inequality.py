@@ -27,8 +27,18 @@ class Range:
 
 
 def step_sizes(largest: float = 100) -> Range:
-    """η, with ηb from 1e-4 to `largest`."""
-    return Range(1e-4, largest, unit=lambda step: 1 / step.b)
+    """η, with ηb from 1e-4 to `largest`, or from a thousandth of `largest` if that is less."""
+    return Range(min(1e-4, largest / 1000), largest, unit=lambda step: 1 / step.b)
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A statement as it is displayed: each side's formula and value, and the values of terms in them."""
+
+    left: tuple[str, Numbers]
+    relation: Literal["≤", "≥", "="]
+    right: tuple[str, Numbers]
+    terms: dict[str, Numbers] = field(default_factory=dict)
 
 
 def all_of(*parts: Sides) -> Sides:
@@ -39,15 +49,19 @@ def all_of(*parts: Sides) -> Sides:
 
 @dataclass(frozen=True, kw_only=True)
 class Inequality(Claim):
-    """`sides` gives (left, right) from the `parameters`. The claim is `left relation right`, entrywise."""
+    """`sides` gives (left, right) from the `parameters`. The claim is `left relation right`, entrywise.
+
+    Where `sides` rearranges the statement, `printed` gives it back as it is displayed, entry for entry.
+    """
 
     sides: Callable[[Any], Sides]
     relation: Literal["<=", "=="] = "<="
     hypotheses: Callable[[Any], Sequence[Hypothesis]] = lambda instance: ()
     parameters: Mapping[str, Range]
+    printed: Callable[[Any], Printed] | None = None
 
     def assumptions(self, instance: Any) -> list[Hypothesis]:
-        """The declared hypotheses, after those that the form of the claim implies."""
+        """The declared hypotheses. A subclass puts before them those that all its claims need."""
         return list(self.hypotheses(instance))
 
 

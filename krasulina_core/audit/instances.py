@@ -120,7 +120,7 @@ class Step(Instance):
 
     @cached_property
     def missed(self) -> Numbers:
-        """U(I − P), without its rows of zeros."""
+        """U(I − P), the part of the top k eigenvectors that W misses, as k rows."""
         return np.eye(self.k, self.d, dtype=int) - self.P[:, : self.k]
 
     @cached_property
@@ -187,11 +187,11 @@ class Step(Instance):
         """What a claim would be told about each instance. A parameter that the step lacks is NaN."""
         columns = {**self.parameters, **given}
         for n, eigenvalues in enumerate(self.eigenvalues):
-            own = defaultdict(lambda: math.nan, {name: values.item(n) for name, values in columns.items()})
-            spectrum, distance = Spectrum(eigenvalues[eigenvalues > 0], self.d, self.k), self.distance.item(n)
+            own = defaultdict(lambda: math.nan, {name: values[n, 0] for name, values in columns.items()})
+            spectrum, distance = Spectrum(eigenvalues[eigenvalues > 0], self.d, self.k), self.distance[n, 0]
             schedule = InverseTime(own["c"], own["t0"]) if "c" in columns else Constant(own["eta"])
             yield Setting(
-                spectrum, self.b.item(n), self.rows, own["tau"], own["delta"], distance, distance, schedule
+                spectrum, self.b[n, 0], self.rows, own["tau"], own["delta"], distance, distance, schedule
             )
 
     def _stack(self, values: Sequence[Any]) -> Numbers:

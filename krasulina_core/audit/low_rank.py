@@ -6,7 +6,7 @@ from ..theory import theorem1
 from ..verification.claims import Hypothesis
 from ..verification.setting import basin_radius
 from . import terms
-from .inequality import Range, Sides, StepInequality, all_of, step_sizes
+from .inequality import Printed, Range, Sides, StepInequality, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 
 _PROMISE = r"2 \eta \lambda_k \Delta (1 - \Delta)"
@@ -15,6 +15,10 @@ _ALLOWANCE = r"\eta^2 C \lambda_1 \Delta"
 
 def _allowance(step: Step) -> Numbers:
     return step.eta**2 * terms.curvature(step) * step.lambda_1 * step.distance
+
+
+def _printed_gain(step: Step, noise: tuple[str, Numbers] | None = None) -> Printed:
+    return terms.printed_gain(step, "λₖ", ("η²Cλ₁Δ", _allowance(step)), noise)
 
 
 def _printed_noise(step: Step) -> Numbers:
@@ -53,6 +57,7 @@ PROPOSITION2_V1 = StepInequality(
     statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_PROMISE} - {_ALLOWANCE}",
     rank_k=True,
     sides=lambda step: (terms.shortfall(step, 0, step.mean(step.gain)), _allowance(step)),
+    printed=_printed_gain,
 )
 
 
@@ -114,7 +119,7 @@ EQ_B3 = StepInequality(
 
 
 def _last_step_hypotheses(step: Step) -> list[Hypothesis]:
-    # Proposition 1's own limit is stricter than (B.2), so a counterexample serves for both.
+    # Proposition 1 limits η more strictly than its proof does in (B.2), so a counterexample meets both limits.
     limit = step.apply(theorem1.largest_safe_step)
     return [
         *terms.in_basin(step),
@@ -127,6 +132,15 @@ def _last_step(step: Step) -> Sides:
     radius = basin_radius(step["tau"])
     s = -np.log(step["delta"]) / radius
     return np.exp(s * (step.distance + terms.soft_rise(step, s) - radius)), step["delta"]
+
+
+def _printed_last_step(step: Step) -> Printed:
+    ratio, delta = _last_step(step)
+    shown = {
+        "s = ln(1/δ)/(1 − τ)": -np.log(delta) / basin_radius(step["tau"]),
+        "E Δ¹": step.mean(step.next_distance),
+    }
+    return Printed(("E exp(sΔ¹)/exp(s(1 − τ))", ratio), "≤", ("δ", delta), shown)
 
 
 PROPOSITION1_LAST_STEP = StepInequality(
@@ -145,6 +159,7 @@ PROPOSITION1_LAST_STEP = StepInequality(
     },
     hypotheses=_last_step_hypotheses,
     sides=_last_step,
+    printed=_printed_last_step,
     erratum=True,
 )
 
@@ -188,6 +203,7 @@ PROPOSITION2_V2_PRINTED_Z = StepInequality(
     statement=rf"\Delta - \Delta^{{+}} \ge {_PROMISE} + 2 \eta Z - {_ALLOWANCE}, \quad Z = 2 (g - \Gamma)",
     rank_k=True,
     sides=lambda step: (terms.shortfall(step, _printed_noise(step), step.gain), _allowance(step)),
+    printed=lambda step: _printed_gain(step, ("Z = 2(g − Γ)", _printed_noise(step))),
     erratum=True,
 )
 
@@ -208,5 +224,8 @@ LEMMA3_LAST_STEP = StepInequality(
     rank_k=True,
     parameters={},
     sides=lambda step: (terms.least_drift(step), _weighted_drift(step)),
+    printed=lambda step: Printed(
+        ("Σᵢ λᵢ(1 − uᵢᵀPuᵢ)(1 − Δ)", _weighted_drift(step)), "≥", ("λₖΔ(1 − Δ)", terms.least_drift(step))
+    ),
     erratum=True,
 )

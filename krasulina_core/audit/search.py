@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..arrays import Floats
 from .margins import Batch
 from .space import Region
 
-# The search gives up on hypotheses that fewer draws than this meet.
+# The search gives up if a smaller share of the draws than this meets the hypotheses.
 LEAST_YIELD = 0.01
 LARGEST_BATCH = 1000
 POPULATION = 40
@@ -29,6 +30,30 @@ def sample(regions: Sequence[Region], instances: int, rng: np.random.Generator) 
             batches.append(batch[batch.admitted])
             drawn, admitted = drawn + size, admitted + len(batches[-1])
     return [Batch.join(*batches) for batches in kept]
+
+
+def rescaled(regions: Sequence[Region], sampled: Sequence[Batch]) -> tuple[list[Region], list[Batch]]:
+    """The same again, with rounding judged against the largest sides that were met, if those are under 1."""
+    sizes = np.concatenate([batch.size for batch in sampled])
+    if not 0 < (largest := float(sizes[np.isfinite(sizes)].max(initial=0))) < 1:
+        return list(regions), list(sampled)
+    scaled = [replace(region, scale=largest) for region in regions]
+    pairs = zip(scaled, sampled, strict=True)
+    return scaled, [Batch.at(region, batch.points) if len(batch) else batch for region, batch in pairs]
+
+
+def small_failures(region: Region, batch: Batch, rng: np.random.Generator) -> Batch:
+    """The points that fail by less than the allowance for rounding, but not as rounding does.
+
+    When a point is moved slightly, a true failure changes slightly. A rounding error jumps, or stays as it is.
+    """
+    kept = batch[(batch.excess > 0) & (batch.objective >= 0)]
+    for _ in range(2):
+        if len(kept):
+            moved = Batch.at(region, kept.points + 1e-9 * rng.standard_normal(kept.points.shape))
+            change = abs(moved.excess / kept.excess - 1)
+            kept = kept[(change > 0) & (change < 1e-3)]
+    return kept
 
 
 def descend(region: Region, start: Batch, generations: int, rng: np.random.Generator) -> Batch:
@@ -58,7 +83,8 @@ def descend(region: Region, start: Batch, generations: int, rng: np.random.Gener
 def refine(
     regions: Sequence[Region], sampled: Sequence[Batch], instances: int, rng: np.random.Generator
 ) -> list[Batch]:
-    """Add the optimiser's points in the smallest region and the most promising ones, with effort to match."""
+    """Add the optimiser's points, in the smallest region and in those that came nearest to failing."""
+    # More instances buy both more regions and more generations.
     effort = math.sqrt(min(instances, 40_000))
     reached = [index for index, batch in enumerate(sampled) if len(batch)]
     promising = sorted(reached[1:], key=lambda index: sampled[index].objective.min())

@@ -52,7 +52,7 @@ def _projector(vectors: Numbers) -> Numbers:
 
 
 def _every_path(step: Step) -> Sides:
-    """The promised fall of E Δᵗ against the true one."""
+    """The fall of E Δᵗ from Δ⁰ that the theorem promises, and the true fall."""
     t = np.array([t for t in range(1, MOST_STEPS + 1) if step.x.shape[1] ** t <= MOST_PATHS])
     bound = step.apply(lambda setting: theorem1_sharp.bound(setting, t))
     return step.distance - bound, step.distance - mean_distances(step, len(t))

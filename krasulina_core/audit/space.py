@@ -1,9 +1,10 @@
-"""The instances that the search can reach: a shape and a point of the unit cube give one.
+"""The instances that the search can reach. A `Shape` fixes their sizes, and a point of the unit cube the rest.
 
-Every construction is rational. So a point, rounded to a few digits, gives a nearby instance in which Σ is
-exactly diagonal and the rows of W are exactly orthonormal.
+An instance is built from its ingredients by +, −, × and ÷ alone. So ingredients that are fractions give an
+instance in which Σ is exactly diagonal and the rows of W are exactly orthonormal.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations
@@ -22,6 +23,38 @@ STATIONARY_SHARE = 0.03
 
 def _log_uniform(share: Floats, low: float, high: float) -> Floats:
     return low * np.power(high / low, share)
+
+
+def rounded(values: Floats, digits: int) -> Floats:
+    """To so many significant digits."""
+    return np.array([float(f"{value:.{digits}g}") for value in values.flat]).reshape(values.shape)
+
+
+def _fractions(values: Floats) -> Numbers:
+    """Each as the short fraction, such as 1/3, or else the decimal, that it was rounded from."""
+
+    def fraction(value: float) -> Fraction:
+        short = Fraction(value).limit_denominator(100)
+        return short if abs(value) < 100 and float(short) == value else Fraction(repr(float(value)))
+
+    return np.vectorize(fraction, otypes=[object])(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Ingredients:
+    """What `Shape.step` builds a batch of instances from, and their parameters."""
+
+    atoms: Numbers
+    masses: Numbers
+    tangents: Numbers
+    parameters: dict[str, Numbers]
+
+    def map(self, change: Callable[[Numbers], Numbers]) -> "Ingredients":
+        parameters = {name: change(values) for name, values in self.parameters.items()}
+        return Ingredients(change(self.atoms), change(self.masses), change(self.tangents), parameters)
+
+    def __getitem__(self, number: int) -> "Ingredients":
+        return self.map(lambda values: values[[number]])
 
 
 @dataclass(frozen=True)
@@ -49,15 +82,16 @@ class Shape:
         return [self.atoms * self.rank, self.atoms, self.rank, 1, self.atoms, len(self.planes), 1, 1]
 
     def ingredients(self, cube: Floats) -> tuple[Floats, Floats, Floats]:
-        """The raw atoms, their unnormalised weights, and tan(θ/2) for the turn in each plane."""
-        entries, lengths, spreads, scale, masses, turns, idle, reach = np.split(
+        """The atoms before Σ is made diagonal, their unnormalised weights, and tan(θ/2) for each plane's turn."""
+        entries, lengths, spreads, scale, masses, turns, other_angles, reach = np.split(
             cube, np.cumsum(self.widths)[:-1], axis=1
         )
         atoms = (2 * entries - 1).reshape(-1, self.atoms, self.rank) * _log_uniform(scale, 0.5, 5)[:, None]
         atoms *= _log_uniform(lengths, 0.1, 1)[:, :, None] * _log_uniform(spreads, 0.3, 1)[:, None, :]
+        # `reach` limits the turns that change Δ, and so says how far W is from the solution or saddle.
         reach = np.where(reach < STATIONARY_SHARE, 0, _log_uniform(reach, 1e-4, 1))
         changes_distance = [i < self.k <= j for i, j in self.planes]
-        tangents = (2 * turns - 1) * np.where(changes_distance, reach, _log_uniform(idle, 1e-2, 1))
+        tangents = (2 * turns - 1) * np.where(changes_distance, reach, _log_uniform(other_angles, 1e-2, 1))
         return atoms, _log_uniform(masses, 1e-4, 1), tangents
 
     def step(self, atoms: Numbers, masses: Numbers, tangents: Numbers) -> Step:
@@ -65,8 +99,8 @@ class Shape:
         return Step({}, self.k, self._in_eigenbasis(atoms, weights), weights, self._frame(tangents))
 
     def _in_eigenbasis(self, atoms: Numbers, weights: Numbers) -> Numbers:
-        """Gram–Schmidt on the coordinates makes Σ diagonal, and leaves alone a law for which it is."""
-        x = np.zeros((len(atoms), self.atoms, self.d), dtype=atoms.dtype)
+        """The atoms, changed by Gram–Schmidt on their coordinates so that Σ is diagonal, largest entry first."""
+        x = np.zeros((*atoms.shape[:2], self.d), dtype=atoms.dtype)
         x[..., : self.rank] = atoms
         for i, j in combinations(range(self.rank), 2):
             weighted = weights * x[..., i]
@@ -86,10 +120,14 @@ class Shape:
 
 @dataclass(frozen=True)
 class Region:
-    """A claim's instances of one shape. A claim about its parameters alone has no shape."""
+    """A claim's instances of one shape. A claim about its parameters alone has no shape.
+
+    `scale` is the size against which rounding is judged: 1, or less for a claim whose sides are all small.
+    """
 
     claim: Inequality
     shape: Shape | None
+    scale: float = 1
 
     @property
     def dimension(self) -> int:
@@ -97,22 +135,36 @@ class Region:
 
     def at(self, cube: Floats) -> Instance:
         """The instances at the rows of `cube`, in floats."""
-        rest = cube[:, len(self.claim.parameters) :]
-        instance = self.shape.step(*self.shape.ingredients(rest)) if self.shape else Instance({})
-        for column, (name, span) in enumerate(self.claim.parameters.items()):
-            value = _log_uniform(cube[:, [column]], span.low, span.high) * span.unit(instance)
-            parameters = {**instance.parameters, name: np.ceil(value) if span.whole else value}
-            instance = replace(instance, parameters=parameters)
-        return instance
+        instance = self.build(self._without_parameters(cube))
+        return replace(instance, parameters=self.parameters(instance, cube))
 
-    def rational_near(self, point: Floats, digits: int) -> Instance:
-        """The instance at one point, in fractions, with each ingredient rounded to `digits` digits."""
-        rounded = np.vectorize(lambda value: Fraction(f"{value:.{digits}g}"), otypes=[object])
-        parameters = {name: rounded(value) for name, value in self.at(point[None]).parameters.items()}
+    def near(self, point: Floats, digits: int) -> Ingredients:
+        """The ingredients at one point, each rounded to `digits` digits."""
+        parameters = dict(self.at(point[None]).parameters)
+        whole = replace(self._without_parameters(point[None]), parameters=parameters)
+        return whole.map(lambda values: rounded(values, digits))
+
+    def build(self, parts: Ingredients) -> Instance:
+        instance = self.shape.step(parts.atoms, parts.masses, parts.tangents) if self.shape else Instance({})
+        return replace(instance, parameters=parts.parameters)
+
+    def rational(self, parts: Ingredients) -> Instance:
+        return self.build(parts.map(_fractions))
+
+    def parameters(self, instance: Instance, cube: Floats) -> dict[str, Floats]:
+        """Each parameter within its range, at the place that a column of `cube` gives."""
+        values: dict[str, Floats] = {}
+        for column, (name, span) in enumerate(self.claim.parameters.items()):
+            unit = span.unit(replace(instance, parameters=dict(values)))
+            value = _log_uniform(cube[:, [column]], span.low, span.high) * unit
+            values[name] = np.ceil(value) if span.whole else value
+        return values
+
+    def _without_parameters(self, cube: Floats) -> Ingredients:
+        rest = cube[:, len(self.claim.parameters) :]
         if not self.shape:
-            return Instance(parameters)
-        ingredients = self.shape.ingredients(point[None, len(parameters) :])
-        return replace(self.shape.step(*map(rounded, ingredients)), parameters=parameters)
+            return Ingredients(np.empty((len(cube), 0, 0)), rest, rest, {})
+        return Ingredients(*self.shape.ingredients(rest), {})
 
 
 def regions(claim: Inequality) -> list[Region]:

@@ -1,8 +1,8 @@
 """Terms and hypotheses that several statements of the appendix share (Tang 2019).
 
-A one-step bound is written as `shortfall ≤ allowance`: how far the step falls short of its first-order
-promise, against the error term that the paper allows. The ratio of those two is the share of the error term
-that is needed; the ratio of the printed sides would be 1 for any small η, whatever the constants.
+The paper's one-step bounds read  gain ≥ first-order gain − error term.  At a small η those two sides are nearly
+equal whatever the constants, so the search takes  first-order gain − gain ≤ error term.  The ratio of these sides
+is the share of the error term that is needed. `printed_gain` gives the paper's form back.
 """
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
 from ..verification.setting import basin_radius
-from .inequality import Range, Sides, all_of
+from .inequality import Printed, Range, Sides, all_of
 from .instances import Numbers, Step, dot
 
+# τ, such that W is in the basin Δ ≤ 1 − τ; and the exponent s of the supermartingales.
 BASINS = Range(0.05, 1, unit=lambda step: 1 - step.distance)
 EXPONENTS = Range(1e-3, 1e5)
 
@@ -36,8 +37,19 @@ def least_drift(step: Step) -> Numbers:
 
 
 def shortfall(step: Step, noise: Numbers, gain: Numbers) -> Numbers:
-    """2η·gap·Δ(1 − Δ) + 2ηZ − J."""
+    """By how much the gain J falls short of its first-order term, 2η·gap·Δ(1 − Δ) + 2ηZ."""
     return 2 * step.eta * (least_drift(step) + noise) - gain
+
+
+def printed_gain(
+    step: Step, gap: str, error: tuple[str, Numbers], noise: tuple[str, Numbers] | None = None
+) -> Printed:
+    """A bound on the gain as the paper prints it: with a `noise` Z for each sample, or else for the mean."""
+    promised = 2 * step.eta * (least_drift(step) + (noise[1] if noise else 0)) - error[1]
+    right = f"2η·{gap}·Δ(1 − Δ){' + 2ηZ' if noise else ''} − {error[0]}", promised
+    left = ("Δ − Δ⁺", step.gain) if noise else ("E[Δ − Δ⁺]", step.mean(step.gain))
+    shown = {gap: step.gap, "C = kb + 2ηb² + η²b³": curvature(step), error[0]: error[1]}
+    return Printed(left, "≥", right, shown | dict([noise] if noise else []))
 
 
 def noise_limit(step: Step) -> Numbers:

@@ -1,21 +1,20 @@
 """From the search to a verdict on an inequality."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
 from ..verification.claims import Finding
 from . import counterexamples, exact, search
 from .inequality import Inequality
 from .margins import Batch
-from .space import Region, regions
+from .shrinking import shrink
+from .space import Ingredients, Region, regions
 
-# Short numbers are tried first, since they make a counterexample that a reader can check.
+# A candidate is rounded to so many digits, in turn, until it still fails.
 DIGITS = (1, 2, 4, 9)
 # Candidates are confirmed in this many of the smallest regions that have any, and in the worst one.
 SMALLEST_REGIONS = 3
@@ -43,51 +42,49 @@ def audit_inequality(claim: Inequality, instances: int, rng: np.random.Generator
     if not count:
         finding = Finding(claim, "not_applicable", "empirical", "no random instance meets the hypotheses")
         return Audited(with_summary(finding, count))
+    places, sampled = search.rescaled(places, sampled)
     refined = search.refine(places, sampled, instances, rng)
-    outcome = _settle_candidates(places, refined) or Audited(_survived(places, sampled, refined, instances))
+    outcome = _settle(places, [batch[batch.objective < 0] for batch in refined], rng)
+    if outcome is None:
+        small = _settle(
+            places, [search.small_failures(*pair, rng) for pair in zip(places, refined, strict=True)], rng
+        )
+        # These may all be rounding, so one that cannot be recomputed raises no doubt.
+        outcome = (
+            small
+            if small and small.counterexample
+            else Audited(_survived(places, sampled, refined, instances))
+        )
     return replace(outcome, finding=with_summary(outcome.finding, count))
 
 
-def _files_near(region: Region, points: Floats, digits: int) -> list[dict[str, Any]]:
-    """The counterexample files that these points round to, shortest first."""
-    files = []
-    for point in points:
-        # Rounding may make the atoms' coordinates dependent.
-        with suppress(ZeroDivisionError):
-            files.append(counterexamples.write(region.claim, region.rational_near(point, digits)))
-    return sorted(files, key=lambda stored: len(str(stored)))
-
-
-def _confirm(region: Region, batch: Batch) -> list[Audited]:
-    """The first counterexample; or else the outcomes at the most digits.
-
-    It judges the very file that would be saved, so that a replay cannot disagree.
-    """
-    candidates = batch[batch.objective < 0]
+def _recompute(region: Region, candidates: Batch) -> Iterator[tuple[int, Ingredients, Finding]]:
+    """The exact verdicts on some candidates, rounded to more and more digits."""
     # The first are random draws, which tend to be plainer than the optimiser's extremes.
     points = np.unique(np.vstack([candidates.points[:CANDIDATES], candidates.worst(2).points]), axis=0)
     for digits in DIGITS:
-        outcomes = []
-        for stored in _files_near(region, points, digits):
-            outcomes.append(
-                Audited(exact.judge(region.claim, counterexamples.read(region.claim, stored)), stored)
-            )
-            if outcomes[-1].finding.verdict == "violated":
-                return outcomes[-1:]
-    return outcomes
+        for ingredients in (region.near(point, digits) for point in points):
+            try:
+                stored = counterexamples.write(region.claim, region.rational(ingredients))
+            except ZeroDivisionError:  # rounding has made the atoms' coordinates dependent
+                continue
+            yield digits, ingredients, exact.judge_file(region.claim, stored)
 
 
-def _settle_candidates(places: Sequence[Region], batches: Sequence[Batch]) -> Audited | None:
+def _settle(
+    places: Sequence[Region], candidates: Sequence[Batch], rng: np.random.Generator
+) -> Audited | None:
     """A confirmed counterexample, or a doubt; None if there is no candidate, or each tried was rounding."""
-    suspects = [index for index, batch in enumerate(batches) if (batch.objective < 0).any()]
-    worst = sorted(suspects, key=lambda index: batches[index].objective.min())[:1]
+    suspects = [index for index, batch in enumerate(candidates) if len(batch)]
+    worst = sorted(suspects, key=lambda index: candidates[index].objective.min())[:1]
     doubt = None
     for index in dict.fromkeys(suspects[:SMALLEST_REGIONS] + worst):
-        for outcome in _confirm(places[index], batches[index]):
-            finding = outcome.finding
+        for digits, ingredients, finding in _recompute(places[index], candidates[index]):
             if finding.verdict == "violated":
-                return outcome
-            if finding.verdict != "holds":
+                # The verdict is that on the very file that is saved, so a replay cannot disagree.
+                stored = shrink(places, places[index], ingredients, rng)
+                return Audited(exact.judge_file(places[index].claim, stored, explained=True), stored)
+            if finding.verdict != "holds" and digits == DIGITS[-1]:
                 note = f"fails in floating point, but is unconfirmed: {finding.note}"
                 doubt = Audited(Finding(finding.claim, "inconclusive", "empirical", note))
     return doubt

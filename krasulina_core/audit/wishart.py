@@ -45,7 +45,7 @@ def _excess(rows: int, d: int, draws: int, rng: np.random.Generator) -> Floats:
 
 
 def audit_tail(claim: WishartTail, instances: int, rng: np.random.Generator) -> Audited:
-    """A pilot picks the worst (k′, d, t). Fresh draws judge it, so that the choice costs no confidence."""
+    """A first set of draws picks the worst (k′, d, t). Fresh draws judge it, so the choice adds no bias."""
     draws = max(instances, LEAST_DRAWS)
     overshoot = {}
     for rows, d in SIZES:

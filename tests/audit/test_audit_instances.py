@@ -93,7 +93,7 @@ def test_the_sample_reaches_the_solution_the_saddles_and_extra_rows():
 def test_each_claim_gives_the_same_sides_in_floats_and_exactly(claim):
     region = regions(claim)[:7][-1]
     (batch,) = search.sample([region], 1, np.random.default_rng(0))
-    stored = counterexamples.write(claim, region.rational_near(batch.points[0], 12))
+    stored = counterexamples.write(claim, region.rational(region.near(batch.points[0], 12)))
     exact = claim.sides(counterexamples.read(claim, stored))
     for floats, side in zip(claim.sides(region.at(batch.points[:1])), exact, strict=True):
         rounded = [each.approximately() for each in intervals(side).ravel()]
@@ -104,5 +104,5 @@ def test_the_longest_counterexample_that_the_search_can_write_can_be_replayed():
     region = max(REGIONS, key=lambda region: region.dimension)
     # Near 0 the cube gives the smallest numbers, which have the longest denominators.
     point = 0.04 + 0.05 * np.random.default_rng(0).random(region.dimension)
-    stored = counterexamples.write(region.claim, region.rational_near(point, DIGITS[-1]))
+    stored = counterexamples.write(region.claim, region.rational(region.near(point, DIGITS[-1])))
     assert replay(stored).verdict == "holds"

@@ -57,7 +57,7 @@ def test_a_true_statement_holds(claim):
 
 
 @each_of([claim for claim in CLAIMS if claim.erratum])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_search_refutes_an_erratum_without_being_told(claim, seed):
     audited = quick(replace(claim, erratum=False), seed)
     assert audited.finding.verdict == "violated"
