@@ -12,7 +12,7 @@ from krasulina_core.metrics import DISTANCE
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.problem import Problem, draw_starts
 from krasulina_core.theory import predictions, theorem2
-from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.theory.registry import is_built_in
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Mean, Paths
 from krasulina_core.verification.probabilities import frequency
@@ -62,7 +62,7 @@ def run_case(config: Config, case: Case, engine: Engine) -> CaseResult:
 
 
 def _is_untested_conjecture(finding: Finding) -> bool:
-    return finding.claim.id not in BUILT_IN and finding.verdict in ("holds", "inconclusive")
+    return not is_built_in(finding.claim) and finding.verdict in ("holds", "inconclusive")
 
 
 def search_command(config: Config) -> str:

@@ -13,7 +13,7 @@ from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.theory.registry import BUILT_IN, GIVING_WAY
 from krasulina_core.verification.claims import Changes, RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, start_radius
 
@@ -59,9 +59,13 @@ def plan_case(
     schedule = schedule or build_schedule(config, setting)
     problem, setting = replace(problem, schedule=schedule), setting.with_schedule(schedule)
 
+    own = users_bounds(config, [each for each in claims if each.id not in GIVING_WAY]) if conjectures else []
+    changed = config.bound_scale != 1 or (config.judge_any_algorithm and algorithm not in ALGORITHM_1)
+    left_out = GIVING_WAY if changed else {claim.id for claim in own}
+    claims = [claim for claim in claims if claim.id not in left_out]
+
     # The length of a run does not depend on its rule, so that runs of different rules can be compared.
     under_any_rule = [replace(claim, algorithms=()) for claim in claims]
-    own = users_bounds(config, taken=claims) if conjectures else []
     needs = (claim.steps_needed(setting) for claim in (*under_any_rule, *own) if claim.applies(setting))
     steps = config.steps or next(filter(None, needs), DEFAULT_STEPS)
 

@@ -14,6 +14,7 @@ from krasulina_experiments import load, run
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SMALL = ["schedule=constant", "schedule.eta=0.1", "data.k=2", "steps=40", "trials=4", "workers=1"]
 PAPERS = ("theorem1", "proposition1", "theorem1_sharp", "proposition1_sharp")
+TIGHT = ("theorem1_any_start", "theorem1_gaussian_start")
 
 HEADER = """\
 import numpy as np
@@ -101,7 +102,10 @@ def test_the_false_inequality_is_refuted_and_its_counterexample_replays():
 def test_the_theorems_hold_on_the_example_law():
     # The paper's bound is vacuous here until step 18,000.
     result = run("theorem1", ["data=box", "steps=3e4", "workers=1"], config_dir=EXAMPLES)
-    assert verdicts(result) == dict.fromkeys(PAPERS, "holds")
+    assert verdicts(result) == dict.fromkeys(PAPERS, "holds") | {
+        TIGHT[0]: "holds",
+        TIGHT[1]: "not_applicable",
+    }
     assert result.summary["cases"]["main"]["constants"]["b"] == 1.5**2 + 1
 
 
@@ -135,9 +139,10 @@ def test_one_worker_and_two_agree(monkeypatch):
 def test_the_papers_claims_are_judged_on_another_rule_only_on_request():
     keys = ["algorithm=momentum", "claim=start_is_free", "steps=30", "trials=80", "workers=1"]
     unasked = verdicts(run("theorem1", keys, config_dir=EXAMPLES))
-    assert unasked == {**dict.fromkeys(PAPERS, "not_applicable"), "start_is_free": "holds"}
+    assert unasked == {**dict.fromkeys(PAPERS + TIGHT, "not_applicable"), "start_is_free": "holds"}
     asked = verdicts(run("theorem1", [*keys, "judge_any_algorithm=true"], config_dir=EXAMPLES))
     assert "not_applicable" not in asked.values()
+    assert set(asked) == {*PAPERS, "start_is_free"}
 
 
 def test_a_rule_with_its_sign_flipped_is_caught():

@@ -1,7 +1,11 @@
 """The built-in claims about whole runs, by the question that they answer. To add one, add it here."""
 
-from ..verification.claims import RunClaim
+from ..verification.claims import Claim, RunClaim
 from . import theorem1, theorem1_sharp, theorem2, theorem2_sharp
+from .proposition4_drift import PROPOSITION4_DRIFT, PROPOSITION4_DRIFT_TAIL
+from .theorem1_any_start import THEOREM1_ANY_START
+from .theorem1_gaussian_start import THEOREM1_GAUSSIAN_START
+from .theorem2_variance import THEOREM2_VARIANCE
 
 # How fast does the error fall under a constant step, and under a decaying one?
 CONSTANT_STEP: tuple[RunClaim, ...] = (
@@ -9,12 +13,16 @@ CONSTANT_STEP: tuple[RunClaim, ...] = (
     theorem1.PROPOSITION1,
     theorem1_sharp.THEOREM1_SHARP,
     theorem1_sharp.PROPOSITION1_SHARP,
+    THEOREM1_ANY_START,
+    THEOREM1_GAUSSIAN_START,
 )
 DECAYING_STEP: tuple[RunClaim, ...] = (
     theorem2.THEOREM2,
     theorem2.PROPOSITION4,
     theorem2_sharp.THEOREM2_SHARP,
     theorem2_sharp.PROPOSITION4_SHARP,
+    THEOREM2_VARIANCE,
+    PROPOSITION4_DRIFT,
 )
 # How does the chance of leaving the basin depend on the step size, and on t₀?
 ESCAPE_BY_STEP: tuple[RunClaim, ...] = (
@@ -25,6 +33,28 @@ ESCAPE_BY_T0: tuple[RunClaim, ...] = (
     theorem2.PROPOSITION4,
     theorem2_sharp.PROPOSITION4_SHARP,
     theorem2_sharp.PROPOSITION4_SHARP_TAIL,
+    PROPOSITION4_DRIFT,
+    PROPOSITION4_DRIFT_TAIL,
 )
 
 BUILT_IN = {claim.id: claim for claim in (*CONSTANT_STEP, *DECAYING_STEP, *ESCAPE_BY_STEP, *ESCAPE_BY_T0)}
+
+# The ids that version 0.1.0 lacks. Its commands keep their exit codes, so these claims give way: a run leaves them
+# out if it scales the bounds, if it judges them under another rule, or if a user's claim has the same id.
+GIVING_WAY = frozenset(
+    claim.id
+    for claim in (
+        THEOREM1_ANY_START,
+        THEOREM1_GAUSSIAN_START,
+        THEOREM2_VARIANCE,
+        PROPOSITION4_DRIFT,
+        PROPOSITION4_DRIFT_TAIL,
+    )
+)
+
+
+def is_built_in(claim: Claim) -> bool:
+    """Also for a copy that is judged under any rule, but not for a user's claim of the same id."""
+    return isinstance(claim, RunClaim) and any(
+        claim.hypotheses is own.hypotheses for own in BUILT_IN.values()
+    )

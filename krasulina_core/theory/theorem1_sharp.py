@@ -1,4 +1,4 @@
-"""This project's sharp Theorem 1 and Proposition 1, proved in docs/findings.md.
+"""This project's sharp Theorem 1 and Proposition 1, proved in docs/proofs.md.
 
 On rank-k data Δ never increases while ηb ≤ 2, so nothing escapes and no conditioning is needed.
 """

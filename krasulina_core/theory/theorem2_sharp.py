@@ -1,4 +1,4 @@
-"""This project's sharp Theorem 2 and Proposition 4, proved in docs/findings.md."""
+"""This project's sharp Theorem 2 and Proposition 4, proved in docs/proofs.md."""
 
 import math
 
@@ -15,27 +15,27 @@ from .theorem2 import beta, horizon, least_c
 SMALLEST_BOUND = 1e-300
 
 
-def _margin(setting: Setting) -> float:
+def margin(setting: Setting) -> float:
     """μ = 1 − τ − Δ⁰."""
     return basin_radius(setting.tau) - setting.initial_distance
 
 
-def _variance(setting: Setting) -> float:
+def variance(setting: Setting) -> float:
     """v = b²c²/t₀, which bounds Σ ηₜ²b²."""
     return (setting.b * setting.c) ** 2 / setting.t0 if setting.t0 else math.inf
 
 
 def least_t0(setting: Setting, c: float) -> float:
     """b²c²·max(1, L)/μ²."""
-    if _margin(setting) <= 0:
+    if margin(setting) <= 0:
         return math.inf
-    return (setting.b * c / _margin(setting)) ** 2 * max(1.0, setting.log_confidence)
+    return (setting.b * c / margin(setting)) ** 2 * max(1.0, setting.log_confidence)
 
 
 def escape_bound(setting: Setting) -> float:
     """exp(−2(μ − v/4)²/v), or 1 where that does not apply."""
-    excess = _margin(setting) - _variance(setting) / 4
-    exponent = 2 * excess**2 / max(_variance(setting), SMALLEST_BOUND)
+    excess = margin(setting) - variance(setting) / 4
+    exponent = 2 * excess**2 / max(variance(setting), SMALLEST_BOUND)
     return max(math.exp(-exponent), SMALLEST_BOUND) if excess > 0 else 1.0
 
 
@@ -47,7 +47,7 @@ def bound(setting: Setting, t: Floats) -> Floats:
     return (transient + noise) / (1 - setting.delta)
 
 
-def _hypotheses(setting: Setting) -> list[Hypothesis]:
+def inside_basin(setting: Setting) -> list[Hypothesis]:
     return [
         shared.bounded(setting),
         Hypothesis("Δ⁰ < 1 − τ", setting.initial_distance, "<", basin_radius(setting.tau)),
@@ -70,7 +70,7 @@ THEOREM2_SHARP = MeanBound(
     ),
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
-        *_hypotheses(setting),
+        *inside_basin(setting),
         _late_start(setting),
         Hypothesis("β > 1", beta(setting), ">", 1.0),
     ],
@@ -89,7 +89,7 @@ PROPOSITION4_SHARP = EscapeBound(
         r" \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
     ),
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: [*_hypotheses(setting), _late_start(setting)],
+    hypotheses=lambda setting: [*inside_basin(setting), _late_start(setting)],
     bound=lambda setting: setting.delta,
 )
 
@@ -103,8 +103,8 @@ PROPOSITION4_SHARP_TAIL = EscapeBound(
     ),
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
-        *_hypotheses(setting),
-        Hypothesis("v < 4μ", _variance(setting), "<", 4 * _margin(setting)),
+        *inside_basin(setting),
+        Hypothesis("v < 4μ", variance(setting), "<", 4 * margin(setting)),
     ],
     bound=escape_bound,
 )

@@ -1,0 +1,82 @@
+"""This project's bound for rank-k data from any start, proved in docs/proofs.md.
+
+It follows T = Σ tan²θᵢ in place of Δ. On T a step is a relaxed Kaczmarz step, which contracts wherever it begins.
+"""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..verification.claims import Hypothesis
+from ..verification.means import MeanBound
+from ..verification.setting import ALGORITHM_1, Setting
+from . import hypotheses as shared
+from .theorem1_sharp import MONOTONE_LIMIT, moderate_step
+
+
+def kappa(eta: float, b: float, distance: Floats) -> Floats:
+    """κ = min{ 2 − ηb, (2 − ηb + 2w)/(1 + w)² }, where w = ηb·min(1, Δ)."""
+    room, w = MONOTONE_LIMIT - eta * b, eta * b * np.minimum(distance, 1)
+    return np.minimum(room, (room + 2 * w) / (1 + w) ** 2)
+
+
+def log_factor(setting: Setting, distance: Floats) -> Floats:
+    """ln(1 − κηλₖ), for starts at each of these distances."""
+    eta, b, lambda_k = setting.eta, setting.b, setting.spectrum.lambda_k
+    contraction = kappa(eta, b, distance) * eta * lambda_k
+    # One less the contraction, as a sum of terms that are never negative, so that it keeps its digits near 0.
+    ends = np.multiply.outer([0, eta * b], np.minimum(distance, 1))
+    factor = ((1 - eta * lambda_k + ends) ** 2 + eta**2 * lambda_k * max(b - lambda_k, 0)) / (1 + ends) ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(contraction < 0.5, np.log1p(-contraction), np.log(factor.max(axis=0)))
+
+
+def rate(setting: Setting) -> float:
+    """The promised fall of ln E Δᵗ in one step, late in a run."""
+    return -float(log_factor(setting, np.array(setting.initial_distance)))
+
+
+def tangent_bound(setting: Setting, tangents: Floats, distance: Floats, t: Floats) -> Floats:
+    """T⁰(1 − κηλₖ)ᵗ, with a row for each t and a column for each start."""
+    logs = np.maximum(log_factor(setting, distance), np.finfo(float).min)
+    with np.errstate(over="ignore"):
+        return np.asarray(tangents * np.exp(np.multiply.outer(t, logs)))
+
+
+def _initial_tangents(setting: Setting) -> Floats:
+    return np.asarray(setting.starts.squared_tangents.sum(axis=-1))
+
+
+def bound(setting: Setting, t: Floats) -> Floats:
+    """It holds for each start, so its average over the drawn starts bounds the mean of their trials."""
+    y = tangent_bound(setting, _initial_tangents(setting), setting.starts.distance, t)
+    return np.asarray((y / (1 + y / setting.spectrum.k)).mean(axis=-1))
+
+
+def assumed(setting: Setting, *start: Hypothesis) -> list[Hypothesis]:
+    return [
+        shared.rank_k(setting),
+        shared.bounded(setting),
+        *start,
+        shared.constant_step(setting),
+        moderate_step(setting),
+    ]
+
+
+def _no_right_angle(setting: Setting) -> Hypothesis:
+    tangents = _initial_tangents(setting)
+    finite = bool(len(tangents) and np.isfinite(tangents).all())
+    return Hypothesis.that("T⁰ < ∞: no principal angle of the start is a right angle", finite)
+
+
+THEOREM1_ANY_START = MeanBound(
+    id="theorem1_any_start",
+    title="Theorem 1 from any start",
+    source="this project",
+    statement=(
+        r"\mathbb{E}\,\Delta^t \le \frac{y}{1 + y/k}, \quad y = T^0 (1 - \kappa \eta \lambda_k)^t,"
+        r" \quad T^0 = \sum_i \tan^2 \theta_i"
+    ),
+    algorithms=ALGORITHM_1,
+    hypotheses=lambda setting: assumed(setting, _no_right_angle(setting)),
+    bound=bound,
+)
