@@ -1,6 +1,6 @@
 """The experiments of the Matrix Krasulina verification suite.
 
-`run`, `load` and `Result` are the public interface. They are imported on first use, so that
+`run`, `load`, `Result` and `Sweep` are the public interface. They are imported on first use, so that
 `krasulina --help` is quick.
 """
 
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .pipeline import run
     from .result import Result, load
+    from .sweep import Sweep
 
-__all__ = ["Result", "load", "run"]
+__all__ = ["Result", "Sweep", "load", "run"]
+_MODULES = {"Result": ".result", "Sweep": ".sweep", "load": ".result", "run": ".pipeline"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".pipeline" if name == "run" else ".result", __name__), name)
+    return getattr(import_module(_MODULES[name], __name__), name)

@@ -20,10 +20,13 @@ from .pipeline import execute
 from .store.files import read_json
 from .store.folder import Destination, RunFolder, refuse_single_run
 from .store.summary import ClaimRecord
+from .store.sweep_table import label, swept_values
+from .sweep import save_sweep
 from .terminal.console import say
-from .terminal.results import show_overview, show_run, show_verdicts
+from .terminal.results import show_counterexample, show_overview, show_run, show_verdicts
 
 FINISHED, BAD_INPUT, SURPRISE = 0, 2, 3
+MOST_NAMED = 12
 PROBLEM_GROUPS = ("experiment", "data", "init", "schedule")
 
 
@@ -76,11 +79,15 @@ class Commands:
         return _status(result.typed.claims)
 
     def _sweep(self) -> int:
-        configs = {
-            str(n): self._compose(each) for n, each in enumerate(expand_sweep(self._arguments.overrides))
-        }
+        overrides = expand_sweep(self._arguments.overrides)
+        configs = {str(n): self._compose(each) for n, each in enumerate(overrides)}
         self._destination = Destination(configs["0"].sweep_folder or configs["0"].folder)
-        return self._run_all(configs["0"].experiment, configs)
+        claims, refusals = self._run_all(configs["0"].experiment, configs)
+        values = swept_values(overrides)
+        if claims and (folder := self._destination.path):
+            say(save_sweep(folder, values, {int(name): why for name, why in refusals.items()}))
+        names = {str(n): f"{n} ({label(each)})" if each else str(n) for n, each in enumerate(values)}
+        return _status_of_all({names[n]: each for n, each in claims.items()}, [names[n] for n in refusals])
 
     def _suite(self, name: str) -> int:
         for key in map(key_of, self._arguments.overrides):
@@ -99,19 +106,22 @@ class Commands:
         }
         first = next(iter(configs.values()))
         self._destination = Destination(first.folder)
-        status = self._run_all(name, configs)
+        claims, refusals = self._run_all(name, configs)
+        status = _status_of_all(claims, list(refusals))
         for caveat in suite.caveats:
             say(caveat, "yellow")
         if (folder := self._destination.path) and folder.is_dir() and not first.dry_run:
             self._report([folder], folder)
         return status
 
-    def _run_all(self, group: str, configs: Mapping[str, Config]) -> int:
-        """Every run is made, even if one before it was refused or had a bad verdict."""
+    def _run_all(
+        self, group: str, configs: Mapping[str, Config]
+    ) -> tuple[dict[str, list[ClaimRecord]], dict[str, str]]:
+        """By run, the verdicts and the reasons for refusal. Neither a refusal nor a bad verdict stops the rest."""
         if (folder := self._destination.path) is not None:
             configs = {name: as_begun(config, folder / name) for name, config in configs.items()}
         self._check_folders(configs)
-        claims, status = {}, FINISHED
+        claims, refusals = {}, {}
         for count, (name, config) in enumerate(configs.items(), 1):
             say(f"\n[{count}/{len(configs)}] {name}: {config.command}", "bold cyan")
             try:
@@ -120,14 +130,14 @@ class Commands:
                 raise
             except InputError as error:
                 _complain(error)
-                status = BAD_INPUT
+                refusals[name] = str(error)
                 continue
             if result is not None:
                 show_run(result)
                 claims[name] = result.typed.claims
         if len(claims) > 1:
             show_overview(claims)
-        return _status([claim for run in claims.values() for claim in run]) or status
+        return claims, refusals
 
     def _check_folders(self, configs: Mapping[str, Config]) -> None:
         """Refuse a folder that was named before the first run writes to it."""
@@ -154,6 +164,7 @@ class Commands:
 
         own = users_inequalities(self._compose(self._arguments.overrides), taken=CLAIMS)
         claim = ClaimRecord.of(replay(read_json(path), (*CLAIMS, *own)), "replay")
+        show_counterexample(claim)
         show_verdicts([claim])
         return _status([claim])
 
@@ -165,6 +176,28 @@ def _complain(error: InputError) -> None:
 def _status(claims: list[ClaimRecord]) -> int:
     surprises = [claim for claim in claims if claim.is_surprise]
     for claim in surprises:
-        what = "is a known erratum, but was not confirmed" if claim.erratum else "is violated"
-        say(f"{claim.id} {what} (case {claim.case}).", "bold red")
+        say(f"{_surprise(claim)} (case {claim.case}).", "bold red")
     return SURPRISE if surprises else FINISHED
+
+
+def _status_of_all(claims_by_run: Mapping[str, list[ClaimRecord]], refused: Sequence[str]) -> int:
+    """Each surprise is said once, with the runs that had it."""
+    surprises: dict[str, dict[str, None]] = {}
+    for run, claims in claims_by_run.items():
+        for claim in claims:
+            if claim.is_surprise:
+                surprises.setdefault(_surprise(claim), {})[run] = None
+    if refused:
+        say(f"Refused: {_runs(refused)}.", "red")
+    for what, runs in surprises.items():
+        say(f"{what} in {_runs(list(runs))}.", "bold red")
+    return SURPRISE if surprises else BAD_INPUT if refused else FINISHED
+
+
+def _surprise(claim: ClaimRecord) -> str:
+    return f"{claim.id} {'is a known erratum, but was not confirmed' if claim.erratum else 'is violated'}"
+
+
+def _runs(names: Sequence[str]) -> str:
+    more = f", and {len(names) - MOST_NAMED:,} more" * (len(names) > MOST_NAMED)
+    return f"run{'s' * (len(names) > 1)} {', '.join(names[:MOST_NAMED])}{more}"

@@ -18,7 +18,7 @@ from .config.overrides import key_of
 from .execution.engine import Engine, Workers
 from .experiment import Experiment
 from .figures import save_figure
-from .result import Result, load
+from .result import Result, load_run
 from .runners import QUESTIONS, experiment_class
 from .store.files import write_json
 from .store.folder import SUMMARY, Destination, RunFolder
@@ -66,7 +66,7 @@ def execute(config: Config, where: Callable[[], Path]) -> Result | None:
                             Engine(workers, folder.checkpoints, folder.owner, progress)
                         )
                     _save(folder.path, experiment, outcome)
-    return load(folder.path)
+    return load_run(folder.path.absolute())
 
 
 def _plan(config: Config) -> Experiment:

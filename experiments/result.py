@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .store.saved import SavedRun, read_summary, read_trajectories
+from .store.sweep_table import numbered_runs, read_table
 from .tables import verdict_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from .sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +52,14 @@ class Result(SavedRun):
             return self._table().to_html(index=False, border=0) if self.claims else None
 
 
-def load(path: str | PathLike[str]) -> Result:
-    """The finished run in a folder. A missing, unfinished or damaged one is a ValueError."""
+def load(path: str | PathLike[str]) -> "Result | Sweep":
+    """The finished run, or the sweep, in a folder. A missing, unfinished or damaged run is a ValueError."""
+    from .sweep import Sweep
+
     folder = Path(path).expanduser().absolute()
+    return Sweep(folder, read_table(folder)) if numbered_runs(folder) else load_run(folder)
+
+
+def load_run(folder: Path) -> Result:
     summary, typed = read_summary(folder)
     return Result(folder, summary, read_trajectories(folder, typed))

@@ -8,6 +8,8 @@ from .wording import interval, number
 
 # In a sweep over more cases than this, those with the same verdict share a row.
 SEPARATE_CASES = 2
+# The most telling first: a case that claims nothing never hides one that does.
+VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
 
 

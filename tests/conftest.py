@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
-from krasulina_experiments import cli, pipeline
+from krasulina_experiments import cli, pipeline, sweep
 
 PROGRAM = str(Path(sys.executable).with_name("krasulina"))
 # Only a test that is failing ever waits this long.
@@ -70,6 +70,7 @@ def krasulina(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr(sys, "argv", [PROGRAM])
     monkeypatch.setattr(pipeline, "save_figure", lambda run: None)
+    monkeypatch.setattr(sweep, "save_figure", lambda folder: None)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def call(line: str, *, status: int | None = None) -> Ended:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
@@ -40,6 +41,13 @@ def parse(override: str) -> Override:
     except HydraException as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"cannot read {override} ({cause}). Put text in quotes: \"KEY='a b'\"") from None
+
+
+def value_of(override: str) -> int | float | str:
+    """A number, or else the text as it was typed, less its quotes."""
+    value = parse(normalise(override)).value()
+    is_plain = isinstance(value, int | float | str) and not isinstance(value, bool)
+    return cast(int | float | str, value) if is_plain else override.partition("=")[2]
 
 
 def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:

@@ -8,6 +8,8 @@ Each experiment has a module of its name, with
 """
 
 from importlib import import_module
+from io import BytesIO
+from pathlib import Path
 from types import ModuleType
 
 from matplotlib.axes import Axes
@@ -48,11 +50,20 @@ def caption(experiment: str) -> str:
 
 
 def save_figure(run: SavedRun) -> None:
-    figure, stem = draw(run), run.typed.experiment
+    save_as(draw(run), run.path, run.typed.experiment)
+
+
+def save_as(figure: Figure, folder: Path, stem: str) -> None:
+    png = as_png(figure)
+    with replacing(folder / f"{stem}.png") as file:
+        file.write(png)
+    # The layout is found, and finding it again would take as long as drawing.
+    figure.set_layout_engine("none")
+    with own_style(), replacing(folder / f"{stem}.pdf") as file:
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+
+
+def as_png(figure: Figure) -> bytes:
     with own_style():
-        with replacing(run.path / f"{stem}.png") as file:
-            figure.savefig(file, format="png", dpi=DOTS_PER_INCH)
-        # The layout is found, and finding it again would take as long as drawing.
-        figure.set_layout_engine("none")
-        with replacing(run.path / f"{stem}.pdf") as file:
-            figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+        figure.savefig(buffer := BytesIO(), format="png", dpi=DOTS_PER_INCH)
+    return buffer.getvalue()

@@ -15,6 +15,7 @@ from .figures import place_figures
 from .folders import PAGE, find_runs
 from .mathematics import typeset
 from .runs import read_run
+from .sweeps import find_sweeps
 
 
 def build_report(runs: list[Path], folder: Path | None) -> Path:
@@ -32,6 +33,7 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
         "table": table,
         "claims": claims,
         "runs": readable,
+        "sweeps": find_sweeps(found),
         "troubled": [run for run in found if run.troubles],
         "caveats": list(dict.fromkeys(caveat for run in found for caveat in run.caveats)),
         "figures": place_figures(claims, readable),

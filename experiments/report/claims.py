@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..store.summary import ClaimRecord, HypothesisRecord
-from ..tables import Row, verdict_rows
+from ..tables import VERDICTS, Row, verdict_rows
 from ..wording import number
 from .runs import Run
 
-# The most telling first: a case that claims nothing never hides one that does.
-VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 EVIDENCE = ("exact", "certified", "empirical")
 RELATIONS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The experiments whose figures draw the bounds themselves.

@@ -1,6 +1,7 @@
 """A run's folder as the report shows it. All that may be damaged is read here, one run at a time."""
 
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -94,13 +95,28 @@ def _from_summary(path: Path, name: str, summary: Summary) -> Run:
         command=summary.command,
         finished=summary.finished,
         provenance=_provenance(summary),
-        entries=summary.claims,
+        entries=[_explained(claim, path) for claim in summary.claims],
         cases={case: _describe(record) for case, record in summary.cases.items()},
         measurements=[measurement_row(entry) for entry in summary.measurements],
         notes=summary.notes,
         caveats=quick_caveats(summary.command),
         replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
     )
+
+
+def _explained(claim: ClaimRecord, folder: Path) -> ClaimRecord:
+    """Version 0.1 saved no explanation with a counterexample, so that of a built-in claim is recomputed."""
+    if "arithmetic" not in claim.numbers or "explanation" in claim.numbers or claim.verdict != "violated":
+        return claim
+    from krasulina_core.audit.catalogue import replay
+
+    with suppress(InputError):
+        again = replay(read_json(folder / COUNTEREXAMPLES / f"{claim.id}.json"))
+        if (again.claim.id, again.verdict) == (claim.id, claim.verdict):
+            return claim.model_copy(
+                update={"note": again.note, "numbers": {**claim.numbers, **again.numbers}}
+            )
+    return claim
 
 
 def _describe(case: CaseRecord) -> str:

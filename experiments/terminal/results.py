@@ -43,6 +43,19 @@ def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     show_table(columns, rows, whole=("claim", "verdict", "evidence", "slack"))
 
 
+def show_counterexample(claim: ClaimRecord) -> None:
+    """The statement, and all that is needed to check it on this instance."""
+    say(claim.title + f" ({claim.source})" * bool(claim.source), "bold")
+    lines = dict(claim.numbers.get("explanation") or {"instance": claim.numbers.get("instance")})
+    # Where the claim has no form in plain text, its LaTeX is shown.
+    lines = {"claim": claim.statement, **lines}
+    lines["hypotheses"] = "; ".join(each.name + " (unmet)" * (not each.met) for each in claim.hypotheses)
+    for heading, line in lines.items():
+        if line:
+            say(f"  {heading:<12}{line}")
+    say()
+
+
 def verdict_text(row: Row) -> Text:
     known = row.erratum and row.verdict == "violated"
     return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))

@@ -132,19 +132,33 @@ def test_a_run_of_each_experiment_loads_and_plots(name):
     assert any(axes.has_data() for axes in result.plot().axes)
 
 
+def test_a_sweep_loads_and_plots_even_if_it_was_stopped():
+    sweep, stopped = load(STORED / "finished/laws"), load(STORED / "stopped/laws")
+    assert list(sweep.table["data.law"]) == ["signs", "sphere", "spikes", "gaussian"]
+    assert list(sweep.table["last_mean"]) == [each.trajectories["mean"].iloc[-1] for each in sweep.runs]
+    assert sweep.plot().axes[0].get_xlabel() == "data.law"
+    assert list(stopped.table["data.law"]) == ["signs", "sphere", "spikes"]
+    assert (list(stopped.table["status"]), len(stopped.runs)) == (["finished", "finished", "unfinished"], 2)
+
+
 def test_the_report_has_every_verdict(krasulina, tmp_path):
     shutil.copytree(STORED / "finished", tmp_path / "runs")
     krasulina("--report runs", status=0)
     (page,) = [path.read_text() for path in tmp_path.glob("results/report/*/report.html")]
     assert "left out" not in page
-    assert "data:image/png" in page
+    assert page.count("data:image/png") == 2  # the one figure that was kept, and the sweep's
+    assert page.count('class="counterexample"') == 2
     for result in runs_in(tmp_path / "runs"):
         assert all(claim["id"] in page for claim in result.claims)
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(STORED.glob("counterexamples/[lp]*"))])
 def test_a_counterexample_replays(name, krasulina):
-    assert "violated" in krasulina(f"--replay counterexamples/{name}.json", status=0).out
+    shown = krasulina(f"--replay counterexamples/{name}.json", status=0).out
+    assert "violated" in shown
+    stored = json.loads((STORED / f"counterexamples/{name}.json").read_text())
+    for row in *stored.get("atoms", []), *stored.get("W", []):
+        assert f"({', '.join(row)})" in shown
 
 
 @pytest.mark.parametrize(("line", "status"), COMMANDS["documented"].items())
