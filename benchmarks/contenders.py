@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from krasulina_core.data.laws import Law
+from krasulina_core.data.dataset import DataSet
+from krasulina_core.data.laws import LAWS, Law
+from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.data.starts import BasinStart
 from krasulina_core.schedules import InverseTime
 from krasulina_core.simulation.advance import advance
@@ -14,6 +16,13 @@ from .timing import Contender
 
 # For each (d, k), the trials in one of our blocks.
 SHAPES = {(3, 1): 64, (10, 2): 64, (100, 10): 16, (500, 50): 2}
+
+
+def sources(d: int, k: int, file_rows: int = 10_000) -> dict[str, Law]:
+    """Each law with full rank, and last a file."""
+    laws: dict[str, Law] = {f"`{name}`": kind(flat_tail(d, k, tail=0.1)) for name, kind in LAWS.items()}
+    rows = laws["`gaussian`"].sample(np.random.default_rng(0), file_rows)
+    return {**laws, f"a file of {file_rows:,} rows": DataSet.of(rows, k)}
 
 
 def problem_on(law: Law) -> Problem:

@@ -1,22 +1,9 @@
 """Our kernels on each source of full-rank data: nanoseconds a trial-step on one core, and the cost model's guess."""
 
-import numpy as np
-
-from krasulina_core.data.dataset import DataSet
-from krasulina_core.data.laws import LAWS, Law
-from krasulina_core.data.spectrum import flat_tail
 from krasulina_experiments.execution.cost import step_seconds
 
-from .contenders import SHAPES, ours, problem_on
+from .contenders import SHAPES, ours, problem_on, sources
 from .timing import figure, one_core, print_table, race
-
-FILE_ROWS = 10_000
-
-
-def sources(d: int, k: int) -> dict[str, Law]:
-    laws: dict[str, Law] = {f"`{name}`": kind(flat_tail(d, k, tail=0.1)) for name, kind in LAWS.items()}
-    rows = laws["`gaussian`"].sample(np.random.default_rng(0), FILE_ROWS)
-    return {**laws, f"a file of {FILE_ROWS:,} rows": DataSet.of(rows, k)}
 
 
 def main() -> None:

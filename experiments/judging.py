@@ -42,11 +42,16 @@ def run_case(config: Config, case: Case, engine: Engine) -> CaseResult:
     record.escape = frequency(paths.escapes, paths.trials)
     record.overflowed, record.rounding_floor = paths.overflowed, paths.floor
     result = CaseResult(paths, record, findings, {"prediction": _prediction(case, paths)})
-    if paths.overflowed:
-        result.notes.append(
-            f"In case {case.name}, {paths.overflowed:,} of {paths.trials:,} trials overflowed. "
-            "They count as escaped, and as Δ = k in the mean of all trials."
-        )
+    lost = {
+        "overflowed": paths.overflowed - paths.dependent,
+        "came to have linearly dependent rows": paths.dependent,
+    }
+    result.notes += [
+        f"In case {case.name}, {count:,} of {paths.trials:,} trials {how}. "
+        "They count as escaped, and as Δ = k in the mean of all trials."
+        for how, count in lost.items()
+        if count
+    ]
     if any(map(_is_untested_conjecture, findings)):
         result.findings = [
             replace(each, note=f"{each.note}; only this one problem was tried")

@@ -159,6 +159,8 @@ def test_a_rule_that_collapses_or_overflows_has_not_converged(step):
     result = run("trajectories", [plug("algorithm", rule(step)), *SMALL], config_dir=".")
     assert result.summary["cases"]["main"]["overflowed"] == 4
     assert result.trajectories["mean"].iloc[-1] == 2
+    (note,) = [note for note in result.summary["notes"] if "4 of 4 trials" in note]
+    assert ("overflow" in note, "dependent rows" in note) == ("1e200" in step, "1e200" not in step)
 
 
 def test_a_title_stays_text_in_the_figure():

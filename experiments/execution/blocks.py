@@ -6,10 +6,11 @@ The cuts change no number, since a trial's path depends only on its id.
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from krasulina_core.algorithms.rule import are_finite
 from krasulina_core.arrays import Floats, Ints
 from krasulina_core.data.laws import SEGMENT_DRAWS
 from krasulina_core.metrics import Metric
@@ -102,6 +103,8 @@ class Ledger:
         self._step_seconds = min(max(measured, self._step_seconds / 2), 4 * self._step_seconds)
 
     def paths(self) -> Paths:
-        return paths_of(
+        paths = paths_of(
             self.case.problem, self._times, self.trials.exit_step, self.case.metrics, self._values
         )
+        dependent = np.isnan(paths.distance).any(axis=1) & are_finite(self.trials.state)
+        return replace(paths, dependent=int(dependent.sum()))

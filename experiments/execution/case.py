@@ -7,7 +7,7 @@ import numpy as np
 from krasulina_core.arrays import Ints
 from krasulina_core.metrics import DISTANCE, Metric
 from krasulina_core.schedules import Schedule
-from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times
+from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
 from krasulina_core.verification.setting import Setting
@@ -47,6 +47,5 @@ class Case:
 
     @property
     def seconds(self) -> float:
-        """On one core. Starting and logging a trial cost as much as some hundreds of steps."""
-        logged = min(self.steps, 2 * LOGGED_PER_SCALE)
-        return self.trials * ((self.steps + 10 * logged) * self.step_seconds + 3e-5)
+        """On one core."""
+        return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)

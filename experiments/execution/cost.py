@@ -19,10 +19,21 @@ def step_seconds(problem: Problem) -> float:
     """The time of one step of one trial on one core: a fit to `make benchmark`, good to a factor of 2."""
     spectrum, rows, dim = problem.law.spectrum, problem.start.rows, problem.dim
     rotation = 0.15 * (spectrum.rank + rows * spectrum.k) * dim if problem.rotated else 0
-    draw = {encodings.SIGNS: 0, encodings.VALUES: 14 * spectrum.rank}.get(
-        problem.law.encoding, 4 + spectrum.rank
+    draw = {encodings.SIGNS: 0, encodings.VALUES: 5 + 4.5 * spectrum.rank}.get(
+        problem.law.encoding, 2 + 0.4 * spectrum.rank
     )
-    return problem.rule.step_seconds(rows, dim, problem.rotated) + 1e-9 * (rotation + draw)
+    return problem.rule.step_seconds(spectrum, problem.start, dim, problem.rotated) + 1e-9 * (rotation + draw)
+
+
+def run_seconds(problem: Problem, trials: int, steps: int, step: float) -> float:
+    """The time of a whole simulation on one core, if a trial takes `step` seconds for a step."""
+    rule, rows, dim = problem.rule, problem.start.rows, problem.dim
+    # The kernel for small problems moves a whole vector of trials, however few of them there are.
+    lanes = rule.lanes(rows, dim, problem.rotated)
+    stepping = math.ceil(trials / lanes) * lanes * steps * step
+    # A logged step ends a call of the kernel, which copies the iterates in and out, and then measures them.
+    logged_step = 2e-4 + trials * (1e-8 * rows * dim + rule.basis_seconds(rows, dim))
+    return stepping + min(steps, 2 * LOGGED_PER_SCALE) * logged_step + trials * 3e-5
 
 
 def require_memory(trials: int, rows: int, dim: int, steps: int | None, keys: str = "trials") -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..data.spectrum import Spectrum
+from ..data.starts import Start
 from ..jit import kernel
 from .compiled import CompiledRule
 from .linear import add_multiple, least_squares, nearest_frame, row_products, times
@@ -14,13 +16,23 @@ from .stretch import Stretch, Watch, next_samples
 Epoch = tuple[Floats, Floats, float]  # W, the anchor W̃, and the samples spent in this epoch
 
 
-class ImplicitKrasulina(CompiledRule):
+class _OnRows(CompiledRule):
+    """A rule whose state begins with its basis, which stays in the span of the data and the start."""
+
+    stays_in_span = True
+
+    def bases(self, states: States, rows: int, dim: int) -> Floats:
+        return states[0]
+
+    def basis_seconds(self, rows: int, dim: int) -> float:
+        return 1e-9 * (1000 + 3 * rows**2 * dim)
+
+
+class ImplicitKrasulina(_OnRows):
     """Amid and Warmuth's y = C⁺x and C ← C + η(x − Cy)yᵀ/(1 + η‖y‖²), never orthonormalised. The state is Cᵀ.
 
     A start that is σ times as large takes the same path as this one at the step η/σ².
     """
-
-    stays_in_span = True
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:
         y = least_squares(state, x)
@@ -35,15 +47,12 @@ class ImplicitKrasulina(CompiledRule):
                 moved[i, j] += weight * residual[j]
         return moved
 
-    def bases(self, states: States, rows: int, dim: int) -> Floats:
-        return states[0]
-
-    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
-        return 1e-9 * (300 + (0.3 * rows + 2) * rows * dim)
+    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
+        return 1e-9 * (450 + (0.15 * start.rows + 2.5) * start.rows * dim)
 
 
 @dataclass(frozen=True, eq=False)
-class VarianceReducedPCA(CompiledRule):
+class VarianceReducedPCA(_OnRows):
     """VR-PCA in the block version of Shamir (2016), for a data set of n rows.
 
     Each epoch makes a full pass for W̃Σ, charged as n samples in which W stands still, then n steps
@@ -55,7 +64,6 @@ class VarianceReducedPCA(CompiledRule):
 
     eigenvalues: Floats  # the positive ones
     n: int
-    stays_in_span = True
 
     def init(self, W: Floats) -> Epoch:
         return W, W, 0.0
@@ -78,11 +86,8 @@ class VarianceReducedPCA(CompiledRule):
     def basis(self, state: Epoch) -> Floats:
         return state[0]
 
-    def bases(self, states: States, rows: int, dim: int) -> Floats:
-        return states[0]
-
-    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
-        return 1e-9 * (800 + (rows + 3) * rows * dim)
+    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
+        return 1e-9 * (900 + (0.8 * start.rows + 4) * start.rows * dim)
 
     def state_size(self, rows: int, dim: int) -> int:
         return 2 * rows * dim + 1
@@ -115,8 +120,10 @@ class BatchPCA(Rule):
         if not watch.stop:
             _add_to_scatters(states[1], stretch, watch.clock)
 
-    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
-        return 1e-9 * (50 + 0.3 * dim**2)
+    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
+        # A trial stays in the basin only if its first sample alone is near U.
+        watched = start.shared and spectrum.k == 1 and spectrum.lambda_1 > spectrum.trace / 2
+        return 1e-9 * (50 + 0.3 * dim**2) + watched * self.basis_seconds(start.rows, dim)
 
     def basis_seconds(self, rows: int, dim: int) -> float:
         return 1e-9 * (20_000 + 110 * dim**2 + 0.1 * dim**3)

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
+from ..data.spectrum import Spectrum
+from ..data.starts import Start
 from ..errors import InputError
 from ..geometry import as_frame, as_matrix, orthonormalise
 from .narrow import LANES, narrow_kernel
@@ -51,17 +53,22 @@ class KernelRule(Rule):
 
     def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
         (frames,), rotated = states, len(stretch.eigenvectors) > 0
-        _, rows, dim = frames.shape
+        trials, rows, dim = frames.shape
+        lanes = self.lanes(rows, dim, rotated)
         own: Specialisation = (self.sizing, rows, dim, stretch.table.shape[1], watch.k)
-        worthwhile = stretch.t * frames.size >= OWN_KERNEL_FROM_WORK and dim <= OWN_KERNEL_UP_TO_DIM
-        kernel_for = narrow_kernel if self.lanes(rows, dim, rotated) > 1 else wide_kernel
+        worthwhile = (
+            stretch.t * max(trials, lanes) * rows * dim >= OWN_KERNEL_FROM_WORK
+            and dim <= OWN_KERNEL_UP_TO_DIM
+        )
+        kernel_for = narrow_kernel if lanes > 1 else wide_kernel
         kernel = kernel_for(stretch.encoding, own if worthwhile and not rotated else UNSPECIALISED)
         kernel(self.sizing, frames, stretch, watch)
 
     def lanes(self, rows: int, dim: int, rotated: bool) -> int:
         return LANES if rows * dim <= NARROW_ENTRIES and not rotated else 1
 
-    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
+    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
+        rows = start.rows
         narrow = self.lanes(rows, dim, rotated) > 1
         return 1e-9 * (1.5 + 0.35 * rows * dim if narrow else 30 + (0.25 * rows + 0.2) * dim)
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Mask
+from ..data.spectrum import Spectrum
+from ..data.starts import Start
 from .stretch import CHUNK_STEPS, Stretch, Watch, distance_of, is_moving, next_samples, record
 
 State = Any  # one array, or a tuple of two or more arrays and numbers, of fixed shapes
@@ -71,9 +73,9 @@ class Rule(ABC):
         """The trials that `move` takes side by side. Fewer cost as much as that many."""
         return 1
 
-    def step_seconds(self, rows: int, dim: int, rotated: bool) -> float:
+    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
         """One step of one trial on one core, with the basin check and without sampling; good to a factor of 2."""
-        return 1e-9 * (40_000 + 10 * rows * dim + 0.5 * rows**2 * dim)
+        return 1e-9 * (40_000 + (10 + 0.7 * start.rows) * start.rows * dim)
 
     def basis_seconds(self, rows: int, dim: int) -> float:
         """One trial's share of `bases`, which is called at each logged step."""

@@ -117,6 +117,9 @@ class Paths:
     floor: float
     others: Mapping[str, Floats] = field(default_factory=dict)
     particles: Mapping[Mean, Floats] = field(default_factory=dict)
+    dependent: int = (
+        0  # of the trials that `overflowed` counts, those that ended finite but with dependent rows
+    )
 
     @property
     def trials(self) -> int:
