@@ -160,10 +160,10 @@ class Commands:
         return FINISHED
 
     def _replay(self, path: Path) -> int:
-        from krasulina_core.audit.catalogue import CLAIMS, replay
+        from krasulina_core.audit.catalogue import CLAIMS, RESERVED, replay
 
-        own = users_inequalities(self._compose(self._arguments.overrides), taken=CLAIMS)
-        claim = ClaimRecord.of(replay(read_json(path), (*CLAIMS, *own)), "replay")
+        own = users_inequalities(self._compose(self._arguments.overrides), taken=RESERVED)
+        claim = ClaimRecord.of(replay(read_json(path), (*own, *CLAIMS)), "replay")
         show_counterexample(claim)
         show_verdicts([claim])
         return _status([claim])

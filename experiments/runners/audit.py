@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from krasulina_core.audit.catalogue import CLAIMS, audit
+from krasulina_core.audit.catalogue import CLAIMS, RESERVED, audit
 from krasulina_core.errors import InputError
 from krasulina_core.verification.claims import Claim
 
@@ -44,12 +44,14 @@ class Audit(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys, own = config.group("audit", AuditKeys), users_inequalities(config, taken=CLAIMS)
+        keys, own = config.group("audit", AuditKeys), users_inequalities(config, taken=RESERVED)
         known = list(
             dict.fromkeys(claim.id for claim in chain(*(each.claims for each in SIMULATED.values()), CLAIMS))
         )
         self._wanted = {choice("audit.claims", each, known) for each in keys.claims or ([] if own else known)}
-        self._searched = [*(claim for claim in CLAIMS if claim.id in self._wanted), *own]
+        self._wanted -= {claim.id for claim in own}
+        built_in = [claim for claim in CLAIMS if claim.id in self._wanted]
+        self._searched, self._built_in = [*built_in, *own], len(built_in)
         self._instances = keys.instances
 
         self._runs: list[Experiment] = []
@@ -77,7 +79,8 @@ class Audit(Experiment):
         for result in outcome.cases.values():
             result.findings = [each for each in result.findings if each.claim.id in self._wanted]
             result.measurements = []
-        shared, numbers = (self._searched, self.config.seed, self._instances), range(len(self._searched))
+        shared = self._searched, self._built_in, self.config.seed, self._instances
+        numbers = range(len(self._searched))
         for claim, counterexample in engine.map(CASE, _search, shared, numbers, self._search_seconds):
             outcome.searched.append(ClaimRecord.model_validate(claim))
             if counterexample:
@@ -85,12 +88,10 @@ class Audit(Experiment):
         return outcome
 
 
-def _search(shared: tuple[list[Claim], int, int], number: int) -> tuple[Json, Json | None]:
-    claims, seed, instances = shared
+def _search(shared: tuple[list[Claim], int, int, int], number: int) -> tuple[Json, Json | None]:
+    claims, built_in, seed, instances = shared
     claim = claims[number]
     # An error in a built-in claim is a bug of ours, and not bad input.
-    with (
-        nullcontext() if any(claim.id == each.id for each in CLAIMS) else users_code(f"the claim {claim.id}")
-    ):
+    with users_code(f"the claim {claim.id}") if number >= built_in else nullcontext():
         audited = audit(claim, seed=seed, instances=instances)
     return ClaimRecord.of(audited.finding, CASE).plain(), audited.counterexample

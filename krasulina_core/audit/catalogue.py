@@ -7,11 +7,11 @@ from typing import Any
 from ..errors import InputError
 from ..simulation.streams import Streams
 from ..verification.claims import Claim, Finding
-from . import counterexamples, exact, full_rank, identities, low_rank, sharp, wishart
+from . import counterexamples, exact, full_rank, identities, low_rank, sharp, tight, wishart
 from .inequality import Inequality
 from .verdicts import Audited, audit_inequality
 
-__all__ = ["CLAIMS", "Audited", "audit", "replay"]
+__all__ = ["CLAIMS", "RESERVED", "Audited", "audit", "replay"]
 
 CLAIMS: tuple[Claim, ...] = (
     low_rank.LEMMA1,
@@ -39,7 +39,10 @@ CLAIMS: tuple[Claim, ...] = (
     full_rank.LEMMA8,
     sharp.MONOTONE,
     sharp.THEOREM1_SHARP_ENUMERATED,
+    *tight.CLAIMS,
 )
+# A user's claim may have the id of a statement that version 0.1.0 lacks, and then takes its place.
+RESERVED = tuple(claim for claim in CLAIMS if claim not in tight.CLAIMS)
 
 
 def _auditable(claim: Claim) -> Inequality | wishart.WishartTail:

@@ -1,4 +1,4 @@
-"""This project's results on rank-k data, proved in docs/findings.md."""
+"""This project's results on rank-k data, proved in docs/proofs.md."""
 
 import numpy as np
 
@@ -28,17 +28,22 @@ MONOTONE = StepInequality(
 )
 
 
-def mean_distances(step: Step, steps: int) -> Numbers:
-    """E Δᵗ for t = 1, …, steps, from every sample path.
+def next_projectors(step: Step, P: Numbers) -> Numbers:
+    """Where each of an instance's projectors goes on each sample, with shape (n, projectors, atoms, d, d).
 
-    It follows the projector, P ← P − ppᵀ/‖p‖² + yyᵀ/‖y‖² with y = p + η‖p‖²r, which needs no root.
+    The step is P ← P − ppᵀ/‖p‖² + yyᵀ/‖y‖² with y = p + η‖p‖²r, which needs no root.
     """
+    p = step.x[:, None] @ P
+    y = p + step.eta[..., None, None] * dot(p, p)[..., None] * (step.x[:, None] - p)
+    return P[:, :, None] - _projector(p) + _projector(y)
+
+
+def mean_distances(step: Step, steps: int) -> Numbers:
+    """E Δᵗ for t = 1, …, steps, from every sample path."""
     n, d = len(step), step.d
     P, chances, means = step.P[:, None], np.ones((n, 1), dtype=int), []
     for _ in range(steps):
-        p = step.x[:, None] @ P
-        y = p + step.eta[..., None, None] * dot(p, p)[..., None] * (step.x[:, None] - p)
-        P = (P[:, :, None] - _projector(p) + _projector(y)).reshape(n, -1, d, d)
+        P = next_projectors(step, P).reshape(n, -1, d, d)
         chances = (chances[:, :, None] * step.weights[:, None]).reshape(n, -1)
         overlaps = P.diagonal(axis1=2, axis2=3)[..., : step.k].sum(axis=2)
         means.append(total(chances * (step.k - overlaps)))

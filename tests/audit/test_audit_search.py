@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from latex2mathml.converter import convert
 
-from krasulina_core.audit import full_rank, identities, low_rank, sharp, terms, wishart
+from krasulina_core.audit import full_rank, identities, low_rank, sharp, terms, tight, wishart
 from krasulina_core.audit.catalogue import CLAIMS, audit, replay
 from krasulina_core.audit.inequality import Range, StepInequality, step_sizes
 from krasulina_core.errors import InputError
@@ -108,6 +108,10 @@ PLANTED = [
     scaled(full_rank.LEMMA5, 0.001),
     scaled(full_rank.LEMMA8, 0.99),
     scaled(sharp.THEOREM1_SHARP_ENUMERATED, 0.99),
+    scaled(tight.KACZMARZ_STEP, 1.000001),
+    scaled(tight.TANGENT_CONTRACTION, 0.99),
+    scaled(tight.EXPONENTIAL_MOMENT, 0.9),
+    scaled(tight.ODDS_RECURSION, 0.9),
     scaled(identities.PROPOSITION3, 1.000001),
     scaled(identities.ROW_SAMPLING, 1.000001),
     scaled(identities.LEMMA7, 1.000001),
