@@ -26,6 +26,18 @@ class Experiment(ABC):
         """The estimated time on one core."""
         return sum(case.seconds for case in self.cases)
 
+    @property
+    def lacks_starts(self) -> bool:
+        """Whether its hypotheses were checked on only some of the random starts, which is not enough to judge."""
+        most = self.config.most_starts
+        return most is not None and any(
+            case.setting.random_start and case.trials > most for case in self.cases
+        )
+
+    def seconds_on(self, workers: int) -> float:
+        """The estimated time by the clock."""
+        return self.seconds / workers + sum(case.unshared_seconds(workers) for case in self.cases)
+
     def prescriptions(self) -> list[Json]:
         """What each theorem would ask for on these data."""
         return []

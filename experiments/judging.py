@@ -25,8 +25,6 @@ from .execution.engine import Engine
 from .store.outcome import CaseResult
 from .store.summary import CaseRecord
 
-# The prediction is averaged over this many of the random starts, or as many as fit in so many numbers.
-PREDICTED_STARTS, PREDICTED_ENTRIES = 256, 2**17
 # Particles may take so many seconds of one core for each mean, or as long as the trials did. They are as many as
 # that allows, within these limits; if the fewest would take longer, they stop early.
 PARTICLE_SECONDS = 20
@@ -142,11 +140,7 @@ def _estimate_once(shared: tuple[Problem, Mean, Ints, int, int], repeat: int) ->
 
 def _prediction(case: Case, paths: Paths) -> Floats:
     problem = case.problem
-    if not problem.rule.is_algorithm_1:
+    if not (count := cost.predicted_starts(problem, paths.trials)):
         return np.full(len(paths.t), np.nan)
-    entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
-    count = (
-        1 if problem.start.shared else min(paths.trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries)
-    )
     starts = draw_starts(problem.law, problem.start, problem.streams, np.arange(count))
     return predictions.expected_distance(problem.law, problem.schedule, starts, paths.t)

@@ -16,6 +16,7 @@ from .config.identity import as_begun, identity
 from .config.keys import LARGEST_COUNT, choice
 from .config.overrides import key_of
 from .execution.engine import Engine, Workers
+from .execution.memory import within_memory
 from .experiment import Experiment
 from .figures import save_figure
 from .result import Result, load_run
@@ -29,6 +30,9 @@ from .terminal.console import say
 from .terminal.preview import show_preview
 from .terminal.progress import ProgressBar
 from .wording import duration, number
+
+# Drawing more starts than this takes seconds, for which a dry run or a refusal should not wait.
+PREVIEWED_STARTS = 4096
 
 
 def run(
@@ -48,13 +52,16 @@ def run(
 def execute(config: Config, where: Callable[[], Path]) -> Result | None:
     """`where` gives the folder. It is not called for a run that is refused, which so leaves nothing."""
     # With one BLAS thread no number depends on the cores. NaN and infinity are results here, not warnings.
-    with threadpool_limits(1), np.errstate(all="ignore"):
-        experiment = _plan(config)
+    with threadpool_limits(1), np.errstate(all="ignore"), within_memory():
+        _check_overrides(config)
+        experiment = _plan(config.model_copy(update={"most_starts": PREVIEWED_STARTS}))
         with closing(Workers(config.workers, config.cluster)) as workers:
             if config.dry_run:
                 show_preview(experiment, workers.parallelism)
                 return None
             _refuse_if_too_long(experiment, workers.parallelism)
+            if experiment.lacks_starts:
+                experiment = _plan(config)
             folder = RunFolder(where(), identity(config))
             folder.check()
             if folder.finished:
@@ -69,7 +76,7 @@ def execute(config: Config, where: Callable[[], Path]) -> Result | None:
     return load_run(folder.path.absolute())
 
 
-def _plan(config: Config) -> Experiment:
+def _check_overrides(config: Config) -> None:
     kind = experiment_class(choice("experiment", config.experiment, QUESTIONS))
     schedule = config.tree["schedule"]
     if "schedule" in kind.ignores and ("_target_" in schedule or schedule.get("kind") == "two_phase"):
@@ -81,8 +88,11 @@ def _plan(config: Config) -> Experiment:
         hydras = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
         if hydras or key in kind.ignores or key.partition(".")[0] in kind.ignores:
             say(f"Note: {key} has no effect in experiment={config.experiment}.", "yellow", stderr=True)
+
+
+def _plan(config: Config) -> Experiment:
     try:
-        experiment = kind(config)
+        experiment = experiment_class(config.experiment)(config)
         experiment.prescriptions()
     except (OverflowError, ZeroDivisionError):
         raise InputError(
@@ -92,7 +102,7 @@ def _plan(config: Config) -> Experiment:
 
 
 def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
-    minutes, limit = experiment.seconds / workers / 60, experiment.config.max_minutes
+    minutes, limit = experiment.seconds_on(workers) / 60, experiment.config.max_minutes
     if minutes > limit:
         show_preview(experiment, workers)
         enough = number(1.5 * minutes, 2).replace(",", "")

@@ -25,7 +25,7 @@ from .config.data import build_start
 from .config.keys import choice
 from .config.schedule import build_schedule
 from .execution.case import Case
-from .execution.cost import require_memory
+from .execution.memory import require_memory
 from .execution.probe import probe
 from .store.summary import Json
 
@@ -54,8 +54,11 @@ def plan_case(
     algorithm, update = rule or (rule_name(config), build_rule(config, law))
     start, streams = build_start(config, law.spectrum), Streams(config.seed).child(purpose)
     problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, update, rotated)
-    require_memory(config.trials, start.rows, problem.dim, config.steps)
-    setting = problem.setting(config.delta, config.trials, algorithm)
+    # First the iterates alone, since a user's rule makes a state to tell its size.
+    require_memory(config.trials, start.rows * problem.dim, config.steps)
+    setting = problem.setting(
+        config.delta, min(config.trials, config.most_starts or config.trials), algorithm
+    )
     schedule = schedule or build_schedule(config, setting)
     problem, setting = replace(problem, schedule=schedule), setting.with_schedule(schedule)
 
@@ -72,6 +75,7 @@ def plan_case(
     judged = (*(under_any_rule if config.judge_any_algorithm else claims), *own)
     asked = (METRICS[choice("metrics", each, METRICS)] for each in config.metrics)
     metrics = tuple(dict.fromkeys([DISTANCE, *asked, *(claim.measured_in for claim in judged)]))
+    require_memory(config.trials, update.state_size(start.rows, problem.dim), steps, len(metrics))
     changes = Changes(config.bound_scale, config.judge_from)
     case = Case(
         name, problem, setting, config.trials, steps, judged, changes, metrics, _probe(config, problem)

@@ -20,7 +20,8 @@ Group = TypeVar("Group", bound=Keys)
 class Config(Keys):
     """`tree` holds every key; the groups in it are read by whatever is built from them.
 
-    `options` has the name of the option chosen for each group, as in `algorithm=NAME`.
+    `options` has the name of the option chosen for each group, as in `algorithm=NAME`. `most_starts` is no key: it
+    limits the random starts that are drawn for a plan which is only to be shown or refused.
     """
 
     tree: dict[str, Any]
@@ -29,6 +30,7 @@ class Config(Keys):
     config_dir: Path | None
     folder: Path | None
     sweep_folder: Path | None
+    most_starts: int | None = None
 
     experiment: Text
     tau: Share

@@ -1,5 +1,6 @@
 """A case: one problem to simulate, with its size and the claims to be judged on it."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,3 +50,12 @@ class Case:
     def seconds(self) -> float:
         """On one core."""
         return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
+
+    def unshared_seconds(self, workers: int) -> float:
+        """The time beyond `seconds`/`workers`. A trial is never divided, and one core makes the prediction."""
+        problem = self.problem
+        lanes = problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
+        busy = min(workers, math.ceil(self.trials / lanes))
+        return self.seconds * (1 / busy - 1 / workers) + cost.prediction_seconds(
+            problem, self.trials, self.steps
+        )

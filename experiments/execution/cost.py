@@ -1,14 +1,14 @@
-"""What a simulation costs in time and in memory."""
+"""What a simulation costs in time."""
 
 import math
 
-import psutil
-
 from krasulina_core.data import encodings
 from krasulina_core.data.sampler import SampledLaw
-from krasulina_core.errors import InputError
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE
 from krasulina_core.simulation.problem import Problem
+
+# The prediction is averaged over this many of the random starts, or as many as fit in so many numbers.
+PREDICTED_STARTS, PREDICTED_ENTRIES = 256, 2**17
 
 
 def holds_the_gil(problem: Problem) -> bool:
@@ -36,11 +36,15 @@ def run_seconds(problem: Problem, trials: int, steps: int, step: float) -> float
     return stepping + min(steps, 2 * LOGGED_PER_SCALE) * logged_step + trials * 3e-5
 
 
-def require_memory(trials: int, rows: int, dim: int, steps: int | None, keys: str = "trials") -> None:
-    """Refuse at once what cannot fit: a few copies of the iterates, and a dozen arrays of logged distances."""
-    needed = 8 * trials * (4 * rows * dim + 12 * min((steps or math.inf) + 1, 2 * LOGGED_PER_SCALE))
-    if needed > (available := psutil.virtual_memory().available):
-        raise InputError(
-            f"{keys}: {trials:,} trials of a {rows:,} × {dim:,} iterate need about {needed / 1e9:,.0f} GB of "
-            f"memory, and {available / 1e9:.1f} GB are free. Use fewer trials, or a smaller data.d or data.k"
-        )
+def predicted_starts(problem: Problem, trials: int) -> int:
+    """The number of starts over which the predicted E Δᵗ is averaged; 0 for a rule that has no prediction."""
+    if not problem.rule.is_algorithm_1:
+        return 0
+    entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
+    return 1 if problem.start.shared else min(trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries)
+
+
+def prediction_seconds(problem: Problem, trials: int, steps: int) -> float:
+    """For each of those starts and each logged step, it takes the eigenvalues of a k × k matrix."""
+    k, columns = problem.law.spectrum.k, problem.law.spectrum.rank + problem.start.rows
+    return predicted_starts(problem, trials) * min(steps, 2 * LOGGED_PER_SCALE) * 4e-11 * k**2 * (k + columns)

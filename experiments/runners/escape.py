@@ -23,8 +23,8 @@ from ..config.config import Config
 from ..config.data import build_law
 from ..config.keys import Count, Keys, NonNegative, Several, choice
 from ..execution.case import Case
-from ..execution.cost import require_memory
 from ..execution.engine import Engine
+from ..execution.memory import require_memory
 from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
@@ -154,7 +154,8 @@ class Escape(Experiment):
             for value in self._values
         ]
         if self._splits:
-            require_memory(self._keys.particles, given.setting.rows, given.problem.dim, 1, "escape.particles")
+            state = given.problem.rule.state_size(given.setting.rows, given.problem.dim)
+            require_memory(self._keys.particles, state, steps=1, keys="escape.particles")
 
     def _splitting_seconds(self, case: Case) -> float:
         stages = TYPICAL_LEVELS * (self._keys.repeats + 2) if self._splits else 0

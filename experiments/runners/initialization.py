@@ -17,8 +17,8 @@ from krasulina_core.verification.setting import basin_radius, start_radius
 from ..config.config import Config
 from ..config.data import build_law, build_start
 from ..config.keys import Keys, Positive, Share
-from ..execution.cost import require_memory
 from ..execution.engine import Engine
+from ..execution.memory import require_memory
 from ..experiment import Experiment
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import CaseRecord
@@ -44,8 +44,8 @@ class Initialization(Experiment):
         start = build_start(config, spectrum)
         if start.shared:
             raise InputError("init=basin has no meaning in experiment=initialization: use init=gaussian")
-        require_memory(config.trials, 1, 1, steps=1)
-        require_memory(1, spectrum.k, 2 * spectrum.k, steps=1, keys="data.k")
+        require_memory(config.trials, 1, steps=1)
+        require_memory(1, 2 * spectrum.k**2, steps=1, keys="data.k")
         self._name = name
         self._start = RandomStart(spectrum.d, spectrum.k, start.rows, lemma.epsilon, lemma.slack)
         epsilon = lemma.sharp_epsilon or sharp_epsilon(spectrum.k, start.rows, config.delta)

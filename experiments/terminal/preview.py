@@ -23,8 +23,14 @@ def show_preview(experiment: Experiment, workers: int) -> None:
                 needs.setdefault((each.name, _sides(each)), (each, []))[1].append(claim.id)
         rows = [(*key, _standing(each), ", ".join(ids)) for key, (each, ids) in needs.items()]
         show_table(("hypothesis", "here", "met", "needed by"), rows)
+    if experiment.lacks_starts:
+        say(
+            f"Δ⁰ here is the largest of the first {experiment.config.most_starts:,} starts. A run draws them all."
+        )
     show_prescriptions(experiment.prescriptions())
-    say(f"Estimated time: {duration(experiment.seconds / workers)} on {workers} worker{'s' * (workers > 1)}.")
+    say(
+        f"Estimated time: {duration(experiment.seconds_on(workers))} on {workers} worker{'s' * (workers > 1)}."
+    )
 
 
 def show_case(name: str, case: CaseRecord) -> None:

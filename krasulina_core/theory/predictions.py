@@ -101,7 +101,7 @@ def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> 
             return np.full(len(t), np.nan)
         squares = np.square(tangents).sum(axis=2)
         directions = tangents / np.sqrt(np.where(squares > 0, squares, 1))[:, :, None]
-        later = (squares @ np.linalg.matrix_power(step, int(time)) for time in t)
+        later = _after_steps(squares, step, t)
         return np.array([_mean_distance(directions * np.sqrt(np.abs(each))[:, :, None]) for each in later])
 
     gaps = _gaps(spectrum, starts.shape[2])
@@ -113,6 +113,16 @@ def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> 
     # The noise is that of small steps near the solution, and says nothing once it is as large as a whole angle.
     small = (noise < LARGEST_NOISE) & (schedule.at(np.maximum(t, 1)) * spectrum.lambda_1 <= 1)
     return np.where(small & (flow + noise <= k + 1e-9), flow + noise, np.nan)
+
+
+def _after_steps(rows: Floats, step: Floats, t: Ints) -> Floats:
+    """rows·stepᵗ for each t. The squares of `step` are made once, and serve every t."""
+    later = np.repeat(rows[None], len(t), axis=0)
+    for bit in range(int(t.max()).bit_length()):
+        odd = (t >> bit) % 2 == 1
+        later[odd] = later[odd] @ step
+        step = step @ step
+    return later
 
 
 def _mean_distance(tangents: Floats) -> float:
