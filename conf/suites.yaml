@@ -70,12 +70,12 @@ beyond:
       keys: experiment=noise
       quick: noise.d=[100] trials=4 steps=2000
     compare_rank_k:
-      keys: experiment=compare data=rank_k data.d=20 data.k=3 data.condition=4 steps=600
-      quick: steps=60 trials=4 compare.tuning_trials=2
+      keys: experiment=compare data=rank_k data.d=20 data.k=3 data.condition=4 steps=400 trials=128 compare.sizes=[0.1,0.3,1,1.5,2,3,30,1e3,1e6] compare.t0s=[]
+      quick: steps=60 trials=16 compare.algorithms=[krasulina,oja,grouse] compare.sizes=[0.3,1,3]
     compare_full_rank:
-      keys: experiment=compare steps=5000
+      keys: experiment=compare steps=5000 trials=128 compare.sizes=[0.03,0.1,0.3,1,3,10,30,1e3,1e6] compare.t0s=[20,100,500] compare.powers=[0.8]
     compare_digits:
-      keys: experiment=compare data=digits steps=18000 trials=8 compare.tuning_trials=2
+      keys: experiment=compare data=digits steps=18000 trials=128 compare.sizes=[0.03,0.1,0.3,1,3,10,30,1e3,1e6] compare.t0s=[20,100,500] compare.powers=[0.8]
 
 papers:
   config_dir: examples

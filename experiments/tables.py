@@ -57,6 +57,6 @@ def measurement_row(entry: Measurement) -> tuple[str, ...]:
         entry.name,
         number(entry.estimate, 4),
         limits,
-        interval(entry.first, entry.last),
+        number(entry.last) if entry.first == entry.last else interval(entry.first, entry.last),
         expected,
     )

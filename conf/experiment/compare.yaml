@@ -4,10 +4,11 @@ defaults:
   - override /init: gaussian
 
 experiment: compare
-trials: 16
+trials: 64
 compare:
   algorithms: null
-  # The grid: ηₜ·tr Σ = size, or size·t₀/(t + t₀).
+  # The grid: ηₜ·tr Σ = size, size·t₀/(t + t₀), or size/t^power.
   sizes: [0.01, 0.03, 0.1, 0.3, 1, 3, 30, 1000]
   t0s: [100]
-  tuning_trials: 4
+  powers: []
+  tuning_trials: 16

@@ -1,15 +1,20 @@
 """Several rules from the same starts on the same samples, each at the best step of one shared grid."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from krasulina_core.arrays import Floats
 from krasulina_core.data.dataset import DataSet
-from krasulina_core.schedules import Constant, InverseTime, Schedule
+from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule
 from krasulina_core.theory import predictions
+from krasulina_core.verification.comparison import AHEAD_UNDER, ARRIVED, Ends, Pair, compare, median_limits
 from krasulina_core.verification.paths import Paths
+from krasulina_core.verification.rates import Fit
 
 from ..config.algorithm import RULES, build_rule, rule_name
 from ..config.config import Config
@@ -20,19 +25,19 @@ from ..execution.engine import Engine
 from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
-from ..store.outcome import Outcome
-from ..store.summary import Json
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import Json, Measurement
 from ..wording import number
 
 DEFAULT_RULES = ("krasulina", "oja", "grouse", "implicit_krasulina", "batch_pca")
-# Rules that orthonormalise meet rounding near 1e-30. Under this, all count as having arrived.
-ARRIVED = 1e-24
+QUANTITIES = {"distance": "last Δ", "arrival": f"steps to Δ ≤ {number(ARRIVED)}"}
 
 
 class CompareKeys(Keys):
     algorithms: Several[Text] | None
     sizes: Several[Annotated[Positive, Field(le=1e12)]]
     t0s: AnyNumberOf[Annotated[Positive, Field(le=1e12)]] | None
+    powers: AnyNumberOf[Annotated[Positive, Field(le=1)]] | None
     tuning_trials: Annotated[Count, Field(le=1024)]
 
 
@@ -49,7 +54,8 @@ class Compare(Experiment):
 
         sizes = sorted({size / law.spectrum.trace for size in keys.sizes})
         decaying = (InverseTime(size * t0, t0) for t0 in keys.t0s or [] for size in sizes)
-        self._grid: list[Schedule] = [*map(Constant, sizes), *decaying]
+        powers = (_power_law(size, power) for power in keys.powers or [] for size in sizes)
+        self._grid: list[Schedule] = [*map(Constant, sizes), *decaying, *powers]
         self._edges = {n for n in range(len(self._grid)) if n % len(sizes) in (0, len(sizes) - 1)}
         self._tuning_trials = keys.tuning_trials
         self.cases = [
@@ -72,21 +78,21 @@ class Compare(Experiment):
     def conduct(self, engine: Engine) -> Outcome:
         law = self.cases[0].problem.law
         outcome = Outcome(details={"tuning": {}, "batch_constant": predictions.batch_constant(law)})
-        scores = {}
-        for untuned in self.cases:
-            name, case = untuned.name, untuned
-            if tried := [_score(engine.simulate(each)) for each in self._tunings(untuned)]:
-                best = tried.index(min(tried))
-                case = untuned.with_schedule(self._grid[best])
-                outcome.details["tuning"][name] = self._tuning_record(tried)
-                if best in self._edges:
-                    outcome.notes.append(f"The best step for {name} is at an end of compare.sizes.")
-            result = outcome.cases[name] = run_case(self.config, case, engine)
-            scores[name] = _score(result.paths)
-            if not tried:
+        for case in self.cases:
+            scores = [_score(engine.simulate(each)) for each in self._tunings(case)]
+            # A user's rule does not say whether it uses the step, but then every step gives the same score.
+            tuned = len(scores) == 1 or len(set(scores)) > 1
+            best = scores.index(min(scores)) if tuned else 0
+            result = run_case(self.config, case.with_schedule(self._grid[best]), engine)
+            outcome.cases[case.name] = result
+            if not tuned:
                 del result.record.constants["eta"]
-        ranking = (f"{name} {_standing(scores[name])}" for name in sorted(scores, key=scores.__getitem__))
-        outcome.notes.insert(0, f"Mean Δ at the last step, best first: {', '.join(ranking)}.")
+                result.record.schedule = {}
+                continue
+            outcome.details["tuning"][case.name] = self._tuning_record(scores)
+            if best in self._edges:
+                outcome.notes.append(f"The best step for {case.name} is at an end of compare.sizes.")
+        _rank(outcome)
         return outcome
 
     def _tuning_record(self, scores: list[tuple[float, float]]) -> list[Json]:
@@ -101,6 +107,56 @@ def _score(paths: Paths) -> tuple[float, float]:
     return float(mean[-1]), float(paths.t[mean > ARRIVED].max(initial=0))
 
 
-def _standing(score: tuple[float, float]) -> str:
-    last, step = score
-    return number(last) if last > ARRIVED else f"under {number(ARRIVED)} after step {number(step)}"
+def _power_law(first: float, power: float) -> Schedule:
+    return Formula("power", partial(_falling, first, power), {"eta0": first, "power": power})
+
+
+def _falling(first: float, power: float, t: Floats) -> Floats:
+    return first / t**power
+
+
+def _rank(outcome: Outcome) -> None:
+    """Add each rule's mean and median, the paired ratios, and the ranking that they support."""
+    ends = {name: Ends.of(result.paths) for name, result in outcome.cases.items()}
+    places, pairs = compare(ends)
+    outcome.details |= {"ranking": places, "pairs": [asdict(pair) for pair in pairs]}
+    for name, result in outcome.cases.items():
+        # In the order of `pairs`, a rule's first pair is with the rule that follows it.
+        following = next((pair for pair in pairs if pair.first == name), None)
+        result.measurements += _measurements(name, result, ends[name], following)
+    if pairs:
+        outcome.notes[:0] = _ranking_in_words(places, pairs, ends)
+
+
+def _measurements(name: str, result: CaseResult, ends: Ends, pair: Pair | None) -> Iterator[Measurement]:
+    def measured(quantity: str, words: str, *numbers: float) -> Measurement:
+        last = result.record.steps
+        return Measurement.of(name, quantity, words, Fit(numbers[0], numbers[1], numbers[2], last, last))
+
+    kind, values = ("arrival", ends.arrival) if ends.mostly_arrived else ("distance", ends.distance)
+    # A trial that is too rare to have been seen could move a mean anywhere, so it gets no interval.
+    yield measured(f"mean_{kind}", f"mean {QUANTITIES[kind]}", float(values.mean()), np.nan, np.nan)
+    yield measured(
+        f"median_{kind}", f"median {QUANTITIES[kind]}", float(np.median(values)), *median_limits(values)
+    )
+    if pair:
+        words = f"{QUANTITIES[pair.quantity]} ÷ {pair.second}'s, median of paired trials"
+        yield measured("paired_ratio", words, pair.ratio, pair.low, pair.high)
+
+
+def _ranking_in_words(places: list[list[str]], pairs: list[Pair], ends: Mapping[str, Ends]) -> Iterator[str]:
+    if len(places) == 1:
+        trials = len(ends[pairs[0].first].distance)
+        yield f"No ranking: the paired intervals of {trials:,} trials do not part the rules into better and worse."
+    else:
+        ranking = "; ".join(f"({n}) {', '.join(place)}" for n, place in enumerate(places, 1))
+        yield (
+            f"Best first, in the typical trial of this problem and at the steps chosen: {ranking}. "
+            f"Rules share a place unless their paired ratio is under {AHEAD_UNDER}, with 99.9% confidence."
+        )
+    for pair in pairs:
+        if pair.first_is_ahead and ends[pair.first].distance.mean() > ends[pair.second].distance.mean():
+            yield (
+                f"{pair.first} beats {pair.second} in {pair.wins:,} trials and loses in {pair.losses:,}, "
+                "but its mean Δ is the larger."
+            )
