@@ -88,9 +88,18 @@ def test_the_table_of_escapes(case):
 @pytest.mark.parametrize(("column", "data"), list(enumerate(["rank_k", "full_rank", "digits"])))
 def test_the_table_of_other_algorithms(column, data):
     summary = SUMMARIES[f"beyond/compare_{data}"]
-    for rule in summary["cases"]:
-        cell = re.escape(row(SIMULATIONS, rule)[column])
-        assert re.search(rf"\b{rule} (under 1e-24 after step )?{cell}(,|\.$)", summary["notes"][0]), rule
+    for place, rules in enumerate(summary["details"]["ranking"], 1):
+        for rule in rules:
+            mean, median, *_ = (
+                number(each["estimate"]) for each in summary["measurements"] if each["case"] == rule
+            )
+            assert row(SIMULATIONS, rule)[column] == f"{place}: {median} ({mean})"
+    pairs = {(pair["first"], pair["second"]): pair for pair in summary["details"]["pairs"]}
+    for rule in "implicit_krasulina", "oja":
+        pair = pairs[rule, "krasulina"]
+        assert row(SIMULATIONS, f"{rule} ÷ krasulina")[column] == with_interval(
+            pair | {"estimate": pair["ratio"]}
+        )
 
 
 def test_the_reference_is_small():
