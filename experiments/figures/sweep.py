@@ -26,12 +26,12 @@ CAPTION = (
     "A ring marks a run with a violated claim, and a cross one that gave no result."
 )
 FITS = {
-    "rate": "rate: fall of ln(mean Δ) in a step",
-    "slope": "slope of ln(mean Δ) in ln(t + t₀)",
+    "rate": "rate per step",
+    "slope": "log–log slope of mean Δ",
     "level": "(t + t₀)·mean Δ",
     "plateau": "plateau of Δ",
 }
-AXIS_LABELS = {**FITS, "last_mean": "mean Δ at the last step", "escape": "chance of leaving the basin"}
+AXIS_LABELS = {**FITS, "last_mean": "mean Δ at the last step", "escape": "P(outside the basin)"}
 # Red is kept for the marks.
 COLOURS, MARKERS, ALARM = (BLUE, ORANGE, GREEN, PURPLE, SKY, BLACK), "osDP*hp", "#c00000"
 MARKS: dict[str, dict[str, Any]] = {
@@ -42,6 +42,15 @@ MARKS: dict[str, dict[str, Any]] = {
     "not measured": {"ls": "", "marker": "o", "ms": 4, "mfc": "none", "color": GREY},
 }
 PREDICTED, UPPER_LIMIT, VIOLATION, NO_RESULT, NOT_MEASURED = MARKS
+VERDICT = "verdict"
+VERDICT_MARKS = {
+    "holds": ("o", GREEN),
+    "violated": ("D", ALARM),
+    "inconclusive": ("s", ORANGE),
+    "vacuous": ("+", GREY),
+    "not_applicable": ("_", GREY),
+    "no result": ("x", ALARM),
+}
 MOST_IN_LEGEND, MOST_TICKS, MOST_NAMED = 24, 10, 4
 # Values that span more than this ratio get a logarithmic axis.
 LOGARITHMIC_FROM = 15
@@ -115,7 +124,7 @@ def draw_on(axes: Axes, table: pd.DataFrame, quantity: str | None) -> Figure:
 
 
 def _quantities(table: pd.DataFrame, layout: Layout) -> list[str]:
-    """The fits; the last mean where a run has none; and escapes, if there were any."""
+    """The fits; escapes, if there were any; and the last mean where a run has no fit. Failing all, the verdicts."""
 
     def values(quantity: str) -> pd.DataFrame:
         return pd.concat([_column(table, quantity + case) for case in layout.cases], axis=1)
@@ -124,13 +133,16 @@ def _quantities(table: pd.DataFrame, layout: Layout) -> list[str]:
     has_fit = pd.concat(map(values, FITS), axis=1).notna().any(axis=1)
     unfitted = (values("last_mean").notna().any(axis=1) & ~has_fit).any()
     escapes = bool((values("escape") > 0).any(axis=None))
-    return fitted + ["escape"] * escapes + ["last_mean"] * bool(unfitted) or ["escape"]
+    if chosen := fitted + ["escape"] * escapes + ["last_mean"] * bool(unfitted):
+        return chosen
+    return ["escape" if values("escape").notna().any(axis=None) else VERDICT]
 
 
 def _remarks(table: pd.DataFrame) -> list[str]:
     """The runs that did not simply finish, by name."""
-    keys, lines = swept_keys(table), [f"{len(table):,} runs; bars are 99.9% intervals"]
-    if "seed" in keys and len(keys) > 1:
+    has_bars = any("_low" in str(column) for column in table)
+    keys, lines = swept_keys(table), ["Bars are 99.9% intervals" * has_bars]
+    if has_bars and "seed" in keys and len(keys) > 1:
         lines[0] += "; seeds stand side by side, and lines join their means"
     for status, rows in table[table["status"] != FINISHED].groupby("status"):
         names = [label(dict(row[keys])) or f"run {row['run']}" for _, row in rows[:MOST_NAMED].iterrows()]
@@ -143,6 +155,8 @@ def _remarks(table: pd.DataFrame) -> list[str]:
 
 def _panel(axes: Axes, table: pd.DataFrame, layout: Layout, quantity: str) -> dict[str, Line2D]:
     """Returns the entries that it needs in a legend."""
+    if quantity == VERDICT:
+        return _verdicts(axes, table)
     curves, entries, shown = list(layout.curves(table)), {}, []
     seeds = list(_column(table, "seed").dropna().unique()) if layout.key != "seed" else []
     places = len(curves) * max(len(seeds), 1)
@@ -186,6 +200,20 @@ def _panel(axes: Axes, table: pd.DataFrame, layout: Layout, quantity: str) -> di
     _x_axis(axes, layout)
     _y_axis(axes, np.concatenate([[np.nan], *shown]), np.concatenate([[np.nan], *shown[::4]]))
     axes.set_ylabel(AXIS_LABELS[quantity])
+    return entries
+
+
+def _verdicts(axes: Axes, table: pd.DataFrame) -> dict[str, Line2D]:
+    """A row for each claim and a column for each run, for experiments that measure nothing."""
+    verdicts, entries = table.filter(regex=r"^verdict\.").fillna("no result"), {}
+    for verdict, (marker, colour) in VERDICT_MARKS.items():
+        if len((cells := np.nonzero(verdicts.to_numpy() == verdict))[0]):
+            (entries[verdict],) = axes.plot(*cells, marker, color=colour, ms=6)
+    names = [label(dict(row[swept_keys(table)])) or f"run {row['run']}" for _, row in table.iterrows()]
+    _x_axis(axes, Layout("", pd.Series(range(len(table)), dtype=float), names, [], []))
+    claims = [str(column).removeprefix("verdict.") for column in verdicts]
+    axes.set_yticks(range(len(claims)), claims, fontsize=min(9, 190 / max(len(claims), 1)), parse_math=False)
+    axes.set_ylim(max(len(claims), 1) - 0.5, -0.5)
     return entries
 
 

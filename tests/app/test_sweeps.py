@@ -81,6 +81,14 @@ def test_each_case_has_its_columns_and_a_list_is_a_name(krasulina):
         swept.plot(axes, "speed")
 
 
+def test_a_sweep_that_measures_nothing_draws_its_verdicts(krasulina):
+    line = "-m experiment=audit audit.claims=[lemma8] audit.instances=20,0 hydra.sweep.dir=sweep"
+    krasulina(line, status=2)
+    (axes,) = load("sweep").plot().axes
+    assert [each.get_text() for each in axes.get_yticklabels()] == ["lemma8"]
+    assert (points(axes, "o"), points(axes, "x")) == ([(0, 0)], [(1, 0)])
+
+
 def test_a_users_table_is_left_alone_and_a_dry_run_writes_none(krasulina, tmp_path):
     krasulina(f"{SMALL} seed=0,1 dry_run=true", status=0)
     assert not list(tmp_path.iterdir())

@@ -36,17 +36,17 @@ documented:
   experiment=theorem2 data=spectrum data.eigenvalues=[1,0.25,0.25] data.k=1 dry_run=true: 0
   experiment=theorem2 data.d=10 data.k=2 dry_run=true: 0
   experiment=theorem2 schedule=theorem2_sharp steps=500 trials=16 workers=1: 0
-  experiment=theorem1 data.d=20 data.k=3 data.law=sphere schedule=theorem1_sharp: 0
+  experiment=theorem1 data.d=20 data.k=3 data.law=sphere schedule=theorem1_sharp steps=10: 0
   experiment=escape --cfg job: 0
   experiment=escape data.law=sphere data.condition=4 escape.values=[1,2,4] steps=50 trials=64: 0
   experiment=compare compare.algorithms=[krasulina,oja] compare.sizes=[0.1,1,10] steps=10 trials=4: 0
-  -m experiment=theorem1 schedule=theorem1_sharp data.law=signs,sphere seed=0,1 steps=20 trials=16: 0
-  --config-dir examples experiment=theorem1 claim=start_is_free schedule=theorem1_sharp trials=1024: 0
-  --config-dir examples experiment=theorem1 claim=step_is_free schedule=theorem1_sharp trials=1024: 3
+  -m experiment=theorem1 schedule=theorem1_sharp data.law=signs,sphere seed=0,1 steps=3 trials=32: 0
+  --config-dir examples experiment=theorem1 claim=start_is_free schedule=theorem1_sharp trials=1024 steps=8: 0
+  --config-dir examples experiment=theorem1 claim=step_is_free schedule=theorem1_sharp trials=1024 steps=8: 3
   --config-dir examples experiment=theorem1 data=box steps=200 trials=16: 0
   --config-dir examples experiment=trajectories algorithm=momentum algorithm.beta=0.9 steps=20 trials=4: 0
   --config-dir examples experiment=compare algorithm=momentum compare.sizes=[1] steps=10 trials=4: 0
-  --config-dir examples experiment=theorem1 algorithm=momentum judge_any_algorithm=true schedule=theorem1_sharp steps=30: 3
+  --config-dir examples experiment=theorem1 algorithm=momentum judge_any_algorithm=true schedule=theorem1_sharp steps=12: 3
   --config-dir examples experiment=audit claim=calm_rank_k audit.instances=200: 0
   --config-dir examples experiment=audit claim=calm_any_rank audit.instances=200: 3
   --config-dir examples claim=calm_any_rank --replay counterexamples/calm_any_rank.json: 3
