@@ -23,7 +23,7 @@ FINISHED = COMMANDS["finished"]
 FREE = {
     r"(oja|grouse|implicit|vr_pca|compare)/cases/.*/rounding_floor": "these rules now run in fewer coordinates",
     r"theorem1/claims/theorem1_sharp main/numbers/last_ratio": "corrected: particles give the expectation there",
-    r"escape/trajectories/eta_4/(low|high)/6": "corrected: one trial in the basin gives no band",
+    r"escape/trajectories/eta_4/(low|high)/[67]": "corrected: one trial in the basin gives no band",
     r"compare/trajectories/krasulina/prediction/.*": "corrected: nothing is predicted at so large a step",
     r".*/(note|title|source|statement|data|setting)": "wording",
     r".*/prescriptions/.*/(seconds|unmet)": "an estimate of time; wording",
