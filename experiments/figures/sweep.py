@@ -23,7 +23,8 @@ from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, log_axis, own_
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
-    "A ring marks a run with a violated claim, and a cross one that gave no result."
+    "A ring marks a run with a violated claim, and a cross one that gave no result. "
+    "Runs that measure nothing show their verdicts."
 )
 FITS = {
     "rate": "rate per step",
@@ -209,8 +210,9 @@ def _verdicts(axes: Axes, table: pd.DataFrame) -> dict[str, Line2D]:
     for verdict, (marker, colour) in VERDICT_MARKS.items():
         if len((cells := np.nonzero(verdicts.to_numpy() == verdict))[0]):
             (entries[verdict],) = axes.plot(*cells, marker, color=colour, ms=6)
-    names = [label(dict(row[swept_keys(table)])) or f"run {row['run']}" for _, row in table.iterrows()]
-    _x_axis(axes, Layout("", pd.Series(range(len(table)), dtype=float), names, [], []))
+    keys = swept_keys(table) or ["run"]
+    names = [", ".join(map(spelt, row[keys].dropna())) for _, row in table.iterrows()]
+    _x_axis(axes, Layout(", ".join(keys), pd.Series(range(len(table)), dtype=float), names, [], []))
     claims = [str(column).removeprefix("verdict.") for column in verdicts]
     axes.set_yticks(range(len(claims)), claims, fontsize=min(9, 190 / max(len(claims), 1)), parse_math=False)
     axes.set_ylim(max(len(claims), 1) - 0.5, -0.5)
