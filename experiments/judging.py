@@ -108,8 +108,8 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     ]
     if not needed:
         return paths
-    if any(mean.metric is DISTANCE for mean in needed):
-        needed.append(Mean())
+    if any(mean.metric is DISTANCE for mean in needed) and not any(mean.is_plain_distance for mean in needed):
+        needed.append(Mean(starts="given" if case.setting.random_start else "unstated"))
     # The model of the cost and never a timing, so that the seed alone fixes the result.
     problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
     step_seconds = (
@@ -117,6 +117,8 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     )
     budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
     count = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
+    if any(mean.starts == "given" for mean in needed):
+        count = max(count, case.trials)
     times = paths.t[paths.t * count * step_seconds <= budget]
     # Each logged step costs some resamplings, whatever the steps between.
     seconds = count * (step_seconds * times[-1] + repeats * 2e-6 * len(times))
@@ -125,7 +127,7 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     for mean in dict.fromkeys(needed):
         engine.expect(seconds)
         name, shared = (
-            f"{case.name}_particles_{mean.kind}_{mean.metric.name}",
+            f"{case.name}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}",
             (problem, mean, times, case.trials, count),
         )
         reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)

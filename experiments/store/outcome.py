@@ -9,7 +9,7 @@ import pandas as pd
 
 from krasulina_core.arrays import Floats
 from krasulina_core.verification.claims import Finding
-from krasulina_core.verification.paths import Mean, Paths
+from krasulina_core.verification.paths import Paths
 
 from ..config.config import Config
 from .files import strict, write_arrays, write_json, write_text
@@ -40,7 +40,7 @@ class CaseResult:
         values: list[object] = [name, paths.t, paths.overall.mean, inside.mean, *inside.band, inside.count]
         values += [*quantiles, inside.carried_by_few, np.nan]
         columns = {**dict(zip(COLUMNS, values, strict=True)), **self.curves}
-        if expectation := paths.by_particles(Mean()):
+        if expectation := paths.expectation:
             low, high = expectation.interval()
             columns |= {"expectation": expectation.mean, "expectation_low": low, "expectation_high": high}
         for finding in self.findings:

@@ -34,17 +34,12 @@ def repeats_for(problem: Problem, trials: int) -> int:
 def estimate_once(
     problem: Problem, mean: Mean, times: Ints, trials: int, particles: int, repeat: int
 ) -> Floats:
-    """An unbiased estimate at each of `times`. Unless the mean is plain, it is that of E[metric · 1(Gₜ)].
-
-    A claim is told of the starts that a run of `trials` trials drew, so the repeats divide those among them.
-    """
-    rng, repeats = problem.streams.generator(f"particles {repeat}"), repeats_for(problem, trials)
-    own = np.arange(1) if problem.start.shared else repeat + repeats * np.arange(trials // repeats)
-    copies = -(-particles // len(own))
-    moving = replace(
-        begin(problem, own).take(np.tile(np.arange(len(own)), copies)), ids=np.arange(copies * len(own))
-    )
-    weights, estimates = np.full(len(moving.ids), 1 / len(moving.ids)), []
+    """An unbiased estimate at each of `times`. Unless the mean is plain, it is that of E[metric · 1(Gₜ)]."""
+    rng = problem.streams.generator(f"particles {repeat}")
+    own = _starts(problem, mean, trials, particles, repeat)
+    copies = np.tile(np.arange(len(own)), -(-particles // len(own)))
+    moving = replace(begin(problem, own).take(copies), ids=np.arange(len(copies)))
+    weights, estimates = np.full(len(copies), 1 / len(copies)), []
 
     t, stride = 0, 1
     for time in times.tolist():
@@ -67,6 +62,19 @@ def estimate_once(
                 break
         estimates.append(total)
     return np.array(estimates)
+
+
+def _starts(problem: Problem, mean: Mean, trials: int, particles: int, repeat: int) -> Ints:
+    """The trials whose starts one repeat uses. The run itself drew those from 0 to `trials` − 1."""
+    if problem.start.shared:
+        return np.arange(1)
+    if mean.starts == "given":
+        return np.arange(trials)
+    if mean.starts == "averaged":
+        return trials + repeat * particles + np.arange(particles)
+    # The repeats divide the drawn starts among them, which is sound on either reading of the claim.
+    repeats = repeats_for(problem, trials)
+    return repeat + repeats * np.arange(trials // repeats)
 
 
 def estimate(problem: Problem, mean: Mean, times: Ints, trials: int, particles: int) -> Floats:

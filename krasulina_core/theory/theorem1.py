@@ -63,6 +63,7 @@ THEOREM1 = MeanBound(
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(setting, largest_step(setting)),
     bound=bound,
+    starts="given",
     conditional=True,
     schedule=lambda setting: Constant(largest_step(setting)),
     horizon=lambda setting: math.log(FALL) / rate(setting),

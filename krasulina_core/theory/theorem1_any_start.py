@@ -79,4 +79,5 @@ THEOREM1_ANY_START = MeanBound(
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: assumed(setting, _no_right_angle(setting)),
     bound=bound,
+    starts="given",
 )

@@ -41,4 +41,5 @@ THEOREM1_GAUSSIAN_START = MeanBound(
         Hypothesis("k′ ≥ k + 2", setting.rows, ">=", setting.spectrum.k + EXTRA_ROWS),
     ),
     bound=bound,
+    starts="averaged",
 )

@@ -75,6 +75,7 @@ THEOREM1_SHARP = MeanBound(
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: _hypotheses(setting, near_start(setting)),
     bound=bound,
+    starts="given",
     schedule=lambda setting: Constant(best_step(setting)),
     horizon=lambda setting: math.log(FALL) / rate(setting),
 )

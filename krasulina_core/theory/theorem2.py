@@ -92,6 +92,7 @@ THEOREM2 = MeanBound(
     algorithms=ALGORITHM_1,
     hypotheses=_hypotheses,
     bound=bound,
+    starts="given",
     conditional=True,
     schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
     horizon=horizon,

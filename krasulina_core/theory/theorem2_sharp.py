@@ -75,6 +75,7 @@ THEOREM2_SHARP = MeanBound(
         Hypothesis("β > 1", beta(setting), ">", 1.0),
     ],
     bound=bound,
+    starts="given",
     conditional=True,
     schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
     horizon=horizon,

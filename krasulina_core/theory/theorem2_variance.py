@@ -90,5 +90,6 @@ THEOREM2_VARIANCE = MeanBound(
     algorithms=ALGORITHM_1,
     hypotheses=_hypotheses,
     bound=bound,
+    starts="given",
     conditional=True,
 )

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from .claims import AS_STATED, Changes, Finding, RunClaim
 from .limits import ALPHA, certifies_mean, mean_lower_limit, refutes_mean, trials_to_refute
-from .paths import FEW_TRIALS, RELATIVE_ROUNDING, Mean, Moments, Paths
+from .paths import FEW_TRIALS, RELATIVE_ROUNDING, Mean, Moments, Paths, Starts
 from .setting import Setting, basin_radius
 
 # A measured mean may lie over a true bound by chance, but no more than this factor is put down to chance.
@@ -28,19 +28,22 @@ class MeanBound(RunClaim):
     """E[metric at step t] ≤ bound(setting, t).
 
     With `conditional` the mean is given Gₜ. With `indicator` it is of all trials, but those that have left the
-    basin count as 0.
+    basin count as 0. `starts` is that of `Mean`.
     """
 
     bound: Callable[[Setting, Floats], ArrayLike]
     metric: MetricLike = DISTANCE.name
     conditional: bool = False
     indicator: bool = False
+    starts: Starts = "unstated"
     shape = "mean"
     formulas = ("bound",)
 
     def __post_init__(self) -> None:
         if self.conditional and self.indicator:
             raise ValueError("a mean is conditional or has the indicator, but not both")
+        if self.starts not in get_args(Starts):
+            raise ValueError(f"starts must be one of {', '.join(get_args(Starts))}")
 
     @cached_property
     def measured_in(self) -> Metric:
@@ -51,7 +54,12 @@ class MeanBound(RunClaim):
         return Mean(
             self.measured_in,
             "conditional" if self.conditional else "indicator" if self.indicator else "plain",
+            self.starts,
         )
+
+    def mean_in(self, setting: Setting) -> Mean:
+        """With one start for all trials, claims share their particles whatever they say of the starts."""
+        return self.mean if setting.random_start else replace(self.mean, starts="unstated")
 
     @property
     def quantity(self) -> str:
@@ -69,7 +77,7 @@ class MeanBound(RunClaim):
         if not self.applies(setting):
             return None
         comparison = _Comparison(self, setting, paths, changes)
-        return self.mean if comparison.hidden.any() and not comparison.refutation() else None
+        return self.mean_in(setting) if comparison.hidden.any() and not comparison.refutation() else None
 
     def _compare(
         self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
@@ -89,9 +97,10 @@ class _Comparison:
             paths.floors(claim.measured_in),
             paths.allowed(self.bound, claim.measured_in),
         )
-        self.trials, self.particles = paths.moments(claim.mean), paths.by_particles(claim.mean)
+        mean = claim.mean_in(setting)
+        self.trials, self.particles = paths.moments(mean), paths.by_particles(mean)
         # The lower limit needs values that are unbiased. Those for E[· 1(Gₜ)] are a lower limit given Gₜ too.
-        self.repeats = paths.particles.get(claim.mean)
+        self.repeats = paths.particles.get(mean)
 
         self.wanted = paths.t >= changes.judge_from
         # α is shared among all the steps asked for, since which of them are judged depends on the samples. The
@@ -102,15 +111,23 @@ class _Comparison:
             certifies_mean(mean, count, self.ceiling, bound, 2 * self.alpha)
             for mean, count, bound in zip(self.trials.mean, self.trials.count, self.bound, strict=True)
         ]
-        self.hidden = self.resolved & self.trials.unreliable & ~self.certified
+        # A mean too far over the bound to be excused, but too uncertain to speak against it, is left to particles.
+        undecided = (self.trials.mean > LARGEST_EXCUSED * self.allowed) & (
+            self.trials.interval(self.alpha)[0] <= self.allowed
+        )
+        self.untrusted = self.trials.unreliable | (undecided & (self.trials.count >= FEW_TRIALS))
+        self.hidden = self.resolved & self.untrusted & ~self.certified
 
     @cached_property
     def by_particles(self) -> Mask:
         """Where the particles' estimate takes the place of the trials' mean."""
         if self.particles is None:
             return np.zeros_like(self.wanted)
-        sure = self.particles.converged | (self.particles.interval()[1] <= self.floor)
-        return np.asarray(self.trials.unreliable & sure)
+        high = self.particles.interval()[1]
+        # A wide interval is enough if all of it is under the bound, unless a few repeats carry the estimate.
+        under = (self.particles.mean > 0) & (high <= self.bound) & ~self.particles.carried_by_few
+        under &= self.particles.count >= FEW_TRIALS
+        return np.asarray(self.untrusted & (self.particles.converged | under | (high <= self.floor)))
 
     def _recovered(self) -> Mask:
         """Where the particles have confirmed the trials' mean since it was last top-heavy, as after a rare escape."""

@@ -20,12 +20,24 @@ LARGEST_VALUE = 1e200
 RELATIVE_ROUNDING = 1e-9
 
 
+Starts = Literal["unstated", "given", "averaged"]
+
+
 @dataclass(frozen=True)
 class Mean:
-    """The expectation of a metric: over all trials, given Gₜ, or with the trials that left the basin as 0."""
+    """The expectation of a metric: over all trials, given Gₜ, or with the trials that left the basin as 0.
+
+    With a start for each trial, `starts` says whether it is `given` the starts that were drawn, or `averaged` over
+    their law. Particles can then use far more of them than is safe while that is `unstated`.
+    """
 
     metric: Metric = DISTANCE
     kind: Literal["plain", "conditional", "indicator"] = "plain"
+    starts: Starts = "unstated"
+
+    @property
+    def is_plain_distance(self) -> bool:
+        return self.metric is DISTANCE and self.kind == "plain"
 
     @property
     def symbol(self) -> str:
@@ -162,6 +174,11 @@ class Paths:
         share = self.in_basin.mean(axis=0) if mean.kind == "conditional" else 1
         with np.errstate(divide="ignore", invalid="ignore"):
             return Moments.of(self.particles[mean] / share)
+
+    @property
+    def expectation(self) -> Moments | None:
+        """E Δ by particles, if they were run."""
+        return next((self.by_particles(mean) for mean in self.particles if mean.is_plain_distance), None)
 
     def floors(self, metric: Metric) -> Floats:
         """At each step, the value under which rounding may rule. Even one step is exact only to 1e-16 of its angles."""
