@@ -117,8 +117,6 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     )
     budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
     count = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
-    if any(mean.starts == "given" for mean in needed):
-        count = max(count, case.trials)
     times = paths.t[paths.t * count * step_seconds <= budget]
     # Each logged step costs some resamplings, whatever the steps between.
     seconds = count * (step_seconds * times[-1] + repeats * 2e-6 * len(times))

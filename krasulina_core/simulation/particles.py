@@ -11,10 +11,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..metrics import METRICS
 from ..verification.paths import Mean, counted
 from .advance import advance
 from .problem import Problem
-from .trials import Trials, begin
+from .trials import Trials, begin, measure
 
 REPEATS = 20
 # This share of the copies goes by weight alone. A particle whose value is 0 may rise again, and so must not die out.
@@ -24,6 +25,8 @@ BY_WEIGHT_ALONE = 0.1
 UNEVEN, EVEN = 0.5, 0.8
 # They are at least this share of the steps so far, which bounds the resamplings of a long run.
 LEAST_STRIDE = 0.002
+# Under this Δ no angle is near a right one, and Δ stands in for Σ tan²θ, which is costly.
+FAR = 0.9
 
 
 def repeats_for(problem: Problem, trials: int) -> int:
@@ -49,11 +52,14 @@ def estimate_once(
             values = counted(measured[0, :, 0], mean.metric, problem.law.spectrum.k)
             if mean.kind != "plain":
                 weights = np.where(moving.exit_step < 0, weights, 0.0)
-            shares = weights * values
-            total = shares.sum()
-            carrying = 1 / np.square(shares / total).sum() / len(shares) if total > 0 else 1.0
+            total, carrying = (weights * values).sum(), 1.0
+            if total > 0:
+                shares = weights * values / total
+                if mean.is_plain_distance and not problem.start.shared:
+                    shares = (shares + _late_shares(problem, moving, weights, values)) / 2
+                carrying = 1 / np.square(shares).sum() / len(shares)
             if carrying < EVEN:
-                moving, weights = _resample(moving, weights, shares / total, rng)
+                moving, weights = _resample(moving, weights, shares, rng)
             if carrying < UNEVEN:
                 stride = max(1, steps // 2, int(LEAST_STRIDE * t))
             elif carrying > EVEN and steps == stride:
@@ -75,6 +81,14 @@ def _starts(problem: Problem, mean: Mean, trials: int, particles: int, repeat: i
     # The repeats divide the drawn starts among them, which is sound on either reading of the claim.
     repeats = repeats_for(problem, trials)
     return repeat + repeats * np.arange(trials // repeats)
+
+
+def _late_shares(problem: Problem, moving: Trials, weights: Floats, distances: Floats) -> Floats:
+    """Shares of Σ weight × Σ tan²θ. Near a right angle Δ cannot tell which particles will be the last to arrive."""
+    tangents, far = distances.copy(), np.flatnonzero(distances > FAR)
+    values = measure(problem, moving.take(far).state, [METRICS["tangents"]])[0]
+    tangents[far] = counted(values, METRICS["tangents"], problem.law.spectrum.k)
+    return np.asarray(weights * tangents / (weights @ tangents))
 
 
 def estimate(problem: Problem, mean: Mean, times: Ints, trials: int, particles: int) -> Floats:

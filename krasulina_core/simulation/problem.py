@@ -87,7 +87,12 @@ class Problem:
     def measure(self, bases: Floats, metrics: Sequence[Metric]) -> Floats:
         """A row for each metric, of its value at each of a stack of iterates; NaN for one that overflowed."""
         k, finite = self.law.spectrum.k, np.isfinite(bases).all(axis=(1, 2))
-        frames = bases[finite] if self._keeps_relative_accuracy else orthonormalise(bases[finite])
+        frames = bases[finite]
+        if not self.rule.keeps_orthonormal_rows:
+            frames = orthonormalise(frames)
+        elif not self._keeps_relative_accuracy:
+            # The rows are orthonormal but for rounding. One Newton step removes that, at a tenth of the cost of QR.
+            frames -= (frames @ frames.mT - np.eye(frames.shape[1])) @ frames / 2
         angles = Angles.of(frames, k, self._embedding[:k] if self.rotated else None)
         values = np.full((len(metrics), len(bases)), np.nan)
         if finite.any():

@@ -8,9 +8,11 @@ import pytest
 from core_oracles import assert_mean, judge, law_of, problem_of, setting_of, simulate
 from scipy import optimize
 
-from krasulina_core.data.laws import Spikes
+from krasulina_core.data.laws import LAWS, Spikes
 from krasulina_core.data.starts import GaussianStart
 from krasulina_core.schedules import Constant, InverseTime
+from krasulina_core.simulation import particles
+from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.problem import draw_starts
 from krasulina_core.theory import (
     predictions,
@@ -25,6 +27,7 @@ from krasulina_core.theory.proposition4_drift import PROPOSITION4_DRIFT, PROPOSI
 from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
 from krasulina_core.theory.theorem1_gaussian_start import THEOREM1_GAUSSIAN_START
 from krasulina_core.theory.theorem2_variance import THEOREM2_VARIANCE
+from krasulina_core.verification.paths import Mean, Moments
 
 RANK_3 = law_of([1, 0.7, 0.4, 0, 0, 0, 0, 0], 3)
 ESCAPING = setting_of(law_of([1, 0.5], 1, Spikes))
@@ -157,3 +160,59 @@ def test_each_hypothesis_can_fail(claim, setting, change, needs):
     assert claim.applies(setting)
     (unmet,) = [each.name for each in claim.assumptions(replace(setting, **change)) if not each.met]
     assert needs in unmet
+
+
+def small_run(name, seed):
+    """A problem on which the bound is nearly attained, with the claim and the steps."""
+    kind = LAWS[("signs", "sphere", "spikes")[seed % 3]]
+    rank_2 = law_of([1, 1, 0, 0, 0, 0], 2, kind)
+    small, large = Constant(0.01 / rank_2.b), Constant(1 / rank_2.b)
+    claim, law, schedule, steps, options = {
+        "small step": (THEOREM1_ANY_START, rank_2, small, 800, {}),
+        "large step": (THEOREM1_ANY_START, rank_2, large, 20, {"distance": 0.01}),
+        "drawn starts": (THEOREM1_ANY_START, rank_2, large, 40, {"start": GaussianStart(2)}),
+        "two extra rows": (THEOREM1_GAUSSIAN_START, rank_2, small, 1500, {"start": GaussianStart(4)}),
+        "noise": (
+            THEOREM2_VARIANCE,
+            law_of([1, 0.1], 1, kind),
+            InverseTime(3, 1e4),
+            20_000,
+            {"distance": 1e-6},
+        ),
+    }[name]
+    return claim, problem_of(law, schedule, seed=seed, **options), logged_times(steps, per_scale=10)
+
+
+@pytest.mark.parametrize(
+    ("name", "seeds"),
+    [("small step", 30), ("large step", 6), ("drawn starts", 6), ("two extra rows", 18), ("noise", 18)],
+)
+def test_a_bound_that_is_nearly_attained_is_not_flagged(name, seeds):
+    for seed in range(seeds):
+        claim, problem, times = small_run(name, seed)
+        finding = judge(claim, problem, simulate(problem, (16, 32, 128)[seed // 3 % 3], times))
+        assert finding.verdict == "holds", (seed, finding.note)
+
+
+@pytest.mark.parametrize("name", ["small step", "large step", "drawn starts", "two extra rows", "noise"])
+def test_a_bound_a_few_times_too_small_does_not_hold(name):
+    claim, problem, times = small_run(name, seed=0)
+    paths = simulate(problem, 128, times)
+    assert judge(claim, problem, paths, scale=0.25, judge_from=int(times[3])).verdict == "violated"
+
+
+def test_particles_given_the_drawn_starts_find_the_mean_over_just_those():
+    # On rank-1 data a step is not random, so the trials' mean is that expectation.
+    problem, t = (
+        problem_of(law_of([1] + [0] * 19, 1), Constant(0.2), start=GaussianStart(1)),
+        np.array([5, 60]),
+    )
+    repeats = particles.estimate(problem, Mean(starts="given"), t, 25, 200)
+    assert_mean(repeats, simulate(problem, 25, t).overall.mean)
+    assert Moments.of(repeats).converged.all()
+
+
+def test_particles_at_fresh_starts_find_the_mean_over_their_law():
+    # E tr(UP) = kk′/d.
+    problem = problem_of(RANK_3, Constant(0.1), start=GaussianStart(5))
+    assert_mean(particles.estimate(problem, Mean(starts="averaged"), np.array([0]), 20, 50), 3 - 3 * 5 / 8)
