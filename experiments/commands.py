@@ -19,11 +19,12 @@ from .config.suites import read_suite
 from .pipeline import execute
 from .store.files import read_json
 from .store.folder import Destination, RunFolder, refuse_single_run
-from .store.summary import ClaimRecord
+from .store.summary import ClaimRecord, Summary
 from .store.sweep_table import label, swept_values
 from .sweep import save_sweep
 from .terminal.console import say
-from .terminal.results import show_counterexample, show_overview, show_run, show_verdicts
+from .terminal.overview import show_briefly, show_conclusions, show_overview
+from .terminal.results import show_counterexample, show_run, show_verdicts
 
 FINISHED, BAD_INPUT, SURPRISE = 0, 2, 3
 MOST_NAMED = 12
@@ -35,7 +36,7 @@ class Commands:
 
     def __init__(self, arguments: argparse.Namespace, typed: Sequence[str]) -> None:
         self._arguments, self._typed = arguments, typed
-        self._destination = Destination(None)
+        self._destination, self._folder_said = Destination(None), False
 
     def carry_out(self) -> int:
         """Returns the exit status."""
@@ -82,12 +83,14 @@ class Commands:
         overrides = expand_sweep(self._arguments.overrides)
         configs = {str(n): self._compose(each) for n, each in enumerate(overrides)}
         self._destination = Destination(configs["0"].sweep_folder or configs["0"].folder)
-        claims, refusals = self._run_all(configs["0"].experiment, configs)
+        summaries, refusals = self._run_all(configs["0"].experiment, configs)
+        if len(summaries) > 1:
+            show_overview(summaries)
         values = swept_values(overrides)
-        if claims and (folder := self._destination.path):
+        if summaries and (folder := self._destination.path):
             say(save_sweep(folder, values, {int(name): why for name, why in refusals.items()}))
         names = {str(n): f"{n} ({label(each)})" if each else str(n) for n, each in enumerate(values)}
-        return _status_of_all({names[n]: each for n, each in claims.items()}, [names[n] for n in refusals])
+        return _status_of_all({names[n]: each for n, each in summaries.items()}, [names[n] for n in refusals])
 
     def _suite(self, name: str) -> int:
         for key in map(key_of, self._arguments.overrides):
@@ -106,8 +109,9 @@ class Commands:
         }
         first = next(iter(configs.values()))
         self._destination = Destination(first.folder)
-        claims, refusals = self._run_all(name, configs)
-        status = _status_of_all(claims, list(refusals))
+        summaries, refusals = self._run_all(name, configs, briefly=not first.dry_run)
+        show_conclusions(summaries)
+        status = _status_of_all(summaries, list(refusals))
         for caveat in suite.caveats:
             say(caveat, "yellow")
         if (folder := self._destination.path) and folder.is_dir() and not first.dry_run:
@@ -115,15 +119,16 @@ class Commands:
         return status
 
     def _run_all(
-        self, group: str, configs: Mapping[str, Config]
-    ) -> tuple[dict[str, list[ClaimRecord]], dict[str, str]]:
-        """By run, the verdicts and the reasons for refusal. Neither a refusal nor a bad verdict stops the rest."""
+        self, group: str, configs: Mapping[str, Config], *, briefly: bool = False
+    ) -> tuple[dict[str, Summary], dict[str, str]]:
+        """By run, the summaries and the reasons for refusal. Neither a refusal nor a bad verdict stops the rest."""
         if (folder := self._destination.path) is not None:
             configs = {name: as_begun(config, folder / name) for name, config in configs.items()}
         self._check_folders(configs)
-        claims, refusals = {}, {}
+        summaries, refusals = {}, {}
+        show = show_briefly if briefly else show_run
         for count, (name, config) in enumerate(configs.items(), 1):
-            say(f"\n[{count}/{len(configs)}] {name}: {config.command}", "bold cyan")
+            say("\n" * (not briefly) + f"[{count}/{len(configs)}] {name}: {config.command}", "bold cyan")
             try:
                 result = execute(config, partial(self._folder, group, name))
             except Halted:
@@ -133,11 +138,9 @@ class Commands:
                 refusals[name] = str(error)
                 continue
             if result is not None:
-                show_run(result)
-                claims[name] = result.typed.claims
-        if len(claims) > 1:
-            show_overview(claims)
-        return claims, refusals
+                show(result)
+                summaries[name] = result.typed
+        return summaries, refusals
 
     def _check_folders(self, configs: Mapping[str, Config]) -> None:
         """Refuse a folder that was named before the first run writes to it."""
@@ -148,10 +151,12 @@ class Commands:
                     RunFolder(folder / name, identity(config)).check()
 
     def _folder(self, group: str, name: str = "") -> Path:
-        """Said before the run, since one that is killed cannot say how to resume it."""
-        path = self._destination.resolve(group) / name
-        say(f"Folder: {path}", "dim")
-        return path
+        """Said before the first run, since one that is killed cannot say how to resume it."""
+        folder = self._destination.resolve(group)
+        if not self._folder_said:
+            say(f"Folder: {folder}", "dim")
+        self._folder_said = True
+        return folder / name
 
     def _report(self, runs: list[Path], folder: Path | None = None) -> int:
         from .report import build_report
@@ -180,11 +185,11 @@ def _status(claims: list[ClaimRecord]) -> int:
     return SURPRISE if surprises else FINISHED
 
 
-def _status_of_all(claims_by_run: Mapping[str, list[ClaimRecord]], refused: Sequence[str]) -> int:
+def _status_of_all(summaries: Mapping[str, Summary], refused: Sequence[str]) -> int:
     """Each surprise is said once, with the runs that had it."""
     surprises: dict[str, dict[str, None]] = {}
-    for run, claims in claims_by_run.items():
-        for claim in claims:
+    for run, summary in summaries.items():
+        for claim in summary.claims:
             if claim.is_surprise:
                 surprises.setdefault(_surprise(claim), {})[run] = None
     if refused:
@@ -195,7 +200,8 @@ def _status_of_all(claims_by_run: Mapping[str, list[ClaimRecord]], refused: Sequ
 
 
 def _surprise(claim: ClaimRecord) -> str:
-    return f"{claim.id} {'is a known erratum, but was not confirmed' if claim.erratum else 'is violated'}"
+    what = "is a known erratum, but was not confirmed" if claim.erratum else "is violated"
+    return f"{claim.id} {what}" + (f" for algorithm={rule}" if (rule := claim.changes.algorithm) else "")
 
 
 def _runs(names: Sequence[str]) -> str:

@@ -1,6 +1,7 @@
 """A saved run, as Python users get it."""
 
 from dataclasses import dataclass
+from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import pandas as pd
 
 from .store.saved import SavedRun, read_summary, read_trajectories
 from .store.sweep_table import numbered_runs, read_table
-from .tables import verdict_rows
+from .tables import remarks, verdict_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 class Result(SavedRun):
     """`path` is the run's folder, `summary` its summary.json and `trajectories` its trajectories.csv.
 
-    `claims` is the list of verdicts in the summary. Printed or shown in a notebook, a result is their table.
+    `claims` is the list of verdicts in the summary. Printed or shown in a notebook, a result is their table, with
+    the run's notes.
     """
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Figure":
@@ -39,17 +41,21 @@ class Result(SavedRun):
         return ax.figure.figure
 
     def _table(self) -> pd.DataFrame:
-        columns = ["id", "cases", "verdict", "evidence", "slack", "note"]
+        columns = ["id", "cases", "verdict", "evidence", "looseness", "note"]
         return pd.DataFrame(map(vars, verdict_rows(self.typed.claims)), columns=columns)
 
     def __repr__(self) -> str:
-        return (
+        table = (
             self._table().to_string(index=False) if self.claims else f"a run with no claims, in {self.path}"
         )
+        return "\n".join([table, *remarks(self.typed)])
 
     def _repr_html_(self) -> str | None:
         with pd.option_context("display.max_colwidth", None):
-            return self._table().to_html(index=False, border=0) if self.claims else None
+            table = self._table().to_html(index=False, border=0)
+        return (
+            table + "".join(f"<p>{escape(note)}</p>" for note in remarks(self.typed)) if self.claims else None
+        )
 
 
 def load(path: str | PathLike[str]) -> "Result | Sweep":

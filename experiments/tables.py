@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .store.summary import ClaimRecord, Measurement
+from .config.suites import quick_caveats
+from .looseness import looseness_cell
+from .store.summary import ClaimRecord, Measurement, Summary
 from .wording import interval, number
 
 # In a sweep over more cases than this, those with the same verdict share a row.
@@ -15,13 +17,13 @@ MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "
 
 @dataclass(frozen=True)
 class Row:
-    """`note` and `slack` are those of the case in which the bound comes closest."""
+    """`note` is that of the case in which the bound comes closest."""
 
     id: str
     cases: str
     verdict: str
     evidence: str
-    slack: str
+    looseness: str
     note: str
     erratum: bool
 
@@ -40,11 +42,19 @@ def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
 def _row(group: Sequence[ClaimRecord]) -> Row:
     closest = min(group, key=lambda claim: claim.closeness)
     cases, note = closest.case, closest.note
+    # Version 0.1 did not say this in the note.
+    if (changes := closest.changes.describe()) not in note:
+        note = f"for {changes}: {note}"
     if len(group) > 1:
         cases, note = f"{group[0].case} … {group[-1].case} ({len(group)})", f"{cases}: {note}"
     return Row(
-        closest.id, cases, closest.verdict, closest.evidence, number(closest.slack), note, closest.erratum
+        closest.id, cases, closest.verdict, closest.evidence, looseness_cell(group), note, closest.erratum
     )
+
+
+def remarks(summary: Summary) -> list[str]:
+    """What goes with a run's verdicts wherever they are shown: its notes, and what a quick run cannot show."""
+    return [*summary.notes, *quick_caveats(summary.command)]
 
 
 def measurement_row(entry: Measurement) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from krasulina_experiments.escaping import latex
 from krasulina_experiments.report import build_report
 from krasulina_experiments.report.mathematics import typeset
 
+PAPER = "https://arxiv.org/abs/1904.01750"
 AWKWARD = r"<script>alert(1)</script> a|b $x$ 5% a_b_ *c* \input{x} &lt; [l](u) `q` {{7}} #~^ Δᵗ ≤ t₀ é 数"
 CHROMIUM = shlex.split(
     "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -34,7 +35,7 @@ onload = () => {
   const seen = {
     images: [...page.images].map(image => image.naturalWidth),
     scripts: page.scripts.length,
-    tableEnd: box("#verdicts").bottom,
+    firstFigure: box("#opening img").top,
     stacked: box("mfrac > :first-child").bottom <= box("mfrac > :last-child").top,
     text: page.body.innerText,
   };
@@ -114,7 +115,7 @@ def test_the_page_has_each_claim_and_is_self_contained(real, report):
     assert f"{real.summary['cases']['main']['constants']['b']:.4g} < ∞" in page.text
     assert real.summary["command"] in page.text
     assert [source[:22] for source in page.values("src")] == ["data:image/png;base64,"]
-    assert set(page.values("href")) <= {f"#{name}" for name in page.values("id")}
+    assert set(page.values("href")) - {f"#{name}" for name in page.values("id")} == {PAPER}
     assert "troubles" not in page.values("id")
 
 
@@ -124,7 +125,7 @@ def test_a_claim_has_one_row_with_its_worst_verdict(copy, report, tmp_path):
     ):
         copy(f"sweep/{n}", [{"verdict": verdict, "slack": slack, "evidence": "certified"}])
     (row,) = report(tmp_path / "sweep").verdicts
-    assert row[1:] == ["violated", "certified", "0.25", "2 violated, 1 holds, 1 vacuous"]
+    assert row[1:] == ["violated", "certified", "0.25× at its closest", "2 violated, 1 holds, 1 vacuous"]
 
 
 @pytest.mark.parametrize(("verdict", "evidence"), [("holds", "empirical"), ("violated", "certified")])
@@ -301,5 +302,5 @@ def test_the_page_in_chromium(real, copy, report, tmp_path):
     assert seen["scripts"] == 0
     assert AWKWARD in seen["text"]
     assert seen["stacked"]
-    assert seen["tableEnd"] < 1000
+    assert seen["firstFigure"] < 800
     assert seen["overflow"] <= 0

@@ -7,14 +7,16 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import escaping
+from ..conclusions import gather, sections
+from ..looseness import KEY
 from ..store.files import write_text
 from ..store.folder import Destination
 from ..tables import MEASUREMENT_HEADERS
-from .claims import gather, sections, sides
 from .figures import place_figures
 from .folders import PAGE, find_runs
 from .mathematics import typeset
-from .runs import read_run
+from .opening import headlines, opening
+from .runs import read_run, sides
 from .sweeps import find_sweeps
 
 
@@ -26,17 +28,21 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
     """
     found = [read_run(path, name) for path, name in find_runs(runs).items()]
     found.sort(key=lambda run: run.finished)
-    table = sections(gather(found))
-    claims = [claim for section in table.values() for claim in section]
-    readable = [run for run in found if run.readable]
+    claims = gather({run.name: run.summary for run in found if run.summary})
+    readable = {run.name: run for run in found if run.readable}
+    leading = [readable[each.run] for each in headlines(claims)]
     content = {
-        "table": table,
+        "opening": opening(claims),
+        "headlines": leading,
+        "table": sections(claims),
         "claims": claims,
-        "runs": readable,
+        "runs": list(readable.values()),
+        "named": readable,
         "sweeps": find_sweeps(found),
         "troubled": [run for run in found if run.troubles],
         "caveats": list(dict.fromkeys(caveat for run in found for caveat in run.caveats)),
-        "figures": place_figures(claims, readable),
+        "figures": place_figures(leading, claims, readable),
+        "looseness_key": KEY,
         "measurement_headers": MEASUREMENT_HEADERS,
         "typeset": typeset,
         "sides": sides,

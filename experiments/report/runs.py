@@ -12,10 +12,11 @@ from ..runners import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
 from ..store.saved import read_summary, read_trajectories
-from ..store.summary import CaseRecord, ClaimRecord, Summary
+from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
 from ..tables import measurement_row
 from ..wording import number
 
+RELATIONS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 PNG_START, PNG_END = b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"
 
 
@@ -31,7 +32,7 @@ class Run:
     command: str = ""
     finished: str = ""
     provenance: str = ""
-    entries: list[ClaimRecord] = field(default_factory=list)
+    summary: Summary | None = None
     cases: dict[str, str] = field(default_factory=dict)
     measurements: list[tuple[str, ...]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -95,7 +96,7 @@ def _from_summary(path: Path, name: str, summary: Summary) -> Run:
         command=summary.command,
         finished=summary.finished,
         provenance=_provenance(summary),
-        entries=[_explained(claim, path) for claim in summary.claims],
+        summary=summary.model_copy(update={"claims": [_explained(claim, path) for claim in summary.claims]}),
         cases={case: _describe(record) for case, record in summary.cases.items()},
         measurements=[measurement_row(entry) for entry in summary.measurements],
         notes=summary.notes,
@@ -122,6 +123,12 @@ def _explained(claim: ClaimRecord, folder: Path) -> ClaimRecord:
 def _describe(case: CaseRecord) -> str:
     steps = f" of {number(case.steps)} steps" if case.steps else ""
     return f"{case.data}; {case.setting}; {number(case.trials)} trials{steps}"
+
+
+def sides(saved: HypothesisRecord) -> str:
+    """The two sides of a hypothesis, where they are worth reading."""
+    hypothesis, relation = saved.restored, RELATIONS[saved.relation] if saved.met else "against"
+    return f"{number(hypothesis.left, 4)} {relation} {number(hypothesis.right, 4)}" * hypothesis.has_numbers
 
 
 def _provenance(summary: Summary) -> str:

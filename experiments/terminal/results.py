@@ -1,8 +1,6 @@
 """A finished run: verdicts, measurements, notes and paths."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
 from rich.text import Text
 
@@ -33,14 +31,14 @@ def show_run(run: SavedRun) -> None:
 
 def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     rows = [
-        (row.id, row.cases, verdict_text(row), row.evidence, row.slack, row.note)
+        (row.id, row.cases, verdict_text(row), row.evidence, row.looseness, row.note)
         for row in verdict_rows(claims)
     ]
-    columns = ["claim", "case", "verdict", "evidence", "slack", "why"]
+    columns = ["claim", "case", "verdict", "evidence", "looseness", "why"]
     if len({claim.case for claim in claims}) == 1:
         columns.remove("case")
         rows = [row[:1] + row[2:] for row in rows]  # type: ignore[misc]
-    show_table(columns, rows, whole=("claim", "verdict", "evidence", "slack"))
+    show_table(columns, rows, whole=("claim", "verdict", "evidence", "looseness"))
 
 
 def show_counterexample(claim: ClaimRecord) -> None:
@@ -59,19 +57,3 @@ def show_counterexample(claim: ClaimRecord) -> None:
 def verdict_text(row: Row) -> Text:
     known = row.erratum and row.verdict == "violated"
     return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))
-
-
-def show_overview(claims_by_run: Mapping[str, Sequence[ClaimRecord]]) -> None:
-    """Each claim once, with the number of cases that gave each verdict."""
-    tallies: dict[str, Counter[str]] = {}
-    for claim in chain.from_iterable(claims_by_run.values()):
-        tallies.setdefault(claim.id, Counter())[claim.verdict] += 1
-    say(f"\nAll {len(claims_by_run)} runs", "bold cyan")
-    rows = [
-        (
-            claim,
-            Text(", ").join(Text(f"{name} ({n})", STYLES.get(name, "")) for name, n in sorted(tally.items())),
-        )
-        for claim, tally in tallies.items()
-    ]
-    show_table(("claim", "verdict (cases)"), rows)

@@ -14,6 +14,7 @@ from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from .claims import AS_STATED, Changes, Finding, RunClaim
 from .limits import ALPHA, certifies_mean, mean_lower_limit, refutes_mean, trials_to_refute
 from .paths import FEW_TRIALS, RELATIVE_ROUNDING, Mean, Moments, Paths, Starts
+from .rates import slope
 from .setting import Setting, basin_radius
 
 # A measured mean may lie over a true bound by chance, but no more than this factor is put down to chance.
@@ -90,6 +91,8 @@ class _Comparison:
 
     def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, changes: Changes) -> None:
         self.claim, self.t, self.ceiling = claim, paths.t, claim.ceiling(setting)
+        self.exponential = setting.spectrum.rank <= setting.spectrum.k and not math.isnan(setting.eta)
+        self.escapes = paths.escapes
         self.bound = claim.limits(setting, paths.t, changes.scale)["bound"]
         if np.isnan(self.bound).any():
             raise ArithmeticError(f"the bound of {claim.id} is NaN, though its hypotheses are met")
@@ -143,7 +146,8 @@ class _Comparison:
 
     def verdict(self, finding: Callable[..., Finding]) -> Finding:
         t, mean, curves = self.t, self._chosen(lambda each: each.mean), {"bound": self.bound}
-        if self.claim.measured_in is not DISTANCE or self.claim.indicator or self.particles:
+        with_escaped = self.escapes and not self.claim.conditional
+        if self.claim.measured_in is not DISTANCE or self.claim.indicator or self.particles or with_escaped:
             low, high = self._chosen(lambda each: each.band)
             curves |= {"measured": mean, "low": low, "high": high}
         finding = partial(finding, curves=curves)
@@ -160,7 +164,9 @@ class _Comparison:
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             ratios = self.bound[compared] / mean[compared]
         if compared.any():
-            finding = partial(finding, slack=float(ratios.min()), numbers=self._numbers(compared, ratios))
+            finding = partial(
+                finding, slack=float(ratios.min()), numbers=self._numbers(compared, ratios, mean)
+            )
 
         if refutation := self.refutation():
             return finding("violated", "certified", refutation)
@@ -175,17 +181,31 @@ class _Comparison:
         informative = self.t[self.certified & (self.bound < self.ceiling)]
         return int(informative[-1]) if len(informative) else None
 
-    def _numbers(self, compared: Mask, ratios: Floats) -> dict[str, Any]:
+    def _numbers(self, compared: Mask, ratios: Floats, mean: Floats) -> dict[str, Any]:
         t, by_particles = self.t[compared], self.t[compared & self.by_particles]
         return {
             "least_ratio": float(ratios.min()),
             "least_ratio_at": int(t[ratios.argmin()]),
             "last_ratio": float(ratios[-1]),
+            "rate_ratio": self._rate_ratio(compared, mean),
             "judged_from": int(t[0]),
             "judged_until": int(t[-1]),
             "certified_until": self._certified_until,
             **({"particles_from": int(by_particles[0])} if len(by_particles) else {}),
         }
+
+    def _rate_ratio(self, compared: Mask, mean: Floats) -> float | None:
+        """How many times as fast as the bound the mean falls, in the second half of the steps that show it.
+
+        Where both fall exponentially this does not depend on the length of the run, as their ratio does.
+        """
+        shown = compared & (mean > self.floor) & (self.bound > 0) & np.isfinite(self.bound)
+        window = shown & (2 * self.t >= self.t[shown].max(initial=0))
+        if not self.exponential or window.sum() < 2 or self.bound[window][-1] >= self.bound[window][0]:
+            return None
+        t = self.t[window].astype(np.float64)
+        measured, promised = (float(slope(t, np.log(each[window]))) for each in (mean, self.bound))
+        return measured / promised if max(measured, promised) < 0 else None
 
     def refutation(self) -> str | None:
         for i in np.flatnonzero(self.wanted & (self.trials.count > 0)).tolist():

@@ -46,16 +46,16 @@ def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
     reliable = np.logical_and.accumulate(_reliable(paths))
     window = reliable & (2 * paths.t >= paths.t[reliable].max(initial=0))
     t = paths.t[window].astype(np.float64)
-    return _bootstrap(paths, window, lambda means: -_slope(t, np.log(means)), rng)
+    return _bootstrap(paths, window, lambda means: -slope(t, np.log(means)), rng)
 
 
 def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator) -> tuple[Fit, Fit] | None:
     """The slope of ln(mean) in ln(t + t₀), and the average of (t + t₀)·mean, from step `settled` on."""
     window = (paths.t >= settled) & _reliable(paths)
     shifted = paths.t[window] + t0
-    slope = _bootstrap(paths, window, lambda means: _slope(np.log(shifted), np.log(means)), rng)
+    exponent = _bootstrap(paths, window, lambda means: slope(np.log(shifted), np.log(means)), rng)
     level = _bootstrap(paths, window, lambda means: (means * shifted).mean(axis=-1), rng)
-    return (slope, level) if slope and level else None
+    return (exponent, level) if exponent and level else None
 
 
 def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
@@ -79,7 +79,7 @@ def _reliable(paths: Paths) -> Mask:
     return (paths.overall.mean > paths.floor) & ~paths.overall.carried_by_few
 
 
-def _slope(x: Floats, y: Floats) -> Floats:
+def slope(x: Floats, y: Floats) -> Floats:
     centred = x - x.mean()
     return np.asarray(y @ centred / (centred @ centred))
 
