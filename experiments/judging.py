@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from krasulina_core.arrays import Floats, Ints
+from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
 from krasulina_core.metrics import DISTANCE
+from krasulina_core.search.margins import judge_exactly
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.problem import Problem, draw_starts
 from krasulina_core.theory import predictions, theorem2
@@ -33,9 +35,13 @@ PYTHON_SLOWDOWN = 4
 FEWEST_PARTICLES, MOST_PARTICLES = 64, 1024
 
 
-def run_case(config: Config, case: Case, engine: Engine) -> CaseResult:
-    paths = _with_particles(case, engine.simulate(case), engine)
+def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool = True) -> CaseResult:
+    paths = engine.simulate(case)
+    if with_particles:
+        paths = _with_particles(case, paths, engine)
     findings = [claim.judge(case.setting, paths, case.changes) for claim in case.claims]
+    if config.exact:
+        findings = [judge_exactly(each, case.problem, case.setting, case.steps) for each in findings]
     record = describe(case)
     record.escape = frequency(paths.escapes, paths.trials)
     record.overflowed, record.rounding_floor = paths.overflowed, paths.floor
@@ -80,7 +86,7 @@ def describe(case: Case) -> CaseRecord:
     setting, spectrum, law = case.setting, case.setting.spectrum, case.problem.law
     noise = math.nan if math.isnan(setting.c) else theorem2.noise_constant(setting, setting.c)
     constants = {"b": setting.b, "eta": setting.eta, "c": setting.c, "t0": setting.t0, "B": noise}
-    name = next((name for name, kind in LAWS.items() if type(law) is kind), "own")
+    name = next((name for name, kind in {**LAWS, "atoms": Atoms}.items() if type(law) is kind), "own")
     return CaseRecord.described(
         algorithm=setting.algorithm,
         law="rows" if isinstance(law, DataSet) else name,

@@ -11,6 +11,7 @@ from krasulina_core.data.laws import Law
 from krasulina_core.metrics import DISTANCE, METRICS
 from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import logged_times
+from krasulina_core.simulation.enumeration import require_enumerable
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN, GIVING_WAY
@@ -66,6 +67,11 @@ def plan_case(
     changed = config.bound_scale != 1 or (config.judge_any_algorithm and algorithm not in ALGORITHM_1)
     left_out = GIVING_WAY if changed else {claim.id for claim in own}
     claims = [claim for claim in claims if claim.id not in left_out]
+    if config.judge:
+        own_ids = [claim.id for claim in own]
+        named = dict.fromkeys(choice("judge", each, [*own_ids, *BUILT_IN]) for each in config.judge)
+        claims = [BUILT_IN[name] for name in named if name not in own_ids]
+        own = [claim for claim in own if claim.id in named]
 
     # The length of a run does not depend on its rule, so that runs of different rules can be compared.
     under_any_rule = [replace(claim, algorithms=()) for claim in claims]
@@ -81,6 +87,8 @@ def plan_case(
         name, problem, setting, config.trials, steps, judged, changes, metrics, _probe(config, problem)
     )
     _try_formulas(case, own)
+    if config.exact:
+        require_enumerable(problem, steps)
     return case
 
 

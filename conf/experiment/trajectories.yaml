@@ -3,3 +3,5 @@ defaults:
   - override /schedule: constant
 
 experiment: trajectories
+judge: null
+exact: false

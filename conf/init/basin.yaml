@@ -1,3 +1,4 @@
 kind: basin
 distance: null
 rows: null
+shares: null

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from .keys import AnyNumberOf, Count, Keys, Positive, Share, Text, Whole
+from .keys import AnyNumberOf, Count, Keys, Positive, Several, Share, Text, Whole
 from .overrides import key_of
 
 # They say where and whether a run is made, and change none of its numbers.
@@ -42,6 +42,9 @@ class Config(Keys):
     bound_scale: Positive
     judge_from: Annotated[Whole, Field(le=2**53)]
     judge_any_algorithm: bool
+    # Only experiment=trajectories has these two.
+    judge: Several[Text] | None = None
+    exact: bool = False
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     cluster: Text | None
     dry_run: bool

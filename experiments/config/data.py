@@ -8,13 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from krasulina_core.arrays import Floats
+from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS, Law
 from krasulina_core.data.sampler import SampledLaw, Sampler
 from krasulina_core.data.spectrum import RANK_TOLERANCE, Spectrum, flat_tail
-from krasulina_core.data.starts import BasinStart, GaussianStart, Start
+from krasulina_core.data.starts import BasinStart, GaussianStart, Start, TiltedStart
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
+from krasulina_core.verification.claims import ROUNDING
 from krasulina_core.verification.setting import start_radius
 
 from ..datafiles import FileOptions, read_rows
@@ -26,6 +28,8 @@ SYNTHETIC_KINDS = ("rank_k", "full_rank", "spectrum")
 MAX_RANK = 10**7
 # The paper's constants hold b³ and c², which must fit in a float.
 SMALLEST, LARGEST = 1e-50, 1e50
+# A draw is compared with every atom's weight, and resolves 1e-16.
+MOST_ATOMS, LEAST_WEIGHT = 256, 1e-12
 
 
 class DataKeys(Keys):
@@ -41,6 +45,14 @@ class ShapedKeys(DataKeys):
 
 class ListedKeys(DataKeys):
     eigenvalues: Several[NonNegative]
+    d: Count | None = None
+
+
+class AtomKeys(DataKeys):
+    atoms: Several[Several[Annotated[float, Field(ge=-LARGEST, le=LARGEST)]]]
+    weights: Several[Annotated[Positive, Field(le=LARGEST)]] | None
+    eigenvalues: Several[Positive] | None
+    d: Count | None
 
 
 class RowKeys(DataKeys):
@@ -54,15 +66,20 @@ class FileKeys(Keys):
 class InitKeys(Keys):
     rows: Count
     distance: NonNegative | None = None
+    shares: Several[Annotated[NonNegative, Field(le=LARGEST)]] | None = None
 
 
 def build_law(config: Config, d: int | None = None) -> Law:
     """`d` takes the place of `data.d`; a spectrum that is given in full is padded with zeros."""
     if plugins.is_plugin(config, "data"):
         law: Law = _users_law(config, config.group("data", DataKeys).k)
-    elif (kind := kind_of(config.tree, "data", (*SYNTHETIC_KINDS, "file", "digits"))) in SYNTHETIC_KINDS:
+    elif (
+        kind := kind_of(config.tree, "data", (*SYNTHETIC_KINDS, "atoms", "file", "digits"))
+    ) in SYNTHETIC_KINDS:
         spectrum = _listed(config) if kind == "spectrum" else _shaped(config, d)
         law = LAWS[choice("data.law", config.tree["data"].get("law"), LAWS)](spectrum)
+    elif kind == "atoms":
+        law = _atoms(config.group("data", AtomKeys))
     else:
         keys = config.group("data", RowKeys)
         law = DataSet.of(_digits() if kind == "digits" else _file(config), keys.k, centre=keys.centre)
@@ -95,7 +112,18 @@ def build_start(config: Config, spectrum: Spectrum) -> Start:
         raise InputError(
             f"init.distance={distance:g} is above min(k, d − init.rows) = {farthest}, the largest there is"
         )
-    return BasinStart(keys.rows, distance)
+    if keys.shares is None:
+        return BasinStart(keys.rows, distance)
+
+    if len(keys.shares) != k or not 0 < np.count_nonzero(keys.shares) <= farthest:
+        raise InputError(
+            f"init.shares must have data.k={k} entries, of which at least one and at most "
+            f"min(k, d − init.rows) = {farthest} are positive"
+        )
+    start = TiltedStart(keys.rows, distance, tuple(keys.shares))
+    if (largest := start.squared_sines.max()) > 1 + ROUNDING:
+        raise InputError(f"init.distance and init.shares ask for sin²θ = {largest:g}, which is above 1")
+    return start
 
 
 def data_file(config: Config) -> Path | None:
@@ -130,7 +158,38 @@ def _listed(config: Config) -> Spectrum:
         raise InputError(
             f"data.k={spectrum.k} is above the {spectrum.rank} positive entries of data.eigenvalues"
         )
-    return spectrum
+    return _padded(spectrum, keys.d)
+
+
+def _atoms(keys: AtomKeys) -> Atoms:
+    count, columns = len(keys.atoms), len(keys.atoms[0])
+    if count > MOST_ATOMS:
+        raise InputError(f"data.atoms has {count:,} rows, and the limit is {MOST_ATOMS}. Use data=file")
+    if any(len(atom) != columns for atom in keys.atoms):
+        raise InputError("data.atoms must be a list of equally long lists, such as [[1,0],[0,2]]")
+    points, weights = np.array(keys.atoms), np.array(keys.weights or [1.0] * count)
+    if len(weights) != count:
+        raise InputError(f"data.weights must have an entry for each of the {count} atoms, or be null")
+    if weights.min() < LEAST_WEIGHT * weights.sum():
+        raise InputError(f"data.weights: each must be at least {LEAST_WEIGHT:g} of their sum")
+
+    if keys.eigenvalues is None:
+        law = Atoms.of(points, weights, keys.k)
+    elif len(keys.eigenvalues) != columns or keys.eigenvalues != sorted(keys.eigenvalues, reverse=True):
+        raise InputError(
+            f"data.eigenvalues must have one entry for each of an atom's {columns}, largest first"
+        )
+    else:
+        law = Atoms.with_spectrum(points, weights, Spectrum.of(keys.eigenvalues, keys.k))
+    if keys.k > law.spectrum.rank:
+        raise InputError(f"data.k={keys.k} is above the rank of data.atoms, which is {law.spectrum.rank}")
+    return replace(law, spectrum=_padded(law.spectrum, keys.d))
+
+
+def _padded(spectrum: Spectrum, d: int | None) -> Spectrum:
+    if d is not None and d < spectrum.d:
+        raise InputError(f"data.d={d} is under the {spectrum.d} coordinates that the data are given in")
+    return replace(spectrum, d=d or spectrum.d)
 
 
 def _file(config: Config) -> Floats:

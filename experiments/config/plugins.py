@@ -58,18 +58,26 @@ def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
     return loaded
 
 
-def load_function(config: Config, group: str, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
-    """A function of one array. The target either takes that array before the keys, or returns such a function."""
+def load_function(config: Config, group: str) -> Callable[[Mapping[str, Any]], Callable[[Floats], Any]]:
+    """From values of the group's keys to a function of one array. It needs no file, and so can go to workers."""
     what = f"{group}._target_={config.tree[group]['_target_']}"
     with users_code(what):
-        function = _find(config, group, what)
+        target = _find(config, group, what)
+    bind = partial(_bound, what, target)
+    _portable([target, bind(arguments_of(config, group))], what)
+    return bind
+
+
+def _bound(what: str, function: Any, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
+    """The target either takes the array before the keys, or returns a function of it."""
+    with users_code(what):
         if callable(function):
             first = next(iter(inspect.signature(function).parameters.values()), None)
             takes_the_array = first and first.name not in arguments and first.default is first.empty
             function = partial(function, **arguments) if takes_the_array else function(**arguments)
         if not callable(function):
             raise InputError(f"{what} must give a function of the steps, not {type(function).__name__}")
-    return _portable(function, what)  # type: ignore[no-any-return]
+    return function  # type: ignore[no-any-return]
 
 
 def _portable(loaded: Any, what: str) -> Any:

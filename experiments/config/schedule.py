@@ -1,7 +1,8 @@
 """The step sizes that the `schedule` group describes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -47,7 +48,7 @@ PRESCRIBED = {name: claim.schedule for name, claim in BUILT_IN.items() if claim.
 def build_schedule(config: Config, setting: Setting) -> Schedule:
     """`setting` has no schedule yet."""
     if plugins.is_plugin(config, "schedule"):
-        return users_schedule(config)
+        return users_schedules(config)(**plugins.arguments_of(config, "schedule"))
     kind = kind_of(config.tree, "schedule", [*SCHEDULES, *PRESCRIBED])
     if kind in SCHEDULES:
         schedule, keys = SCHEDULES[kind]
@@ -74,11 +75,13 @@ def build_schedule(config: Config, setting: Setting) -> Schedule:
     return prescribed
 
 
-def users_schedule(config: Config, changed: Mapping[str, Any] = {}) -> Formula:
-    """`changed` takes the place of some of the group's keys."""
-    name, arguments = config.options["schedule"], {**plugins.arguments_of(config, "schedule"), **changed}
-    sizes = plugins.load_function(config, "schedule", arguments)
-    schedule = Formula(name, plugins.Checked(f"the schedule {name}", sizes, _step_sizes), arguments)
+def users_schedules(config: Config) -> Callable[..., Formula]:
+    """The user's schedule, as a function of its parameters."""
+    return partial(_formula, config.options["schedule"], plugins.load_function(config, "schedule"))
+
+
+def _formula(name: str, bind: Callable[..., Callable[[Floats], Any]], /, **arguments: Any) -> Formula:
+    schedule = Formula(name, plugins.Checked(f"the schedule {name}", bind(arguments), _step_sizes), arguments)
     schedule.at(np.arange(1, 11))
     return schedule
 

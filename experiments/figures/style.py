@@ -79,11 +79,11 @@ def picture(title: str, parameters: Sequence[str], width: float, height: float) 
     lines = [line for text in parameters for line in textwrap.wrap(text, int(CHARACTERS_PER_INCH * width))]
     # The empty lines keep room for the parameters.
     heading = figure.suptitle(title + "\n" * len(lines), x=0.01, ha="left", fontsize=12, fontweight="bold")
-    figure.add_artist(_under(heading, "\n".join(lines)))
+    figure.add_artist(under(heading, "\n".join(lines)))
     return figure
 
 
-def _under(heading: Text, text: str) -> Annotation:
+def under(heading: Text, text: str) -> Annotation:
     return Annotation(
         text, (0, 0), xycoords=heading, va="bottom", fontsize=9, color="#333333", in_layout=False
     )

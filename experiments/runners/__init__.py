@@ -14,6 +14,7 @@ QUESTIONS = {
     "dimension": "Is the rate on rank-k data the same at every d?",
     "escape": "How does the chance of leaving the basin depend on the step size or on t₀?",
     "audit": "Which statements of the appendix are true, and how tight?",
+    "search": "Is there a problem that meets a claim's hypotheses and breaks it?",
     "noise": "What happens between low rank and full rank? The paper's synthetic figure.",
     "compare": "How do other algorithms do on the same samples?",
 }

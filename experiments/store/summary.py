@@ -32,6 +32,7 @@ LAWS_IN_WORDS = {
     "sphere": "Data on an ellipsoid",
     "spikes": "Data on the axes",
     "gaussian": "Gaussian data",
+    "atoms": "Data on a few weighted atoms",
     "own": "Data from your law",
 }
 # The `quantity` of version 0.1's measurements, which had only their names.

@@ -52,9 +52,7 @@ class DataSet(Law):
 
     @property
     def table(self) -> Floats:
-        # The kernels read a table's first three rows, whatever its encoding.
-        missing = encodings.HIGH + 1 - len(self.rows)
-        return np.pad(self.rows, ((0, missing), (0, 0))) if missing > 0 else self.rows
+        return encodings.table_of_rows(self.rows)
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return rng.integers(len(self.rows), size=(steps, 1)).astype(np.float64)

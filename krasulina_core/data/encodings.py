@@ -21,6 +21,12 @@ STEPS_PER_SIGN_ROW = 64
 _, scalar = vectors_of(1)
 
 
+def table_of_rows(rows: Floats) -> Floats:
+    """The table for ROWS. The kernels read a table's first three rows, whatever its encoding."""
+    missing = HIGH + 1 - len(rows)
+    return np.pad(rows, ((0, missing), (0, 0))) if missing > 0 else rows
+
+
 @inlined
 def row_of(encoding: int, step: int) -> int:
     return step // STEPS_PER_SIGN_ROW if encoding == SIGNS else step

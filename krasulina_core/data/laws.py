@@ -51,6 +51,15 @@ class Law(ABC):
     def fourth_moments(self) -> Floats | None:
         """M[i, j] = E xᵢ²xⱼ², for i < k and j < rank; None if unknown."""
 
+    @property
+    def atom_count(self) -> float:
+        """The values that x can take, with x and −x as one. It is infinite for a law that gives no `atoms`."""
+        return math.inf
+
+    def atoms(self) -> tuple[Floats, Floats]:
+        """Those values as rows, and their probabilities. Either sign is as likely."""
+        raise NotImplementedError
+
     @cached_property
     def table(self) -> Floats:
         return np.tile(np.sqrt(self.spectrum.eigenvalues), (encodings.HIGH + 1, 1))
@@ -103,6 +112,15 @@ class Signs(Law):
 
     def fourth_moments(self) -> Floats:
         return self._products(diagonal=1)
+
+    @property
+    def atom_count(self) -> float:
+        return 2.0 ** (self.spectrum.rank - 1) if self.spectrum.rank < 1000 else math.inf
+
+    def atoms(self) -> tuple[Floats, Floats]:
+        count = int(self.atom_count)
+        bits = np.arange(count)[:, None] >> np.arange(self.spectrum.rank) & 1
+        return (1 - 2 * bits) * self.table[encodings.SIZE], np.full(count, 1 / count)
 
 
 class Gaussian(Law):
@@ -172,6 +190,13 @@ class Spikes(Law):
 
     def fourth_moments(self) -> Floats:
         return self.b * self.spectrum.eigenvalues * np.eye(self.spectrum.k, self.spectrum.rank)
+
+    @property
+    def atom_count(self) -> int:
+        return self.spectrum.rank
+
+    def atoms(self) -> tuple[Floats, Floats]:
+        return math.sqrt(self.b) * np.eye(self.spectrum.rank), self.spectrum.eigenvalues / self.b
 
 
 LAWS: dict[str, type[Signs | Sphere | Spikes | Gaussian]] = {

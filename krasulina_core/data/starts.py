@@ -39,6 +39,12 @@ class GaussianStart:
     def draw(self, rng: np.random.Generator, spectrum: Spectrum) -> Floats:
         return orthonormalise(_gaussian(rng, self.rows, spectrum.rank, spectrum))
 
+    def draw_many(self, rng: np.random.Generator, spectrum: Spectrum, count: int) -> Floats:
+        """From one generator, which is far quicker than from one for each trial."""
+        null_space = compressed_gaussian(rng, self.rows, spectrum.d - spectrum.rank, count)
+        in_range = rng.standard_normal((count, self.rows, spectrum.rank))
+        return orthonormalise(np.concatenate([in_range, null_space], axis=2))
+
 
 @dataclass(frozen=True)
 class BasinStart:
@@ -64,7 +70,34 @@ class BasinStart:
         return frame
 
 
-Start = BasinStart | GaussianStart
+@dataclass(frozen=True)
+class TiltedStart:
+    """One start for all trials, with nothing random: eigenvector i is tilted until sin²θᵢ is its share of `distance`.
+
+    The weakest of the tilted ones leans towards eigenvector k + 1, the next towards k + 2, and so on. Any further
+    rows are the eigenvectors after those. The shares need not sum to 1.
+    """
+
+    rows: int
+    distance: float
+    shares: tuple[float, ...]
+    shared: ClassVar[bool] = True
+
+    @property
+    def squared_sines(self) -> Floats:
+        return np.array([self.distance * (share / sum(self.shares)) for share in self.shares])
+
+    def draw(self, rng: np.random.Generator, spectrum: Spectrum) -> Floats:
+        k, tilted = spectrum.k, np.flatnonzero(self.shares)[::-1]
+        frame = np.zeros((self.rows, min(spectrum.d, spectrum.rank + self.rows)))
+        squares, extra = np.minimum(self.squared_sines, 1), np.arange(k, self.rows)
+        frame[:k, :k] = np.diag(np.sqrt(1 - squares))
+        frame[tilted, k + np.arange(len(tilted))] = np.sqrt(squares[tilted])
+        frame[extra, extra + len(tilted)] = 1
+        return frame
+
+
+Start = BasinStart | TiltedStart | GaussianStart
 
 
 def overlap_draws(rng: np.random.Generator, d: int, k: int, rows: int, count: int) -> Floats:

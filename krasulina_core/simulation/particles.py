@@ -6,6 +6,7 @@ weight is divided by its expected number of copies. That leaves the estimate unb
 the paths that carry it.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -42,9 +43,19 @@ def estimate_once(
     own = _starts(problem, mean, trials, particles, repeat)
     copies = np.tile(np.arange(len(own)), -(-particles // len(own)))
     moving = replace(begin(problem, own).take(copies), ids=np.arange(len(copies)))
-    weights, estimates = np.full(len(copies), 1 / len(copies)), []
+    wanted = set(times.tolist())
+    stops = follow(problem, mean, moving, times, rng)
+    return np.array([(weights * values).sum() for t, _, weights, values in stops if t in wanted])
 
-    t, stride = 0, 1
+
+def follow(
+    problem: Problem, mean: Mean, moving: Trials, times: Ints, rng: np.random.Generator
+) -> Iterator[tuple[int, Trials, Floats, Floats]]:
+    """The step, the particles, their weights and their values: at each of `times`, and wherever it stops between.
+
+    A copy keeps the id of the particle that it descends from.
+    """
+    weights, t, stride = np.full(len(moving.ids), 1 / len(moving.ids)), 0, 1
     for time in times.tolist():
         while True:
             steps = min(stride, time - t)
@@ -52,6 +63,7 @@ def estimate_once(
             values = counted(measured[0, :, 0], mean.metric, problem.law.spectrum.k)
             if mean.kind != "plain":
                 weights = np.where(moving.exit_step < 0, weights, 0.0)
+            yield t, moving, weights, values
             total, carrying = (weights * values).sum(), 1.0
             if total > 0:
                 shares = weights * values / total
@@ -66,8 +78,6 @@ def estimate_once(
                 stride *= 2
             if t == time:
                 break
-        estimates.append(total)
-    return np.array(estimates)
 
 
 def _starts(problem: Problem, mean: Mean, trials: int, particles: int, repeat: int) -> Ints:

@@ -101,8 +101,12 @@ class Problem:
 
     def setting(self, delta: float, trials: int, algorithm: str = ALGORITHM_1[0]) -> Setting:
         """What a claim is told about a run of so many trials. It draws their starts."""
+        ids = np.arange(1 if self.start.shared else trials)
+        return self.setting_at(draw_starts(self.law, self.start, self.streams, ids), delta, algorithm)
+
+    def setting_at(self, frames: Floats, delta: float, algorithm: str) -> Setting:
+        """The same, for starts that have been drawn."""
         law, start = self.law, self.start
-        frames = draw_starts(law, start, self.streams, np.arange(1 if start.shared else trials))
         starts = Angles.of(frames, law.spectrum.k)
         # The distance that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
         distances = starts.distance if start.distance is None else np.array([start.distance])

@@ -1,0 +1,2 @@
+_target_: conjectures.named
+name: null

@@ -1,0 +1,5 @@
+# @package _global_
+experiment: search
+search:
+  claims: null
+  problems: null
