@@ -24,6 +24,7 @@ from krasulina_core.verification.setting import ALGORITHM_1
 
 from ..config import plugins
 from ..config.algorithm import build_rule, rule_name
+from ..config.checked_rule import CheckedCompiledRule
 from ..config.claims import users_bounds
 from ..config.compose import compose
 from ..config.config import Config
@@ -47,6 +48,7 @@ CLAIM_SECONDS, PROBLEM_SECONDS = 18, 0.012
 OVERHEAD_SECONDS = 0.01
 # A slow rule gets fewer problems, so that each still has so many steps of single trials.
 FEWEST_STEPS = 1200
+COMPILED_SPEEDUP = 25
 # A run that confirms a failure may take so long, and log so many values.
 RUN_SECONDS, MOST_LOGGED = 3, 2**23
 FEWEST_TRIALS, TRIALS = 64, (1024, 8192, 65536)
@@ -113,6 +115,9 @@ class Search(Experiment):
 
 
 def _step_seconds(problem: Problem) -> float:
+    """The cost model takes any rule of a user's for one in Python. Other runs time it, which a search must not."""
+    if isinstance(problem.rule, CheckedCompiledRule):
+        return cost.step_seconds(problem) / COMPILED_SPEEDUP
     return cost.step_seconds(problem) * (PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1)
 
 

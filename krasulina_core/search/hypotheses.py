@@ -15,7 +15,7 @@ from .candidates import Candidate
 from .space import Dial, Space, retuned
 
 # The problems that may be looked at on the way to one that meets the hypotheses.
-MOST_LOOKS = 40
+MOST_LOOKS = 60
 SECANT_STEPS, LARGEST_TURN = 12, 30
 # How far inside a strict inequality its edge is taken to be.
 STRICT_MARGIN = 1e-3
@@ -97,7 +97,11 @@ class Solver:
                 is_met and len(moved.unmet) <= len(unmet)
             )
             self._learn(target, name, standing, moved, helped=better and is_met)
-            standing = moved if better else standing
+            # When stuck, so is any jump that does no harm: λ₁ = 3λₖ has no solution until k is over 1.
+            stuck = name not in dials and self.looks > last - MOST_LOOKS / 2
+            standing = (
+                moved if better or (stuck and moved.shortfall <= standing.shortfall + 1e-9) else standing
+            )
         return standing
 
     def press(self, standing: Standing) -> Standing:
@@ -133,7 +137,7 @@ class Solver:
 
         def odds(move: str) -> float:
             # Most hypotheses are best met by the step sizes, which leaves the data as they were drawn.
-            hope = 0.6 if move.startswith("schedule") else 0.2
+            hope = 0.6 if move.startswith("schedule") else 0.15 if move in self._space.jumps else 0.3
             bearing = (changed[move] + 0.3) / (self._made[move] + 0.5) if target.has_numbers else 1
             return (bearing * (helped[move] + hope) / (tried[move] + 1)) ** 2
 

@@ -1,6 +1,7 @@
 """From a problem on which a claim fails to a simple one: few dimensions, few atoms, round numbers."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -132,6 +133,15 @@ def _round_atoms(c: Candidate) -> Iterator[Candidate]:
             return
 
 
+def _merge_atoms(c: Candidate) -> Iterator[Candidate]:
+    """Rounding may have made some of them equal, up to their signs."""
+    weights: dict[tuple[float, ...], float] = defaultdict(float)
+    for atom, weight in zip(c.atoms, c.weights, strict=True):
+        weights[max(atom, numbers(0.0 - np.array(atom)))] += weight
+    if weights:
+        yield with_atoms(c, list(weights), list(weights.values()))
+
+
 def _round_shares(c: Candidate) -> Iterator[Candidate]:
     for digits in (1, 2) if c.shares else ():
         yield c.but(shares=numbers(np.round(np.array(c.shares) / max(c.shares), digits)))
@@ -143,7 +153,14 @@ def _round_distance(c: Candidate) -> Iterator[Candidate]:
         yield from (c.but(distance=each) for each in [*usual, *_neighbours(c.distance)])
 
 
-DATA_ROUNDINGS = (_round_eigenvalues, _round_weights, _round_atoms, _round_shares, _round_distance)
+DATA_ROUNDINGS = (
+    _round_eigenvalues,
+    _round_atoms,
+    _merge_atoms,
+    _round_weights,
+    _round_shares,
+    _round_distance,
+)
 
 
 def _roundings(candidate: Candidate) -> Iterator[Callable[[Candidate], Iterator[Candidate]]]:
