@@ -193,7 +193,7 @@ FALSE: list[MeanBound | TailBound] = [
         id="rare_paths",
         title="the rate of a typical path in place of that of the mean, behind a factor of 1e8",
         hypotheses=lambda s: [*rank_k(1)(s), Hypothesis("b = tr Σ", s.b, "==", s.spectrum.trace)],
-        bound=lambda s, t: 1e8 * tangents(s) * falling(s.eta * s.spectrum.lambda_k, 1.7 * t),
+        bound=lambda s, t: 1e8 * tangents(s) * np.exp(-1.7 * t * s.eta * s.spectrum.lambda_k),
     ),
 ]
 

@@ -30,7 +30,7 @@ def excess(hypothesis: Hypothesis) -> float:
 
 
 def _same(before: float, after: float) -> bool:
-    return math.isclose(before, after) or (math.isnan(before) and math.isnan(after))
+    return math.isclose(before, after, abs_tol=1e-9) or (math.isnan(before) and math.isnan(after))
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Solver:
             better = moved.shortfall < standing.shortfall - 1e-9 or (
                 is_met and len(moved.unmet) <= len(unmet)
             )
-            self._learn(target, name, standing, moved, helped=better and is_met)
+            self._learn(target, name, standing, moved, helped=is_met and len(moved.unmet) < len(unmet))
             # When stuck, so is any jump that does no harm: λ₁ = 3λₖ has no solution until k is over 1.
             stuck = name not in dials and self.looks > last - MOST_LOOKS / 2
             standing = (
@@ -124,11 +124,8 @@ class Solver:
         self._made[move] += 1
         self._tried[target.name][move] += 1
         self._helped[target.name][move] += helped
-        sides = {each.name: (each.left, each.right) for each in before.hypotheses}
         for each in after.hypotheses:
-            self._changed[each.name][move] += not all(
-                map(_same, sides.get(each.name, ()), (each.left, each.right))
-            )
+            self._changed[each.name][move] += not _same(before.excess_of(each.name), excess(each))
 
     def _choose(self, target: Hypothesis, moves: list[str]) -> str:
         tried, helped, changed = (

@@ -136,7 +136,8 @@ class Space:
             )
             moved = dials[name](candidate, by * rng.normal())
         elif kind == "jump":
-            moved = self.pick(list(self.jumps.values()))(candidate)
+            odds = [2 if name in ("law", "start", "schedule") else 1 for name in self.jumps]
+            moved = self.pick(list(self.jumps.values()), odds)(candidate)
         else:
             moved = self._shaken(candidate, by / 2)
         moved = self.tidy(moved)
@@ -215,7 +216,11 @@ class Space:
         if rng.random() < 0.12:
             return c.but(shares=())
         shares = self.pick((np.ones(c.k), axes[-1], axes[0], rng.random(c.k) ** 2), (3, 3, 2, 1))
-        return with_shares(c, shares, expit(self.pick((rng.uniform(-4, 4), rng.uniform(-12, 9)), (4, 1))))
+        # Next to the solution the noise is all that there is to see, and only full-rank data have any.
+        near, middling, far = rng.uniform(-14, -5), rng.uniform(-4, 3), rng.uniform(2, 10)
+        return with_shares(
+            c, shares, expit(self.pick((near, middling, far), (5 if c.rank > c.k else 2, 5, 1.5)))
+        )
 
     def _new_schedule(self, c: Candidate) -> Candidate:
         if self._own and self._rng.random() < 0.4:
