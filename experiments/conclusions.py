@@ -35,8 +35,8 @@ class Judgement(NamedTuple):
 
     @property
     def case(self) -> CaseRecord | None:
-        """None for a search."""
-        return self.summary.cases.get(self.entry.case)
+        """None for a search, whose verdict rests on more problems than the one that it saves."""
+        return None if self.summary.experiment == "search" else self.summary.cases.get(self.entry.case)
 
     @property
     def gaps(self) -> list[str]:
@@ -137,7 +137,9 @@ class Conclusion:
         )
         if len(self.tally) == 1:
             counts = str(len(self.judgements))
-        if counts == "1" and self.origin == "user" and self.shown.case:
+        if counts == "1" and not self.shown.case:
+            counts = "a search"
+        elif counts == "1" and self.origin == "user":
             counts = "one problem only"
         return "; ".join([counts, *self.gaps])
 

@@ -32,7 +32,8 @@ class Looseness:
 
     @property
     def _ratio(self) -> str:
-        return " to ".join(dict.fromkeys((number(self.least), number(self.most))))
+        ends = (f"{end:.2f}" if 0.1 <= end < 10 else number(end) for end in (self.least, self.most))
+        return " to ".join(dict.fromkeys(ends))
 
     @property
     def cell(self) -> str:
@@ -62,7 +63,8 @@ def _ratio(claim: ClaimRecord) -> tuple[Measure, float] | None:
     numbers = claim.numbers
     if claim.slack is None:
         return None
-    if claim.verdict != "violated":
+    # A search, whose numbers have the command of its closest problem, looks for the least ratio alone.
+    if claim.verdict != "violated" and "command" not in numbers:
         if rate := numbers.get("rate_ratio"):
             return Measure.RATE, rate
         if last := numbers.get("last_ratio"):

@@ -19,8 +19,9 @@ from krasulina_core.errors import InputError
 
 from ..store.files import replacing
 from ..store.saved import SavedRun
+from ..tables import remarks
 from .overlay import overlaid
-from .style import own_style
+from .style import add_notes, own_style
 
 DOTS_PER_INCH = 130
 
@@ -32,6 +33,7 @@ def _module(experiment: str) -> ModuleType:
 def draw(run: SavedRun) -> Figure:
     with own_style():
         figure: Figure = _module(run.typed.experiment).draw(run)
+        add_notes(figure, remarks(run.typed))
     return figure
 
 

@@ -1,11 +1,10 @@
 """The figure of `audit`."""
 
-import textwrap
-
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
-from .style import BLUE, GREY, RED, SKY, legend_below, log_axis, picture, positive_range
+from .style import BLUE, GREY, RED, SKY, fitted, legend_below, log_axis, picture, positive_range
 
 CAPTION = (
     "How many times larger one side of each statement is than the other. At 1 a step gives nothing away in its "
@@ -63,9 +62,25 @@ def draw(run: SavedRun) -> Figure:
     log_axis(
         axes, "x", 0.8, max(100, positive_range([x for places in points.values() for x, _ in places])[1])
     )
-    axes.set_yticks(range(len(claims)), [textwrap.shorten(claim.id, 40) for claim in claims], fontsize=8.5)
+    axes.set_yticks(range(len(claims)), [fitted(claim.id, 40) for claim in claims], fontsize=8.5)
     axes.set(
         ylim=(len(claims) - 0.4, -0.6), xlabel="slack: the larger side over the smaller (shown up to 10⁶)"
     )
     legend_below(axes, columns=3)
     return figure
+
+
+def panel(axes: Axes, run: SavedRun) -> None:
+    """The slack of each claim that has one, and a cross for each that is violated. Each needs a line's height."""
+    ids, slacks, false = [], [], []
+    for claim in run.typed.claims:
+        if claim.verdict == "violated":
+            false.append(claim.id)
+        elif claim.verdict == "holds" and claim.slack:
+            ids.append(claim.id)
+            slacks.append(min(claim.slack, LARGEST_SHOWN))
+    colour = axes.plot(slacks, ids, marker="o", ls="", label="holds")[0].get_color()
+    if false:
+        axes.plot([1] * len(false), false, marker="x", ls="", color=colour, label="violated")
+    log_axis(axes, "x", 0.7, max(100, positive_range(slacks)[1]))
+    axes.set(xlabel="slack", ylim=(len(axes.get_yticks()) - 0.4, -0.6))

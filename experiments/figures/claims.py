@@ -1,6 +1,5 @@
 """A row of panels for each claim that is not about the mean of Δ: a tail bound, or a mean in another metric."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
+from ..origins import origin
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from .panels import has_own_panel, time_axis
-from .style import BLUE, GREY, RED, legend_below, log_axis, picture, positive_range
+from .panels import has_own_panel, on_the_mean, time_axis
+from .style import BLUE, GREY, LINE_INCHES, RED, fitted, legend_below, log_axis, picture, positive_range
 
 ROW_HEIGHT = 3.6
 MOST_ROWS = 6
@@ -23,6 +23,8 @@ def with_claim_panels(
     """A figure with those rows drawn, and the part of it above them, which is left for the main panels."""
     judged = (each for each in run.typed.claims if each.case == case and each.verdict != "not_applicable")
     claims = [each for each in judged if has_own_panel(each)][:MOST_ROWS]
+    # The legend has a line for each bound of the user's.
+    height += 1.3 * LINE_INCHES * sum(origin(each) == "user" for each in on_the_mean(run, case))
     figure = picture(title, text, width, height + ROW_HEIGHT * len(claims))
     if not claims:
         return figure, figure
@@ -30,7 +32,10 @@ def with_claim_panels(
         1 + len(claims), squeeze=False, height_ratios=[height - 0.8, *[ROW_HEIGHT] * len(claims)]
     )[:, 0]
     for row, claim in zip(rows, claims, strict=True):
-        heading = f"{textwrap.shorten(claim.title, 75, placeholder='…')}: {claim.verdict}"
+        changes = f" [{words}]" if (words := claim.changes.describe()) else ""
+        heading = fitted(f"{claim.title}{changes}: {claim.verdict}", 11 * width)
+        if claim.verdict != "holds":
+            heading += "\n" + fitted(f"({claim.note})", 11 * width)
         row.suptitle(heading, x=0.01, ha="left", fontsize=10, fontweight="bold")
         curves = run.curves(case)
         own = pd.DataFrame({name: curves.get(f"{name}_{claim.id}") for name in CURVES}, index=curves.index)

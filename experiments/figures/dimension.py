@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
 from .claims import with_claim_panels
-from .panels import bounds, distance_axis, intervals, time_axis
+from .panels import bounds, distance_axis, intervals, shared_time_axis, time_axis
 from .style import BLACK, BLUE, ORANGE, PURPLE, SKY, legend_below, log_axis, parameters
 
 CAPTION = (
@@ -35,6 +35,14 @@ def draw(run: SavedRun) -> Figure:
     legend_below(left, columns=2)
     _rates(right, run)
     return figure
+
+
+def panel(axes: Axes, run: SavedRun) -> None:
+    """The mean at each dimension."""
+    for name, case in run.typed.cases.items():
+        curves = run.curves(name)
+        axes.plot(shared_time_axis(axes, curves, case), curves["mean"], label=f"d = {case.d:,}")
+    distance_axis(axes, case.rounding_floor, run.trajectories["mean"])
 
 
 def _rates(axes: Axes, run: SavedRun) -> None:

@@ -47,8 +47,7 @@ def draw(run: SavedRun) -> Figure:
     figure = picture("The chance of leaving the basin", text, 8.6, 5.6)
     axes = figure.subplots()
 
-    in_units_of_b = swept == "eta" and "b" in first.constants
-    unit, symbol = (first.constants["b"], "ηb") if in_units_of_b else (1, "η")
+    unit, symbol = _unit(run)
     x = [unit * case.constants[swept] for case in cases]
     marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
     low, high = positive_range(_estimates(axes, x, [case.escape for case in cases]), [config["delta"], 1])
@@ -65,6 +64,36 @@ def draw(run: SavedRun) -> Figure:
     axes.set(xlabel="t₀" if swept == "t0" else f"step size {symbol}", ylabel="P(Gₜᶜ)")
     legend_below(axes, columns=2)
     return figure
+
+
+def panel(axes: Axes, run: SavedRun) -> None:
+    """The estimates with their intervals, and δ."""
+    cases, swept, (unit, symbol) = run.typed.cases.values(), run.typed.details["swept"], _unit(run)
+    x, delta = np.array([unit * case.constants[swept] for case in cases]), run.typed.config["delta"]
+    estimate, low, high = (
+        np.array([case.escape[key] for case in cases], dtype=float) for key in ("estimate", "low", "high")
+    )
+    seen = estimate > 0
+    colour = axes.plot(x, np.where(seen, estimate, np.nan), marker=".", label="measured")[0].get_color()
+    axes.vlines(x[seen], low[seen], high[seen], color=colour)
+    unsure = np.array([case.escape.get("converged") is False for case in cases]) & seen
+    for where, y, marker, label in (
+        (~seen, high, "v", "upper limit"),
+        (unsure, estimate, "x", "not converged"),
+    ):
+        if where.any():
+            axes.plot(x[where], y[where], marker=marker, ls="", mfc="none", color=colour, label=label)
+    axes.axhline(delta, color=colour, ls="--", label=f"δ = {number(delta)}")
+    if swept == "t0":
+        log_axis(axes, "x", *positive_range(x))
+    log_axis(axes, "y", *positive_range(estimate, low, high, [delta]))
+    axes.set(xlabel="t₀" if swept == "t0" else f"step size {symbol}", ylabel="chance of leaving the basin")
+
+
+def _unit(run: SavedRun) -> tuple[float, str]:
+    """Step sizes are shown in units of 1/b, where the data have a bound b."""
+    constants = next(iter(run.typed.cases.values())).constants
+    return (constants["b"], "ηb") if run.typed.details["swept"] == "eta" and "b" in constants else (1, "η")
 
 
 def _estimates(axes: Axes, x: list[float], escapes: list[Json]) -> list[float]:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import special
 
+from krasulina_core.arrays import Floats
 from krasulina_core.verification.setting import start_radius
 
 from ..store.saved import SavedRun
@@ -34,9 +35,23 @@ def draw(run: SavedRun) -> Figure:
     return figure
 
 
+def panel(axes: Axes, run: SavedRun) -> None:
+    """The density of the overlap, and each lemma's threshold."""
+    (name,) = run.typed.cases
+    counts, edges = _density(run, name)
+    colour = axes.plot(edges, [*counts, 0], drawstyle="steps-post", label="measured")[0].get_color()
+    for claim, (title, _, dashes) in LEMMAS.items():
+        axes.axvline(run.typed.details["thresholds"][claim], color=colour, ls=dashes, label=title)
+    axes.set(xlabel="overlap tr(UP)", ylabel="density", xlim=(0, edges[-1]), ylim=(0, 1.05 * counts.max()))
+
+
+def _density(run: SavedRun, name: str) -> tuple[Floats, Floats]:
+    overlaps = run.typed.cases[name].k - run.distances(name)[:, 0]
+    return np.histogram(overlaps, 100, (0, 1.05 * overlaps.max()), density=True)
+
+
 def _overlaps(axes: Axes, run: SavedRun, name: str) -> None:
-    details, overlaps = run.typed.details, run.typed.cases[name].k - run.distances(name)[:, 0]
-    counts, edges = np.histogram(overlaps, 100, (0, 1.05 * overlaps.max()), density=True)
+    details, (counts, edges) = run.typed.details, _density(run, name)
     axes.stairs(
         counts, edges, fill=True, color=SKY, label=f"measured; kk′/d = {number(details['mean_overlap'])}"
     )
@@ -56,8 +71,8 @@ def _failures(axes: Axes, run: SavedRun) -> None:
         axes.plot([each["estimate"] or np.nan for each in numbers], "o", color=BLUE, label="measured")
     low, high = positive_range(allowed, limits, [each["estimate"] for each in numbers], [1])
     log_axis(axes, "y", low, high)
-    labels = [f"{LEMMAS[claim.id][0]}: {claim.numbers['count']:,} fell\n{claim.verdict}" for claim in claims]
-    axes.set_xticks(places, [label.replace("Sharp Lemma 4", "Sharp") for label in labels], fontsize=8.5)
+    labels = [f"{LEMMAS[claim.id][0]}\n{claim.numbers['count']:,} fell: {claim.verdict}" for claim in claims]
+    axes.set_xticks(places, labels, fontsize=8.5)
     axes.set(xlim=(-0.5, 1.5), ylabel="P(tr(UP) under the threshold)")
 
 

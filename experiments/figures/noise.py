@@ -1,14 +1,12 @@
 """The figure of `noise`."""
 
-from itertools import cycle
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import number
-from .style import COLOURS, legend_below, log_axis, picture, positive_range, step_axis
+from .style import legend_below, log_axis, picture, positive_range, step_axis
 
 CAPTION = (
     "Top: the paper's figure, with steps that were chosen to give its plateaus; they shrink as the noise ρ grows. "
@@ -36,27 +34,37 @@ def draw(run: SavedRun) -> Figure:
             _panel(
                 axes, run, [each for each in curves if (each["panel"], each["k"], each["d"]) == (panel, k, d)]
             )
+            legend_below(axes)
             axes.set_title(f"k = {k}, d = {d:,}: {title}", loc="left")
-        row[0].set_ylabel("distance Δ")
+        row[0].set_ylabel("error Δ")
     return figure
 
 
-def _panel(axes: Axes, run: SavedRun, curves: list[Json]) -> None:
+def panel(axes: Axes, run: SavedRun) -> None:
+    """One step for all levels of noise, at the first k and d."""
+    fixed = [each for each in run.typed.details["curves"] if each["panel"] == "fixed"]
+    k, d = fixed[0]["k"], fixed[0]["d"]
+    _panel(axes, run, [each for each in fixed if (each["k"], each["d"]) == (k, d)], briefly=True)
+    axes.set_ylabel(f"error Δ, at k = {k} and d = {d:,}")
+
+
+def _panel(axes: Axes, run: SavedRun, curves: list[Json], *, briefly: bool = False) -> None:
     shown, plateaus = [], []
-    for curve, colour in zip(curves, cycle(COLOURS), strict=False):
+    for curve in curves:
         rows, case = run.curves(curve["case"]), run.typed.cases[curve["case"]]
-        label = f"ρ = {number(curve['rho'])}, η = {number(curve['eta'])}"
+        label = f"ρ = {number(curve['rho'])}" + f", η = {number(curve['eta'])}" * (not briefly)
+        (line,) = axes.plot(rows["t"], rows["median"])
+        colour = line.get_color()
         if case.predicted_plateau:
-            axes.axhline(case.predicted_plateau, color=colour, ls=":", lw=1.2)
+            axes.axhline(case.predicted_plateau, color=colour, ls=":")
             plateaus.append(case.predicted_plateau)
         else:
             last, floor = rows["median"].iloc[-1], case.rounding_floor
             label += f": to {number(last, 1)}" if last > floor else f": under {number(floor, 1)}"
-        axes.plot(rows["t"], rows["median"], color=colour, label=label)
+        line.set_label(label)
         axes.fill_between(rows["t"], rows["q05"], rows["q95"], color=colour, alpha=0.22, lw=0)
         shown.append(rows["median"])
         step_axis(axes, case.steps)
     low, high = positive_range(*shown, plateaus)
     log_axis(axes, "y", max(low, DEPTH * min(plateaus, default=0)), min(high, 3 * curves[0]["k"]))
     axes.locator_params(axis="x", nbins=3)
-    legend_below(axes)

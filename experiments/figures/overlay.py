@@ -10,16 +10,21 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from .. import escaping
 from ..store.saved import SavedRun
 from ..store.summary import Json
-from ..wording import assignments
+from ..wording import assignments, number
+from .style import fitted
 
 # The attribute in which an artist keeps its `_Entry`. It so leaves the axes with the artist.
 MARK = "_krasulina_entry"
-KEY_LABEL = "krasulina-key"
+KEY_GID = "krasulina-key"
+# The keys that name a run only if no other tells it apart.
+SIZES = ("steps", "trials", "seed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class _Run:
 
 @dataclass(frozen=True)
 class _Entry:
-    """A line in the colour of one before it, such as a bound beside its mean, is `secondary`."""
+    """A shade is `secondary`, and so is a line in the colour of one before it, such as a bound beside its mean."""
 
     run: _Run
     text: str
@@ -54,11 +59,11 @@ def overlaid(axes: Axes, run: SavedRun, label: str | None) -> Iterator[None]:
     words = shlex.split(run.typed.command)
     overrides = dict(word.lstrip("+").split("=", 1) for word in words if "=" in word)
     drawn = _Run(label, run.path.name, overrides, run.typed.config)
-    colours: set[str | None] = set()
+    colours: set[str | None] = {None}
     for artist in axes.get_legend_handles_labels()[0]:
         if artist not in before:
             colour = to_hex(artist.get_color()) if isinstance(artist, Line2D) else None
-            setattr(artist, MARK, _Entry(drawn, str(artist.get_label()), colour in colours - {None}))
+            setattr(artist, MARK, _Entry(drawn, str(artist.get_label()), colour in colours))
             colours.add(colour)
     _label(axes)
 
@@ -74,44 +79,68 @@ def _cover(axes: Axes, which: str, earlier: tuple[str, tuple[float, float]] | No
         # Setting the scale again brings back Matplotlib's own ticks, which follow the user's limits and fonts.
         axes.set(**{f"{which}scale": "log"})
         ends = [end if end > 0 else getattr(axes.dataLim, f"minpos{which}") for end in ends]
+        if max(ends) < 100 * min(ends):
+            # Over so short a range those would be labelled too closely for a narrow figure.
+            axis = axes.xaxis if which == "x" else axes.yaxis
+            axis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+            axis.set_major_formatter(FuncFormatter(_tick))
     axes.set(**{f"{which}lim": sorted((min(ends), max(ends)), reverse=bool(limits[0] > limits[1]))})
+
+
+def _tick(value: float, position: int) -> str:
+    return number(value)
 
 
 def _label(axes: Axes) -> None:
     """With several runs the legend names each colour, and then each kind of secondary line once, in grey."""
-    for key in [line for line in axes.lines if line.get_gid() == KEY_LABEL]:
+    for key in [line for line in axes.lines if line.get_gid() == KEY_GID]:
         key.remove()
     entries: dict[Artist, _Entry] = {
         each: getattr(each, MARK) for each in axes.get_children() if hasattr(each, MARK)
     }
     names = _names(list(dict.fromkeys(entry.run for entry in entries.values())))
-    keys: dict[str, Line2D] = {}
+    size = FontProperties(size=matplotlib.rcParams["legend.fontsize"]).get_size_in_points()
+    # A character is about half as wide as it is high, and the handle takes the room of eight.
+    room = max(24, 72 * axes.bbox.width / axes.figure.dpi / (0.55 * size) - 8)
+    keys: dict[str, Artist] = {}
     for artist, entry in entries.items():
         name = names[entry.run]
-        if entry.secondary and len(names) > 1 and isinstance(artist, Line2D):
+        if entry.secondary and len(names) > 1:
             artist.set_label(f"_{name}: {entry.text}")
             keys.setdefault(entry.text, artist)
-        elif entry.secondary or not name:
-            artist.set_label(_typeset(entry.text))
-        else:
+            continue
+        text = _typeset(fitted(entry.text, room))
+        if name and not entry.secondary:
             alone = sum(each.run is entry.run and not each.secondary for each in entries.values()) == 1
-            artist.set_label(name if alone else f"{name}: {_typeset(entry.text)}")
-    for text, line in keys.items():
-        key = Line2D([], [])
-        key.update_from(line)
-        key.set(color="grey", markeredgecolor="grey", label=_typeset(text), gid=KEY_LABEL)
-        axes.add_line(key)
+            name = entry.run.label or _typeset(fitted(name, room))
+            text = name if alone else f"{name}: {text}"
+        artist.set_label(text)
+    for text, artist in keys.items():
+        if isinstance(artist, Line2D):
+            key = Line2D([], [])
+            key.update_from(artist)
+            key.set(color="grey", markeredgecolor="grey", gid=KEY_GID)
+            artist = axes.add_line(key)
+        artist.set_label(_typeset(fitted(text, room)))
     if entries:
-        axes.legend()
+        # A legend that is too wide may stick out, but does not squeeze the axes.
+        axes.legend().set_in_layout(False)
 
 
 def _names(runs: Sequence[_Run]) -> dict[_Run, str]:
-    """The user's label, or else the keys in which the runs' commands differ, or else the folder."""
+    """The user's label, or else as few keys of the runs' commands as tell them apart, or else the folder."""
     keys = dict.fromkeys(key for run in runs for key in run.overrides)
-    differing = [key for key in keys if len({run.overrides.get(key) for run in runs}) > 1]
+
+    def groups(among: list[str]) -> int:
+        return len({tuple(str(_value(run, key)) for key in among) for run in runs})
+
+    differing: list[str] = []
+    for key in sorted(keys, key=lambda key: key in SIZES):
+        if groups([*differing, key]) > groups(differing):
+            differing.append(key)
     names = [assignments({key.rpartition(".")[2]: _value(run, key) for key in differing}) for run in runs]
     return {
-        run: run.label or _typeset(name if names.count(name) == 1 else run.folder)
+        run: run.label or (name if names.count(name) == 1 else run.folder)
         for run, name in zip(runs, names, strict=True)
     }
 
@@ -128,5 +157,5 @@ def _value(run: _Run, key: str) -> object:
 def _typeset(text: str) -> str:
     """The fonts of a paper often lack Greek letters and subscripts, so those are set as mathematics."""
     if matplotlib.rcParams["text.usetex"]:
-        return escaping.latex(text)
+        return "\n".join(map(escaping.latex, text.splitlines()))
     return escaping.mathtext(text) if matplotlib.rcParams["text.parse_math"] else text

@@ -6,17 +6,23 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
+
+from krasulina_core.errors import InputError
 
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord, Json
+from .panels import IN_BASIN
 from .style import (
     BLACK,
     BLUE,
     GREY,
     RED,
     SKY,
+    fitted,
     legend_below,
     log_axis,
+    next_colour,
     picture,
     positive_range,
     step_axis,
@@ -39,7 +45,7 @@ def draw(run: SavedRun) -> Figure:
         0.6 + ROW_HEIGHT * len(claims),
     )
     for row, claim in zip(figure.subfigures(len(claims), squeeze=False)[:, 0], claims, strict=True):
-        heading = f"{textwrap.shorten(claim.title, 85, placeholder='…')}: {claim.verdict}"
+        heading = fitted(f"{claim.title}: {claim.verdict}", 100)
         lines = textwrap.wrap(claim.numbers.get("words") or claim.note, LINE_CHARACTERS, max_lines=4)
         title = row.suptitle(heading + "\n" * len(lines), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
         row.add_artist(under(title, "\n".join(lines)))
@@ -53,7 +59,16 @@ def draw(run: SavedRun) -> Figure:
     return figure
 
 
-def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord) -> None:
+def panel(axes: Axes, run: SavedRun) -> None:
+    """The problem of the first claim that was broken, or else of the first that was tested."""
+    tested = [claim for claim in run.typed.claims if claim.case in run.typed.cases]
+    if not tested:
+        raise InputError("this search found no problem that meets the hypotheses, so it has none to draw")
+    _problem(axes, run, min(tested, key=lambda claim: claim.verdict != "violated"), next_colour(axes))
+
+
+def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord, colour: ColorType | None = None) -> None:
+    """Given a `colour`, all takes it."""
     curves, case = run.curves(claim.case), run.typed.cases[claim.case]
 
     def own(name: str, otherwise: str = "") -> pd.Series:
@@ -61,11 +76,13 @@ def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord) -> None:
 
     t, quantity = curves["t"], claim.quantity
     if claim.shape == "mean":
-        plain = "mean_in_basin" if "|" in quantity else "mean"
+        plain = "mean_in_basin" if quantity == IN_BASIN else "mean"
         limit, measured, label = own("bound"), own("measured", plain), "measured"
         if f"low_{claim.id}" in curves or curves["trials_in_basin"].min() == case.trials or plain != "mean":
-            axes.fill_between(t, own("low", "low"), own("high", "high"), color=BLUE, alpha=0.25, lw=0)
-            label += ", ± 3 standard errors"
+            axes.fill_between(
+                t, own("low", "low"), own("high", "high"), color=colour or BLUE, alpha=0.25, lw=0
+            )
+            label += ", ± 3 standard errors" * (colour is None)
     elif claim.shape == "probability":
         limit, label = 0 * t + claim.numbers.get("bound", np.nan), "share of the trials"
         measured = 1 - curves["trials_in_basin"] / case.trials
@@ -79,12 +96,12 @@ def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord) -> None:
         )
         quantity = claim.numbers.get("metric", "the metric")
     limit = limit.where(limit < 1e300)
-    axes.plot(t, measured, color=BLUE, lw=2, label=label)
+    axes.plot(t, measured, color=colour or BLUE, label=label)
     shown = [measured, limit]
     if (exact := own("exact")).notna().any() and quantity == claim.quantity:
-        axes.plot(t, exact, "o", color=BLACK, ms=3.5, label="over every path")
+        axes.plot(t, exact, "o", color=colour or BLACK, ms=3.5, label="over every path")
         shown.append(exact)
-    axes.plot(t, limit, color=RED, ls="--", label="what the claim allows")
+    axes.plot(t, limit, color=colour or RED, ls="--", label="what the claim allows")
     low, high = positive_range(*shown)
     if high > 10 * low and ((measured > 0) & (limit > 0)).any():
         log_axis(axes, "y", low, high)

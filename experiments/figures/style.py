@@ -9,15 +9,19 @@ from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.text import Annotation, Text
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 from ..store.summary import CaseRecord
-from ..wording import number, power_of_ten
+from ..wording import counted, number, power_of_ten
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK = (
@@ -32,7 +36,9 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK = (
 GREY = "#767676"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK)
 DASHES = ("-", "--", "-.", ":")
-CHARACTERS_PER_INCH = 14
+# Of small type, and of a title.
+CHARACTERS_PER_INCH, TITLE_CHARACTERS_PER_INCH = 14, 9.5
+LINE_INCHES, HANDLE_INCHES, LONGEST_TEXT = 0.16, 0.5, 400
 
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -75,12 +81,35 @@ class Picture(Figure):
 
 
 def picture(title: str, parameters: Sequence[str], width: float, height: float) -> Picture:
+    lines = wrapped(parameters, CHARACTERS_PER_INCH * width)
+    title = fitted(title, TITLE_CHARACTERS_PER_INCH * width)
+    # `height` has room for a title of one line, and for two lines under it.
+    height += LINE_INCHES * (max(0, len(lines) - 2) + title.count("\n"))
     figure = Picture(figsize=(width, height), layout="constrained")
-    lines = [line for text in parameters for line in textwrap.wrap(text, int(CHARACTERS_PER_INCH * width))]
     # The empty lines keep room for the parameters.
     heading = figure.suptitle(title + "\n" * len(lines), x=0.01, ha="left", fontsize=12, fontweight="bold")
     figure.add_artist(under(heading, "\n".join(lines)))
     return figure
+
+
+def wrapped(texts: Sequence[str], characters: float) -> list[str]:
+    return [
+        line for text in texts for part in text.splitlines() for line in textwrap.wrap(part, int(characters))
+    ]
+
+
+def fitted(text: str, characters: float) -> str:
+    """In lines of that length, which break even a word. The report has the rest of a very long text."""
+    return "\n".join(
+        textwrap.wrap(text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…", int(characters))
+    )
+
+
+def add_notes(figure: Figure, notes: Sequence[str]) -> None:
+    """At the foot, so that a figure that travels alone keeps its caveats."""
+    if lines := wrapped(notes, CHARACTERS_PER_INCH * figure.get_figwidth()):
+        figure.set_figheight(figure.get_figheight() + LINE_INCHES * len(lines))
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8.5, color="#7a4a00")
 
 
 def under(heading: Text, text: str) -> Annotation:
@@ -93,7 +122,7 @@ def parameters(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[s
     rule = "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
     return [
         rule + (case.data if dimension else case.data_in_words(dimension=False)),
-        f"{case.setting}; {case.trials:,} trials, seed {seed}",
+        f"{case.setting}; {counted(case.trials, 'trial')}, seed {seed}",
     ]
 
 
@@ -121,15 +150,37 @@ def step_axis(axes: Axes, last: float, label: str = "step t") -> None:
 
 
 def legend_below(axes: Axes, columns: int = 1) -> None:
-    if axes.get_legend_handles_labels()[0]:
+    """In fewer columns where the labels are long, and with the longest in several lines."""
+    handles = [each for each in axes.get_legend_handles_labels()[0] if not _is_blank(each)]
+    if handles:
+        room, labels = (
+            max(2.5, axes.bbox.width / axes.figure.dpi),
+            [str(each.get_label()) for each in handles],
+        )
+        widths = [_legend_inches(label) for label in labels]
+        labels = [
+            fitted(label, len(label) * room / width) for label, width in zip(labels, widths, strict=True)
+        ]
+        columns = max(1, min(columns, int(1.15 * room / (max(widths) + HANDLE_INCHES))))
         under_label = axes.transAxes + ScaledTranslation(0, -0.5, axes.figure.dpi_scale_trans)
         axes.legend(
+            handles,
+            labels,
             loc="upper left",
             bbox_to_anchor=(0, 0),
             bbox_transform=under_label,
             ncols=columns,
             borderaxespad=0,
         )
+
+
+def _legend_inches(label: str) -> float:
+    font = FontProperties(size=STYLE["legend.fontsize"])
+    return max(0.1, text_to_path.get_text_width_height_descent(" ".join(label.split()), font, False)[0] / 72)
+
+
+def _is_blank(artist: Artist) -> bool:
+    return isinstance(artist, Line2D) and not np.isfinite(artist.get_xydata()).all(axis=1).any()
 
 
 def next_colour(axes: Axes) -> Any:
