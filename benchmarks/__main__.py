@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from krasulina_experiments.store.provenance import hardware
 
-PARTS = ("kernels", "profile", "laws", "scaling", "estimator")
+PARTS = ("kernels", "profile", "rules", "laws", "scaling", "estimator")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; by default all")

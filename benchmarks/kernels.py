@@ -27,7 +27,7 @@ def measure(d: int, k: int) -> dict[str, float]:
         f"{count} {last} {dots}": jax_scan(problem, count, trials_last=last, dots=dots)
         for count, last, dots in product(JAX_TRIALS[d, k], (False, True), (False, True))
     }
-    heats = race(layouts, rounds=2)
+    heats = race(layouts, rounds=3, brief=True)
     return race(
         {
             "ours": ours(problem, trials),

@@ -1,4 +1,4 @@
-"""Each rule on a file of full-rank data: nanoseconds a trial-step on one core, and the cost model's guess."""
+"""Each rule on a file of full-rank data: nanoseconds a trial-step on one core."""
 
 import runpy
 from dataclasses import replace

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 ROUNDS = 7
-SECONDS = 0.25
+SECONDS = 0.1
+FEWEST_STEPS = 64
 
 # It takes the given number of steps in each of its trials, and returns the number of trial-steps.
 Contender = Callable[[int], int]
@@ -18,23 +19,32 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def race(contenders: Mapping[str, Contender], rounds: int = ROUNDS) -> dict[str, float]:
-    """Nanoseconds per trial-step, at best. The contenders take turns, so that a busy spell meets them all."""
-    steps = {name: _enough_steps(contender) for name, contender in contenders.items()}
+def race(
+    contenders: Mapping[str, Contender], rounds: int = ROUNDS, *, brief: bool = False
+) -> dict[str, float]:
+    """CPU nanoseconds per trial-step, at best. The contenders take turns, so that a busy spell meets them all."""
+    steps = {
+        name: FEWEST_STEPS if brief else _enough_steps(contender) for name, contender in contenders.items()
+    }
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(rounds):
         for name, contender in contenders.items():
-            started = time.perf_counter()
-            taken = contender(steps[name])
-            best[name] = min(best[name], 1e9 * (time.perf_counter() - started) / taken)
+            seconds, taken = _timed(contender, steps[name])
+            best[name] = min(best[name], 1e9 * seconds / taken)
     return best
 
 
+def _timed(contender: Contender, steps: int) -> tuple[float, int]:
+    started = time.process_time()
+    taken = contender(steps)
+    return time.process_time() - started, taken
+
+
 def _enough_steps(contender: Contender) -> int:
-    steps = 64
-    contender(steps)  # compiling is not timed
-    while seconds_of(lambda: contender(steps)) < SECONDS / 2:  # noqa: B023
-        steps *= 2
+    steps = FEWEST_STEPS
+    # The better of two, since the first call may compile; JAX does so for each number of steps.
+    while (seconds := min(_timed(contender, steps)[0] for _ in range(2))) < SECONDS / 2:
+        steps *= min(round(SECONDS / seconds), 64)
     return steps
 
 
