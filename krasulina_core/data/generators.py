@@ -84,22 +84,37 @@ def _uniform(state: State) -> tuple[float, State]:
 
 
 @inlined
-def _normal(state: State) -> tuple[float, State]:
+def _fill_with_normals(state: State, values: Floats) -> None:
+    n, one = u64(0), u64(1)
     while True:
-        word, state = _word(state)
-        layer, size = np.int64(word & u64(255)), word >> u64(9) & u64(2**52 - 1)
-        x = float(np.int64(size)) * SIGNED_WIDTHS[word & u64(511)]
-        if size < INNER_EDGES[layer]:
-            return x, state
-        while layer == 0:
-            first, state = _uniform(state)
-            second, state = _uniform(state)
-            beyond = -OVER_TAIL_START * math.log1p(-first)
-            if -2 * math.log1p(-second) > beyond * beyond:
-                return -(TAIL_START + beyond) if size & u64(256) else TAIL_START + beyond, state
-        height, state = _uniform(state)
-        if (HEIGHTS[layer - 1] - HEIGHTS[layer]) * height + HEIGHTS[layer] < math.exp(-0.5 * x * x):
-            return x, state
+        # Nearly all draws end in this loop. It calls nothing, so its variables stay in registers.
+        while True:
+            if n == u64(len(values)):
+                return
+            word, state = _word(state)
+            layer, size = word & u64(255), word >> u64(9) & u64(2**52 - 1)
+            values[n] = x = float(np.int64(size)) * SIGNED_WIDTHS[word & u64(511)]
+            if size >= INNER_EDGES[layer]:
+                break
+            n += one
+        if layer:
+            height, state = _uniform(state)
+            if (HEIGHTS[layer - one] - HEIGHTS[layer]) * height + HEIGHTS[layer] < math.exp(-0.5 * x * x):
+                n += one
+        else:
+            tail, state = _tail(state)
+            values[n] = -tail if size & u64(256) else tail
+            n += one
+
+
+@inlined
+def _tail(state: State) -> tuple[float, State]:
+    while True:
+        first, state = _uniform(state)
+        second, state = _uniform(state)
+        beyond = -OVER_TAIL_START * math.log1p(-first)
+        if -2 * math.log1p(-second) > beyond * beyond:
+            return TAIL_START + beyond, state
 
 
 @kernel
@@ -160,12 +175,17 @@ def normals(states: Words, scales: Floats, on_sphere: bool, draws: Floats) -> No
     With `on_sphere`, each sample is first brought to the length √rank.
     """
     _, steps, rank = draws.shape
+    # Rows may be short, so the scales are repeated and applied to all of a trial's draws in one loop.
+    repeated = np.empty(steps * rank)
+    for n in range(steps):
+        for j in range(rank):
+            repeated[n * rank + j] = scales[j]
     for trial in range(len(states)):
-        state, flat = _state(states, trial), draws[trial].reshape(-1)
-        for n in range(len(flat)):
-            flat[n], state = _normal(state)
-        # A pass of its own, so that the root and the division of one sample overlap those of the next.
-        for n in range(steps):
-            factor = math.sqrt(rank / _squared_length(draws, trial, n)) if on_sphere else 1.0
+        flat = draws[trial].reshape(-1)
+        _fill_with_normals(_state(states, trial), flat)
+        for n in range(steps if on_sphere else 0):
+            factor = math.sqrt(rank / _squared_length(draws, trial, n))
             for j in range(rank):
-                draws[trial, n, j] = draws[trial, n, j] * factor * scales[j]
+                draws[trial, n, j] *= factor
+        for n in range(len(flat)):
+            flat[n] *= repeated[n]
