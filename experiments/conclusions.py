@@ -16,10 +16,11 @@ from .tables import VERDICTS, Row, verdict_rows
 EVIDENCE = ("exact", "certified", "empirical")
 # The experiments whose figures draw the bounds themselves.
 DRAWING_BOUNDS = ("theorem1", "theorem2", "initialization")
+TOO_SHORT, CUT_OFF = "too short for the 1/t regime", "judged only down to the rounding floor"
 SECTIONS = UNEXPECTED, MAIN, USERS, STRONGER, ERRATA, LEMMAS = (
     "Unexpected",
     "The paper's main results",
-    "Your claims",
+    "Your own and other papers' claims",
     "This project's bounds",
     "Known errata in the proofs",
     "Lemmas and steps of the proofs",
@@ -45,9 +46,8 @@ class Judgement(NamedTuple):
         if case is None or entry.verdict != "holds":
             return []
         found = {
-            "too short for the 1/t regime": entry.shape == "mean" and case.steps <= (case.settled or -1),
-            "judged only down to the rounding floor": entry.numbers.get("judged_until", case.steps)
-            < case.steps,
+            TOO_SHORT: entry.shape == "mean" and case.steps <= (case.settled or -1),
+            CUT_OFF: entry.numbers.get("judged_until", case.steps) < case.steps,
         }
         return [gap for gap, present in found.items() if present]
 
@@ -112,7 +112,9 @@ class Conclusion:
 
     @property
     def looseness(self) -> Looseness | None:
-        return looseness(each.entry for each in self.deciding)
+        """Runs that are too short count only if there are no others."""
+        long_enough = [each for each in self.deciding if TOO_SHORT not in each.gaps]
+        return looseness(each.entry for each in long_enough or self.deciding)
 
     @property
     def looseness_cell(self) -> str:
@@ -135,7 +137,7 @@ class Conclusion:
         counts = ", ".join(f"{n} {verdict}" for verdict, n in self.tally.items()).replace(
             "not_applicable", "n/a"
         )
-        if len(self.tally) == 1:
+        if len(self.tally) == 1 and not self.gaps:
             counts = str(len(self.judgements))
         if counts == "1" and not self.shown.case:
             counts = "a search"
@@ -156,10 +158,10 @@ class Conclusion:
     def section(self) -> str:
         if (self.verdict == "violated") != self.erratum:
             return UNEXPECTED
-        if self.erratum:
-            return ERRATA
         if self.origin == "user":
             return USERS
+        if self.erratum:
+            return ERRATA
         return MAIN if self.id in MAIN_RESULTS else STRONGER if self.id in BUILT_IN else LEMMAS
 
 

@@ -14,7 +14,7 @@ PROJECT = "this project"
 # The paper's main results, by id: a short name, and what it says.
 MAIN_RESULTS = {
     "theorem1": ("Theorem 1", "on rank-k data the error falls exponentially"),
-    "theorem2": ("Theorem 2", "on any data with a gap the error falls as 1/t"),
+    "theorem2": ("Theorem 2", "on full-rank data the error falls as 1/t"),
     "proposition1": ("Proposition 1", "with a constant step a good start is seldom lost"),
     "proposition4": ("Proposition 4", "with a decaying step a good start is seldom lost"),
 }

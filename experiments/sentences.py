@@ -1,5 +1,6 @@
 """What was found, in plain words: the end of a suite's output, and the opening of the report."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from .conclusions import ERRATA, LEMMAS, Conclusion, Judgement
@@ -27,20 +28,24 @@ def sentence(claim: Conclusion) -> str:
     text = f"{subject} {', and '.join(parts)}"
     if claim.verdict == "holds" and claim.looseness:
         text += f": {claim.looseness.clause}"
-    return text + (
-        ", though it is listed as false." if claim.erratum and claim.verdict != "violated" else "."
-    )
+    if claim.erratum:
+        text += ", as was known" if claim.verdict == "violated" else ", though it is listed as false"
+    if claim.changes and claim.origin != "user":
+        text += ". That is no verdict on the claim as stated"
+    return f"{text}."
 
 
 def _subject(claim: Conclusion) -> str:
-    if claim.origin != "paper":
-        whose = "Your claim" if claim.origin == "user" else "This project's"
-        subject = f"{whose} “{claim.stated_title}”"
-    elif claim.id in MAIN_RESULTS:
-        subject = "{} ({})".format(*MAIN_RESULTS[claim.id])
+    title = f"“{claim.stated_title}”"
+    if claim.origin == "user":
+        subject = f"{title} ({claim.source})" if claim.source else f"Your claim {title}"
+    elif claim.origin == "project":
+        subject = f"This project's {title}"
     else:
-        subject = f"The paper's “{claim.stated_title}”"
-    return f"{subject}, not as stated but for {claim.changes}," if claim.changes else subject
+        subject = (
+            "{} ({})".format(*MAIN_RESULTS[claim.id]) if claim.id in MAIN_RESULTS else f"The paper's {title}"
+        )
+    return f"{subject}, for {claim.changes}," if claim.changes else subject
 
 
 def _places(judged: Sequence[Judgement], claim: Conclusion) -> str:
@@ -66,12 +71,16 @@ def is_proof_step(claim: Conclusion) -> bool:
 
 
 def on_proof_steps(claims: Sequence[Conclusion]) -> list[str]:
-    steps = [claim for claim in claims if is_proof_step(claim)]
-    false, survived = (sum(claim.verdict == verdict for claim in steps) for verdict in ("violated", "holds"))
-    found = {
-        "false as printed (known errata, confirmed again)": false,
-        "without a counterexample in a search": survived,
-        "not settled": len(steps) - false - survived,
-    }
-    parts = [f"{n} {'is' if n == 1 else 'are'} {words}" for words, n in found.items() if n]
-    return [f"Of {counted(len(steps), 'statement')} in the proofs, {', and '.join(parts)}."] if steps else []
+    lines = []
+    for origin, whose in ("paper", "the paper's"), ("project", "this project's"):
+        tally = Counter(claim.verdict for claim in claims if is_proof_step(claim) and claim.origin == origin)
+        found = {
+            "false as printed (known errata, confirmed again)": tally["violated"],
+            "left standing by a search for counterexamples": tally["holds"],
+            "not settled": tally.total() - tally["violated"] - tally["holds"],
+        }
+        if parts := [f"{n} {'is' if n == 1 else 'are'} {words}" for words, n in found.items() if n]:
+            lines.append(
+                f"Of {counted(tally.total(), 'statement')} in {whose} proofs, {', and '.join(parts)}."
+            )
+    return lines

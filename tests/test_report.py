@@ -135,8 +135,9 @@ def test_mixed_evidence_is_not_overstated(copy, report, verdict, evidence):
 
 
 def test_surprises_come_first_and_errata_are_marked(copy, report):
+    erratum = next(claim for claim in CLAIMS if claim.erratum)
     claims = [
-        {"id": "a", "verdict": "violated", "erratum": True},
+        {"id": erratum.id, "source": erratum.source, "verdict": "violated", "erratum": True},
         {"id": "b", "verdict": "holds"},
         {"id": "c", "verdict": "violated"},
         {"id": "d", "verdict": "inconclusive", "erratum": True},

@@ -13,6 +13,7 @@ from ..looseness import looseness
 from ..origins import MAIN_RESULTS, origin, tightest
 from ..sentences import PREDICATES
 from ..store.saved import SavedRun
+from ..store.summary import ClaimRecord
 from ..wording import counted, interval, number
 from .claims import with_claim_panels
 from .panels import IN_BASIN, PLAIN, bounds, distance_axis, on_the_mean, shared_time_axis, time_axis
@@ -54,15 +55,20 @@ def _title(run: SavedRun) -> str:
     claim = next((each for each in summary.claims if each.id == summary.experiment), None)
     if claim is None or claim.verdict == "not_applicable":
         best = tightest(summary.claims)
-        instead = f"; this project's bound does, and {PREDICATES[best.verdict]}" if best else ""
-        return f"{name} does not apply to this run{instead}"
-    changes = f", for {words}," if (words := claim.changes.describe()) else ""
-    title = f"{name}{changes} {PREDICATES[claim.verdict]} in this run"
+        return f"{name} does not apply to this run" + (
+            f"; this project's bound{_verdict(best)}" if best else ""
+        )
+    title = f"{name}{_verdict(claim)} in this run"
     if gaps := Judgement("", summary, claim).gaps:
         title += f", which is {' and '.join(gaps)}"
     if claim.verdict == "holds" and (loose := looseness([claim])):
         title += f": {loose.clause}"
     return title
+
+
+def _verdict(claim: ClaimRecord) -> str:
+    changes = f", for {words}," if (words := claim.changes.describe()) else ""
+    return f"{changes} {PREDICATES[claim.verdict]}"
 
 
 def _findings(run: SavedRun, name: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..conclusions import MAIN, UNEXPECTED, USERS, Conclusion, Judgement
 from ..origins import tightest
-from ..sentences import on_proof_steps, sentence
+from ..sentences import is_proof_step, on_proof_steps, sentence
 from ..tables import VERDICTS
 
 HEADLINES = ("theorem1", "theorem2")
@@ -44,4 +44,6 @@ def opening(claims: Sequence[Conclusion]) -> list[tuple[Conclusion | None, str]]
         claim for claim in claims if any(each.entry is entry for each in claim.judgements for entry in best)
     ]
     said += [(claim, sentence(claim)) for claim in drawn if claim.section != UNEXPECTED]
+    if not said:
+        said += [(claim, sentence(claim)) for claim in claims if not is_proof_step(claim)][:MOST_SENTENCES]
     return said + [(None, text) for text in on_proof_steps(claims)]

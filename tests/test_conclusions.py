@@ -1,0 +1,155 @@
+"""What a reader is told: how loose each bound is, what was not tried, and in which order."""
+
+import json
+import math
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from krasulina_experiments import commands, load, pipeline, run
+from krasulina_experiments.conclusions import gather
+from krasulina_experiments.config.suites import read_suite
+from krasulina_experiments.looseness import looseness_cell
+from krasulina_experiments.report import build_report
+from krasulina_experiments.sentences import sentence
+from krasulina_experiments.store.saved import read_summary
+
+ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests/release/stored/finished"
+SMALL = ["data.d=4", "data.k=2", "trials=128", "workers=1"]
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    keys = {"theorem1": "steps=6000", "theorem2": "steps=500"}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "save_figure", lambda run: None)
+        return {
+            name: run(name, [*SMALL, steps, f"hydra.run.dir={tmp_path_factory.mktemp(name)}"])
+            for name, steps in keys.items()
+        }
+
+
+def claim_of(summary, name):
+    return next(claim for claim in summary.claims if claim.id == name)
+
+
+def conclusion(name, *summaries):
+    return next(each for each in gather(dict(enumerate(summaries))) if each.id == name)
+
+
+def test_the_ratio_of_the_rates_is_that_of_theory(runs):
+    # For small steps ln E Δ falls by 2ηλₖ a step, and Theorem 1 promises ητλₖ with τ = ½.
+    claim = claim_of(runs["theorem1"].typed, "theorem1")
+    assert claim.numbers["rate_ratio"] == pytest.approx(4, rel=0.01)
+    assert claim.slack == claim.numbers["least_ratio"]
+    assert f"{claim.numbers['rate_ratio']:.2f}× in rate" in repr(runs["theorem1"])
+
+
+def test_a_decaying_step_gives_the_ratio_at_the_end_and_its_caveat(runs):
+    result = runs["theorem2"]
+    last = result.trajectories.iloc[-1]
+    assert claim_of(result.typed, "theorem2").numbers["rate_ratio"] is None
+    for shown in repr(result), result._repr_html_():
+        assert f"{last['bound_theorem2'] / last['mean_in_basin']:.2f}× at the end" in shown
+        assert "too short to reach the 1/t regime" in shown
+    told = conclusion("theorem2", result.typed)
+    assert told.counts == "1 holds; too short for the 1/t regime"
+    assert "holds on the one problem tested (too short for the 1/t regime)" in sentence(told)
+
+
+def test_a_run_that_is_too_short_does_not_set_the_looseness(runs):
+    short, long = runs["theorem2"].typed, runs["theorem2"].typed.model_copy(deep=True)
+    long.cases["main"].settled, claim_of(long, "theorem2").numbers["last_ratio"] = 10, 7000
+    told = conclusion("theorem2", short, long)
+    assert (told.looseness_cell, told.counts) == (
+        "7,000× at the end",
+        "2 holds; 1 too short for the 1/t regime",
+    )
+
+
+def test_a_probability_with_no_event_says_at_least(runs):
+    claim = claim_of(runs["theorem1"].typed, "proposition1")
+    assert looseness_cell([claim]) == f"at least {0.1 / -math.expm1(math.log(1e-3) / 128):.2f}×"
+    seen = claim.model_copy(update={"numbers": claim.numbers | {"count": 2, "estimate": 0.004}})
+    assert looseness_cell([seen]) == "25× the frequency"
+    split = claim.model_copy(update={"numbers": claim.numbers | {"splitting": {"estimate": 1e-4}}})
+    assert looseness_cell([split]) == "1,000× the frequency"
+
+
+def test_steps_that_were_not_judged_and_a_lone_problem_are_said(runs):
+    summary = runs["theorem1"].typed.model_copy(deep=True)
+    claim_of(summary, "theorem1").numbers["judged_until"] = 3000
+    assert "(judged only down to the rounding floor)" in sentence(conclusion("theorem1", summary))
+    # Naming the paper's source does not make a claim the paper's.
+    claim_of(summary, "proposition1").id = "mine"
+    mine = conclusion("mine", summary)
+    assert (mine.origin, mine.counts) == ("user", "one problem only")
+
+
+def test_a_released_run_gives_its_ratio_of_rates():
+    written, typed = read_summary(RELEASED / "theorem1")
+    rates = {each["name"]: each["estimate"] for each in written["measurements"]}
+    claim = claim_of(typed, "theorem1_sharp")
+    assert claim.numbers["rate_ratio"] == rates["rate / sharp rate"]
+    assert looseness_cell([claim]).endswith("in rate")
+    assert all("rate_ratio" not in each["numbers"] for each in written["claims"])
+
+
+def test_another_rule_in_a_released_run_does_not_overturn_the_theorem(tmp_path):
+    other = shutil.copytree(RELEASED / "theorem1", tmp_path / "other")
+    summary = json.loads((other / "summary.json").read_text())
+    summary["cases"]["main"]["algorithm"] = "heavy_ball"
+    next(each for each in summary["claims"] if each["id"] == "theorem1_sharp")["verdict"] = "violated"
+    (other / "summary.json").write_text(json.dumps(summary))
+    build_report([RELEASED / "theorem1", other], tmp_path / "out")
+    table = (tmp_path / "out/verdicts.md").read_text(encoding="utf-8").replace("\\", "")
+    assert re.findall(r"\| (Sharp Theorem 1.*?) \| \w+ \| (\w+)", table) == [
+        ("Sharp Theorem 1 [algorithm=heavy_ball]", "violated"),
+        ("Sharp Theorem 1", "holds"),
+    ]
+    assert "algorithm=heavy_ball" in repr(load(other))
+    assert "algorithm=heavy_ball" in " ".join(load(other).plot().get_suptitle().split())
+
+
+def test_the_overview_of_a_sweep_names_the_rule(krasulina):
+    keys = (
+        "algorithm=krasulina,oja judge_any_algorithm=true schedule=theorem1_sharp steps=3 trials=8 workers=1"
+    )
+    overview = krasulina(f"-m experiment=theorem1 {keys}").out.partition("All 2 runs")[2]
+    assert re.findall(r"(?m)^(theorem1_sharp.*?)  ", overview) in (
+        ["theorem1_sharp", "theorem1_sharp [algorithm=oja]"],
+        ["theorem1_sharp [algorithm=oja]", "theorem1_sharp"],
+    )
+
+
+def test_the_report_opens_with_sentences_and_both_figures_before_the_lemmas(tmp_path):
+    page = build_report([ROOT / "results/reference"], tmp_path).read_text(encoding="utf-8")
+    order = [
+        'href="https://arxiv.org/abs/1904.01750"',
+        "Theorem 1 (on rank-k",
+        "Theorem 2 (on full-rank",
+        "are false as printed",
+        'id="figure-1"',
+        ">theorem1/",
+        'id="figure-2"',
+        ">theorem2/",
+        "main results (4)",
+        "Lemmas and steps",
+    ]
+    assert (np.diff([page.index(each) for each in order]) > 0).all()
+
+
+def test_a_suite_gives_two_lines_a_run_and_ends_with_a_line_a_theorem(krasulina, monkeypatch):
+    suite = read_suite("theorem2", quick=True)
+    small = {name: ["experiment=theorem2", *SMALL, "steps=50"] for name in ("first", "second")}
+    monkeypatch.setattr(commands, "read_suite", lambda *name, **options: replace(suite, runs=small))
+    out = krasulina("--suite theorem2 --quick", status=0).out
+    runs, ending = out.split("\n\n")
+    assert len(runs.splitlines()) == 1 + 2 * len(small)
+    assert re.match(r"Theorem 2 .* \(2 too short for the 1/t regime\).*\nProposition 4 ", ending)
+    assert "Quick run:" in ending
