@@ -8,6 +8,7 @@ import numpy as np
 
 from krasulina_core.algorithms.rule import Rule
 from krasulina_core.data.laws import Law
+from krasulina_core.data.starts import Start
 from krasulina_core.metrics import DISTANCE, METRICS
 from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import logged_times
@@ -43,17 +44,18 @@ def plan_case(
     *,
     conjectures: bool = False,
     schedule: Schedule | None = None,
+    start: Start | None = None,
     rule: tuple[str, Rule] | None = None,
     purpose: str = "",
     rotated: bool = False,
 ) -> Case:
     """`claims` are built in, and with `conjectures` the user's own join them.
 
-    `schedule`, and a `rule` with its name, take the place of the config's. Cases with different `purpose`s draw
+    `schedule`, `start` and a `rule` with its name, take the place of the config's. Cases with different `purpose`s draw
     independent samples.
     """
     algorithm, update = rule or (rule_name(config), build_rule(config, law))
-    start, streams = build_start(config, law.spectrum), Streams(config.seed).child(purpose)
+    start, streams = start or build_start(config, law.spectrum), Streams(config.seed).child(purpose)
     problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, update, rotated)
     # First the iterates alone, since a user's rule makes a state to tell its size.
     require_memory(config.trials, start.rows * problem.dim, config.steps)

@@ -69,8 +69,8 @@ class InitKeys(Keys):
     shares: Several[Annotated[NonNegative, Field(le=LARGEST)]] | None = None
 
 
-def build_law(config: Config, d: int | None = None) -> Law:
-    """`d` takes the place of `data.d`; a spectrum that is given in full is padded with zeros."""
+def build_law(config: Config, d: int | None = None, key: str = "dimension.values") -> Law:
+    """`d`, from `key`, takes the place of `data.d`; a spectrum that is given in full is padded with zeros."""
     if plugins.is_plugin(config, "data"):
         law: Law = _users_law(config, config.group("data", DataKeys).k)
     elif (
@@ -93,7 +93,7 @@ def build_law(config: Config, d: int | None = None) -> Law:
             f"{spectrum.lambda_k:.6g}, so the top subspace is not unique. Change data.k or data.eigenvalues"
         )
     if d is not None and d < spectrum.rank:
-        raise InputError(f"dimension.values holds {d}, which is under the rank of the data, {spectrum.rank}")
+        raise InputError(f"{key} holds {d}, which is under the rank of the data, {spectrum.rank}")
     return law if d is None else replace(law, spectrum=replace(spectrum, d=d))
 
 

@@ -15,6 +15,7 @@ from .style import (
     ORANGE,
     PURPLE,
     RED,
+    SKY,
     legend_below,
     log_axis,
     picture,
@@ -31,8 +32,10 @@ MARKS = {
     ("eta", "first_escape"): ("first escape seen", ORANGE, ":"),
     ("t0", "paper"): ("the paper's t₀", PURPLE, "-"),
     ("t0", "sharp"): ("the sharp t₀", GREEN, "-."),
+    ("t0", "drift"): ("the t₀ with the drift", SKY, "-."),
     ("t0", "achieved"): ("least t₀ that achieves δ", ORANGE, ":"),
 }
+CURVES = {"sharp_bound": ("sharp bound", GREEN), "drift_bound": ("bound with the drift", SKY)}
 
 
 def draw(run: SavedRun) -> Figure:
@@ -52,8 +55,9 @@ def draw(run: SavedRun) -> Figure:
     marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
     low, high = positive_range(_estimates(axes, x, [case.escape for case in cases]), [config["delta"], 1])
     axes.axhline(config["delta"], color=RED, ls="--", label=f"δ = {number(config['delta'])}")
-    if curve := details.get("sharp_bound"):
-        axes.plot(curve["t0"], curve["bound"], color=GREEN, label="sharp bound")
+    for name, (label, colour) in CURVES.items():
+        if curve := details.get(name):
+            axes.plot(curve["t0"], curve["bound"], color=colour, label=label)
     for name, position in marks.items():
         label, colour, dashes = MARKS[swept, name]
         value = number(position) if swept == "t0" else f"{symbol} = {number(position)}"

@@ -12,6 +12,7 @@ QUESTIONS = {
     "initialization": "Does Lemma 4 hold, and how many rows does a Gaussian start need?",
     "trajectories": "What does Δ do under any data, start and schedule?",
     "dimension": "Is the rate on rank-k data the same at every d?",
+    "arrival": "How many steps does a Gaussian start need at each d, and how many are proved to be enough?",
     "escape": "How does the chance of leaving the basin depend on the step size or on t₀?",
     "audit": "Which statements of the appendix are true, and how tight?",
     "search": "Is there a problem that meets a claim's hypotheses and breaks it?",

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, ClassVar
 
@@ -13,7 +13,14 @@ from krasulina_core.errors import InputError
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.splitting import Splitting, one_repeat, pilot_levels
-from krasulina_core.theory import registry, theorem1, theorem1_sharp, theorem2, theorem2_sharp
+from krasulina_core.theory import (
+    proposition4_drift,
+    registry,
+    theorem1,
+    theorem1_sharp,
+    theorem2,
+    theorem2_sharp,
+)
 from krasulina_core.verification.claims import Finding, RunClaim
 from krasulina_core.verification.limits import ALPHA, binomial_limits
 from krasulina_core.verification.rates import Fit
@@ -118,15 +125,22 @@ class OffsetAxis(Axis):
         setting = self.setting
         paper = self.guarantee(theorem2.PROPOSITION4, theorem2.least_t0(setting, setting.c))
         sharp = self.guarantee(theorem2_sharp.PROPOSITION4_SHARP, theorem2_sharp.least_t0(setting, setting.c))
+        drift = self.guarantee(
+            proposition4_drift.PROPOSITION4_DRIFT, proposition4_drift.least_t0(setting, setting.c)
+        )
         achieved, how = _least_achieving(values, estimates, setting.delta)
-        details: Json = {"marks": {"paper": paper, "sharp": sharp, "achieved": achieved}}
+        details: Json = {"marks": {"paper": paper, "sharp": sharp, "drift": drift, "achieved": achieved}}
         if sharp:
-            grid = np.geomspace(sharp / 100, 40 * sharp, 200).tolist()
-            bounds = [theorem2_sharp.escape_bound(setting.with_schedule(self.schedule(t0))) for t0 in grid]
-            details["sharp_bound"] = {"t0": grid, "bound": bounds}
-        asked = {"the sharp result": sharp, "the paper": paper}
+            details["sharp_bound"] = self._curve(theorem2_sharp.escape_bound, sharp / 100, 40 * sharp)
+        if drift:
+            details["drift_bound"] = self._curve(proposition4_drift.escape_bound, drift / 10, 40 * drift)
+        asked = {"the bound with the drift": drift, "the sharp result": sharp, "the paper": paper}
         words = [how, *(f"{who} asks for {number(t0)}" for who, t0 in asked.items() if t0)]
         return details, f"For P(Gₜᶜ) ≤ {number(setting.delta)}, {'; '.join(words)}."
+
+    def _curve(self, bound: Callable[[Setting], float], first: float, last: float) -> Json:
+        grid = np.geomspace(first, last, 200).tolist()
+        return {"t0": grid, "bound": [bound(self.setting.with_schedule(self.schedule(t0))) for t0 in grid]}
 
 
 AXES: dict[str, type[Axis]] = {"constant": StepAxis, "inverse_time": OffsetAxis}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from krasulina_core.theory import predictions, theorem1, theorem1_sharp
+from krasulina_core.theory import predictions, theorem1, theorem1_any_start, theorem1_sharp
 from krasulina_core.theory.registry import CONSTANT_STEP
 from krasulina_core.verification.rates import TRANSIENT_SHARE, Fit, exponential_rate
 
@@ -17,6 +17,7 @@ from .trajectories import Trajectories
 PROMISED_RATES = (
     (theorem1.THEOREM1, "paper's", theorem1.rate),
     (theorem1_sharp.THEOREM1_SHARP, "sharp", theorem1_sharp.rate),
+    (theorem1_any_start.THEOREM1_ANY_START, "any-start", theorem1_any_start.rate),
 )
 
 

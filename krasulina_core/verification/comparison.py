@@ -40,10 +40,10 @@ class Ends:
     arrival: Floats  # the logged step from which Δ stays at or under ARRIVED, or infinity
 
     @classmethod
-    def of(cls, paths: Paths) -> Self:
+    def of(cls, paths: Paths, arrived: float = ARRIVED) -> Self:
         values = paths.overall.values
-        stays = np.logical_and.accumulate(values[:, ::-1] <= ARRIVED, axis=1).sum(axis=1)
-        return cls(np.maximum(values[:, -1], ARRIVED), np.append(paths.t, np.inf)[len(paths.t) - stays])
+        stays = np.logical_and.accumulate(values[:, ::-1] <= arrived, axis=1).sum(axis=1)
+        return cls(np.maximum(values[:, -1], arrived), np.append(paths.t, np.inf)[len(paths.t) - stays])
 
     @property
     def medians(self) -> tuple[float, float]:

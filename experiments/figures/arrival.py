@@ -1,0 +1,56 @@
+"""The figure of `arrival`."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..store.saved import SavedRun
+from ..wording import number
+from .style import legend_below, log_axis, next_colour, picture
+
+CAPTION = (
+    "The steps after which half of the trials are under the distance, with the 99.9% interval, and the step by which "
+    "this project's bound promises that. A straight line means that d costs only its logarithm. Each d is "
+    "simulated in all its coordinates, in a random basis."
+)
+PROMISES = {
+    "theorem1_any_start": "proved for the starts drawn",
+    "theorem1_gaussian_start": "proved for a Gaussian start",
+}
+
+
+def draw(run: SavedRun) -> Figure:
+    case, distance = next(iter(run.typed.cases.values())), run.typed.details["distance"]
+    rule = "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
+    text = [
+        rule + case.data_in_words(dimension=False).replace(f"k′ = {case.rows}, ", ""),
+        f"{case.setting_in_words(without=['tau', 'delta'])}; {case.trials:,} trials in all d coordinates, "
+        f"seed {run.typed.config['seed']}",
+    ]
+    figure = picture(f"Steps from a random start to an error of {number(distance)}", text, 7.6, 5.2)
+    panel(axes := figure.subplots(), run)
+    legend_below(axes, columns=2)
+    return figure
+
+
+def panel(axes: Axes, run: SavedRun) -> None:
+    cases, details = run.typed.cases, run.typed.details
+    for place, rows in enumerate(sorted({case.rows for case in cases.values()})):
+        colour, d = next_colour(axes), {name: case.d for name, case in cases.items() if case.rows == rows}
+        name = f"{rows} row{'s' * (rows > 1)}"
+        if fits := [each for each in run.typed.measured("median_arrival") if each.case in d]:
+            # A little to the side of one another, so that no interval hides another.
+            x = [d[each.case] * 1.06**place for each in fits]
+            axes.plot(
+                x, [each.estimate or 0 for each in fits], "o-", color=colour, label=f"{name}: measured median"
+            )
+            # An interval with no upper end is drawn to the end of the run.
+            highs = [each.last if each.high is None else min(each.high, each.last) for each in fits]
+            axes.vlines(x, [each.low or 0 for each in fits], highs, color=colour)
+        if promised := [each for each in details["promised"] if each["case"] in d]:
+            x, steps = [d[each["case"]] for each in promised], [each["steps"] for each in promised]
+            axes.plot(
+                x, steps, "v--", color=colour, mfc="none", label=f"{name}: {PROMISES[promised[0]['id']]}"
+            )
+    sizes = [case.d for case in cases.values()]
+    log_axis(axes, "x", min(sizes) / 1.5, max(sizes) * 1.5)
+    axes.set(xlabel="dimension d", ylabel=f"steps to Δ ≤ {number(details['distance'])}", ylim=(0, None))
