@@ -2,7 +2,7 @@
 theorem1:
   quick_caveat: >-
     it leaves out the problems with k = 10, with condition number 20 and with spikes, and d over 100.
-    It follows the Gaussian starts for about a third of their steps.
+    It follows the Gaussian starts for under half of their steps.
   runs:
     ten_components:
       keys: experiment=theorem1 data.d=100 data.k=10
@@ -14,20 +14,20 @@ theorem1:
     spikes:
       keys: experiment=theorem1 data.d=30 data.k=4 data.condition=2 data.law=spikes
     ten_components_large_step:
-      keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024
+      keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024 steps=250
     ill_conditioned_large_step:
       keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 schedule=theorem1_sharp trials=1024
     extra_row_large_step:
       keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024
       quick: ""
     gaussian_start:
-      keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian steps=100
-      quick: steps=40
+      keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian steps=80
+      quick: steps=35
     gaussian_start_two_extra_rows:
-      keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian init.rows=5 steps=100
+      keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian init.rows=5 steps=80
       quick: steps=35
     arrival:
-      keys: experiment=arrival data.k=3 data.condition=2 steps=100
+      keys: experiment=arrival data.k=3 data.condition=2 steps=80
       quick: arrival.d=[10,100]
     dimension:
       keys: experiment=dimension data.condition=2 trials=80

@@ -12,11 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..metrics import METRICS
+from ..metrics import Angles, Metric
 from ..verification.paths import Mean, counted
 from .advance import advance
 from .problem import Problem
-from .trials import Trials, begin, measure
+from .trials import Trials, begin
 
 REPEATS = 20
 # This share of the copies goes by weight alone. A particle whose value is 0 may rise again, and so must not die out.
@@ -28,6 +28,7 @@ UNEVEN, EVEN = 0.5, 0.8
 LEAST_STRIDE = 0.002
 # Under this Δ no angle is near a right one, and Δ stands in for Σ tan²θ, which is costly.
 FAR = 0.9
+LEAST_SQUARED_COSINE = 1e-14
 
 
 def repeats_for(problem: Problem, trials: int) -> int:
@@ -56,10 +57,12 @@ def follow(
     A copy keeps the id of the particle that it descends from.
     """
     weights, t, stride = np.full(len(moving.ids), 1 / len(moving.ids)), 0, 1
+    # From random starts, half of the shares go by the tangents.
+    metrics = [mean.metric, *[ROUGH_TANGENTS] * (mean.is_plain_distance and not problem.start.shared)]
     for time in times.tolist():
         while True:
             steps = min(stride, time - t)
-            moving, measured = advance(problem, moving, [t := t + steps], metrics=[mean.metric], rng=rng)
+            moving, measured = advance(problem, moving, [t := t + steps], metrics=metrics, rng=rng)
             values = counted(measured[0, :, 0], mean.metric, problem.law.spectrum.k)
             if mean.kind != "plain":
                 weights = np.where(moving.exit_step < 0, weights, 0.0)
@@ -67,8 +70,9 @@ def follow(
             total, carrying = (weights * values).sum(), 1.0
             if total > 0:
                 shares = weights * values / total
-                if mean.is_plain_distance and not problem.start.shared:
-                    shares = (shares + _late_shares(problem, moving, weights, values)) / 2
+                if len(metrics) > 1:
+                    late = weights * np.fmax(measured[1, :, 0], values)
+                    shares = (shares + late / late.sum()) / 2
                 carrying = 1 / np.square(shares).sum() / len(shares)
             if carrying < EVEN:
                 moving, weights = _resample(moving, weights, shares, rng)
@@ -93,12 +97,16 @@ def _starts(problem: Problem, mean: Mean, trials: int, particles: int, repeat: i
     return repeat + repeats * np.arange(trials // repeats)
 
 
-def _late_shares(problem: Problem, moving: Trials, weights: Floats, distances: Floats) -> Floats:
-    """Shares of Σ weight × Σ tan²θ. Near a right angle Δ cannot tell which particles will be the last to arrive."""
-    tangents, far = distances.copy(), np.flatnonzero(distances > FAR)
-    values = measure(problem, moving.take(far).state, [METRICS["tangents"]])[0]
-    tangents[far] = counted(values, METRICS["tangents"], problem.law.spectrum.k)
-    return np.asarray(weights * tangents / (weights @ tangents))
+def _rough_tangents(angles: Angles) -> Floats:
+    """About Σ tan²θ, with no decomposition. Near a right angle Δ cannot tell which particles will arrive last."""
+    values, k = angles.distance, angles.overlap.shape[-2]
+    overlap = angles.overlap[far := values > FAR]
+    inverse = np.linalg.inv(overlap @ overlap.mT + LEAST_SQUARED_COSINE * np.eye(k))
+    values[far] = np.maximum(np.trace(inverse, axis1=-2, axis2=-1) - k, values[far])
+    return values
+
+
+ROUGH_TANGENTS = Metric("rough_tangents", "Σ tan²θ", _rough_tangents)
 
 
 def estimate(problem: Problem, mean: Mean, times: Ints, trials: int, particles: int) -> Floats:
