@@ -22,6 +22,7 @@ class Measure(Enum):
     FREQUENCY = "{}× the frequency", "it allows {} times the measured chance of failure"
     UNSEEN = "at least {}×", "no trial failed, so it allows at least {} times the true chance of failure"
     CLOSEST = "{}× at its closest", "at its closest the bound is {} times what it bounds"
+    WORST = "{}× at its worst", "at its worst the bound is {} times what it bounds"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def looseness(claims: Iterable[ClaimRecord]) -> Looseness | None:
     for measure in Measure:
         if values := [ratio for kind, ratio in ratios if kind is measure]:
             # A lower limit, like a closest point, says nothing of how large the ratio gets.
-            one_sided = measure in (Measure.UNSEEN, Measure.CLOSEST)
+            one_sided = measure in (Measure.UNSEEN, Measure.CLOSEST, Measure.WORST)
             return Looseness(measure, min(values), min(values) if one_sided else max(values))
     return None
 
@@ -63,8 +64,10 @@ def _ratio(claim: ClaimRecord) -> tuple[Measure, float] | None:
     numbers = claim.numbers
     if claim.slack is None:
         return None
+    if claim.verdict == "violated":
+        return Measure.WORST, claim.slack
     # A search, whose numbers have the command of its closest problem, looks for the least ratio alone.
-    if claim.verdict != "violated" and "command" not in numbers:
+    if "command" not in numbers:
         if rate := numbers.get("rate_ratio"):
             return Measure.RATE, rate
         if last := numbers.get("last_ratio"):

@@ -42,9 +42,6 @@ def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
 def _row(group: Sequence[ClaimRecord]) -> Row:
     closest = min(group, key=lambda claim: claim.closeness)
     cases, note = closest.case, closest.note
-    # Version 0.1 did not say this in the note.
-    if (changes := closest.changes.describe()) not in note:
-        note = f"for {changes}: {note}"
     if len(group) > 1:
         cases, note = f"{group[0].case} … {group[-1].case} ({len(group)})", f"{cases}: {note}"
     return Row(

@@ -132,6 +132,14 @@ def test_runs_overlay_in_the_users_style(runs):
     assert axes.bbox.count_contains(axes.get_legend().get_window_extent().corners()) == 4
 
 
+def test_a_name_owns_up_to_further_differences(runs):
+    axes = column_axes()
+    for name in "uneven", "short":
+        runs[name].plot(ax=axes)
+    names = [" ".join(text.split()) for text in legend_of(axes)[:2]]
+    assert names == ["experiment = theorem1, ...", "experiment = theorem2, ..."]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("order", [("even", "short"), ("short", "even")])
 def test_constant_and_decaying_steps_share_one_axis_of_steps(runs, order):

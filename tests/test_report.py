@@ -125,7 +125,7 @@ def test_a_claim_has_one_row_with_its_worst_verdict(copy, report, tmp_path):
     ):
         copy(f"sweep/{n}", [{"verdict": verdict, "slack": slack, "evidence": "certified"}])
     (row,) = report(tmp_path / "sweep").verdicts
-    assert row[1:] == ["violated", "certified", "0.25× at its closest", "2 violated, 1 holds, 1 vacuous"]
+    assert row[1:] == ["violated", "certified", "0.25× at its worst", "2 violated, 1 holds, 1 vacuous"]
 
 
 @pytest.mark.parametrize(("verdict", "evidence"), [("holds", "empirical"), ("violated", "certified")])

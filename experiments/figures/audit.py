@@ -3,15 +3,22 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..looseness import Measure, looseness
 from ..store.saved import SavedRun
+from ..store.summary import ClaimRecord
 from .style import BLUE, GREY, RED, SKY, fitted, legend_below, log_axis, picture, positive_range
 
 CAPTION = (
     "How many times larger one side of each statement is than the other. At 1 a step gives nothing away in its "
     "worst case; a filled mark far to the right is a constant lost on every instance tried. Whole-trajectory "
-    "claims show the slack of one small run."
+    "claims show their looseness in one small run, as the table of verdicts gives it."
 )
 LARGEST_SHOWN = 1e6
+SIMULATED: dict[Measure | None, tuple[str, str]] = {
+    Measure.RATE: ("a run: ratio of the rates", "D"),
+    Measure.END: ("a run: ratio at its end", "s"),
+}
+PROBABILITY = "a run: ratio of the chances, or its lower limit", "^"
 
 
 def draw(run: SavedRun) -> Figure:
@@ -39,9 +46,10 @@ def draw(run: SavedRun) -> Figure:
                 color=RED if false else GREY,
             )
             continue
-        slack, typical = min(claim.slack, LARGEST_SHOWN), claim.numbers.get("typical_tightness")
+        slack, typical = _ratio(claim), claim.numbers.get("typical_tightness")
         if claim.case != "search":
-            points.setdefault(("a simulated run", "s", GREY, GREY), []).append((slack, row))
+            kind = SIMULATED.get(loose.measure if (loose := looseness([claim])) else None, PROBABILITY)
+            points.setdefault((*kind, GREY, GREY), []).append((slack, row))
             continue
         points.setdefault(("closest instance found", "o", BLUE, BLUE), []).append((slack, row))
         if typical:
@@ -63,11 +71,13 @@ def draw(run: SavedRun) -> Figure:
         axes, "x", 0.8, max(100, positive_range([x for places in points.values() for x, _ in places])[1])
     )
     axes.set_yticks(range(len(claims)), [fitted(claim.id, 40) for claim in claims], fontsize=8.5)
-    axes.set(
-        ylim=(len(claims) - 0.4, -0.6), xlabel="slack: the larger side over the smaller (shown up to 10⁶)"
-    )
+    axes.set(ylim=(len(claims) - 0.4, -0.6), xlabel="the larger side over the smaller (shown up to 10⁶)")
     legend_below(axes, columns=3)
     return figure
+
+
+def _ratio(claim: ClaimRecord) -> float:
+    return min(loose.least if (loose := looseness([claim])) else 1, LARGEST_SHOWN)
 
 
 def panel(axes: Axes, run: SavedRun) -> None:
@@ -78,7 +88,7 @@ def panel(axes: Axes, run: SavedRun) -> None:
             false.append(claim.id)
         elif claim.verdict == "holds" and claim.slack:
             ids.append(claim.id)
-            slacks.append(min(claim.slack, LARGEST_SHOWN))
+            slacks.append(_ratio(claim))
     colour = axes.plot(slacks, ids, marker="o", ls="", label="holds")[0].get_color()
     if false:
         axes.plot([1] * len(false), false, marker="x", ls="", color=colour, label="violated")

@@ -119,7 +119,7 @@ def _measured(
     # `mean` is now the one given Gₜ, if there is one, of which `carried_by_few` speaks.
     if (few := curves["carried_by_few"] & np.isclose(mean, curves["mean_in_basin"], atol=0)).any():
         label = "a few trials carry it" + ", so the true mean may be far higher" * (not briefly)
-        axes.plot(x[few], mean[few], "o", color=colour, mfc="none", ms=3.5, mew=0.7, label=label)
+        axes.plot(x[few], mean[few], "o", color=colour, mfc="white", ms=3.5, mew=0.7, label=label)
     return colour, [each.mean for each in means.values()]
 
 

@@ -135,10 +135,13 @@ def _names(runs: Sequence[_Run]) -> dict[_Run, str]:
         return len({tuple(str(_value(run, key)) for key in among) for run in runs})
 
     differing: list[str] = []
-    for key in sorted(keys, key=lambda key: key in SIZES):
+    for key in sorted(keys, key=lambda key: (key in SIZES, "." in key)):
         if groups([*differing, key]) > groups(differing):
             differing.append(key)
     names = [assignments({key.rpartition(".")[2]: _value(run, key) for key in differing}) for run in runs]
+    # The legend must not suggest that the runs differ in nothing else.
+    if any(groups([key]) > 1 for key in keys if key not in (*differing, *SIZES)):
+        names = [f"{name}, ..." for name in names]
     return {
         run: run.label or (name if names.count(name) == 1 else run.folder)
         for run, name in zip(runs, names, strict=True)

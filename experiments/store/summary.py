@@ -218,6 +218,8 @@ class Summary(Record):
                 claim.shape = "probability" if "count" in claim.numbers else "mean"
                 if claim.verdict != "not_applicable":
                     claim.changes = self._changes(claim)
+                if rule := claim.changes.algorithm:
+                    claim.note = f"for algorithm={rule}: {claim.note}"
                 for rate in self.measured(f"rate_over_{claim.id}"):
                     if rate.case == claim.case and claim.numbers and (rate.estimate or 0) > 0:
                         claim.numbers["rate_ratio"] = rate.estimate

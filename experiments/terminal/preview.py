@@ -10,7 +10,7 @@ from krasulina_core.verification.claims import Hypothesis
 from ..experiment import Experiment
 from ..judging import describe
 from ..store.summary import CaseRecord, Json
-from ..wording import assignments, duration, number
+from ..wording import assignments, counted, duration, number
 from .console import say, show_table
 
 
@@ -35,7 +35,7 @@ def show_preview(experiment: Experiment, workers: int) -> None:
 
 def show_case(name: str, case: CaseRecord) -> None:
     say(f"{name}: {case.data}", "bold")
-    say(f"{case.setting}; {number(case.trials)} trials of {number(case.steps)} steps")
+    say(f"{case.setting}; {counted(case.trials, 'trial')} of {number(case.steps)} steps")
     if case.remainder:
         say(
             f"A share {number(case.remainder)} of the variance lies beyond that rank, and counts as rounding."

@@ -8,9 +8,10 @@ from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
 from ..tables import MEASUREMENT_HEADERS, Row, measurement_row, verdict_rows
-from .console import say, show_table
+from .console import console, say, show_table
 from .preview import show_case, show_prescriptions
 
+WIDE_SCREEN = 120
 STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
 
 
@@ -30,15 +31,16 @@ def show_run(run: SavedRun) -> None:
 
 
 def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
-    rows = [
-        (row.id, row.cases, verdict_text(row), row.evidence, row.looseness, row.note)
-        for row in verdict_rows(claims)
-    ]
-    columns = ["claim", "case", "verdict", "evidence", "looseness", "why"]
-    if len({claim.case for claim in claims}) == 1:
-        columns.remove("case")
-        rows = [row[:1] + row[2:] for row in rows]  # type: ignore[misc]
-    show_table(columns, rows, whole=("claim", "verdict", "evidence", "looseness"))
+    """On a narrow screen the evidence and the looseness stand with the verdict, which leaves room for the reason."""
+    narrow, several = console().width < WIDE_SCREEN, len({claim.case for claim in claims}) > 1
+    rows: list[list[str | Text]] = []
+    for row in verdict_rows(claims):
+        found: list[str | Text] = [verdict_text(row), row.evidence, row.looseness]
+        if narrow:
+            found = [verdict_text(row) + f", {row.evidence}" + f"\n{row.looseness}" * (row.looseness != "–")]
+        rows.append([row.id, *[row.cases] * several, *found, row.note])
+    columns = ["verdict"] if narrow else ["verdict", "evidence", "looseness"]
+    show_table(["claim", *["case"] * several, *columns, "why"], rows, whole=("claim", *columns))
 
 
 def show_counterexample(claim: ClaimRecord) -> None:
@@ -56,4 +58,4 @@ def show_counterexample(claim: ClaimRecord) -> None:
 
 def verdict_text(row: Row) -> Text:
     known = row.erratum and row.verdict == "violated"
-    return Text(row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, ""))
+    return Text.assemble((row.verdict + "\n(erratum)" * known, STYLES.get(row.verdict, "")))
