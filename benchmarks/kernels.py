@@ -1,5 +1,7 @@
 """Our kernels against NumPy and JAX on one core, on full-rank `signs` data, with sampling and the basin check."""
 
+import time
+import timeit
 from itertools import product
 
 import numpy as np
@@ -9,7 +11,7 @@ from krasulina_core.data.spectrum import flat_tail
 
 from .contenders import SHAPES, numpy_batched, numpy_loop, ours, problem_on
 from .jax_scan import jax_scan
-from .timing import figure, one_core, print_table, race, seconds_of
+from .timing import figure, one_core, print_table, race
 
 JAX_TRIALS = {(3, 1): (1024, 4096), (10, 2): (128, 1024), (100, 10): (16, 64), (500, 50): (1, 4)}
 DGEMM_SIZE = 1000
@@ -18,7 +20,11 @@ DGEMM_SIZE = 1000
 def dgemm_rate() -> float:
     """Floating-point operations a nanosecond."""
     matrix = np.ones((DGEMM_SIZE, DGEMM_SIZE))
-    return 2e-9 * DGEMM_SIZE**3 / min(seconds_of(lambda: matrix @ matrix) for _ in range(10))
+    return (
+        2e-9
+        * DGEMM_SIZE**3
+        / min(timeit.repeat(lambda: matrix @ matrix, timer=time.process_time, number=1, repeat=10))
+    )
 
 
 def measure(d: int, k: int) -> dict[str, float]:

@@ -1,9 +1,10 @@
-"""Whole runs of the `krasulina` command: wall seconds, with a warm cache and then with an empty one."""
+"""Whole runs of the `krasulina` command: how their time scales, and what the first one spends on compiling."""
 
 import os
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,19 +46,22 @@ def best_seconds(*commands: str, repeats: int) -> list[float]:
     return [min(each) for each in zip(*turns, strict=True)]
 
 
-def first_and_second(keys: str) -> list[str]:
+def first_and_second(keys: str) -> Iterator[str]:
+    """CPU seconds with an empty cache of kernels, and then with what that run left."""
     with TemporaryDirectory() as folder:
-        return [f"{seconds(keys, folder, NUMBA_CACHE_DIR=folder):.1f}" for _ in range(2)]
+        for _ in range(2):
+            before = os.times().children_user
+            seconds(keys, folder, NUMBA_CACHE_DIR=folder)
+            yield f"{os.times().children_user - before:.1f}"
 
 
 def main() -> None:
     rows = []
     for name, keys, change in COMPARISONS:
         first, second, fixed = best_seconds(keys, f"{keys} {change}", f"{keys} steps=100", repeats=2)
-        ratios = second / first, (second - fixed) / (first - fixed)
-        rows.append([name, f"{first:.1f}", f"{second:.1f}", *(f"{ratio:.2f}" for ratio in ratios)])
-    print_table(["change", "before", "after", "ratio", "ratio without start-up and plotting"], rows)
+        rows.append([name, f"{(second - fixed) / (first - fixed):.2f}"])
+    print_table(["change", "ratio of wall times, without start-up and plotting"], rows)
     print()
     first_runs = ([name, *first_and_second(keys)] for name, keys in FIRST_RUNS.items())
-    print_table(["a tiny run of", "the first time", "later"], first_runs)
+    print_table(["CPU seconds of a tiny run of", "the first time", "later"], first_runs)
     print(f"\n--help takes {best_seconds('--help', repeats=5)[0]:.2f} s.")
