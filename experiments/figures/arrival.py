@@ -27,12 +27,12 @@ def draw(run: SavedRun) -> Figure:
         f"seed {run.typed.config['seed']}",
     ]
     figure = picture(f"Steps from a random start to an error of {number(distance)}", text, 7.6, 5.2)
-    panel(axes := figure.subplots(), run)
+    panel(axes := figure.subplots(), run, briefly=False)
     legend_below(axes, columns=2)
     return figure
 
 
-def panel(axes: Axes, run: SavedRun) -> None:
+def panel(axes: Axes, run: SavedRun, *, briefly: bool = True) -> None:
     cases, details = run.typed.cases, run.typed.details
     for place, rows in enumerate(sorted({case.rows for case in cases.values()})):
         colour, d = next_colour(axes), {name: case.d for name, case in cases.items() if case.rows == rows}
@@ -41,16 +41,19 @@ def panel(axes: Axes, run: SavedRun) -> None:
             # A little to the side of one another, so that no interval hides another.
             x = [d[each.case] * 1.06**place for each in fits]
             axes.plot(
-                x, [each.estimate or 0 for each in fits], "o-", color=colour, label=f"{name}: measured median"
+                x,
+                [each.estimate or 0 for each in fits],
+                "o-",
+                color=colour,
+                label=name + ": measured median" * (not briefly),
             )
             # An interval with no upper end is drawn to the end of the run.
             highs = [each.last if each.high is None else min(each.high, each.last) for each in fits]
             axes.vlines(x, [each.low or 0 for each in fits], highs, color=colour)
         if promised := [each for each in details["promised"] if each["case"] in d]:
             x, steps = [d[each["case"]] for each in promised], [each["steps"] for each in promised]
-            axes.plot(
-                x, steps, "v--", color=colour, mfc="none", label=f"{name}: {PROMISES[promised[0]['id']]}"
-            )
+            promise = "proved" if briefly else PROMISES[promised[0]["id"]]
+            axes.plot(x, steps, "v--", color=colour, mfc="none", label=f"{name}: {promise}")
     sizes = [case.d for case in cases.values()]
     log_axis(axes, "x", min(sizes) / 1.5, max(sizes) * 1.5)
     axes.set(xlabel="dimension d", ylabel=f"steps to Δ ≤ {number(details['distance'])}", ylim=(0, None))
