@@ -73,7 +73,7 @@ def plan_case(
         own_ids = [claim.id for claim in own]
         named = dict.fromkeys(choice("judge", each, [*own_ids, *BUILT_IN]) for each in config.judge)
         claims = [BUILT_IN[name] for name in named if name not in own_ids]
-        own = [claim for claim in own if claim.id in named]
+        own = [replace(claim, erratum=False) for claim in own if claim.id in named]
 
     # The length of a run does not depend on its rule, so that runs of different rules can be compared.
     under_any_rule = [replace(claim, algorithms=()) for claim in claims]

@@ -84,7 +84,7 @@ def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord, colour: ColorType | 
             )
             label += ", ± 3 standard errors" * (colour is None)
     elif claim.shape == "probability":
-        limit, label = 0 * t + claim.numbers.get("bound", np.nan), "share of the trials"
+        limit, label = 0 * t + claim.numbers["run"].get("bound", np.nan), "share of the trials"
         measured = 1 - curves["trials_in_basin"] / case.trials
     elif claim.verdict == "violated" or not (own("quantile") > 0).any():
         limit, measured, label = own("probability").clip(upper=1), own("measured"), "share of the trials"
@@ -94,7 +94,7 @@ def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord, colour: ColorType | 
             own("quantile"),
             "the least threshold that the trials would meet",
         )
-        quantity = claim.numbers.get("metric", "the metric")
+        quantity = claim.numbers["run"].get("metric", "the metric")
     limit = limit.where(limit < 1e300)
     axes.plot(t, measured, color=colour or BLUE, label=label)
     shown = [measured, limit]

@@ -1,65 +1,48 @@
 """For each claim, a search for a problem that meets its hypotheses and breaks it. docs/search.md has the method."""
 
-import itertools
 import math
-from collections import Counter
-from dataclasses import asdict, dataclass, replace
-from statistics import median_low
+from dataclasses import asdict, replace
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from krasulina_core.errors import InputError
 from krasulina_core.search import rounds
 from krasulina_core.search.candidates import Candidate, OwnSchedule, Question
-from krasulina_core.search.explorer import UNEVALUATED, Explorer, Report, RunFailed, Tested
-from krasulina_core.simulation.advance import LOGGED_PER_SCALE
-from krasulina_core.simulation.particles import REPEATS
+from krasulina_core.search.explorer import Report, RunFailed, Tested
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
-from krasulina_core.verification.claims import Changes, Finding, Verdict
-from krasulina_core.verification.setting import ALGORITHM_1
+from krasulina_core.verification.claims import Changes, Evidence, Finding, RunClaim, Verdict
+from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN
 
 from ..config import plugins
 from ..config.algorithm import build_rule, rule_name
 from ..config.checked_rule import CheckedCompiledRule
 from ..config.claims import users_bounds
-from ..config.compose import compose
 from ..config.config import Config
-from ..config.data import build_law
 from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.overrides import key_of
 from ..config.schedule import users_schedules
 from ..execution import cost
 from ..execution.engine import Engine
 from ..experiment import Experiment
-from ..judging import MOST_PARTICLES, PYTHON_SLOWDOWN, run_case
-from ..planning import plan_case
-from ..stating import in_words, keys_of
-from ..store.outcome import CaseResult, Outcome
-from ..store.summary import ClaimRecord, Json
+from ..judging import PYTHON_SLOWDOWN
+from ..search.coverage import Coverage
+from ..search.runs import Run, Runs
+from ..search.stating import in_words
+from ..store.outcome import Outcome
+from ..store.summary import ClaimRecord
 from ..wording import number
 
 # In the cost model's seconds of one core: the default budget of a claim, and the least for an ordinary problem.
-CLAIM_SECONDS, PROBLEM_SECONDS = 18, 0.012
+CLAIM_SECONDS, PROBLEM_SECONDS = 15, 0.012
 # Drawing a problem, meeting its hypotheses and reading its margin take about as long again as its trials.
 OVERHEAD_SECONDS = 0.01
 # A slow rule gets fewer problems, so that each still has so many steps of single trials.
 FEWEST_STEPS = 1200
+# Of a user's rule that is compiled, over one in Python.
 COMPILED_SPEEDUP = 25
-# A run that confirms a failure may take so long, and log so many values.
-RUN_SECONDS, MOST_LOGGED = 3, 2**23
-FEWEST_TRIALS, TRIALS = 64, (1024, 8192, 65536)
-# To draw one trial's Gaussian start.
-START_SECONDS = 2e-4
-# Fewer problems than this are too few for `holds`.
-FEWEST_PROBLEMS = 10
-# The slacks are counted in bins between these edges, for the figure.
-SLACK_EDGES = 10 ** np.arange(-2, 4.1, 0.2)
-# What the user gave of these goes into the command that runs a problem.
-KEPT_KEYS = ("claim", "algorithm", "bound_scale", "judge_from", "judge_any_algorithm")
 
 
 class SearchKeys(Keys):
@@ -74,44 +57,52 @@ class Search(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys = config.group("search", SearchKeys)
-        own = users_bounds(config, taken=[BUILT_IN[name] for name in keys.claims or () if name in BUILT_IN])
-        on_means = [name for name, claim in BUILT_IN.items() if claim.shape == "mean"]
-        names = dict.fromkeys(
-            choice("search.claims", each, BUILT_IN) for each in keys.claims or ([] if own else on_means)
-        )
-        built_in = [
-            replace(BUILT_IN[name], algorithms=()) if config.judge_any_algorithm else BUILT_IN[name]
-            for name in names
-        ]
-
-        if rule_name(config) == "vr_pca":
+        keys, algorithm, simplest = config.group("search", SearchKeys), rule_name(config), Candidate()
+        if algorithm == "vr_pca":
             raise InputError("algorithm=vr_pca needs a data set, and experiment=search makes laws of its own")
-        rule, schedule = build_rule(config, Candidate().data), None
-        if plugins.is_plugin(config, "schedule"):
-            schedule = OwnSchedule(
-                config.options["schedule"], users_schedules(config), plugins.arguments_of(config, "schedule")
-            )
-            schedule.make(**schedule.parameters)
-        changes, self._questions = Changes(config.bound_scale, config.judge_from), []
-        for claim in (*built_in, *own):
-            question = Question(
-                claim, rule, rule_name(config), changes, _step_seconds, PROBLEM_SECONDS, schedule
-            )
-            simplest, _, _ = Explorer(question, Streams(0)).pose(Candidate())
-            seconds = max(PROBLEM_SECONDS, FEWEST_STEPS * _step_seconds(simplest))
-            self._questions.append(replace(question, problem_seconds=seconds))
+        rule, schedule = build_rule(config, simplest.data), _own_schedule(config)
+        step = _step_seconds(Problem(simplest.data, simplest.start, NOT_CHOSEN, 0.5, Streams(0), rule))
+        seconds, changes = (
+            max(PROBLEM_SECONDS, FEWEST_STEPS * step),
+            Changes(config.bound_scale, config.judge_from),
+        )
         self._problems = keys.problems or round(CLAIM_SECONDS / seconds)
+        self._questions = [
+            Question(claim, rule, algorithm, changes, _step_seconds, seconds, schedule)
+            for claim in _claims(config, keys.claims or [])
+        ]
 
     @property
     def seconds(self) -> float:
-        return self._problems * sum(each.problem_seconds + OVERHEAD_SECONDS for each in self._questions)
+        return sum(_seconds(each, self._problems) for each in self._questions)
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome = Outcome()
+        outcome, keys = Outcome(), map(key_of, self.config.overrides)
+        if not plugins.is_plugin(self.config, "schedule") and any(key.startswith("schedule") for key in keys):
+            outcome.notes.append(
+                "The keys of a built-in schedule had no effect: the search varies them itself."
+            )
         for question in self._questions:
             _Inquiry(self.config, question, self._problems, engine).conclude(outcome)
         return outcome
+
+
+def _claims(config: Config, names: list[str]) -> list[RunClaim]:
+    built_in = [BUILT_IN[choice("search.claims", name, BUILT_IN)] for name in dict.fromkeys(names)]
+    own = users_bounds(config, taken=built_in)
+    if not built_in and not own:
+        built_in = [claim for claim in BUILT_IN.values() if claim.shape == "mean"]
+    return [
+        *(replace(each, algorithms=()) if config.judge_any_algorithm else each for each in built_in),
+        *own,
+    ]
+
+
+def _own_schedule(config: Config) -> OwnSchedule | None:
+    if not plugins.is_plugin(config, "schedule"):
+        return None
+    make, parameters = users_schedules(config), plugins.arguments_of(config, "schedule")
+    return OwnSchedule(make(**parameters).name, make, parameters)
 
 
 def _step_seconds(problem: Problem) -> float:
@@ -121,309 +112,125 @@ def _step_seconds(problem: Problem) -> float:
     return cost.step_seconds(problem) * (PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1)
 
 
-@dataclass(frozen=True)
-class _Run:
-    """An ordinary run of one problem, as `command` makes it."""
-
-    problem: Candidate
-    command: str
-    result: CaseResult
-
-    @property
-    def finding(self) -> Finding:
-        return self.result.findings[0]
+def _seconds(question: Question, problems: float) -> float:
+    return problems * (question.problem_seconds + OVERHEAD_SECONDS)
 
 
 class _Inquiry:
-    """The search for one claim, the runs that confirm what it finds, and the verdict."""
+    """The search for one claim, from its first problem to its verdict."""
 
     def __init__(self, config: Config, question: Question, problems: int, engine: Engine) -> None:
-        self._config, self._question, self._engine, self._id = config, question, engine, question.claim.id
-        self._unspent, self._runs = (
-            problems * (question.problem_seconds + OVERHEAD_SECONDS),
-            itertools.count(1),
-        )
+        self._question, self._claim, self._engine = question, question.claim, engine
         self._search = rounds.Search(
-            Streams(config.seed).child(f"search {self._id}"), problems, self._perform
+            Streams(config.seed).child(f"search {self._claim.id}"), problems, self._perform
         )
-        self._explorer = Explorer(question, Streams(config.seed))
+        self._runs, self._unspent = Runs(config, question, engine), _seconds(question, problems)
 
     def conclude(self, outcome: Outcome) -> None:
-        claim, question = self._question.claim, self._question
-        if claim.algorithms and question.algorithm not in claim.algorithms:
-            rule = (
-                "Algorithm 1, or judge_any_algorithm=true"
-                if claim.algorithms == ALGORITHM_1
-                else f"algorithm={claim.algorithms[0]}"
-            )
-            finding, run = (
-                Finding(claim, "not_applicable", "exact", f"needs {rule}", numbers={"command": None}),
-                None,
-            )
-        else:
-            finding, run = self._verdict()
-            outcome.details.setdefault("slacks", {})[self._id] = self._slacks()
+        (finding, run), name = self._verdict(), self._claim.id
         self._engine.expect(-self._unspent)
         if run is None:
             outcome.searched.append(ClaimRecord.of(finding, "search"))
             return
-        role = (
-            "fails on this problem"
-            if finding.verdict == "violated"
-            else "came closest to failing on this problem"
+        role = "fails" if finding.verdict == "violated" else "came closest to failing"
+        outcome.notes.append(
+            f"{name} {role} on this problem: {in_words(run.problem)} To run it:\n{run.command}"
         )
-        outcome.notes.append(f"{self._id} {role}. {in_words(run.problem)} To run it:\n{run.command}")
-        outcome.cases[self._id] = replace(run.result, findings=[finding], notes=[])
+        outcome.cases[name] = replace(run.result, findings=[finding], notes=[])
+        outcome.details.setdefault("slacks", {})[name] = self._coverage().slacks
 
     def _perform(self, name: str, streams: Streams, tasks: list[rounds.Task]) -> list[Report]:
-        seconds = sum(task.work for task in tasks) * (self._question.problem_seconds + OVERHEAD_SECONDS)
+        seconds = _seconds(self._question, sum(task.work for task in tasks))
         self._engine.expect(max(0.0, seconds - self._unspent))
         self._unspent = max(0.0, self._unspent - seconds)
-        shared, numbered = (self._question, streams), list(enumerate(tasks))
+        name, shared = f"{self._claim.id}_tasks_{name}", (self._question, streams)
         try:
-            reports = self._engine.map(f"{self._id}_tasks_{name}", rounds.perform, shared, numbered, seconds)
+            reports = self._engine.map(name, rounds.perform, shared, list(enumerate(tasks)), seconds)
         except RunFailed as failure:
             problem, message = failure.args
             raise InputError(
-                f"{message}\nThat happened on this problem: {self._command(self._keys(problem))}"
+                f"{message}\nThat happened on this problem:\n{self._runs.command(problem)}"
             ) from None
         return list(map(Report.restored, reports))
 
-    def _verdict(self) -> tuple[Finding, _Run | None]:
-        run: _Run | None
-        doubted: tuple[Tested, _Run | None] | None = None
+    def _verdict(self) -> tuple[Finding, Run | None]:
+        rules = self._claim.algorithms
+        if rules and self._question.algorithm not in rules:
+            rule = (
+                "Algorithm 1, or judge_any_algorithm=true"
+                if rules == ALGORITHM_1
+                else f"algorithm={rules[0]}"
+            )
+            return self._finding("not_applicable", f"needs {rule}", evidence="exact")
+
+        doubts: list[tuple[Tested, Run]] = []
         for forms in self._search.suspects():
             for suspect in forms:
-                run, confirmed = self._confirm(suspect)
-                if confirmed:
-                    return self._violated(run), run
-            if not doubted and self._search.still_fails(suspect):
-                doubted = suspect, run
-        if doubted:
-            suspect, run = doubted
+                if (run := self._runs.confirm(suspect)).violated:
+                    return self._violated(run)
+            if not doubts and self._search.still_fails(suspect):
+                doubts.append((suspect, run))
+        if doubts:
+            suspect, run = doubts[0]
             note = (
-                f"on one problem it seems to fail at t = {suspect.at:,}, with a slack of {number(suspect.slack, 4)}, "
-                "but the runs that were to confirm it did not. Run its command with more trials"
+                f"it seems to fail at t = {suspect.at:,} of the problem shown, with a slack of "
+                f"{number(suspect.slack, 4)}, but no run confirmed that. Try its command with more trials"
             )
-            return self._finding("inconclusive", note, run, suspect.slack), run
+            return self._finding("inconclusive", note, run, suspect.slack)
+        return self._without_a_failure()
 
-        report = self._everything()
-        closest = min(self._search.finalists, key=lambda each: (each.slack, each.scores[0]), default=None)
-        closest = closest or next(iter(report.tested), None)
-        run = self._show(closest) if closest else None
-        if run and run.finding.verdict == "violated":
-            run = self._run(run.problem, run.result.paths.trials)
-            if run.finding.verdict == "violated":
-                return self._violated(run), run
-        verdict, note = self._objection(report) or ("holds", self._support(report, closest))
-        return self._finding(verdict, note, run, closest.slack if closest else math.inf), run
+    def _without_a_failure(self) -> tuple[Finding, Run | None]:
+        objection = self._coverage().objection(self._runs.command)
+        # With random starts, the run's own may miss a hypothesis that those of the search met.
+        for closest in (self._search.closest or self._coverage().met)[: rounds.FINALISTS]:
+            if (run := self._runs.show(closest)).violated:
+                return self._violated(run)
+            if run.finding.verdict != "not_applicable":
+                note = objection or self._coverage().support(closest)
+                return self._finding("inconclusive" if objection else "holds", note, run, closest.slack)
+        return self._finding("inconclusive", objection or "a run's random starts miss a hypothesis")
 
-    def _show(self, closest: Tested) -> _Run:
-        """A run for the figure: to the closest step and somewhat beyond, with particles only if they are quick."""
-        candidate = closest.candidate.but(steps=max(1, min(closest.reached, 2 * closest.at + 20)))
-        quick = REPEATS * MOST_PARTICLES * self._trial_seconds(candidate) <= RUN_SECONDS
-        return self._run(candidate, self._affordable(candidate, RUN_SECONDS / 4)[0], with_particles=quick)
-
-    def _confirm(self, suspect: Tested) -> tuple[_Run, bool]:
-        """Exactly, or by two independent runs that both find a violation.
-
-        Each of those raises a false alarm with a chance of at most 1e-3, and so a pair with 1e-6. A search makes
-        far fewer than 1,000 pairs.
-        """
-        candidate = suspect.candidate.but(steps=suspect.at)
-        sizes = self._affordable(candidate)
-        if suspect.at <= self._explorer.enumerable_steps(self._explorer.pose(candidate)[0], RUN_SECONDS):
-            run = self._run(candidate, sizes[0], exact=True)
-            return run, run.finding.verdict == "violated"
-        for trials in sizes:
-            run = self._run(candidate, trials)
-            if (
-                run.finding.verdict == "violated"
-                and (run := self._run(candidate, trials)).finding.verdict == "violated"
-            ):
-                return run, True
-        return run, False
-
-    def _trial_seconds(self, candidate: Candidate) -> float:
-        problem, logged = self._explorer.pose(candidate)[0], min(candidate.steps + 1, 2 * LOGGED_PER_SCALE)
-        starting = START_SECONDS * (not candidate.shares)
-        return (
-            starting
-            + candidate.steps * _step_seconds(problem)
-            + logged * self._explorer.measure_seconds(problem)
-        )
-
-    def _affordable(self, candidate: Candidate, seconds: float = RUN_SECONDS) -> list[int]:
-        """Numbers of trials to try, rising."""
-        logged = min(candidate.steps + 1, 2 * LOGGED_PER_SCALE)
-        most = max(FEWEST_TRIALS, min(seconds / self._trial_seconds(candidate), MOST_LOGGED / logged))
-        return sorted({min(trials, 2 ** int(math.log2(most))) for trials in TRIALS})
-
-    def _keys(self, candidate: Candidate) -> list[str]:
-        own = self._question.own_schedule
-        groups = [*KEPT_KEYS, *["schedule"] * bool(own and own.name == candidate.schedule)]
-        kept = [each for each in self._config.overrides if key_of(each).partition(".")[0] in groups]
-        keys = [
-            "experiment=trajectories",
-            *kept,
-            f"judge='{self._id}'" if not self._id.isidentifier() else f"judge={self._id}",
-            *keys_of(candidate),
-        ]
-        return list({key_of(each): each for each in keys}.values())
-
-    def _command(self, keys: list[str]) -> str:
-        return self._config.command_with(keys)
-
-    def _run(
-        self, candidate: Candidate, trials: int, *, exact: bool = False, with_particles: bool = True
-    ) -> _Run:
-        """From the very keys that its command has, and with a seed that no other run of this search uses."""
-        count = next(self._runs)
-        keys = [
-            *self._keys(candidate),
-            f"trials={trials}",
-            "exact=true" if exact else f"seed={self._config.seed + count}",
-        ]
-        config = compose(keys, self._config.config_dir)
-        case = plan_case(config, build_law(config), f"{self._id}_run_{count}", conjectures=True)
-        self._engine.expect(case.seconds)
-        return _Run(
-            candidate,
-            self._command(keys),
-            run_case(config, case, self._engine, with_particles=with_particles),
-        )
-
-    def _everything(self) -> Report:
-        report = Report()
-        for part in self._search.sampled, self._search.climbed:
-            report.add(part)
-        return report
-
-    def _violated(self, run: _Run) -> Finding:
+    def _violated(self, run: Run) -> tuple[Finding, Run | None]:
         found = run.finding
-        again = "" if found.evidence == "exact" else "; two runs on fresh samples agree"
-        note = found.note.removeprefix(f"for {found.changes.describe()}: ") + again
-        return replace(
-            self._finding("violated", note, run, math.inf if found.slack is None else found.slack),
-            evidence=found.evidence,
+        note = found.note.removeprefix(f"for {found.changes.describe()}: ")
+        note += "; two runs on fresh samples agree" * (found.evidence != "exact")
+        return self._finding("violated", note, run, found.slack, found.evidence)
+
+    def _coverage(self) -> Coverage:
+        return Coverage(self._search.sampled, self._search.climbed)
+
+    def _finding(
+        self,
+        verdict: Verdict,
+        note: str,
+        run: Run | None = None,
+        slack: float | None = None,
+        evidence: Evidence = "empirical",
+    ) -> tuple[Finding, Run | None]:
+        claim, changes = (
+            self._claim,
+            Changes() if self._claim.shape == "probability" else self._question.changes,
         )
-
-    def _objection(self, report: Report) -> tuple[Verdict, str] | None:
-        """Why a search that found no failure is still no support for the claim."""
-        met = len(report.tested) + len(report.undefined)
-        if unexplained := [each for each in report.undefined if not _left_out(each[0], report)]:
-            problem, why = min(unexplained, key=lambda each: (each[0].rank, len(each[0].atoms), each[0].d))
-            where = f"{why}, on this problem:\n{self._command(self._keys(problem))}"
-            if not report.tested:
-                raise InputError(where)
-            return "inconclusive", (
-                f"a formula has no value on {len(unexplained):,} of the {met:,} problems that met the hypotheses, so "
-                f"one may be missing. For one, {where}"
-            )
-        if met < FEWEST_PROBLEMS and report.unmet:
-            name, count = Counter(report.unmet).most_common(1)[0]
-            if name.startswith(UNEVALUATED) and not met:
-                raise InputError(name.removeprefix(f"{UNEVALUATED}: "))
-            return (
-                "inconclusive",
-                f"only {met} of {report.drawn:,} problems met the hypotheses: {count:,} did not meet {name}",
-            )
-        seen = [each for each in report.tested if each.reached]
-        if len(seen) < FEWEST_PROBLEMS:
-            return "inconclusive", (
-                f"{met:,} problems met the hypotheses, but only {len(seen)} put it to a test: on the others it "
-                "promised nothing that could be checked within the steps reached. Raise search.problems"
-            )
-        if not any(each.reached >= each.settling for each in seen):
-            needed = number(min(each.settling for each in seen), 2)
-            return (
-                "inconclusive",
-                f"no run was long enough for the error to move: that takes {needed} steps or more",
-            )
-        return None
-
-    def _support(self, report: Report, closest: Tested | None) -> str:
-        seen = [each for each in report.tested if each.reached]
-        parts = [f"no failure on {len(report.tested):,} problems that met the hypotheses"]
-        if len(seen) < 0.9 * len(report.tested):
-            parts[0] += f", of which {len(seen):,} put it to a test"
-        if closest and math.isfinite(closest.slack):
-            within = ", within sampling error or rounding" * (closest.slack < 0.9995)
-            parts.append(f"it came closest at t = {closest.at:,} of the problem below{within}")
-        longest = max(each.reached for each in seen)
-        parts.append(f"the longest run had {number(longest, 2)} steps")
-        if beyond := _out_of_reach(report):
-            schedules = " or ".join(sorted({each.candidate.schedule for each in beyond}))
-            typical = number(median_low(each.wanted for each in beyond), 2)
-            parts.append(
-                f"too costly to reach: the late steps of {len(beyond):,} problems under schedule={schedules}, "
-                f"which typically need {typical} steps"
-            )
-        if kinds := sorted({_left_out(problem, report) for problem, _ in report.undefined}):
-            parts.append(f"not tried, since a formula has no value there: {', '.join(kinds)}")
-        return "; ".join(parts)
-
-    def _finding(self, verdict: Verdict, note: str, run: _Run | None, slack: float) -> Finding:
-        report, claim = self._everything(), self._question.claim
-        numbers = {
-            "command": run and run.command,
-            "problem": run and asdict(run.problem),
-            "words": run and in_words(run.problem),
-            "drawn": report.drawn,
-            "problems": len(report.tested),
-            "tested": sum(each.reached > 0 for each in report.tested),
-            "enumerated": sum(each.exact for each in report.tested),
-            "longest": max((each.reached for each in report.tested), default=0),
-            "out_of_reach": len(_out_of_reach(report)),
-            "undefined": len(report.undefined),
-        }
-        found = run.finding if run else Finding(claim, verdict, "empirical", "", quantity=claim.quantity)
-        changes = self._question.changes
-        if self._question.algorithm not in (*ALGORITHM_1, *claim.algorithms):
+        if verdict != "not_applicable" and self._question.algorithm not in (*ALGORITHM_1, *claim.algorithms):
             changes = replace(changes, algorithm=self._question.algorithm)
-        if claim.shape == "probability":
-            changes = Changes(algorithm=changes.algorithm)
-        return replace(
-            found,
-            verdict=verdict,
-            evidence="empirical",
-            note=f"for {changes.describe()}: {note}" if changes.describe() else note,
-            slack=slack if math.isfinite(slack) else None,
-            numbers={**found.numbers, **numbers},
-            changes=changes,
+        numbers = {"command": None, **self._coverage().numbers}
+        if run:
+            numbers |= {
+                "command": run.command,
+                "words": in_words(run.problem),
+                "problem": asdict(run.problem),
+            }
+            numbers["run"] = {"verdict": run.finding.verdict, **run.finding.numbers}
+        finding = Finding(
+            claim,
+            verdict,
+            evidence,
+            f"for {changes.describe()}: {note}" if changes.describe() else note,
+            run.finding.hypotheses if run else (),
+            None if slack is None or math.isinf(slack) else slack,
+            numbers,
+            changes,
+            claim.quantity,
+            run.finding.curves if run else {},
         )
-
-    def _slacks(self) -> Json:
-        def counts(report: Report) -> list[int]:
-            slacks = [each.slack * (1 + 1e-5) for each in report.tested if each.reached]
-            return list(
-                np.histogram(np.clip(slacks, SLACK_EDGES[0], SLACK_EDGES[-1]), SLACK_EDGES)[0].tolist()
-            )
-
-        return {
-            "edges": SLACK_EDGES.round(4).tolist(),
-            "sampled": counts(self._search.sampled),
-            "optimised": counts(self._search.climbed),
-        }
-
-
-def _left_out(problem: Candidate, report: Report) -> str:
-    """A formula that reads `s.eta` is about constant steps, whether or not a hypothesis says so.
-
-    So a whole schedule on which it never has a value is left out, and likewise unbounded data. This names it.
-    """
-    if report.tested and all(each.candidate.schedule != problem.schedule for each in report.tested):
-        return f"schedule={problem.schedule}"
-    if (
-        report.tested
-        and problem.law == "gaussian"
-        and all(each.candidate.law != "gaussian" for each in report.tested)
-    ):
-        return "data.law=gaussian"
-    return ""
-
-
-def _out_of_reach(report: Report) -> list[Tested]:
-    """The problems that need more steps than any run of the search had."""
-    longest = max((each.reached for each in report.tested), default=0)
-    return [each for each in report.tested if each.wanted > longest]
+        return finding, run

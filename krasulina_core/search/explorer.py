@@ -13,7 +13,7 @@ from ..data.starts import GaussianStart
 from ..errors import InputError
 from ..metrics import DISTANCE
 from ..schedules import Schedule
-from ..simulation.advance import SHARED_STEPS
+from ..simulation.advance import SHARED_SAMPLES
 from ..simulation.enumeration import branches, enumerable_steps
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
@@ -27,8 +27,8 @@ from .space import Space
 
 # The cost model's seconds for a stop at which the trials are measured, a call that draws samples, and one look at
 # the hypotheses.
-STOP_SECONDS, DRAW_SECONDS, LOOK_SECONDS = 2.5e-4, 5e-5, 2.5e-4
-FEWEST_TRIALS, MOST_TRIALS, RANDOM_STARTS = 32, 2048, 32
+STOP_SECONDS, DRAW_SECONDS, LOOK_SECONDS = 2.5e-4, 1e-4, 2.5e-4
+FEWEST_TRIALS, FEWEST_IN_PYTHON, MOST_TRIALS = 64, 32, 2048
 # The stops that are spread evenly over a run, and the most that particles may add at an ordinary effort.
 EVEN_STOPS, MOST_STOPS = 8, 48
 # A long problem may take so many times the work of an ordinary one.
@@ -74,13 +74,13 @@ class Tested:
 
 @dataclass
 class Report:
-    """What a task found. `unmet` counts, by hypothesis, the problems that were given up on.
+    """What a task found. `unmet` counts, by hypothesis, the problems that were `given_up` on.
 
     `undefined` has each problem that met the hypotheses but on which a formula had no value, with the reason.
     """
 
     tested: list[Tested] = field(default_factory=list)
-    drawn: int = 0
+    given_up: int = 0
     unmet: dict[str, int] = field(default_factory=dict)
     undefined: list[tuple[Candidate, str]] = field(default_factory=list)
 
@@ -88,12 +88,12 @@ class Report:
     def restored(cls, plain: Mapping[str, Any]) -> "Report":
         undefined = [(Candidate.restored(candidate), why) for candidate, why in plain["undefined"]]
         return cls(
-            list(map(Tested.restored, plain["tested"])), plain["drawn"], dict(plain["unmet"]), undefined
+            list(map(Tested.restored, plain["tested"])), plain["given_up"], dict(plain["unmet"]), undefined
         )
 
     def add(self, other: "Report") -> None:
         self.tested += other.tested
-        self.drawn += other.drawn
+        self.given_up += other.given_up
         self.undefined += other.undefined
         for name, count in other.unmet.items():
             self.unmet[name] = self.unmet.get(name, 0) + count
@@ -113,6 +113,7 @@ class Explorer:
             self.space.jumps["schedule of the claim"] = self._prescribed
         self.solver = Solver(self.space, self._hypotheses, self.rng)
         self.report, self.work = Report(), 0.0
+        self._fewest = FEWEST_TRIALS if question.rule.is_compiled else FEWEST_IN_PYTHON
         self._frames: dict[tuple[Any, ...], Floats] = {}
 
     def sample(self, problems: float) -> None:
@@ -141,11 +142,10 @@ class Explorer:
         looks, standing = self.solver.looks, self.solver.meet(candidate, only, depth)
         if only == ("",) and not standing.unmet and self.rng.random() < 0.2:
             standing = self.solver.press(standing)
-        self.report.drawn += 1
         if not standing.unmet:
             return standing.candidate
         self.work += max(0.5, (self.solver.looks - looks) * LOOK_SECONDS / self.question.problem_seconds)
-        self.report.add(Report(unmet={each.name: 1 for each in standing.unmet}))
+        self.report.add(Report(given_up=1, unmet={each.name: 1 for each in standing.unmet}))
         return None
 
     def test(self, candidate: Candidate, effort: float = 1.0) -> Tested | None:
@@ -161,7 +161,7 @@ class Explorer:
 
     def _test(self, candidate: Candidate, effort: float) -> Tested | None:
         question, seconds = self.question, effort * self.question.problem_seconds
-        problem, setting, frames = self.pose(candidate, int(RANDOM_STARTS * min(effort, 16)))
+        problem, setting, frames = self.pose(candidate, int(self._fewest * min(effort, 16)))
         if setting.random_start and not question.claim.applies(setting):
             return None
         gauge = Gauge(question.claim, problem, setting, question.changes)
@@ -182,7 +182,7 @@ class Explorer:
             gauge.promises(np.arange(steps + 1))
             raise RunFailed(candidate, str(error)) from None
 
-    def pose(self, candidate: Candidate, starts: int = RANDOM_STARTS) -> tuple[Problem, Setting, Floats]:
+    def pose(self, candidate: Candidate, starts: int = FEWEST_TRIALS) -> tuple[Problem, Setting, Floats]:
         """The problem, what a claim is told of it, and its starts."""
         question, law, start = self.question, candidate.data, candidate.start
         problem = Problem(
@@ -253,7 +253,6 @@ class Explorer:
 
     def _changed(self, old: Candidate) -> Candidate | None:
         if self.rng.random() < 0.15:
-            self.report.drawn += 1
             return old.but(steps=math.ceil(old.steps * math.exp(1.5 * self.rng.normal())))
         met = self.meet(self._mutated(old, self.rng.geometric(0.5)))
         return self.with_like_steps(met, old) if met and self.rng.random() < 0.6 else met
@@ -273,10 +272,10 @@ class Explorer:
         return 1e-6 * microseconds + rule.basis_seconds(rows, dim)
 
     def _step_seconds(self, problem: Problem, trials: int) -> float:
-        return trials * self.question.step_seconds(problem) + DRAW_SECONDS / SHARED_STEPS
+        return trials * (self.question.step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES)
 
     def _affordable_steps(self, problem: Problem, seconds: float) -> int:
-        return max(1, int(seconds / self._step_seconds(problem, FEWEST_TRIALS)))
+        return max(1, int(seconds / self._step_seconds(problem, self._fewest)))
 
     def enumerable_steps(self, problem: Problem, seconds: float) -> int:
         each = 2 * (self.question.step_seconds(problem) + self.measure_seconds(problem))
@@ -290,9 +289,7 @@ class Explorer:
             return gauge.exactly(steps), True
         times = _stops(steps)
         each = steps * self.question.step_seconds(problem) + len(times) * self.measure_seconds(problem)
-        count = int(
-            np.clip((seconds - len(times) * STOP_SECONDS) / each, FEWEST_TRIALS, MOST_TRIALS * effort)
-        )
+        count = int(np.clip((seconds - len(times) * STOP_SECONDS) / each, self._fewest, MOST_TRIALS * effort))
         count -= count % max(len(frames), 16)
         count = max(count, len(frames))
         self.work += max(
@@ -334,7 +331,7 @@ def _scored(blank: Tested, margins: Margins, exact: bool) -> Tested:
         # The first step at which the failure is clear.
         at, scores = int((margin <= max(least, CLEAR_MARGIN)).argmax()), [least, least]
     else:
-        at = int(margins.slack.argmin())
+        at = int(np.where(margins.seen, margin, np.inf).argmin())
         moves = np.minimum(margins.moved, 1), margins.moved
         scores = [float((margin / (margin + moved + 1e-12))[margins.seen].min()) for moved in moves]
     return replace(

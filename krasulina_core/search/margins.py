@@ -147,10 +147,15 @@ class Gauge:
                 _against_tail(*law, count, *each) for law, *each in zip(laws, allowed, chance, strict=True)
             ]
             measured, typical, margin, slack, sure = np.array(rows).T
+            if isinstance(self.claim, EscapeBound):
+                # The edge of the basin is not the claim's to choose, so coming near it is no sign of tightness.
+                slack = _log_ratio(chance, measured)
         seen = self.informative(t) & ((resolved & (sure > 0)) | (margin < 0))
         moved = np.abs(_log_ratio(typical, np.full(len(t), self.setting.initial(self.metric)), WIDEST**2))
         limit, margin = level if chance is None else chance, np.where(seen, margin, WIDEST)
         slack = np.where(seen & (slack < WIDEST), np.exp(slack) * (slack > -WIDEST), np.inf)
+        if math.isinf(count):
+            slack = np.where(margin < 0, slack, np.maximum(slack, 1))  # what is under 1 here is rounding
         return Margins(t, limit, measured, margin, slack, moved, seen)
 
     def _with_rounding(self, level: Floats, t: Ints, distances: Floats) -> tuple[Mask, Floats]:

@@ -66,7 +66,9 @@ class Search:
         self._rng, self._lists = streams.generator("parents"), 0
         self._climbs: Counter[tuple[Any, ...]] = Counter()
         self._best: tuple[dict[tuple[Any, ...], Tested], ...] = {}, {}
-        self.sampled, self.climbed, self.finalists = Report(), Report(), list[Tested]()
+        self.sampled, self.climbed = Report(), Report()
+        # Once the suspects are through: the best problems, tested anew, with the least margin first.
+        self.closest: list[Tested] = []
 
     def suspects(self) -> Iterator[list[Tested]]:
         """Each is a problem that has failed twice on fresh samples, after its shrunk form. The caller confirms them."""
@@ -85,10 +87,14 @@ class Search:
 
         count = min(FINALISTS, math.ceil(self._problems / 200))
         best = [each for score in (0, 1) for each in self._ranked(score)[:count]]
-        self.finalists = self._look_again(
-            list({id(each): each for each in best}.values())
-        ) + self._go_further(count)
-        for failure in _failures(self.finalists)[:left]:
+        finalists = self._look_again(list({id(each): each for each in best}.values())) + self._go_further(
+            count
+        )
+        self.closest = sorted(finalists, key=lambda each: each.margin)
+        if finalists and not _failures(finalists):
+            # The closest problem is shown, so it is made simple too.
+            self.closest[:0] = self._look_again(self._with_shrunk(self.closest[0], share=0.05)[:-1])
+        for failure in _failures(self._look_again(_failures(self.closest)))[:left]:
             yield self._with_shrunk(failure)
 
     def still_fails(self, suspect: Tested) -> bool:
@@ -166,9 +172,9 @@ class Search:
         """A small budget must not go on second looks alone."""
         return min(work, max(3, work * self._problems / 1000))
 
-    def _with_shrunk(self, failure: Tested) -> list[Tested]:
-        (report,) = self._perform([Task("shrink", min(SHRINKING, self._problems), failure)])
-        return [each for each in report.tested if each != failure] + [failure]
+    def _with_shrunk(self, tested: Tested, share: float = 1.0) -> list[Tested]:
+        (report,) = self._perform([Task("shrink", min(SHRINKING, share * self._problems), tested)])
+        return [each for each in report.tested if each != tested] + [tested]
 
 
 def _merit(tested: Tested, score: int) -> tuple[float, int]:

@@ -1,4 +1,4 @@
-"""From a problem on which a claim fails to a simple one: few dimensions, few atoms, round numbers."""
+"""From a problem on which a claim fails, or comes close, to a simple one: few dimensions, few atoms, round numbers."""
 
 import math
 from collections import defaultdict
@@ -12,16 +12,23 @@ from .candidates import ATOMS, Candidate
 from .explorer import Explorer, Tested
 from .space import head_and_tail, numbers, retuned, with_atoms, with_eigenvalues, with_shares
 
-EFFORT = 3
+EFFORT = 2
 # A simpler problem must keep half the margin, or this much, so that a short run can still show the failure.
 CLEAR = -1.0
+# Where the claim does not fail, a simpler problem may have so much more margin.
+NEARLY = 0.05
 # The moves that may restore a hypothesis after the data or the start were made simpler.
 REPAIRS = ("schedule.", "basin")
 
 
-def shrink(explorer: Explorer, failure: Tested, problems: float) -> Tested:
+def shrink(explorer: Explorer, first: Tested, problems: float) -> Tested:
     """Greedily. Round numbers come last, and for them a part of the work is kept."""
-    best, enough, tried = failure, max(failure.margin / 2, CLEAR), set()
+    best, tried = first, set()
+
+    def is_as_bad(tested: Tested) -> bool:
+        if first.margin < 0:
+            return tested.margin <= max(first.margin / 2, CLEAR)
+        return tested.reached > 0 and tested.margin <= first.margin + NEARLY
 
     def improve(candidates: Iterator[Candidate], repairs: tuple[str, ...], limit: float) -> bool:
         nonlocal best
@@ -33,7 +40,7 @@ def shrink(explorer: Explorer, failure: Tested, problems: float) -> Tested:
             met = explorer.meet(retuned(candidate, old) if repairs else candidate, repairs)
             if met and not best.exact:
                 met = explorer.with_like_steps(met, old.but(steps=min(old.steps, 3 * best.at)))
-            if met and (tested := explorer.test(met, EFFORT)) and tested.margin <= enough:
+            if met and (tested := explorer.test(met, EFFORT)) and is_as_bad(tested):
                 best = tested
                 return True
         return False

@@ -14,8 +14,8 @@ from .problem import Problem
 from .trials import Trials, begin, measure
 
 LOGGED_PER_SCALE = 100
-# The most steps that are drawn at once for all trials from one generator.
-SHARED_STEPS = 128
+# Where all trials draw from one generator, so many steps are drawn at once; or more, up to so many samples in all.
+SHARED_STEPS, SHARED_SAMPLES = 128, 2**16
 
 
 def logged_times(steps: int, per_scale: int = LOGGED_PER_SCALE) -> Ints:
@@ -53,7 +53,7 @@ def advance(
         while t < time:
             segment, first = divmod(t, length)
             if rng is not None:
-                first, length = 0, min(length, SHARED_STEPS)
+                first, length = 0, min(length, max(SHARED_STEPS, SHARED_SAMPLES // len(trials.ids)))
                 draws = _draw_together(law, rng, len(trials.ids), min(time - t, length))
             elif segment != drawn:
                 needed = min(length, times[-1] - t + first)

@@ -18,6 +18,7 @@ from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.margins import Gauge
+from krasulina_core.search.shrinking import shrink
 from krasulina_core.simulation.enumeration import every_path
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
@@ -145,6 +146,25 @@ def test_thin_hypotheses_are_met(name):
     met = list(filter(None, (explorer.meet(explorer.space.draw()) for _ in range(12))))
     assert len(met) >= 6
     assert all(claim.applies(explorer.pose(each)[1]) for each in met)
+
+
+def test_a_failure_shrinks_to_the_simplest():
+    """It takes two directions to break a bound that has the largest eigenvalue in place of the smallest."""
+    claim = replace(
+        BUILT_IN["theorem1_sharp"],
+        bound=lambda s, t: s.initial("tangents") * np.exp(-0.5 * t * s.eta * s.spectrum.lambda_1),
+    )
+    found = Candidate(
+        k=4, rows=5, d=31, eigenvalues=(7.31, 3.17, 1.93, 0.0731), law="sphere", shares=(0.2, 0, 0, 1)
+    )
+    explorer = explorer_for(claim)
+    failure = explorer.test(found.but(distance=0.2137, parameters={"eta": 0.0213}, tau=0.123, steps=40))
+    simple = shrink(explorer, failure, 100).candidate
+    assert (simple.k, simple.rows, simple.d, simple.law, simple.tau) == (2, 2, 3, "signs", 0.5)
+    assert all(
+        each == float(f"{each:.1g}")
+        for each in (*simple.eigenvalues, simple.distance, simple.parameters["eta"])
+    )
 
 
 def test_every_move_gives_a_valid_problem():

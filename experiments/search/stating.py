@@ -9,7 +9,7 @@ import numpy as np
 from krasulina_core.arrays import Floats
 from krasulina_core.search.candidates import ATOMS, SCHEDULES, Candidate
 
-from .wording import assignments, number
+from ..wording import assignments, number
 
 LAWS_IN_WORDS = {
     "signs": "Each coordinate of x is ±√λᵢ.",
