@@ -134,7 +134,7 @@ class _Inquiry:
             return
         role = "fails" if finding.verdict == "violated" else "came closest to failing"
         outcome.notes.append(
-            f"{name} {role} on this problem: {in_words(run.problem)} To run it:\n{run.command}"
+            f"{name} {role} on this problem: {finding.numbers['words']} To run it:\n{run.command}"
         )
         outcome.cases[name] = replace(run.result, findings=[finding], notes=[])
         outcome.details.setdefault("slacks", {})[name] = self._coverage().slacks
@@ -217,7 +217,7 @@ class _Inquiry:
         if run:
             numbers |= {
                 "command": run.command,
-                "words": in_words(run.problem),
+                "words": in_words(run.problem, step_sizes=self._question.rule.uses_step_size),
                 "problem": asdict(run.problem),
             }
             numbers["run"] = {"verdict": run.finding.verdict, **run.finding.numbers}

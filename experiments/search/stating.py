@@ -54,7 +54,7 @@ def _written(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
 
 
-def in_words(problem: Candidate) -> str:
+def in_words(problem: Candidate, *, step_sizes: bool = True) -> str:
     sizes = assignments({"d": problem.d, "k": problem.k, "rows": problem.rows})
     if len(set(problem.eigenvalues)) == 1 and problem.rank > 1:
         spectrum = f"{problem.rank} eigenvalues, all {number(problem.eigenvalues[0])}"
@@ -68,7 +68,8 @@ def in_words(problem: Candidate) -> str:
     else:
         spectrum = f"λ = {_listed(problem.eigenvalues)}"
     data = f"{sizes}; Σ has rank {problem.rank}, with {spectrum}."
-    return " ".join([data, _law(problem), _start(problem), _steps(problem)])
+    basin = assignments({"tau": problem.tau, "delta": problem.delta})
+    return " ".join([data, _law(problem), _start(problem), f"{_steps(problem)}; " * step_sizes + f"{basin}."])
 
 
 def _listed(values: Iterable[float]) -> str:
@@ -88,7 +89,7 @@ def _law(problem: Candidate) -> str:
 
 
 def _atom(point: Floats) -> str:
-    return f"±{_listed(point * np.sign(point[point != 0][0]))}" if point.any() else "0"
+    return f"±{_listed(point * np.sign(point[np.abs(point).argmax()]))}"
 
 
 def _start(problem: Candidate) -> str:
@@ -108,12 +109,12 @@ def _start(problem: Candidate) -> str:
 
 
 def _steps(problem: Candidate) -> str:
-    given, basin = assignments(problem.parameters), assignments({"tau": problem.tau, "delta": problem.delta})
+    given = assignments(problem.parameters)
     if problem.schedule == "constant":
         relative = f", so ηb = {number(problem.parameters['eta'] * problem.size)}" * (
             problem.law != "gaussian"
         )
-        return f"The step is {given}{relative}; {basin}."
+        return f"The step is {given}{relative}"
     if problem.schedule == "inverse_time":
-        return f"The step is c/(t + t₀) with {given}; {basin}."
-    return f"The schedule is {problem.schedule}{f' with {given}' * bool(given)}; {basin}."
+        return f"The step is c/(t + t₀) with {given}"
+    return f"The schedule is {problem.schedule}{f' with {given}' * bool(given)}"

@@ -133,7 +133,7 @@ def _round_weights(c: Candidate) -> Iterator[Candidate]:
 
 def _round_atoms(c: Candidate) -> Iterator[Candidate]:
     """To whole numbers. Their scale is that of the eigenvalues, whatever it is here."""
-    for largest in (1, 3, 10, 100) if c.atoms else ():
+    for largest in (1, 3, 10, 100, 1000) if c.atoms else ():
         atoms = np.rint(np.array(c.atoms) * largest / np.abs(c.atoms).max()) + 0.0
         yield with_atoms(c, atoms, c.weights)
         if (atoms == c.atoms).all():

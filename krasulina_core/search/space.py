@@ -166,6 +166,10 @@ class Space:
             return c.but(law="spikes" if c.law == ATOMS else c.law, atoms=(), weights=()) if c.atoms else c
         atoms, weights = np.array(c.atoms)[:, : c.rank], np.maximum(c.weights, LEAST_WEIGHT * max(c.weights))
         atoms = np.hstack([atoms, np.zeros((len(atoms), c.rank - atoms.shape[1]))])
+        # A sample of 0 is valid, but nobody would take it for a counterexample.
+        if not (kept := atoms.any(axis=1)).any():
+            return with_atoms(c, np.eye(c.rank), np.ones(c.rank))
+        atoms, weights = atoms[kept], weights[kept]
         # An atom on an axis is added for each direction that the others miss.
         spanned = _rank(atoms)
         for axis in np.eye(c.rank)[::-1]:
@@ -208,6 +212,8 @@ class Space:
             return c.but(law=self.pick(list(LAWS)))
         shape = c.rank + int(rng.integers(4)), c.rank
         atoms = self.pick((np.eye(c.rank), rng.integers(-1, 2, shape), rng.standard_normal(shape)))
+        if len(atoms) > c.rank and rng.random() < 0.5:
+            atoms = atoms * 10 ** rng.uniform(-2, 0, (len(atoms), 1))
         decades = self.pick((1, 2, 3, 6), (3, 4, 2, 1))
         return with_atoms(c, atoms, 10 ** rng.uniform(-decades, 0, len(atoms)))
 

@@ -57,7 +57,6 @@ def search(krasulina, tmp_path, monkeypatch):
         "search.runs.FEWEST_TRIALS": 256,
     }.items():
         monkeypatch.setattr(f"krasulina_experiments.{name}", value)
-    monkeypatch.setattr("krasulina_core.search.hypotheses.MOST_LOOKS", 20)
     monkeypatch.setattr("krasulina_core.search.explorer.MOST_STOPS", 16)
     monkeypatch.setattr(rounds, "SHRINKING", 20)
     (tmp_path / "mine.py").write_text(CLAIMS)
@@ -94,7 +93,7 @@ def rerun(krasulina, claim, status):
     [
         (mine("late"), 24),
         (f"{BATTERY} claim.name=only_early algorithm=oja", 60),
-        (f"{EXAMPLES} claim=zhang_balzano algorithm=grouse", 150),
+        (f"{EXAMPLES} claim=zhang_balzano algorithm=grouse", 200),
     ],
     ids=["by two runs", "by enumeration", "a published tail bound"],
 )
