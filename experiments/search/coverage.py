@@ -15,6 +15,8 @@ from ..wording import number
 
 # Fewer problems than this are too few for `holds`.
 FEWEST_PROBLEMS = 10
+# It takes so many problems to show that a formula never has a value on their kind.
+FEWEST_UNDEFINED = 3
 # The slacks are counted in bins between these edges, for the figure.
 SLACK_EDGES = 10 ** np.linspace(-2, 4, 31)
 
@@ -30,6 +32,11 @@ class Coverage:
         self._seen = [each for each in self.met if each.reached]
         self._longest = max((each.reached for each in self.met), default=0)
         self._out_of_reach = [each for each in self.met if each.wanted > self._longest]
+        defined = {kind for each in self.met for kind in _kinds(each.candidate)}
+        undefined = Counter(kind for problem, _ in self._report.undefined for kind in _kinds(problem))
+        self._never_defined = {
+            kind for kind, n in undefined.items() if defined and n >= FEWEST_UNDEFINED
+        } - defined
 
     @property
     def numbers(self) -> Json:
@@ -109,9 +116,8 @@ class Coverage:
 
         So a whole schedule on which it never has a value is left out, and likewise unbounded data. This names it.
         """
-        defined = [each.candidate for each in self.met]
-        if defined and all(each.schedule != problem.schedule for each in defined):
-            return f"schedule={problem.schedule}"
-        if defined and problem.law == "gaussian" and all(each.law != "gaussian" for each in defined):
-            return "data.law=gaussian"
-        return ""
+        return next((kind for kind in _kinds(problem) if kind in self._never_defined), "")
+
+
+def _kinds(problem: Candidate) -> list[str]:
+    return [f"schedule={problem.schedule}", *["data.law=gaussian"] * (problem.law == "gaussian")]

@@ -35,7 +35,7 @@ def cliff(t, first):
 late = claim(bound=lambda s, t: s.initial_distance * np.where(t > 70, 1e-3, 1))
 impossible = claim(lambda s: [*calm(s), Hypothesis("λₖ > λ₁", s.spectrum.lambda_k, ">", s.spectrum.lambda_1)])
 trivial = claim(bound=lambda s, t: s.spectrum.k)
-sometimes_nan = claim(bound=lambda s, t: s.initial_distance + np.sqrt(s.spectrum.k - 2.0))
+sometimes_nan = claim(bound=lambda s, t: s.initial_distance + 0 * np.sqrt(s.tau - 0.5))
 constant_only = claim(bound=lambda s, t: s.initial_distance + 0 * s.eta)
 typo = claim(bound=lambda s, t: s.lambda_k)
 typo_in_hypotheses = claim(lambda s: [Hypothesis("x", s.rank, "==", 1)])
@@ -145,7 +145,7 @@ def test_a_failure_that_cannot_be_confirmed_is_inconclusive(search, monkeypatch)
     ],
 )
 def test_the_verdict_says_what_was_not_tried(search, name, verdict, words):
-    claim = search(mine(name), 0, 50 if name in ("sometimes_nan", "constant_only") else 8)
+    claim = search(mine(name), 0, 60 if name in ("sometimes_nan", "constant_only") else 8)
     assert claim["verdict"] == verdict
     assert words in claim["note"]
 
