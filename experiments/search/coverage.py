@@ -11,7 +11,7 @@ from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import UNEVALUATED, Report, Tested
 
 from ..store.summary import Json
-from ..wording import number
+from ..wording import counted, number
 
 # Fewer problems than this are too few for `holds`.
 FEWEST_PROBLEMS = 10
@@ -100,10 +100,10 @@ class Coverage:
         if beyond := self._out_of_reach:
             schedules = " or ".join(sorted({each.candidate.schedule for each in beyond}))
             typical = number(median_low(each.wanted for each in beyond), 2)
-            count = "all" if len(beyond) == len(self.met) else f"{len(beyond):,}"
+            count = "all problems" if len(beyond) == len(self.met) else counted(len(beyond), "problem")
             parts.append(
-                f"too costly to reach: the late steps of {count} problems under schedule={schedules}, "
-                f"which typically need {typical} steps"
+                f"too costly to reach: the late steps of {count} under schedule={schedules}, "
+                f"where the claim typically needs {typical} steps"
             )
         if kinds := sorted({self._left_out(problem) for problem, _ in self._report.undefined}):
             parts.append(f"not tried, since a formula has no value there: {', '.join(kinds)}")
