@@ -18,7 +18,7 @@ theorem1:
     ill_conditioned_large_step:
       keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 schedule=theorem1_sharp trials=1024
     extra_row_large_step:
-      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024
+      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024 steps=100
       quick: ""
     gaussian_start:
       keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian steps=80
