@@ -65,14 +65,13 @@ theorem2:
 audit:
   quick_caveat: >-
     it tries 300 instances of each statement in place of 10,000, so a rare failure may be missed, and it
-    searches two bounds on 60 problems each in place of seven on 600.
+    leaves out the search over the bounds.
   runs:
     audit:
       keys: experiment=audit
       quick: audit.instances=300
     search:
       keys: experiment=search search.problems=600
-      quick: search.problems=60 search.claims=[theorem1,theorem2]
 
 beyond:
   quick_caveat: >-

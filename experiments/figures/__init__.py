@@ -33,7 +33,9 @@ def _module(experiment: str) -> ModuleType:
 def draw(run: SavedRun) -> Figure:
     with own_style():
         figure: Figure = _module(run.typed.experiment).draw(run)
-        add_notes(figure, remarks(run.typed))
+        # A search's figure has each problem in words already, and nobody copies a command from a picture.
+        commands = tuple(filter(None, (claim.numbers.get("command") for claim in run.typed.claims)))
+        add_notes(figure, [note for note in remarks(run.typed) if not note.endswith(commands)])
     return figure
 
 

@@ -17,7 +17,7 @@ STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
 
 def show_run(run: SavedRun) -> None:
     summary = run.typed
-    if len(summary.cases) == 1:
+    if len(summary.cases) == 1 and summary.experiment != "search":
         show_case(*next(iter(summary.cases.items())))
     if summary.config["data"].get("kind") in ("file", "digits"):
         show_prescriptions(summary.details.get("prescriptions", []))
@@ -32,7 +32,10 @@ def show_run(run: SavedRun) -> None:
 
 def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     """On a narrow screen the evidence and the looseness stand with the verdict, which leaves room for the reason."""
-    narrow, several = console().width < WIDE_SCREEN, len({claim.case for claim in claims}) > 1
+    narrow, several = (
+        console().width < WIDE_SCREEN,
+        len({claim.case for claim in claims} - {claim.id for claim in claims}) > 1,
+    )
     rows: list[list[str | Text]] = []
     for row in verdict_rows(claims):
         found: list[str | Text] = [verdict_text(row), row.evidence, row.looseness]

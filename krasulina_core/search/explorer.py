@@ -176,7 +176,7 @@ class Explorer:
         if not (informative and _is_valid(problem.schedule, steps)):
             return blank
         try:
-            return _scored(blank, *self._margins(gauge, frames, steps, seconds, effort))
+            return _scored(blank, longest, *self._margins(gauge, frames, steps, seconds, effort))
         except InputError as error:
             # If a formula is at fault, this raises its error again. Otherwise it was the rule or the metric.
             gauge.promises(np.arange(steps + 1))
@@ -323,7 +323,7 @@ def _is_valid(schedule: Schedule, steps: int) -> bool:
     return True
 
 
-def _scored(blank: Tested, margins: Margins, exact: bool) -> Tested:
+def _scored(blank: Tested, affordable: int, margins: Margins, exact: bool) -> Tested:
     if not margins.seen.any():
         return blank
     margin, least = margins.margin, float(margins.margin.min())
@@ -333,7 +333,11 @@ def _scored(blank: Tested, margins: Margins, exact: bool) -> Tested:
     else:
         at = int(np.where(margins.seen, margin, np.inf).argmin())
         moves = np.minimum(margins.moved, 1), margins.moved
-        scores = [float((margin / (margin + moved + 1e-12))[margins.seen].min()) for moved in moves]
+        # Where the hypotheses ask for tiny steps nothing moves, and this leads to the problems that are quickest.
+        slowness = 0.03 * math.log10(max(1, blank.settling / affordable))
+        scores = [
+            float((margin / (margin + moved + 1e-12))[margins.seen].min()) + slowness for moved in moves
+        ]
     return replace(
         blank,
         margin=least,

@@ -87,6 +87,8 @@ class Search:
 
         count = min(FINALISTS, math.ceil(self._problems / 200))
         best = [each for score in (0, 1) for each in self._ranked(score)[:count]]
+        seen = (each for each in (*self.sampled.tested, *self.climbed.tested) if each.reached)
+        best += sorted(seen, key=lambda each: each.margin)[:1]
         finalists = self._look_again(list({id(each): each for each in best}.values())) + self._go_further(
             count
         )

@@ -211,7 +211,7 @@ class Space:
         if rng.random() < 0.5:
             return c.but(law=self.pick(list(LAWS)))
         shape = c.rank + int(rng.integers(4)), c.rank
-        atoms = self.pick((np.eye(c.rank), rng.integers(-1, 2, shape), rng.standard_normal(shape)))
+        atoms: Any = self.pick((np.eye(c.rank), rng.integers(-1, 2, shape), rng.standard_normal(shape)))
         if len(atoms) > c.rank and rng.random() < 0.5:
             atoms = atoms * 10 ** rng.uniform(-2, 0, (len(atoms), 1))
         decades = self.pick((1, 2, 3, 6), (3, 4, 2, 1))
