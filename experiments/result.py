@@ -10,7 +10,7 @@ import pandas as pd
 
 from .store.saved import SavedRun, read_summary, read_trajectories
 from .store.sweep_table import numbered_runs, read_table
-from .tables import remarks, verdict_rows
+from .verdicts.tables import remarks, verdict_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

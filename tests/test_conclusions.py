@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from krasulina_experiments import commands, load, pipeline, run
-from krasulina_experiments.conclusions import gather
 from krasulina_experiments.config.suites import read_suite
-from krasulina_experiments.looseness import looseness_cell
 from krasulina_experiments.report import build_report
-from krasulina_experiments.sentences import sentence
 from krasulina_experiments.store.saved import read_summary
+from krasulina_experiments.verdicts.conclusions import gather
+from krasulina_experiments.verdicts.looseness import looseness_cell
+from krasulina_experiments.verdicts.sentences import sentence
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests/release/stored/finished"

@@ -19,7 +19,7 @@ from krasulina_core.errors import InputError
 
 from ..store.files import replacing
 from ..store.saved import SavedRun
-from ..tables import remarks
+from ..verdicts.tables import remarks
 from .overlay import overlaid
 from .style import add_notes, own_style
 

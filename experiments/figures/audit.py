@@ -3,9 +3,9 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..looseness import Measure, looseness
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
+from ..verdicts.looseness import Measure, looseness
 from .style import BLUE, GREY, RED, SKY, fitted, legend_below, log_axis, picture, positive_range
 
 CAPTION = (

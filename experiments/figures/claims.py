@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from ..origins import origin
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
+from ..verdicts.origins import origin
 from .panels import has_own_panel, on_the_mean, time_axis
 from .style import BLUE, GREY, LINE_INCHES, RED, fitted, legend_below, log_axis, picture, positive_range
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
-from ..conclusions import Judgement
-from ..looseness import looseness
-from ..origins import MAIN_RESULTS, origin, tightest
-from ..sentences import PREDICATES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
+from ..verdicts.conclusions import Judgement
+from ..verdicts.looseness import looseness
+from ..verdicts.origins import MAIN_RESULTS, origin, tightest
+from ..verdicts.sentences import PREDICATES
 from ..wording import counted, interval, number
 from .claims import with_claim_panels
 from .panels import IN_BASIN, PLAIN, bounds, distance_axis, on_the_mean, shared_time_axis, time_axis

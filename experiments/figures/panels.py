@@ -9,10 +9,10 @@ from matplotlib.typing import ColorType
 
 from krasulina_core.verification.paths import Mean
 
-from ..looseness import looseness
-from ..origins import MAIN_RESULTS, origin, tightest
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
+from ..verdicts.looseness import looseness
+from ..verdicts.origins import MAIN_RESULTS, origin, tightest
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, log_axis, positive_range, step_axis
 
 PLAIN, IN_BASIN = Mean().symbol, Mean(kind="conditional").symbol

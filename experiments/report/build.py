@@ -7,11 +7,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import escaping
-from ..conclusions import gather, sections
-from ..looseness import KEY
 from ..store.files import write_text
 from ..store.folder import Destination
-from ..tables import MEASUREMENT_HEADERS
+from ..verdicts.conclusions import gather, sections
+from ..verdicts.looseness import KEY
+from ..verdicts.tables import MEASUREMENT_HEADERS
 from .figures import place_figures
 from .folders import PAGE, find_runs
 from .mathematics import typeset

@@ -4,8 +4,8 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..conclusions import Conclusion
 from ..figures import caption
+from ..verdicts.conclusions import Conclusion
 from .runs import Run
 
 

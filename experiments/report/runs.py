@@ -13,7 +13,7 @@ from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
 from ..store.saved import read_summary, read_trajectories
 from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
-from ..tables import measurement_row
+from ..verdicts.tables import measurement_row
 from ..wording import number
 
 RELATIONS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
-from ..conclusions import UNEXPECTED, gather
-from ..sentences import is_proof_step, on_proof_steps, sentence
 from ..store.saved import SavedRun
 from ..store.summary import Summary
-from ..tables import VERDICTS
+from ..verdicts.conclusions import UNEXPECTED, gather
+from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
+from ..verdicts.tables import VERDICTS
 from .console import console, say, show_table
 from .results import STYLES
 

@@ -7,7 +7,7 @@ from rich.text import Text
 from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from ..tables import MEASUREMENT_HEADERS, Row, measurement_row, verdict_rows
+from ..verdicts.tables import MEASUREMENT_HEADERS, Row, measurement_row, verdict_rows
 from .console import console, say, show_table
 from .preview import show_case, show_prescriptions
 

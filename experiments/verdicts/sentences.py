@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ..wording import counted
 from .conclusions import ERRATA, LEMMAS, Conclusion, Judgement
 from .origins import MAIN_RESULTS
-from .wording import counted
 
 PREDICATES = {
     "violated": "is violated",

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 
-from .store.summary import ClaimRecord
-from .wording import number
+from ..store.summary import ClaimRecord
+from ..wording import number
 
 KEY = (
     "Looseness compares a bound with what it bounds, and 1× is tight. In rate: the error falls so many times as fast "

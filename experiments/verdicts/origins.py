@@ -7,7 +7,7 @@ from typing import Literal
 
 from krasulina_core.theory.registry import BUILT_IN
 
-from .store.summary import ClaimRecord
+from ..store.summary import ClaimRecord
 
 Origin = Literal["paper", "project", "user"]
 PROJECT = "this project"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .config.suites import quick_caveats
+from ..config.suites import quick_caveats
+from ..store.summary import ClaimRecord, Measurement, Summary
+from ..wording import interval, number
 from .looseness import looseness_cell
-from .store.summary import ClaimRecord, Measurement, Summary
-from .wording import interval, number
 
 # In a sweep over more cases than this, those with the same verdict share a row.
 SEPARATE_CASES = 2

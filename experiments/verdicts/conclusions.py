@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from krasulina_core.theory.registry import BUILT_IN
 
+from ..store.summary import CaseRecord, ClaimRecord, Summary
 from .looseness import Looseness, looseness
 from .origins import MAIN_RESULTS, Origin, origin
-from .store.summary import CaseRecord, ClaimRecord, Summary
 from .tables import VERDICTS, Row, verdict_rows
 
 EVIDENCE = ("exact", "certified", "empirical")
