@@ -33,6 +33,7 @@ FEWEST_TRIALS, FEWEST_IN_PYTHON, MOST_TRIALS = 64, 32, 2048
 EVEN_STOPS, MOST_STOPS = 8, 48
 # A long problem may take so many times the work of an ordinary one.
 LONG = 10
+CHANGES_PER_EFFORT = 8
 # What a formula may raise on a problem that its author did not have in mind.
 NO_VALUE = (InputError, ArithmeticError, ValueError)
 # A failure is not made clearer than this.
@@ -134,6 +135,19 @@ class Explorer:
             tested = self.test(candidate) if (candidate := self._changed(best.candidate)) else None
             if tested and tested.scores[score] <= best.scores[score]:
                 best = tested if tested.family == best.family or tested.margin < 0 else best
+
+    def hasten(self, start: Candidate, effort: float) -> None:
+        """One long run, on the quickest problem that changes lead to. Finding it takes no simulation."""
+
+        def seconds(candidate: Candidate) -> float:
+            return self.settling(candidate) * self.question.step_seconds(self.pose(candidate)[0])
+
+        best, least = start, seconds(start)
+        for _ in range(math.ceil(CHANGES_PER_EFFORT * effort)):
+            candidate = self.meet(self._mutated(best, self.rng.geometric(0.5)))
+            if candidate and (taken := seconds(candidate)) < least:
+                best, least = candidate, taken
+        self.test(best.but(steps=math.ceil(100 * self.settling(best))), effort)
 
     def meet(
         self, candidate: Candidate, only: tuple[str, ...] = ("",), depth: float = 0.0

@@ -34,7 +34,7 @@ ATTAINED = 0.02
 class Task:
     """`work` is in ordinary problems, and `score` is the one to lower in a climb."""
 
-    kind: Literal["sample", "climb", "test", "shrink"]
+    kind: Literal["sample", "climb", "hasten", "test", "shrink"]
     work: float
     start: Tested | None = None
     score: int = 0
@@ -49,6 +49,8 @@ def perform(shared: tuple[Question, Streams], numbered: tuple[int, Task]) -> dic
             explorer.sample(task.work)
         elif task.kind == "climb":
             explorer.climb(task.start.candidate, task.score, task.work)
+        elif task.kind == "hasten":
+            explorer.hasten(task.start.candidate, task.work)
         elif task.kind == "test":
             explorer.test(task.start.candidate, task.work)
         else:
@@ -166,6 +168,10 @@ class Search:
         ]
         for each in sorted(cut_short[: 4 * count], key=lambda each: each.wanted)[: count // 2]:
             tasks.append(Task("test", self._scaled(LONG_RUN), _longer(each, each.wanted)))
+        # Hypotheses that ask for tiny steps may have left nearly every run too short for the error to move.
+        met = sorted((*self.sampled.tested, *self.climbed.tested), key=lambda each: each.settling)
+        if 10 * sum(each.reached >= each.settling for each in met) < len(met):
+            tasks += [Task("hasten", self._scaled(LONG_RUN), each) for each in met[:2]]
         reports = self._perform(tasks)
         self._gather(self.climbed, reports)
         return [tested for report in reports for tested in report.tested if tested.reached]
