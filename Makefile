@@ -18,7 +18,7 @@ reproduce-theorem1: .venv/.has-base ## Theorem 1, Proposition 1 and Lemma 4 (1 m
 reproduce-theorem2: .venv/.has-base ## Theorem 2 and Proposition 4, at the paper's constants (5 minutes)
 	@$(SUITE) theorem2
 
-audit: .venv/.has-base ## every statement of the appendix (2 minutes)
+audit: .venv/.has-base ## every statement of the appendix, and a search on each bound (3 minutes)
 	@$(SUITE) audit
 
 reproduce: .venv/.has-sklearn ## all experiments, then the report (15 minutes)

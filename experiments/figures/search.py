@@ -45,7 +45,8 @@ def draw(run: SavedRun) -> Figure:
         0.6 + ROW_HEIGHT * len(claims),
     )
     for row, claim in zip(figure.subfigures(len(claims), squeeze=False)[:, 0], claims, strict=True):
-        heading = fitted(f"{claim.title}: {claim.verdict}", 100)
+        changed = f" for {words}" if (words := claim.changes.describe()) else ""
+        heading = fitted(f"{claim.title}: {claim.verdict}{changed}", 100)
         lines = textwrap.wrap(claim.numbers.get("words") or claim.note, LINE_CHARACTERS, max_lines=4)
         title = row.suptitle(heading + "\n" * len(lines), x=0.01, ha="left", fontsize=10.5, fontweight="bold")
         row.add_artist(under(title, "\n".join(lines)))
@@ -95,17 +96,25 @@ def _problem(axes: Axes, run: SavedRun, claim: ClaimRecord, colour: ColorType | 
             "the least threshold that the trials would meet",
         )
         quantity = claim.numbers["run"].get("metric", "the metric")
-    limit = limit.where(limit < 1e300)
-    axes.plot(t, measured, color=colour or BLUE, label=label)
+    # A tail bound says nothing of step 0, and a line needs two steps.
+    judged, marker = (t > 0) | (claim.shape != "tail"), "_" if case.steps <= 2 else ""
+    limit, measured = limit.where(judged & (limit < 1e300)), measured.where(judged)
+    axes.plot(t, measured, color=colour or BLUE, marker=marker, ms=16, mew=2, label=label)
     shown = [measured, limit]
-    if (exact := own("exact")).notna().any() and quantity == claim.quantity:
+    if (exact := own("exact").where(judged)).notna().any() and quantity == claim.quantity:
         axes.plot(t, exact, "o", color=colour or BLACK, ms=3.5, label="over every path")
         shown.append(exact)
-    axes.plot(t, limit, color=colour or RED, ls="--", label="what the claim allows")
+    axes.plot(
+        t, limit, color=colour or RED, ls="--", marker=marker, ms=16, mew=2, label="what the claim allows"
+    )
     low, high = positive_range(*shown)
-    if high > 10 * low and ((measured > 0) & (limit > 0)).any():
+    if (
+        high > 10 * low
+        and ((measured > 0) & (limit > 0)).any()
+        and (claim.shape == "mean" or measured.min() > 0)
+    ):
         log_axis(axes, "y", low, high)
-    step_axis(axes, case.steps)
+    step_axis(axes, 1.03 * case.steps + 0.2)
     axes.locator_params(axis="x", integer=True)
     axes.set_ylabel(quantity)
 
@@ -117,3 +126,4 @@ def _slacks(axes: Axes, slacks: Json) -> None:
     axes.axvline(1, color=RED, ls="--", lw=1.2)
     log_axis(axes, "x", edges[0], edges[-1])
     axes.set(xlabel="slack (the end bars hold all beyond)", ylabel="problems")
+    axes.locator_params(axis="y", integer=True)

@@ -40,7 +40,7 @@ CLAIM_SECONDS, PROBLEM_SECONDS = 15, 0.012
 # Drawing a problem, meeting its hypotheses and reading its margin take about as long again as its trials.
 OVERHEAD_SECONDS = 0.01
 # A slow rule gets fewer problems, so that each still has so many steps of single trials.
-FEWEST_STEPS = 1200
+FEWEST_STEPS, FEWEST_PROBLEMS = 1200, 150
 # Of a user's rule that is compiled, over one in Python.
 COMPILED_SPEEDUP = 25
 
@@ -66,7 +66,7 @@ class Search(Experiment):
             max(PROBLEM_SECONDS, FEWEST_STEPS * step),
             Changes(config.bound_scale, config.judge_from),
         )
-        self._problems = keys.problems or round(CLAIM_SECONDS / seconds)
+        self._problems = keys.problems or max(FEWEST_PROBLEMS, round(CLAIM_SECONDS / seconds))
         self._questions = [
             Question(claim, rule, algorithm, changes, _step_seconds, seconds, schedule)
             for claim in _claims(config, keys.claims or [])

@@ -12,6 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALLER = {
     "experiment=theorem2": "steps=1000",
     "experiment=audit": "audit.instances=500",
+    "experiment=search": "search.problems=60",
     "experiment=compare": "compare.tuning_trials=1",
 }
 
