@@ -143,7 +143,7 @@ class Commands:
         return summaries, refusals
 
     def _check_folders(self, configs: Mapping[str, Config]) -> None:
-        """Refuse a folder that was named before the first run writes to it."""
+        """If the user named a folder that cannot be used, refuse it before any run writes to it."""
         if (folder := self._destination.path) is not None:
             refuse_single_run(folder)
             for name, config in configs.items():
@@ -151,7 +151,7 @@ class Commands:
                     RunFolder(folder / name, identity(config)).check()
 
     def _folder(self, group: str, name: str = "") -> Path:
-        """Said before the first run, since one that is killed cannot say how to resume it."""
+        """The folder is printed before the first run, since a run that is killed cannot say how to resume it."""
         folder = self._destination.resolve(group)
         if not self._folder_said:
             say(f"Folder: {folder}", "dim")

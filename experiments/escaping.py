@@ -5,41 +5,26 @@ import re
 import unicodedata
 
 # What LaTeX can set with no package. Each is a whole token, so none can join with what follows.
-GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ",
-        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "  # noqa: SIM905
-        "varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega".split(),
-        strict=True,
-    )
-)
+GREEK = {
+    "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "ζ": "zeta", "η": "eta",
+    "θ": "theta", "ι": "iota", "κ": "kappa", "λ": "lambda", "μ": "mu", "ν": "nu", "ξ": "xi", "π": "pi",
+    "ρ": "rho", "σ": "sigma", "τ": "tau", "υ": "upsilon", "φ": "varphi", "χ": "chi", "ψ": "psi", "ω": "omega",
+    "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma",
+    "Υ": "Upsilon", "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega",
+}  # fmt: skip
 MATHEMATICS = {
     **{letter: f"\\{name}" for letter, name in GREEK.items()},
-    **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "×": r"\times", "·": r"\cdot", "±": r"\pm"},
-    **{"∞": r"\infty", "→": r"\to", "⇒": r"\Rightarrow", "‖": r"\|", "√": r"\surd", "∈": r"\in"},
-    **{"⪰": r"\succeq", "−": "-", "′": "'", "<": "<", ">": ">", "|": "|"},
-}
+    "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "×": r"\times", "·": r"\cdot", "±": r"\pm",
+    "∞": r"\infty", "→": r"\to", "⇒": r"\Rightarrow", "‖": r"\|", "√": r"\surd", "∈": r"\in",
+    "⪰": r"\succeq", "−": "-", "′": "'", "<": "<", ">": ">", "|": "|",
+}  # fmt: skip
 LATEX = {
     **{sign: rf"\ensuremath{{{command}}}" for sign, command in MATHEMATICS.items()},
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*-`"},
-    **{
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        '"': r"\texttt{\char34}",
-    },
-    **{
-        "–": "{--}",
-        "—": "{---}",
-        "…": r"\dots{}",
-        "‘": "{`}",
-        "’": "'",
-        "“": "{``}",
-        "”": "''",
-        "ß": r"\ss{}",
-    },
-}
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\char34}",
+    "–": "{--}", "—": "{---}", "…": r"\dots{}", "‘": "{`}", "’": "'", "“": "{``}", "”": "''", "ß": r"\ss{}",
+}  # fmt: skip
 ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 

@@ -114,13 +114,13 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     ]
     if not needed:
         return paths
+    # The `expectation` columns of trajectories.csv are those of the plain mean of Δ.
     if any(mean.metric is DISTANCE for mean in needed) and not any(mean.is_plain_distance for mean in needed):
         needed.append(Mean(starts="given" if case.setting.random_start else "unstated"))
-    # The model of the cost and never a timing, so that the seed alone fixes the result.
+    # The cost comes from the model and never from a timing, so that the seed alone fixes the result.
     problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
-    step_seconds = (
-        repeats * cost.step_seconds(problem) * (PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1)
-    )
+    slowdown = PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1
+    step_seconds = repeats * cost.step_seconds(problem) * slowdown
     budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
     count = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
     times = paths.t[paths.t * count * step_seconds <= budget]
@@ -130,10 +130,8 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     estimates = {}
     for mean in dict.fromkeys(needed):
         engine.expect(seconds)
-        name, shared = (
-            f"{case.name}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}",
-            (problem, mean, times, case.trials, count),
-        )
+        name = f"{case.name}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}"
+        shared = problem, mean, times, case.trials, count
         reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)
         estimates[mean] = np.pad(reached, ((0, 0), (0, len(paths.t) - len(times))), constant_values=np.nan)
     return replace(paths, particles=estimates)

@@ -50,7 +50,7 @@ def run(
 
 
 def execute(config: Config, where: Callable[[], Path]) -> Result | None:
-    """`where` gives the folder. It is not called for a run that is refused, which so leaves nothing."""
+    """`where` gives the folder. It is not called for a run that is refused, which therefore leaves no folder."""
     # With one BLAS thread no number depends on the cores. NaN and infinity are results here, not warnings.
     with threadpool_limits(1), np.errstate(all="ignore"), within_memory():
         _check_overrides(config)
@@ -69,9 +69,8 @@ def execute(config: Config, where: Callable[[], Path]) -> Result | None:
             else:
                 with folder.held(), workers.watched():
                     with ProgressBar(config.experiment, experiment.seconds) as progress:
-                        outcome = experiment.conduct(
-                            Engine(workers, folder.checkpoints, folder.owner, progress)
-                        )
+                        engine = Engine(workers, folder.checkpoints, folder.owner, progress)
+                        outcome = experiment.conduct(engine)
                     _save(folder.path, experiment, outcome)
     return load_run(folder.path.absolute())
 
@@ -85,8 +84,8 @@ def _check_overrides(config: Config) -> None:
             "chooses its own steps. experiment=trajectories takes any schedule"
         )
     for key in map(key_of, config.overrides):
-        hydras = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
-        if hydras or key in kind.ignores or key.partition(".")[0] in kind.ignores:
+        of_hydra = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
+        if of_hydra or key in kind.ignores or key.partition(".")[0] in kind.ignores:
             say(f"Note: {key} has no effect in experiment={config.experiment}.", "yellow", stderr=True)
 
 

@@ -51,13 +51,13 @@ def plan_case(
 ) -> Case:
     """`claims` are built in, and with `conjectures` the user's own join them.
 
-    `schedule`, `start` and a `rule` with its name, take the place of the config's. Cases with different `purpose`s draw
-    independent samples.
+    `schedule`, `start` and `rule` (a name and a rule) take the place of the config's. Cases with different
+    `purpose`s draw independent samples.
     """
     algorithm, update = rule or (rule_name(config), build_rule(config, law))
     start, streams = start or build_start(config, law.spectrum), Streams(config.seed).child(purpose)
     problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, update, rotated)
-    # First the iterates alone, since a user's rule makes a state to tell its size.
+    # Check the iterates alone first: to tell the size of its state, a user's rule has to make one.
     require_memory(config.trials, start.rows * problem.dim, config.steps)
     setting = problem.setting(
         config.delta, min(config.trials, config.most_starts or config.trials), algorithm

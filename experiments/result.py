@@ -45,17 +45,16 @@ class Result(SavedRun):
         return pd.DataFrame(map(vars, verdict_rows(self.typed.claims)), columns=columns)
 
     def __repr__(self) -> str:
-        table = (
-            self._table().to_string(index=False) if self.claims else f"a run with no claims, in {self.path}"
-        )
+        no_claims = f"a run with no claims, in {self.path}"
+        table = self._table().to_string(index=False) if self.claims else no_claims
         return "\n".join([table, *remarks(self.typed)])
 
     def _repr_html_(self) -> str | None:
+        if not self.claims:
+            return None
         with pd.option_context("display.max_colwidth", None):
             table = self._table().to_html(index=False, border=0)
-        return (
-            table + "".join(f"<p>{escape(note)}</p>" for note in remarks(self.typed)) if self.claims else None
-        )
+        return table + "".join(f"<p>{escape(note)}</p>" for note in remarks(self.typed))
 
 
 def load(path: str | PathLike[str]) -> "Result | Sweep":

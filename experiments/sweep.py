@@ -42,9 +42,8 @@ class Sweep:
 
     def __repr__(self) -> str:
         verdicts = [column for column in self.table if str(column).startswith("verdict.")]
-        return self.table[["run", *swept_keys(self.table), "status", *verdicts]].to_string(
-            index=False, na_rep=""
-        )
+        columns = ["run", *swept_keys(self.table), "status", *verdicts]
+        return self.table[columns].to_string(index=False, na_rep="")
 
 
 def save_sweep(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mapping[int, str]) -> str:

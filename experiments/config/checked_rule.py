@@ -96,9 +96,8 @@ class CheckedCompiledRule(CheckedRule):
 
     def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
         try:
-            self.rule.move(
-                states, stretch._replace(etas=stretch.etas[:0]), watch
-            )  # no step: it only compiles
+            # A stretch of no steps, which only compiles the rule.
+            self.rule.move(states, stretch._replace(etas=stretch.etas[:0]), watch)
         except Exception as error:
             raise InputError(self._why_not_compiled(error)) from error
         clock, exit_step = watch.clock.copy(), watch.exit_step.copy()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -46,13 +47,12 @@ def users_inequalities(config: Config, taken: Collection[Claim]) -> list[StepIne
     for claim in claims:
         if claim.relation not in ("<=", "=="):
             raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
+    guarded = partial(Checked, reports_errors=False)
     return [
         replace(
             claim,
-            hypotheses=Checked(
-                f"the hypotheses of the claim {claim.id}", claim.hypotheses, _hypotheses, False
-            ),
-            sides=Checked(f"the sides of the claim {claim.id}", claim.sides, _sides, False),
+            hypotheses=guarded(f"the hypotheses of the claim {claim.id}", claim.hypotheses, _hypotheses),
+            sides=guarded(f"the sides of the claim {claim.id}", claim.sides, _sides),
         )
         for claim in claims
     ]

@@ -101,9 +101,8 @@ def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, A
                 "options": {group: str(own.runtime.choices[group]).replace("/", "_") for group in GROUPS},
             }
             job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-            return cast(
-                dict[str, Any], OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
-            ), settings
+            tree = OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
+            return cast(dict[str, Any], tree), settings
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
         if unknown := re.match(r"Could not override '([^']+)'\.", str(error)):
             raise InputError(unknown_key(unknown[1])) from None

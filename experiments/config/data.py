@@ -71,11 +71,11 @@ class InitKeys(Keys):
 
 def build_law(config: Config, d: int | None = None, key: str = "dimension.values") -> Law:
     """`d`, from `key`, takes the place of `data.d`; a spectrum that is given in full is padded with zeros."""
-    if plugins.is_plugin(config, "data"):
+    own = plugins.is_plugin(config, "data")
+    kind = None if own else kind_of(config.tree, "data", (*SYNTHETIC_KINDS, "atoms", "file", "digits"))
+    if own:
         law: Law = _users_law(config, config.group("data", DataKeys).k)
-    elif (
-        kind := kind_of(config.tree, "data", (*SYNTHETIC_KINDS, "atoms", "file", "digits"))
-    ) in SYNTHETIC_KINDS:
+    elif kind in SYNTHETIC_KINDS:
         spectrum = _listed(config) if kind == "spectrum" else _shaped(config, d)
         law = LAWS[choice("data.law", config.tree["data"].get("law"), LAWS)](spectrum)
     elif kind == "atoms":
@@ -127,9 +127,9 @@ def build_start(config: Config, spectrum: Spectrum) -> Start:
 
 
 def data_file(config: Config) -> Path | None:
-    return (
-        typed_path(config.group("data", FileKeys).path) if config.tree["data"].get("kind") == "file" else None
-    )
+    if config.tree["data"].get("kind") != "file":
+        return None
+    return typed_path(config.group("data", FileKeys).path)
 
 
 def _shaped(config: Config, d: int | None) -> Spectrum:

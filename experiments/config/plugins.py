@@ -23,7 +23,8 @@ from .catalogue import nearest
 from .config import Config
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
-# With it, a user's `random.py` hides no library, and its lines can be told in a traceback.
+# Users' modules get this prefix, so that their `random.py` hides no library, and their lines can be found in
+# a traceback.
 MODULE_PREFIX = "krasulina_plugin_"
 
 
@@ -44,10 +45,7 @@ def arguments_of(config: Config, group: str, reserved: tuple[str, ...] = ()) -> 
 
 def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
     """The target itself or, if it is a class or a function, what it returns for the group's other keys."""
-    what, arguments = (
-        f"{group}._target_={config.tree[group]['_target_']}",
-        arguments_of(config, group, reserved),
-    )
+    what, arguments = _named(config, group), arguments_of(config, group, reserved)
     with users_code(what):
         target = _find(config, group, what)
         if arguments and not callable(target):
@@ -60,7 +58,7 @@ def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
 
 def load_function(config: Config, group: str) -> Callable[[Mapping[str, Any]], Callable[[Floats], Any]]:
     """From values of the group's keys to a function of one array. It needs no file, and so can go to workers."""
-    what = f"{group}._target_={config.tree[group]['_target_']}"
+    what = _named(config, group)
     with users_code(what):
         target = _find(config, group, what)
     bind = partial(_bound, what, target)
@@ -68,7 +66,7 @@ def load_function(config: Config, group: str) -> Callable[[Mapping[str, Any]], C
     return bind
 
 
-def _bound(what: str, function: Any, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
+def _bound(what: str, function: object, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
     """The target either takes the array before the keys, or returns a function of it."""
     with users_code(what):
         if callable(function):
@@ -77,14 +75,18 @@ def _bound(what: str, function: Any, arguments: Mapping[str, Any]) -> Callable[[
             function = partial(function, **arguments) if takes_the_array else function(**arguments)
         if not callable(function):
             raise InputError(f"{what} must give a function of the steps, not {type(function).__name__}")
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def _portable(loaded: Any, what: str) -> Any:
-    """Found out now, and not when the run first needs a second worker."""
+    """Refuse now what cannot be sent to workers, and not when the run first needs one."""
     with users_code(f"sending {what} to workers"):
         cloudpickle.dumps(loaded)
     return loaded
+
+
+def _named(config: Config, group: str) -> str:
+    return f"{group}._target_={config.tree[group]['_target_']}"
 
 
 def _target(config: Config, group: str) -> tuple[str, str]:
@@ -183,7 +185,7 @@ def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = F
 
 @contextmanager
 def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
-    """Report an error in a user's code as bad input, with its place. One that is `passing` goes by."""
+    """Report an error in a user's code as bad input, with its place. One of the type `passing` is left as it is."""
     try:
         yield
     except (InputError, passing):

@@ -56,6 +56,5 @@ class Case:
         problem = self.problem
         lanes = problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
         busy = min(workers, math.ceil(self.trials / lanes))
-        return self.seconds * (1 / busy - 1 / workers) + cost.prediction_seconds(
-            problem, self.trials, self.steps
-        )
+        idle = self.seconds * (1 / busy - 1 / workers)
+        return idle + cost.prediction_seconds(problem, self.trials, self.steps)

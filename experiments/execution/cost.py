@@ -19,9 +19,8 @@ def step_seconds(problem: Problem) -> float:
     """The time of one step of one trial on one core: a fit to `make benchmark`, good to a factor of 2."""
     spectrum, rows, dim = problem.law.spectrum, problem.start.rows, problem.dim
     rotation = 0.15 * (spectrum.rank + rows * spectrum.k) * dim if problem.rotated else 0
-    draw = {encodings.SIGNS: 0, encodings.VALUES: 5 + 4.5 * spectrum.rank}.get(
-        problem.law.encoding, 2 + 0.4 * spectrum.rank
-    )
+    by_encoding = {encodings.SIGNS: 0, encodings.VALUES: 5 + 4.5 * spectrum.rank}
+    draw = by_encoding.get(problem.law.encoding, 2 + 0.4 * spectrum.rank)
     return problem.rule.step_seconds(spectrum, problem.start, dim, problem.rotated) + 1e-9 * (rotation + draw)
 
 

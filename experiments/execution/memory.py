@@ -62,10 +62,8 @@ def _cgroup_limits() -> Iterator[int]:
         _, controllers, path = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue
-        group, name = (
-            PurePosixPath(path.lstrip("/")),
-            "memory.limit_in_bytes" if controllers else "memory.max",
-        )
+        group = PurePosixPath(path.lstrip("/"))
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
         for each in group, *group.parents:
             # A container sees only some of these groups, and one with no limit says "max".
             with suppress(OSError, ValueError):

@@ -39,11 +39,10 @@ def with_claim_panels(
         row.suptitle(heading, x=0.01, ha="left", fontsize=10, fontweight="bold")
         curves = run.curves(case)
         own = pd.DataFrame({name: curves.get(f"{name}_{claim.id}") for name in CURVES}, index=curves.index)
-        for axes, draw in zip(
-            row.subplots(1, len(PANELS[claim.shape]), squeeze=False)[0], PANELS[claim.shape], strict=True
-        ):
+        panels = PANELS[claim.shape]
+        for axes, draw in zip(row.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
             draw(axes, time_axis(axes, curves, run.typed.cases[case]), own, claim)
-            legend_below(axes, columns=3 - len(PANELS[claim.shape]))
+            legend_below(axes, columns=3 - len(panels))
     return figure, top
 
 
@@ -57,27 +56,16 @@ def _mean(axes: Axes, x: pd.Series, curves: pd.DataFrame, claim: ClaimRecord) ->
 
 def _threshold(axes: Axes, x: pd.Series, curves: pd.DataFrame, claim: ClaimRecord) -> None:
     axes.plot(x, curves["quantile"], color=BLUE, lw=2, label="the least threshold that the trials would meet")
-    axes.plot(
-        x,
-        curves["threshold"].where(np.isfinite(curves["threshold"])),
-        color=RED,
-        ls="--",
-        label="the threshold",
-    )
+    finite = curves["threshold"].where(np.isfinite(curves["threshold"]))
+    axes.plot(x, finite, color=RED, ls="--", label="the threshold")
     log_axis(axes, "y", *positive_range(curves["quantile"], curves["threshold"]))
     axes.set_ylabel(claim.numbers.get("metric", "the metric"))
 
 
 def _chance(axes: Axes, x: pd.Series, curves: pd.DataFrame, claim: ClaimRecord) -> None:
     allowed = curves["probability"].where(curves["probability"] < 1)
-    axes.plot(
-        x,
-        curves["measured"].where(curves["measured"] > 0),
-        "o",
-        ms=2.5,
-        color=BLUE,
-        label="share of the trials",
-    )
+    seen = curves["measured"].where(curves["measured"] > 0)
+    axes.plot(x, seen, "o", ms=2.5, color=BLUE, label="share of the trials")
     axes.plot(x, curves["high"], color=GREY, lw=1, label="its exact upper limit")
     axes.plot(x, allowed, color=RED, ls="--", label="the chance that the claim allows")
     log_axis(axes, "y", *positive_range(curves["measured"], curves["high"], allowed))

@@ -55,9 +55,8 @@ def _title(run: SavedRun) -> str:
     claim = next((each for each in summary.claims if each.id == summary.experiment), None)
     if claim is None or claim.verdict == "not_applicable":
         best = tightest(summary.claims)
-        return f"{name} does not apply to this run" + (
-            f"; this project's bound{_verdict(best)}" if best else ""
-        )
+        instead = f"; this project's bound{_verdict(best)}" if best else ""
+        return f"{name} does not apply to this run{instead}"
     title = f"{name}{_verdict(claim)} in this run"
     if gaps := Judgement("", summary, claim).gaps:
         title += f", which is {' and '.join(gaps)}"
@@ -107,7 +106,10 @@ def _measured(
             label += ", shaded to 3 standard errors" * bool(band and case.trials > 1)
             if particles_from is not None:
                 label += f"; from step {particles_from:,} on by resampled particles, as rare paths carry it"
-        (line,) = axes.plot(x, mean, label=label, **({"color": colour, "ls": ":"} if colour else {}))  # type: ignore[arg-type]
+        if colour is None:
+            (line,) = axes.plot(x, mean, label=label)
+        else:
+            (line,) = axes.plot(x, mean, label=label, color=colour, ls=":")
         colour = line.get_color()
         if not briefly:
             # Wide enough to be seen under a bound that meets it.

@@ -20,7 +20,7 @@ from ..store.summary import Json
 from ..wording import assignments, number
 from .style import fitted
 
-# The attribute in which an artist keeps its `_Entry`. It so leaves the axes with the artist.
+# The attribute in which an artist keeps its `_Entry`. Removing the artist then removes its entry too.
 MARK = "_krasulina_entry"
 KEY_GID = "krasulina-key"
 # The keys that name a run only if no other tells it apart.

@@ -78,7 +78,8 @@ def bounds(
         else:
             # Matplotlib leaves a label that starts with an underscore out of the legend.
             short = long = " " * claim.title.startswith("_") + claim.title
-            own, dashes = (each[further % len(each)] for each in (FURTHER_COLOURS, FURTHER_DASHES))  # type: ignore[assignment]
+            own = FURTHER_COLOURS[further % len(FURTHER_COLOURS)]
+            dashes = FURTHER_DASHES[further % len(FURTHER_DASHES)]
             further += 1
         changes = f" [{words}]" if (words := claim.changes.describe()) else ""
         label = short + changes + f": {claim.verdict}" * (claim.verdict != "holds")

@@ -24,17 +24,9 @@ from ..store.summary import CaseRecord
 from ..wording import counted, number, power_of_ten
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#000000",
-)
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK = COLOURS
 GREY = "#767676"
-COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK)
 DASHES = ("-", "--", "-.", ":")
 # Of small type, and of a title.
 CHARACTERS_PER_INCH, TITLE_CHARACTERS_PER_INCH = 14, 9.5
@@ -153,10 +145,8 @@ def legend_below(axes: Axes, columns: int = 1) -> None:
     """In fewer columns where the labels are long, and with the longest in several lines."""
     handles = [each for each in axes.get_legend_handles_labels()[0] if not _is_blank(each)]
     if handles:
-        room, labels = (
-            max(2.5, axes.bbox.width / axes.figure.dpi),
-            [str(each.get_label()) for each in handles],
-        )
+        room = max(2.5, axes.bbox.width / axes.figure.dpi)
+        labels = [str(each.get_label()) for each in handles]
         widths = [_legend_inches(label) for label in labels]
         labels = [
             fitted(label, len(label) * room / width) for label, width in zip(labels, widths, strict=True)

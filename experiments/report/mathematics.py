@@ -9,14 +9,14 @@ from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
 TAGS = {
-    *("mi", "mn", "mo", "mtext", "mspace", "mrow", "mstyle", "mpadded", "mphantom", "menclose"),
-    *("mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover"),
-    *("mtable", "mtr", "mtd"),
-}
+    "mi", "mn", "mo", "mtext", "mspace", "mrow", "mstyle", "mpadded", "mphantom", "menclose",
+    "mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover",
+    "mtable", "mtr", "mtd",
+}  # fmt: skip
 ATTRIBUTES = {
-    *("accent", "columnalign", "displaystyle", "fence", "form", "largeop", "linethickness", "lspace"),
-    *("mathvariant", "maxsize", "minsize", "movablelimits", "rspace", "scriptlevel", "stretchy", "width"),
-}
+    "accent", "columnalign", "displaystyle", "fence", "form", "largeop", "linethickness", "lspace",
+    "mathvariant", "maxsize", "minsize", "movablelimits", "rspace", "scriptlevel", "stretchy", "width",
+}  # fmt: skip
 CHARACTER_REFERENCE = re.compile(r"&#x[0-9A-Fa-f]+;")
 
 

@@ -71,11 +71,8 @@ class Axis(ABC):
 
     def guarantee(self, claim: RunClaim, value: float) -> float | None:
         """The value, if the claim's hypotheses are met there. Otherwise it promises nothing, and is not marked."""
-        return (
-            value
-            if 0 < value < math.inf and claim.applies(self.setting.with_schedule(self.schedule(value)))
-            else None
-        )
+        met = 0 < value < math.inf and claim.applies(self.setting.with_schedule(self.schedule(value)))
+        return value if met else None
 
 
 class StepAxis(Axis):
@@ -103,9 +100,8 @@ class StepAxis(Axis):
         if first is not None:
             note = f"The least step tried at which a trial left the basin is η = {number(first)}"
             note += f" (ηb = {number(first * b)})." if math.isfinite(b) else "."
-        return {
-            "marks": {"first_escape": first, **{name: eta for name, eta in promised.items() if eta}}
-        }, note
+        marks = {"first_escape": first, **{name: eta for name, eta in promised.items() if eta}}
+        return {"marks": marks}, note
 
 
 class OffsetAxis(Axis):
@@ -159,8 +155,8 @@ class Escape(Experiment):
                 f"schedule={name} has no η or t₀ for experiment=escape to vary. Use schedule=constant or "
                 "inverse_time; or experiment=trajectories, which counts the escapes under any schedule"
             )
-        any_rule = {"algorithm": ALGORITHM_1[0]} if config.judge_any_algorithm else {}
-        self._axis = axis = AXES[name](replace(given.setting, **any_rule))  # type: ignore[arg-type]
+        algorithm = ALGORITHM_1[0] if config.judge_any_algorithm else given.setting.algorithm
+        self._axis = axis = AXES[name](replace(given.setting, algorithm=algorithm))
         values = self._keys.values or axis.default_values(self._splits)
         self._values = sorted({f"{value:.6g}": value for value in values}.values())
         self.cases = [
@@ -216,12 +212,9 @@ class Escape(Experiment):
 
 def _settled(finding: Finding, split: Splitting) -> Finding:
     """Splitting may support a bound too small to certify by counting. Its interval is no finite-sample limit."""
-    if (
-        finding.verdict != "inconclusive"
-        or not split.converged
-        or split.high > (bound := finding.numbers["bound"])
-    ):
+    if finding.verdict != "inconclusive" or not split.converged or split.high > finding.numbers["bound"]:
         return finding
+    bound = finding.numbers["bound"]
     note = f"by splitting, at most {number(split.high)}, under {number(bound)}"
     numbers = {**finding.numbers, "splitting": asdict(split)}
     return replace(finding, verdict="holds", note=note, slack=bound / split.high, numbers=numbers)

@@ -59,10 +59,8 @@ class Initialization(Experiment):
 
     def conduct(self, engine: Engine) -> Outcome:
         config, start = self.config, self._start
-        shared, share = (
-            (config.seed, config.trials, config.tau, start),
-            self.seconds / (1 + len(self._row_counts)),
-        )
+        shared = config.seed, config.trials, config.tau, start
+        share = self.seconds / (1 + len(self._row_counts))
         (drawn,) = engine.map(f"{self._name}_overlaps", _overlap_list, shared, [start.rows], share)
         counts = engine.map(
             f"{self._name}_rows", _count_good_starts, shared, self._row_counts, self.seconds - share
@@ -93,15 +91,19 @@ class Initialization(Experiment):
         distance = np.maximum(start.k - overlaps, 0)
         exits = np.where(distance > basin_radius(config.tau), 0, -1)
         paths = Paths(np.zeros(1, np.int64), distance[:, None], exits, start.k, start.k * EPSILON)
-        record = {
-            "data": f"d = {start.d:,}, k = {start.k}, k′ = {start.rows:,}",
-            "setting": f"Gaussian start, ε = {number(start.epsilon)}, slack t = {number(start.slack)}, "
+        record = CaseRecord(
+            data=f"d = {start.d:,}, k = {start.k}, k′ = {start.rows:,}",
+            setting=f"Gaussian start, ε = {number(start.epsilon)}, slack t = {number(start.slack)}, "
             f"sharp ε = {number(self._sharp.epsilon)}, τ = {number(config.tau)}",
-            **{"d": start.d, "k": start.k, "rows": start.rows, "trials": config.trials, "steps": 0},
-            "constants": {},
-            "escape": frequency(paths.escapes, paths.trials),
-        }
-        return CaseResult(paths, CaseRecord.model_validate(record))
+            d=start.d,
+            k=start.k,
+            rows=start.rows,
+            trials=config.trials,
+            steps=0,
+            constants={},
+            escape=frequency(paths.escapes, paths.trials),
+        )
+        return CaseResult(paths, record)
 
 
 def _row_counts(d: int, k: int, tau: float) -> list[int]:

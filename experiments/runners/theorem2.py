@@ -27,9 +27,8 @@ class Theorem2(Trajectories):
                 f"No 1/t regime is fitted in case {case.name}: these data have no noise at the solution."
             )
             return
-        predicted = (
-            math.isfinite(first) and case.problem.rule.is_algorithm_1 and setting.rows == setting.spectrum.k
-        )
+        has_theory = case.problem.rule.is_algorithm_1 and setting.rows == setting.spectrum.k
+        predicted = has_theory and math.isfinite(first)
         if predicted:
             result.record.V, result.record.settled = level, first
         else:

@@ -48,9 +48,8 @@ def _note_on_large_steps(case: Case) -> list[str]:
     setting, spectrum, rule = case.setting, case.setting.spectrum, case.problem.rule
     symbol, size = ("b", setting.b) if math.isfinite(setting.b) else ("·tr Σ", spectrum.trace)
     last = size * float(setting.schedule.at(case.steps))
-    if last <= MONOTONE_LIMIT or not (
-        rule.is_algorithm_1 or (rule.uses_step_size and spectrum.rank > spectrum.k)
-    ):
+    can_overshoot = rule.is_algorithm_1 or (rule.uses_step_size and spectrum.rank > spectrum.k)
+    if last <= MONOTONE_LIMIT or not can_overshoot:
         return []
     noise = predictions.plateau(setting, 1.0)
     suggested = min(1 / size, SUGGESTED_PLATEAU / noise if noise > 0 else math.inf)

@@ -111,10 +111,8 @@ def _start(problem: Candidate) -> str:
 def _steps(problem: Candidate) -> str:
     given = assignments(problem.parameters)
     if problem.schedule == "constant":
-        relative = f", so ηb = {number(problem.parameters['eta'] * problem.size)}" * (
-            problem.law != "gaussian"
-        )
-        return f"The step is {given}{relative}"
+        relative = f", so ηb = {number(problem.parameters['eta'] * problem.size)}"
+        return f"The step is {given}" + relative * (problem.law != "gaussian")
     if problem.schedule == "inverse_time":
         return f"The step is c/(t + t₀) with {given}"
     return f"The schedule is {problem.schedule}{f' with {given}' * bool(given)}"

@@ -131,7 +131,7 @@ class RunFolder:
         if found.get("version") != own.version:
             # A key that was added since changes nothing while it has its default value.
             there = {key: here[key] for key in own.keys_at_default() if key in here} | there
-        # Another experiment says more than the keys that it brings.
+        # The experiment is compared first: where it differs, that explains the other differences.
         for key in "experiment", *here, *there:
             if there.get(key) != here.get(key):
                 return f"holds a run with another config: {key} is {there.get(key)} there and {here.get(key)} here"

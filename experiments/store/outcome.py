@@ -18,9 +18,9 @@ from .provenance import provenance
 from .summary import CaseRecord, ClaimRecord, Json, Measurement
 
 COLUMNS = [
-    *("case", "t", "mean", "mean_in_basin", "low", "high", "trials_in_basin"),
-    *("q05", "median", "q95", "carried_by_few", "prediction"),
-]
+    "case", "t", "mean", "mean_in_basin", "low", "high", "trials_in_basin",
+    "q05", "median", "q95", "carried_by_few", "prediction",
+]  # fmt: skip
 
 
 @dataclass

@@ -95,11 +95,20 @@ class ClaimRecord(Record):
     def of(cls, finding: Finding, case: str) -> Self:
         claim = finding.claim
         fields = {
-            **{"id": claim.id, "case": case, "verdict": finding.verdict, "evidence": finding.evidence},
-            **{"note": finding.note, "slack": finding.slack, "numbers": finding.numbers},
+            "id": claim.id,
+            "case": case,
+            "verdict": finding.verdict,
+            "evidence": finding.evidence,
+            "note": finding.note,
+            "slack": finding.slack,
+            "numbers": finding.numbers,
             "hypotheses": [{**asdict(each), "met": each.met} for each in finding.hypotheses],
-            **{"title": claim.title or claim.id, "source": claim.source, "statement": claim.statement},
-            **{"erratum": claim.erratum, "shape": claim.shape, "quantity": finding.quantity},
+            "title": claim.title or claim.id,
+            "source": claim.source,
+            "statement": claim.statement,
+            "erratum": claim.erratum,
+            "shape": claim.shape,
+            "quantity": finding.quantity,
             "changes": asdict(finding.changes),
         }
         return cls.model_validate(strict(fields))

@@ -16,7 +16,7 @@ PIPE_WIDTH = 200
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """A reader such as `head` has left. The runs go on unheard, and keep their exit status."""
+        """A reader such as `head` has left. The runs go on without output, and keep their exit status."""
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), self.file.fileno())
 

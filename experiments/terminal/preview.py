@@ -28,9 +28,7 @@ def show_preview(experiment: Experiment, workers: int) -> None:
             f"Δ⁰ here is the largest of the first {experiment.config.most_starts:,} starts. A run draws them all."
         )
     show_prescriptions(experiment.prescriptions())
-    say(
-        f"Estimated time: {duration(experiment.seconds_on(workers))} on {workers} worker{'s' * (workers > 1)}."
-    )
+    say(f"Estimated time: {duration(experiment.seconds_on(workers))} on {counted(workers, 'worker')}.")
 
 
 def show_case(name: str, case: CaseRecord) -> None:

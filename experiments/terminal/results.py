@@ -32,10 +32,9 @@ def show_run(run: SavedRun) -> None:
 
 def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     """On a narrow screen the evidence and the looseness stand with the verdict, which leaves room for the reason."""
-    narrow, several = (
-        console().width < WIDE_SCREEN,
-        len({claim.case for claim in claims} - {claim.id for claim in claims}) > 1,
-    )
+    narrow = console().width < WIDE_SCREEN
+    # A search names each case after its claim, and a column of those would say nothing.
+    several = len({claim.case for claim in claims} - {claim.id for claim in claims}) > 1
     rows: list[list[str | Text]] = []
     for row in verdict_rows(claims):
         found: list[str | Text] = [verdict_text(row), row.evidence, row.looseness]

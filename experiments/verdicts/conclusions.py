@@ -134,9 +134,8 @@ class Conclusion:
     @property
     def counts(self) -> str:
         """The cases by verdict, and what they left untried."""
-        counts = ", ".join(f"{n} {verdict}" for verdict, n in self.tally.items()).replace(
-            "not_applicable", "n/a"
-        )
+        counts = ", ".join(f"{n} {verdict}" for verdict, n in self.tally.items())
+        counts = counts.replace("not_applicable", "n/a")
         if len(self.tally) == 1 and not self.gaps:
             counts = str(len(self.judgements))
         if counts == "1" and not self.shown.case:
@@ -173,14 +172,8 @@ def gather(summaries: Mapping[str, Summary]) -> list[Conclusion]:
     claims: dict[tuple[str, str, str, str, str, bool], Conclusion] = {}
     for run, summary in summaries.items():
         for entry in summary.claims:
-            key = (
-                entry.id,
-                entry.title,
-                entry.changes.describe(),
-                entry.source,
-                entry.statement,
-                entry.erratum,
-            )
+            changes = entry.changes.describe()
+            key = entry.id, entry.title, changes, entry.source, entry.statement, entry.erratum
             claims.setdefault(key, Conclusion(*key, [])).judgements.append(Judgement(run, summary, entry))
     return sorted(claims.values(), key=_place)
 

@@ -21,7 +21,7 @@ MAIN_RESULTS = {
 
 
 def origin(claim: ClaimRecord) -> Origin:
-    """A user's claim may name any source, and the id of a claim that its experiment does not judge."""
+    """Both id and source must be a built-in claim's, since a user's claim may share either one."""
     known = BUILT_IN.get(claim.id)
     if not (known and known.source == claim.source) and (claim.id, claim.source) not in _lemmas():
         return "user"

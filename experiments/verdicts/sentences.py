@@ -41,10 +41,10 @@ def _subject(claim: Conclusion) -> str:
         subject = f"{title} ({claim.source})" if claim.source else f"Your claim {title}"
     elif claim.origin == "project":
         subject = f"This project's {title}"
+    elif claim.id in MAIN_RESULTS:
+        subject = "{} ({})".format(*MAIN_RESULTS[claim.id])
     else:
-        subject = (
-            "{} ({})".format(*MAIN_RESULTS[claim.id]) if claim.id in MAIN_RESULTS else f"The paper's {title}"
-        )
+        subject = f"The paper's {title}"
     return f"{subject}, for {claim.changes}," if claim.changes else subject
 
 
@@ -64,7 +64,7 @@ def _places(judged: Sequence[Judgement], claim: Conclusion) -> str:
 
 
 def is_proof_step(claim: Conclusion) -> bool:
-    """These are too many for a sentence each."""
+    """Whether it is an erratum or a lemma of the audit. Those are counted, being too many for a sentence each."""
     return claim.section == ERRATA or (
         claim.section == LEMMAS and not any(each.case for each in claim.judgements)
     )

@@ -52,10 +52,10 @@ def explain(claim: Inequality, instance: Instance, entry: int) -> list[list[str]
         named = {SYMBOLS.get(name, name): value for name, value in instance.parameters.items()}
         lines.append(["parameters", _equations(named)])
     if isinstance(instance, Step) and (atom := _atom_of(claim, instance, entry)) is not None:
-        after = f", after which {_equation('Δ⁺', instance.next_distance[0, atom])}" * (
-            "eta" in claim.parameters
-        )
-        lines.append(["sample", f"x = {_vector(instance.x[0, atom])}{after}"])
+        sample = f"x = {_vector(instance.x[0, atom])}"
+        if "eta" in claim.parameters:
+            sample += f", after which {_equation('Δ⁺', instance.next_distance[0, atom])}"
+        lines.append(["sample", sample])
     if printed.terms:
         lines.append(["terms", _equations(printed.terms)])
     for heading, (name, value) in ("left side", printed.left), ("right side", printed.right):

@@ -33,7 +33,7 @@ def sample(regions: Sequence[Region], instances: int, rng: np.random.Generator) 
 
 
 def rescaled(regions: Sequence[Region], sampled: Sequence[Batch]) -> tuple[list[Region], list[Batch]]:
-    """The same again, with rounding judged against the largest sides that were met, if those are under 1."""
+    """If all sides met so far are under 1, the same points with the allowance for rounding scaled down to them."""
     sizes = np.concatenate([batch.size for batch in sampled])
     if not 0 < (largest := float(sizes[np.isfinite(sizes)].max(initial=0))) < 1:
         return list(regions), list(sampled)

@@ -14,7 +14,7 @@ from .margins import Batch
 from .shrinking import shrink
 from .space import Ingredients, Region, regions
 
-# A candidate is rounded to so many digits, in turn, until it still fails.
+# A candidate is rounded to each of these numbers of digits, and the first rounding that still fails is kept.
 DIGITS = (1, 2, 4, 9)
 # Candidates are confirmed in this many of the smallest regions that have any, and in the worst one.
 SMALLEST_REGIONS = 3
@@ -46,15 +46,11 @@ def audit_inequality(claim: Inequality, instances: int, rng: np.random.Generator
     refined = search.refine(places, sampled, instances, rng)
     outcome = _settle(places, [batch[batch.objective < 0] for batch in refined], rng)
     if outcome is None:
-        small = _settle(
-            places, [search.small_failures(*pair, rng) for pair in zip(places, refined, strict=True)], rng
-        )
+        slight = [search.small_failures(*pair, rng) for pair in zip(places, refined, strict=True)]
+        outcome = _settle(places, slight, rng)
         # These may all be rounding, so one that cannot be recomputed raises no doubt.
-        outcome = (
-            small
-            if small and small.counterexample
-            else Audited(_survived(places, sampled, refined, instances))
-        )
+        if outcome is None or not outcome.counterexample:
+            outcome = Audited(_survived(places, sampled, refined, instances))
     return replace(outcome, finding=with_summary(outcome.finding, count))
 
 

@@ -49,7 +49,9 @@ class Spectrum:
     @property
     def frobenius(self) -> float:
         """F = ‖Σ‖_F."""
-        return np.sqrt([self.eigenvalues @ self.eigenvalues]).item()  # type: ignore[no-any-return]
+        # Through an array, since in the audit's exact arithmetic the sum is an interval with a `sqrt` of its own.
+        norm: float = np.sqrt([self.eigenvalues @ self.eigenvalues]).item()
+        return norm
 
     def _eigenvalue(self, index: int) -> float:
         # `item` and not `float`, so that the audit's exact numbers stay exact.

@@ -14,7 +14,7 @@ from .problem import Problem
 from .trials import Trials, begin, measure
 
 LOGGED_PER_SCALE = 100
-# Where all trials draw from one generator, so many steps are drawn at once; or more, up to so many samples in all.
+# Where all trials draw from one generator, it draws SHARED_STEPS at once, or more if they fit in SHARED_SAMPLES.
 SHARED_STEPS, SHARED_SAMPLES = 128, 2**16
 
 
@@ -95,6 +95,5 @@ def _draw_together(law: Law, rng: np.random.Generator, trials: int, steps: int) 
     # One row of signs serves many steps, and no two trials may share it.
     per_row = STEPS_PER_SIGN_ROW if law.encoding == SIGNS else 1
     rows = -(-steps // per_row)
-    return law.draw_block(rng.bit_generator.random_raw((1, 4)), trials * rows * per_row).reshape(
-        trials, rows, -1
-    )
+    draws = law.draw_block(rng.bit_generator.random_raw((1, 4)), trials * rows * per_row)
+    return draws.reshape(trials, rows, -1)

@@ -22,6 +22,7 @@ MOST_IN_PYTHON = 2**17
 
 
 def _needs_both_signs(problem: Problem) -> bool:
+    """Algorithm 1 and the other rules on its kernels take the same step for x and −x. Any other rule may not."""
     return not (problem.rule.is_algorithm_1 or isinstance(problem.rule, KernelRule))
 
 

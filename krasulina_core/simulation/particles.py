@@ -24,7 +24,7 @@ BY_WEIGHT_ALONE = 0.1
 # The steps between two resamplings are halved where fewer of the particles than the first share carry the
 # estimate, and doubled where more than the second do.
 UNEVEN, EVEN = 0.5, 0.8
-# They are at least this share of the steps so far, which bounds the resamplings of a long run.
+# Those steps are at least this share of the steps so far, which bounds the resamplings of a long run.
 LEAST_STRIDE = 0.002
 # Under this Δ no angle is near a right one, and Δ stands in for Σ tan²θ, which is costly.
 FAR = 0.9
@@ -57,7 +57,7 @@ def follow(
     A copy keeps the id of the particle that it descends from.
     """
     weights, t, stride = np.full(len(moving.ids), 1 / len(moving.ids)), 0, 1
-    # From random starts, half of the shares go by the tangents.
+    # From random starts, half of the copies go by Σ tan²θ, which tells the particles that will arrive last.
     metrics = [mean.metric, *[ROUGH_TANGENTS] * (mean.is_plain_distance and not problem.start.shared)]
     for time in times.tolist():
         while True:

@@ -111,15 +111,13 @@ class Problem:
         # The distance that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
         distances = starts.distance if start.distance is None else np.array([start.distance])
         return Setting(
-            *(
-                law.spectrum,
-                law.b,
-                start.rows,
-                self.tau,
-                delta,
-                float(distances.max()),
-                float(distances.min()),
-            ),
+            spectrum=law.spectrum,
+            b=law.b,
+            rows=start.rows,
+            tau=self.tau,
+            delta=delta,
+            initial_distance=float(distances.max()),
+            least_initial_distance=float(distances.min()),
             schedule=self.schedule,
             algorithm=algorithm,
             random_start=not start.shared,

@@ -39,7 +39,7 @@ ESCAPE_BY_T0: tuple[RunClaim, ...] = (
 
 BUILT_IN = {claim.id: claim for claim in (*CONSTANT_STEP, *DECAYING_STEP, *ESCAPE_BY_STEP, *ESCAPE_BY_T0)}
 
-# The ids that version 0.1.0 lacks. Its commands keep their exit codes, so these claims give way: a run leaves them
+# The ids that version 0.1.0 lacks. So that its commands keep their exit codes, a run leaves these claims
 # out if it scales the bounds, if it judges them under another rule, or if a user's claim has the same id.
 GIVING_WAY = frozenset(
     claim.id

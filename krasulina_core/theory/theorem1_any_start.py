@@ -9,8 +9,7 @@ from ..arrays import Floats
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
 from ..verification.setting import ALGORITHM_1, Setting
-from . import hypotheses as shared
-from .theorem1_sharp import MONOTONE_LIMIT, moderate_step
+from .theorem1_sharp import MONOTONE_LIMIT, assumed
 
 
 def kappa(eta: float, b: float, distance: Floats) -> Floats:
@@ -50,16 +49,6 @@ def bound(setting: Setting, t: Floats) -> Floats:
     """It holds for each start, so its average over the drawn starts bounds the mean of their trials."""
     y = tangent_bound(setting, _initial_tangents(setting), setting.starts.distance, t)
     return np.asarray((y / (1 + y / setting.spectrum.k)).mean(axis=-1))
-
-
-def assumed(setting: Setting, *start: Hypothesis) -> list[Hypothesis]:
-    return [
-        shared.rank_k(setting),
-        shared.bounded(setting),
-        *start,
-        shared.constant_step(setting),
-        moderate_step(setting),
-    ]
 
 
 def _no_right_angle(setting: Setting) -> Hypothesis:

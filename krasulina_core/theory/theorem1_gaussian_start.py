@@ -11,7 +11,8 @@ from ..arrays import Floats
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
 from ..verification.setting import ALGORITHM_1, Setting
-from .theorem1_any_start import assumed, tangent_bound
+from .theorem1_any_start import tangent_bound
+from .theorem1_sharp import assumed
 
 EXTRA_ROWS = 2
 

@@ -57,11 +57,12 @@ def near_start(setting: Setting) -> Hypothesis:
     return Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1.0)
 
 
-def _hypotheses(setting: Setting, start: Hypothesis) -> list[Hypothesis]:
+def assumed(setting: Setting, *start: Hypothesis) -> list[Hypothesis]:
+    """What makes Δ monotone, and whatever a result asks of the start."""
     return [
         shared.rank_k(setting),
         shared.bounded(setting),
-        start,
+        *start,
         shared.constant_step(setting),
         moderate_step(setting),
     ]
@@ -73,7 +74,7 @@ THEOREM1_SHARP = MeanBound(
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: _hypotheses(setting, near_start(setting)),
+    hypotheses=lambda setting: assumed(setting, near_start(setting)),
     bound=bound,
     starts="given",
     schedule=lambda setting: Constant(best_step(setting)),
@@ -86,7 +87,7 @@ PROPOSITION1_SHARP = EscapeBound(
     source="this project",
     statement=r"\mathbb{P}(G_t^c) = 0",
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: _hypotheses(
+    hypotheses=lambda setting: assumed(
         setting, Hypothesis("Δ⁰ ≤ 1 − τ", setting.initial_distance, "<=", basin_radius(setting.tau))
     ),
     bound=lambda setting: 0.0,

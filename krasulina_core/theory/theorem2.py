@@ -13,6 +13,7 @@ from ..verification.setting import ALGORITHM_1, Setting
 from . import hypotheses as shared
 from .predictions import settling_step
 
+# By default a run follows the 1/t regime until t + t₀ has grown by this factor.
 REGIME_SPAN = 10
 
 

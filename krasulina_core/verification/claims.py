@@ -172,9 +172,8 @@ class RunClaim(Claim, ABC):
     def judge(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Finding:
         hypotheses = self.assumptions(setting)
         if unmet := not_applicable(self, hypotheses):
-            return replace(
-                unmet, quantity=self.quantity, curves=self._limits_if_any(setting, paths.t, changes)
-            )
+            curves = self._limits_if_any(setting, paths.t, changes)
+            return replace(unmet, quantity=self.quantity, curves=curves)
         if setting.algorithm not in (*ALGORITHM_1, *self.algorithms):
             changes = replace(changes, algorithm=setting.algorithm)
         base = partial(Finding, self, hypotheses=hypotheses, changes=changes, quantity=self.quantity)

@@ -86,7 +86,7 @@ class Pair:
 def compare(ends: Mapping[str, Ends]) -> tuple[list[list[str]], list[Pair]]:
     """The rules in places, best first, and every pair in that order. All the intervals hold at once, at 99.9%.
 
-    A place ends only where each rule so far is ahead of each that follows.
+    Rules share a place unless every rule before the cut is ahead of every rule after it.
     """
     order = sorted(ends, key=lambda name: ends[name].medians)
     names = list(combinations(order, 2))

@@ -52,11 +52,9 @@ class MeanBound(RunClaim):
 
     @property
     def mean(self) -> Mean:
-        return Mean(
-            self.measured_in,
-            "conditional" if self.conditional else "indicator" if self.indicator else "plain",
-            self.starts,
-        )
+        if self.conditional:
+            return Mean(self.measured_in, "conditional", self.starts)
+        return Mean(self.measured_in, "indicator" if self.indicator else "plain", self.starts)
 
     def mean_in(self, setting: Setting) -> Mean:
         """With one start for all trials, claims share their particles whatever they say of the starts."""
@@ -87,7 +85,12 @@ class MeanBound(RunClaim):
 
 
 class _Comparison:
-    """A bound against the paths. Each array has an entry for each logged step."""
+    """A bound against the paths. Each array has an entry for each logged step.
+
+    A step is `wanted` from `judge_from` on, and `resolved` if it also has trials and a bound over the rounding
+    floor. It is `certified` where a finite-sample limit puts the expectation under the bound, `untrusted` where the
+    trials' mean may be far from the expectation, and `hidden` where only particles could then settle it.
+    """
 
     def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, changes: Changes) -> None:
         self.claim, self.t, self.ceiling = claim, paths.t, claim.ceiling(setting)
@@ -96,10 +99,8 @@ class _Comparison:
         self.bound = claim.limits(setting, paths.t, changes.scale)["bound"]
         if np.isnan(self.bound).any():
             raise ArithmeticError(f"the bound of {claim.id} is NaN, though its hypotheses are met")
-        self.floor, self.allowed = (
-            paths.floors(claim.measured_in),
-            paths.allowed(self.bound, claim.measured_in),
-        )
+        self.floor = paths.floors(claim.measured_in)
+        self.allowed = paths.allowed(self.bound, claim.measured_in)
         mean = claim.mean_in(setting)
         self.trials, self.particles = paths.moments(mean), paths.by_particles(mean)
         # The lower limit needs values that are unbiased. Those for E[· 1(Gₜ)] are a lower limit given Gₜ too.
@@ -114,10 +115,9 @@ class _Comparison:
             certifies_mean(mean, count, self.ceiling, bound, 2 * self.alpha)
             for mean, count, bound in zip(self.trials.mean, self.trials.count, self.bound, strict=True)
         ]
-        # A mean too far over the bound to be excused, but too uncertain to speak against it, is left to particles.
-        undecided = (self.trials.mean > LARGEST_EXCUSED * self.allowed) & (
-            self.trials.interval(self.alpha)[0] <= self.allowed
-        )
+        # A mean that is far over the bound, but whose interval still reaches under it, is left to particles.
+        low = self.trials.interval(self.alpha)[0]
+        undecided = (self.trials.mean > LARGEST_EXCUSED * self.allowed) & (low <= self.allowed)
         self.untrusted = self.trials.unreliable | (undecided & (self.trials.count >= FEW_TRIALS))
         self.hidden = self.resolved & self.untrusted & ~self.certified
 
@@ -142,6 +142,7 @@ class _Comparison:
         return np.asarray(last_confirmed > last_doubted)
 
     def _chosen(self, statistic: Callable[[Moments], Any]) -> Any:
+        """That of the particles where they take the place of the trials, and else that of the trials."""
         return np.where(self.by_particles, statistic(self.particles or self.trials), statistic(self.trials))
 
     def verdict(self, finding: Callable[..., Finding]) -> Finding:
@@ -208,6 +209,7 @@ class _Comparison:
         return measured / promised if max(measured, promised) < 0 else None
 
     def refutation(self) -> str | None:
+        """The first step at which a finite-sample limit puts the expectation over the bound, in words."""
         for i in np.flatnonzero(self.wanted & (self.trials.count > 0)).tolist():
             sources = {"the mean": self.trials.column(i)}
             if self.repeats is not None and not np.isnan(self.repeats[:, i]).any():
@@ -220,9 +222,8 @@ class _Comparison:
 
     def _excess(self, mean: Floats, compared: Mask) -> str | None:
         """A mean that is over the bound by more than chance explains, though no finite-sample limit is."""
-        chance = (self._chosen(lambda each: each.interval(self.alpha)[0]) <= self.allowed) & (
-            mean <= LARGEST_EXCUSED * self.allowed
-        )
+        low = self._chosen(lambda each: each.interval(self.alpha)[0])
+        chance = (low <= self.allowed) & (mean <= LARGEST_EXCUSED * self.allowed)
         over = compared & (mean > self.allowed) & ~chance
         # So few trials have no standard error to speak of.
         over |= compared & (self.trials.count < FEW_TRIALS) & (self.trials.mean > self.allowed)
@@ -238,6 +239,7 @@ class _Comparison:
         return note
 
     def _blind_spot(self, seen: Mask, unseen: Mask) -> str | None:
+        """Why the run is no support for the bound, though it shows nothing against it."""
         if self.trials.count[-1] == 0:
             return "no trial is left in the basin: use more trials"
         if unseen.any():

@@ -75,7 +75,7 @@ class Moments:
         return np.asarray(self.values[self.included[:, index], index])
 
     def _around(self, errors: Floats | float) -> tuple[Floats, Floats]:
-        """So many standard errors of ln(mean) to each side. One value has no standard error, and gives NaN."""
+        """`errors` standard errors of ln(mean) to each side. One value has no standard error, and gives NaN."""
         with np.errstate(over="ignore"):
             factor = np.exp(errors * self.error / np.where(self.mean > 0, self.mean, 1))
         return self.mean / factor, self.mean * factor
@@ -110,7 +110,11 @@ class Moments:
 
     @property
     def unreliable(self) -> Mask:
-        """From the first top-heavy step on. Once those few trials fall, the mean looks sound, but lacks their like."""
+        """From the first top-heavy step on.
+
+        Once those few large trials have fallen the mean looks sound, but the rarer paths that now carry the
+        expectation were never drawn.
+        """
         return np.logical_or.accumulate(self.top_heavy)
 
 
@@ -129,9 +133,8 @@ class Paths:
     floor: float
     others: Mapping[str, Floats] = field(default_factory=dict)
     particles: Mapping[Mean, Floats] = field(default_factory=dict)
-    dependent: int = (
-        0  # of the trials that `overflowed` counts, those that ended finite but with dependent rows
-    )
+    # Of the trials that `overflowed` counts, those that ended finite but with dependent rows.
+    dependent: int = 0
 
     @property
     def trials(self) -> int:
@@ -184,13 +187,13 @@ class Paths:
         """At each step, the value under which rounding may rule. Even one step is exact only to 1e-16 of its angles."""
         before = np.append(0.0, self.overall.mean[:-1])
         floor = np.minimum(self.floor + (8 * EPSILON) ** 2 * self.k * before, 0.5)
+        if metric is DISTANCE:
+            return floor
         angles = floor[:, None] * np.eye(1, self.k)
-        return (
-            floor if metric is DISTANCE else np.maximum(metric.at(angles) - metric.at(0 * angles), self.floor)
-        )
+        return np.asarray(np.maximum(metric.at(angles) - metric.at(0 * angles), self.floor))
 
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
-        """What rounding can make of a value that is at most `bound`. It errs in the angles, not their squares."""
+        """The most that rounding can make of a value under `bound`. Its error is in the angles, not their squares."""
         with np.errstate(invalid="ignore", over="ignore"):
             widened = (np.sqrt(bound) + np.sqrt(self.floors(metric))) ** 2 * (1 + RELATIVE_ROUNDING)
         return np.where(bound < 0, bound + self.floors(metric), widened)

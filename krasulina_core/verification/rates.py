@@ -14,7 +14,8 @@ from .paths import Paths
 INTERVAL = ALPHA / 2, 1 - ALPHA / 2
 RESAMPLES = 4000
 RESAMPLED_TRIALS = 4096
-# The 1/t window opens where theory puts the transient under this share; agreement is allowed the same.
+# The 1/t fit begins where theory puts the transient under this share of the mean. A fit may miss its prediction
+# by the same share, and still agree with it.
 TRANSIENT_SHARE = 0.1
 
 

@@ -46,7 +46,9 @@ class Setting:
     @property
     def log_confidence(self) -> float:
         """L = ln(1/δ)."""
-        return -np.log([self.delta]).item()  # type: ignore[no-any-return]  # the audit's δ is no float
+        # Through an array, since in the audit's exact arithmetic δ is an interval with a `log` of its own.
+        logarithm: float = np.log([self.delta]).item()
+        return -logarithm
 
     @property
     def eta(self) -> float:

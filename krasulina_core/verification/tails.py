@@ -14,7 +14,7 @@ from .limits import ALPHA, binomial_limits, trials_to_certify
 from .paths import Paths
 from .setting import Setting
 
-# A frequency over twice the bound is doubted already if chance gives it less often than this.
+# A frequency over twice the bound rules out `holds` if chance would give it less often than this.
 DOUBTFUL = 0.01
 
 
@@ -57,7 +57,8 @@ class TailBound(RunClaim):
         def exact_limits(alpha: float) -> Floats:
             return np.transpose([binomial_limits(count, n, alpha) for count in counts])
 
-        low, high = exact_limits(alpha := ALPHA / max(1, wanted.sum()))
+        alpha = ALPHA / max(1, wanted.sum())
+        low, high = exact_limits(alpha)
         finding = partial(
             finding,
             curves={
@@ -81,6 +82,7 @@ class TailBound(RunClaim):
             note = "the threshold is under the rounding floor at every step, so nothing could be compared"
             return finding("inconclusive", "empirical", note)
         certified, refuted = judged & (high <= bound), judged & (low > bound)
+        # Too frequent to support the bound, though not at the level, shared among the steps, that refutes it.
         doubted = judged & (
             (exact_limits(ALPHA)[0] > bound)
             | ((exact_limits(DOUBTFUL)[0] > bound) & (counts > 2 * n * bound))
@@ -92,20 +94,18 @@ class TailBound(RunClaim):
             i = np.where(judged, bound, -1).argmax()
         until = int(t[certified][-1]) if certified.any() else None
         numbers = {
-            **{
-                "metric": metric.symbol,
-                "at": int(t[i]),
-                "threshold": threshold[i],
-                "bound": bound[i],
-                "count": int(counts[i]),
-                "trials": n,
-            },
-            **{"estimate": counts[i] / n, "low": low[i], "high": high[i]},
-            **{
-                "judged_from": int(t[judged][0]),
-                "judged_until": int(t[judged][-1]),
-                "certified_until": until,
-            },
+            "metric": metric.symbol,
+            "at": int(t[i]),
+            "threshold": threshold[i],
+            "bound": bound[i],
+            "count": int(counts[i]),
+            "trials": n,
+            "estimate": counts[i] / n,
+            "low": low[i],
+            "high": high[i],
+            "judged_from": int(t[judged][0]),
+            "judged_until": int(t[judged][-1]),
+            "certified_until": until,
         }
         finding = partial(finding, numbers=numbers)
         tally = f"at t = {t[i]:,}, {counts[i]:,} of {n:,} trials are over the threshold"
