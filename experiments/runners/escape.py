@@ -215,7 +215,7 @@ def _settled(finding: Finding, split: Splitting) -> Finding:
     if finding.verdict != "inconclusive" or not split.converged or split.high > finding.numbers["bound"]:
         return finding
     bound = finding.numbers["bound"]
-    note = f"by splitting, at most {number(split.high)}, under {number(bound)}"
+    note = finding.changes.qualify(f"by splitting, at most {number(split.high)}, under {number(bound)}")
     numbers = {**finding.numbers, "splitting": asdict(split)}
     return replace(finding, verdict="holds", note=note, slack=bound / split.high, numbers=numbers)
 

@@ -85,6 +85,10 @@ class Changes:
         words += [f"from step {self.judge_from:,} on"] * (self.judge_from > 1)
         return ", ".join(words)
 
+    def qualify(self, note: str) -> str:
+        """The note with the changes before it: a verdict on a changed claim must not read as one on the theorem."""
+        return f"for {words}: {note}" if (words := self.describe()) else note
+
 
 AS_STATED = Changes()
 
@@ -178,9 +182,7 @@ class RunClaim(Claim, ABC):
             changes = replace(changes, algorithm=setting.algorithm)
         base = partial(Finding, self, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
         finding = self._compare(setting, paths, changes, base)
-        # A verdict on a changed claim must not read as one on the theorem.
-        changed = finding.changes.describe()
-        return replace(finding, note=f"for {changed}: {finding.note}") if changed else finding
+        return replace(finding, note=finding.changes.qualify(finding.note))
 
     def _limits_if_any(self, setting: Setting, t: Ints, changes: Changes) -> dict[str, Floats]:
         """Outside its hypotheses a formula may have no value."""

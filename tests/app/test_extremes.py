@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from krasulina_experiments import load
+from krasulina_experiments import load, run
 
 
 def random_keys(rng):
@@ -128,3 +128,14 @@ def test_a_lemma_that_does_not_apply_is_left_out_of_its_figure(krasulina):
     krasulina("experiment=initialization init=gaussian delta=1e-12 trials=50 hydra.run.dir=run", status=0)
     assert load("run").claims[1]["verdict"] == "not_applicable"
     assert load("run").plot().axes
+
+
+def test_a_verdict_by_splitting_still_names_the_other_rule(tmp_path):
+    keys = (
+        "data=spectrum data.eigenvalues=[1,0.5] data.law=spikes schedule=theorem2 steps=60 trials=1 "
+        "escape.method=splitting escape.values=[40] escape.particles=200 algorithm=oja judge_any_algorithm=true"
+    )
+    result = run("escape", [*keys.split(), f"hydra.run.dir={tmp_path / 'run'}"])
+    (settled,) = [claim for claim in result.claims if "splitting" in claim["numbers"]]
+    assert settled["verdict"] == "holds"
+    assert settled["note"].startswith("for algorithm=oja: by splitting")
