@@ -186,11 +186,11 @@ class Paths:
     def floors(self, metric: Metric) -> Floats:
         """At each step, the value under which rounding may rule. Even one step is exact only to 1e-16 of its angles."""
         before = np.append(0.0, self.overall.mean[:-1])
-        floor = np.minimum(self.floor + (8 * EPSILON) ** 2 * self.k * before, 0.5)
+        floor: Floats = np.minimum(self.floor + (8 * EPSILON) ** 2 * self.k * before, 0.5)
         if metric is DISTANCE:
             return floor
         angles = floor[:, None] * np.eye(1, self.k)
-        return np.asarray(np.maximum(metric.at(angles) - metric.at(0 * angles), self.floor))
+        return np.maximum(metric.at(angles) - metric.at(0 * angles), self.floor)
 
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
         """The most that rounding can make of a value under `bound`. Its error is in the angles, not their squares."""
