@@ -4,8 +4,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
-from ..wording import number
-from .style import legend_below, log_axis, next_colour, picture
+from ..wording import counted, number
+from .style import legend_below, log_axis, next_colour, picture, rule_prefix
 
 CAPTION = (
     "The steps after which half of the trials are under the distance, with the 99.9% interval, and the step by which "
@@ -20,9 +20,8 @@ PROMISES = {
 
 def draw(run: SavedRun) -> Figure:
     case, distance = next(iter(run.typed.cases.values())), run.typed.details["distance"]
-    rule = "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
     text = [
-        rule + case.data_in_words(dimension=False).replace(f"k′ = {case.rows}, ", ""),
+        rule_prefix(case) + case.data_in_words(dimension=False, rows=False),
         f"{case.setting_in_words(without=['tau', 'delta'])}; {case.trials:,} trials in all d coordinates, "
         f"seed {run.typed.config['seed']}",
     ]
@@ -36,17 +35,12 @@ def panel(axes: Axes, run: SavedRun, *, briefly: bool = True) -> None:
     cases, details = run.typed.cases, run.typed.details
     for place, rows in enumerate(sorted({case.rows for case in cases.values()})):
         colour, d = next_colour(axes), {name: case.d for name, case in cases.items() if case.rows == rows}
-        name = f"{rows} row{'s' * (rows > 1)}"
+        name = counted(rows, "row")
         if fits := [each for each in run.typed.measured("median_arrival") if each.case in d]:
             # A little to the side of one another, so that no interval hides another.
             x = [d[each.case] * 1.06**place for each in fits]
-            axes.plot(
-                x,
-                [each.estimate or 0 for each in fits],
-                "o-",
-                color=colour,
-                label=name + ": measured median" * (not briefly),
-            )
+            label = name if briefly else f"{name}: measured median"
+            axes.plot(x, [each.estimate or 0 for each in fits], "o-", color=colour, label=label)
             # An interval with no upper end is drawn to the end of the run.
             highs = [each.last if each.high is None else min(each.high, each.last) for each in fits]
             axes.vlines(x, [each.low or 0 for each in fits], highs, color=colour)

@@ -31,11 +31,8 @@ def draw(run: SavedRun) -> Figure:
     for row, claim in enumerate(claims):
         if claim.verdict != "holds" or not claim.slack:
             false = claim.verdict == "violated"
-            words = (
-                "violated: a counterexample is confirmed"
-                if false and claim.evidence == "exact"
-                else claim.verdict
-            )
+            confirmed = false and claim.evidence == "exact"
+            words = "violated: a counterexample is confirmed" if confirmed else claim.verdict
             axes.annotate(
                 words,
                 (1, row),

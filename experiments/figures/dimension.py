@@ -52,13 +52,8 @@ def _rates(axes: Axes, run: SavedRun) -> None:
     if not fits:
         axes.set(title="No rate could be fitted", xticks=[], yticks=[])
         return
-    axes.plot(
-        list(fits),
-        [fit["estimate"] for fit in fits.values()],
-        "o",
-        color=BLUE,
-        label="measured, 99.9% interval",
-    )
+    estimates = [fit["estimate"] for fit in fits.values()]
+    axes.plot(list(fits), estimates, "o", color=BLUE, label="measured, 99.9% interval")
     intervals(axes, list(fits), list(fits.values()))
     if predicted := list(cases.values())[-1].predicted_rate:
         axes.axhline(predicted, color=BLACK, ls=":", label="predicted for late steps")

@@ -91,18 +91,17 @@ def _measured(
     curves, case = run.curves(name), run.typed.cases[name]
     inside = curves["trials_in_basin"]
     if (inside == case.trials).all():
-        means = {"measured mean": _mean(run, name, (IN_BASIN, PLAIN))}
+        label = "measured mean" if briefly else f"measured mean of {counted(case.trials, 'trial')}"
+        means = {label: _mean(run, name, (IN_BASIN, PLAIN))}
     else:
         means = {"mean of all trials": _mean(run, name, (PLAIN,))}
         if inside.iloc[-1]:
-            means["mean of those that stayed near the solution"] = _mean(run, name, (IN_BASIN,))
+            label = "mean in the basin" if briefly else "mean of those that stayed near the solution"
+            means[label] = _mean(run, name, (IN_BASIN,))
 
     colour = None
     for label, (mean, band, particles_from) in means.items():
-        if briefly:
-            label = label.replace("of those that stayed near the solution", "in the basin")
-        else:
-            label = label.replace("measured mean", f"measured mean of {counted(case.trials, 'trial')}")
+        if not briefly:
             label += ", shaded to 3 standard errors" * bool(band and case.trials > 1)
             if particles_from is not None:
                 label += f"; from step {particles_from:,} on by resampled particles, as rare paths carry it"

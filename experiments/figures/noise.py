@@ -10,9 +10,9 @@ from .style import legend_below, log_axis, picture, positive_range, step_axis
 
 CAPTION = (
     "Top: the paper's figure, with steps that were chosen to give its plateaus; they shrink as the noise ρ grows. "
-    " Bottom: one step for all. At one "
-    "step the curves fall together and differ only in their plateau, so the slower fall above is the step's "
-    "doing. With no noise there is no plateau: that curve leaves the panel, and its legend says where it ends."
+    "Bottom: one step size for all. The curves then fall together and differ only in their plateaus, so the slower "
+    "fall in the top row comes from its smaller steps. With no noise there is no plateau: that curve leaves the "
+    "panel, and its legend says where it ends."
 )
 # How far under the lowest plateau a panel reaches.
 DEPTH = 1e-7
@@ -27,13 +27,11 @@ def draw(run: SavedRun) -> Figure:
     )
     figure = picture("From low rank to full rank", [text], max(3.2 * len(columns), 7), 8.8)
     grid = figure.subplots(2, len(columns), squeeze=False)
-    for row, (panel, title) in zip(
-        grid, {"paper": "steps fitted to the paper", "fixed": "one step"}.items(), strict=True
-    ):
+    titles = {"paper": "steps fitted to the paper", "fixed": "one step"}
+    for row, (panel, title) in zip(grid, titles.items(), strict=True):
         for axes, (k, d) in zip(row, columns, strict=True):
-            _panel(
-                axes, run, [each for each in curves if (each["panel"], each["k"], each["d"]) == (panel, k, d)]
-            )
+            own = [each for each in curves if (each["panel"], each["k"], each["d"]) == (panel, k, d)]
+            _panel(axes, run, own)
             legend_below(axes)
             axes.set_title(f"k = {k}, d = {d:,}: {title}", loc="left")
         row[0].set_ylabel("error Δ")

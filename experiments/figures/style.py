@@ -111,11 +111,15 @@ def under(heading: Text, text: str) -> Annotation:
 
 
 def parameters(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
-    rule = "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
     return [
-        rule + (case.data if dimension else case.data_in_words(dimension=False)),
+        rule_prefix(case) + (case.data if dimension else case.data_in_words(dimension=False)),
         f"{case.setting}; {counted(case.trials, 'trial')}, seed {seed}",
     ]
+
+
+def rule_prefix(case: CaseRecord) -> str:
+    """Any rule but the default is named before the data."""
+    return "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
 
 
 def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> None:

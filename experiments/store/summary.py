@@ -179,11 +179,11 @@ class CaseRecord(Record):
         record.data, record.setting = record.data_in_words(), record.setting_in_words()
         return record
 
-    def data_in_words(self, *, dimension: bool = True) -> str:
+    def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
         law = f"{self.samples:,} rows" if self.samples else LAWS_IN_WORDS.get(self.law or "", "Data")
         space = f" in {self.d:,} dimensions" if dimension else ""
-        sizes = assignments({"k": self.k, "rows": self.rows, **self.spectrum})
-        return f"{law} of rank {number(self.rank)}{space}; {sizes}"
+        sizes = {"k": self.k, "rows": self.rows} if rows else {"k": self.k}
+        return f"{law} of rank {number(self.rank)}{space}; {assignments({**sizes, **self.spectrum})}"
 
     def setting_in_words(self, without: Collection[str] = ()) -> str:
         values: Mapping[str, Any] = {"tau": self.tau, "delta": self.delta, **self.constants}

@@ -32,7 +32,7 @@ class DataSet(Law):
         _check_size(rows, "values")
         rounding = _squared_spacings(rows)
         if centre:
-            # Taking off a row is exact under a large offset, and leaves a constant column exactly zero.
+            # Subtracting one row first is exact under a large offset, and leaves a constant column exactly zero.
             rows -= rows[0].copy()
             rows -= rows.mean(axis=0)
             _check_size(rows, "distances from the mean")

@@ -15,7 +15,7 @@ from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
 
 CHECK_SAMPLES = 8192
 CHECK_STANDARD_ERRORS = 8
-# The test of independence looks at so many top coordinates and lags. Independent samples pass the limit with a
+# The test of independence looks at so many top coordinates and lags. Independent samples exceed the limit with a
 # chance under 1e-3, since a lag that is near is then no more likely to stand out than one of 3,500 distant ones.
 CHECKED_COORDINATES, CHECKED_LAGS, DEPENDENCE_LIMIT = 8, 3, 1.5
 
@@ -55,8 +55,7 @@ class SampledLaw(Law):
         law = cls(Spectrum(eigenvalues, len(covariance), k), sampler, axes, np.empty(0))
         samples = np.concatenate([law._segment(rng) for _ in range(0, CHECK_SAMPLES, law.segment_steps)])
         law._check_covariance(covariance, samples)
-        law = replace(law, checked=samples @ axes[:CHECKED_COORDINATES].T)
-        return law
+        return replace(law, checked=samples @ axes[:CHECKED_COORDINATES].T)
 
     @property
     def b(self) -> float:
