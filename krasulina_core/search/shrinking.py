@@ -65,8 +65,7 @@ def _smaller(c: Candidate) -> Iterator[Candidate]:
     yield c.but(rows=c.rows - 1)
     for d in 0, c.rows + c.k, c.d // 10, c.d // 2, c.d * 3 // 4, c.d - 1:
         yield c.but(d=min(d, c.d))
-    for law in {"signs": [], "spikes": ["signs"]}.get(c.law, ["signs", "spikes"]):
-        yield c.but(law=law)
+    yield from _simpler_laws(c)
     if c.law == ATOMS:
         for i in range(len(c.atoms) if len(c.atoms) > c.rank else 0):
             yield with_atoms(c, np.delete(c.atoms, i, axis=0), np.delete(c.weights, i))
@@ -83,6 +82,10 @@ def _smaller(c: Candidate) -> Iterator[Candidate]:
             yield with_shares(c, np.eye(c.k)[0], c.largest_sine)
     yield with_eigenvalues(c, np.full(c.k, head[0]), tail * head[0] / head[-1])
     yield with_eigenvalues(c, head, np.full(len(tail), tail.max(initial=0)))
+
+
+def _simpler_laws(c: Candidate) -> Iterator[Candidate]:
+    return (c.but(law=law) for law in {"signs": [], "spikes": ["signs"]}.get(c.law, ["signs", "spikes"]))
 
 
 def _with_components(c: Candidate, kept: list[int]) -> Candidate:
@@ -164,6 +167,7 @@ DATA_ROUNDINGS = (
     _round_eigenvalues,
     _round_atoms,
     _merge_atoms,
+    _simpler_laws,
     _round_weights,
     _round_shares,
     _round_distance,
