@@ -13,7 +13,7 @@ from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from .claims import AS_STATED, Changes, Finding, RunClaim
 from .limits import ALPHA, certifies_mean, mean_lower_limit, refutes_mean, trials_to_refute
-from .paths import FEW_TRIALS, RELATIVE_ROUNDING, Mean, Moments, Paths, Starts
+from .paths import FEW_TRIALS, LARGEST_VALUE, RELATIVE_ROUNDING, TOO_LARGE, Mean, Moments, Paths, Starts
 from .rates import slope
 from .setting import Setting, basin_radius
 
@@ -242,6 +242,9 @@ class _Comparison:
         """Why the run is no support for the bound, though it shows nothing against it."""
         if self.trials.count[-1] == 0:
             return "no trial is left in the basin: use more trials"
+        capped = (self.trials.included & (self.trials.values >= LARGEST_VALUE)).any(axis=0)
+        if (unknown := capped & self.wanted & (self.bound < self.ceiling)).any():
+            return TOO_LARGE.format(self.t[unknown][0])
         if unseen.any():
             agreed = f"the bound holds up to t = {self.t[seen][-1]:,}, but " if seen.any() else ""
             hidden = f"from t = {self.t[unseen][0]:,} on a few trials carry the mean"

@@ -16,6 +16,8 @@ STANDARD_ERRORS = 3
 FEW_TRIALS, MANY_TRIALS = 10, 100
 # An infinite value, such as the tangent of a right angle, counts as this, so that sums stay finite.
 LARGEST_VALUE = 1e200
+# The reason given where such a value lies under a bound only because it is counted so.
+TOO_LARGE = "at t = {:,} the metric is infinite in some trial, or too large to be compared"
 # Rounding gathered over a long run. It matters where a bound is attained.
 RELATIVE_ROUNDING = 1e-9
 

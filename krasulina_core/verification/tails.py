@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from .claims import Changes, Finding, RunClaim
 from .limits import ALPHA, binomial_limits, trials_to_certify
-from .paths import Paths
+from .paths import LARGEST_VALUE, TOO_LARGE, Paths
 from .setting import Setting
 
 # A frequency over twice the bound rules out `holds` if chance would give it less often than this.
@@ -50,7 +50,8 @@ class TailBound(RunClaim):
         limits, wanted = self.limits(setting, t, changes.scale), t >= changes.judge_from
         threshold, bound = limits["threshold"], limits["probability"]
         values = np.sort(paths.values(metric), axis=0)
-        counts = (values > paths.allowed(threshold, metric)).sum(axis=0)
+        allowed = paths.allowed(threshold, metric)
+        counts = (values > allowed).sum(axis=0)
         # The least threshold that these trials would meet.
         quantile = values[n - 1 - np.minimum(bound * n, n - 1).astype(np.int64), np.arange(len(t))]
 
@@ -116,6 +117,8 @@ class TailBound(RunClaim):
         if doubted.any():
             note = f"{tally}, where the bound is {bound[i]:.3g}: use more trials"
             return finding("inconclusive", "empirical", note)
+        if (uncounted := judged & (values[-1] >= LARGEST_VALUE) & (allowed >= LARGEST_VALUE)).any():
+            return finding("inconclusive", "empirical", TOO_LARGE.format(t[uncounted][0]))
         if (largest := bound[judged].max()) > 0 and (needed := trials_to_certify(largest, alpha)) > n:
             note = f"{n:,} trials cannot resolve a chance of {largest:.3g}: it takes {needed:.3g} or more"
             return finding("inconclusive", "empirical", note)

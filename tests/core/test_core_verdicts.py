@@ -1,8 +1,10 @@
 """The suite can fail: each verdict comes out where it should, on simulated runs."""
 
+import numpy as np
 import pytest
 from core_oracles import judge, law_of, problem_of, setting_of, simulate
 
+from krasulina_core import MeanBound, TailBound
 from krasulina_core.algorithms.krasulina import LiteralKrasulina
 from krasulina_core.data.laws import LAWS, Gaussian, Spikes
 from krasulina_core.schedules import Constant, InverseTime
@@ -11,6 +13,7 @@ from krasulina_core.theory import theorem1, theorem2, theorem2_sharp
 from krasulina_core.theory.theorem1 import PROPOSITION1, THEOREM1
 from krasulina_core.theory.theorem1_sharp import PROPOSITION1_SHARP, THEOREM1_SHARP
 from krasulina_core.theory.theorem2_sharp import PROPOSITION4_SHARP, PROPOSITION4_SHARP_TAIL, THEOREM2_SHARP
+from krasulina_core.verification.paths import Paths
 from krasulina_experiments.store.summary import ClaimRecord
 
 RANK_K_CLAIMS = THEOREM1, PROPOSITION1, THEOREM1_SHARP, PROPOSITION1_SHARP
@@ -177,3 +180,17 @@ def test_theorem_2_holds_at_its_own_constants_and_a_vanishing_tail_bound_is_not_
     assert judge(theorem2.THEOREM2, problem, paths).verdict == "holds"
     assert judge(theorem2.PROPOSITION4, problem, paths).verdict == "holds"
     assert judge(PROPOSITION4_SHARP_TAIL, problem, paths).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("value", "limit", "verdict"),
+    [(np.inf, 1e250, "inconclusive"), (np.inf, 1e100, "violated"), (1e30, 1e250, "holds")],
+)
+def test_an_infinite_tangent_is_under_no_finite_bound(value, limit, verdict):
+    ones = np.ones((200, 3))
+    paths = Paths(np.arange(3), ones, np.zeros(200, int), 1, 1e-290, {"tangents": value * ones})
+    claims = (
+        MeanBound(id="mean", metric="tangents", bound=lambda s, t: limit),
+        TailBound(id="tail", metric="tangents", threshold=lambda s, t: limit, probability=lambda s, t: 0.1),
+    )
+    assert [claim.judge(setting_of(law_of([1, 0], 1)), paths).verdict for claim in claims] == [verdict] * 2
