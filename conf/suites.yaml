@@ -14,11 +14,11 @@ theorem1:
     spikes:
       keys: experiment=theorem1 data.d=30 data.k=4 data.condition=2 data.law=spikes
     ten_components_large_step:
-      keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024 steps=250
+      keys: experiment=theorem1 data.d=100 data.k=10 schedule=theorem1_sharp trials=1024
     ill_conditioned_large_step:
       keys: experiment=theorem1 data.d=10 data.k=2 data.condition=20 schedule=theorem1_sharp trials=1024
     extra_row_large_step:
-      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024 steps=100
+      keys: experiment=theorem1 data=spectrum data.eigenvalues=[1,0.7,0.4,0,0,0,0,0] data.k=3 data.law=sphere init.rows=4 schedule=theorem1_sharp trials=1024
       quick: ""
     gaussian_start:
       keys: experiment=theorem1 data.d=100 data.k=3 data.condition=2 schedule=theorem1_sharp init=gaussian steps=80
