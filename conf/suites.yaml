@@ -101,3 +101,9 @@ papers:
     zhang_balzano_isotropic:
       keys: experiment=trajectories algorithm=grouse claim=zhang_balzano_isotropic data.d=20 data.k=4 data.law=sphere trials=1024
       quick: ""
+    zhang_balzano_as_printed:
+      keys: experiment=search algorithm=grouse claim=zhang_balzano claim.erratum=true
+    zhang_balzano_isotropic_search:
+      keys: experiment=search algorithm=grouse claim=zhang_balzano_isotropic search.problems=600
+    huang_niles_weed_ward_search:
+      keys: experiment=search algorithm=oja claim=huang_niles_weed_ward search.problems=600

@@ -109,32 +109,37 @@ def describe(case: Case) -> CaseRecord:
 
 
 def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
-    needed = [
-        mean for claim in case.claims if (mean := claim.needs_particles(case.setting, paths, case.changes))
-    ]
-    if not needed:
-        return paths
-    # The `expectation` columns of trajectories.csv are those of the plain mean of Δ.
-    if any(mean.metric is DISTANCE for mean in needed) and not any(mean.is_plain_distance for mean in needed):
-        needed.append(Mean(starts="given" if case.setting.random_start else "unstated"))
-    # The cost comes from the model and never from a timing, so that the seed alone fixes the result.
+    """A quarter of the particles go first, and are enough where they leave no doubt."""
+    # The model of the cost and never a timing, so that the seed alone fixes the result.
     problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
     slowdown = PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1
-    step_seconds = repeats * cost.step_seconds(problem) * slowdown
+    step_seconds = repeats * slowdown * cost.step_seconds(problem)
     budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
-    count = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
-    times = paths.t[paths.t * count * step_seconds <= budget]
-    # Each logged step costs some resamplings, whatever the steps between.
-    seconds = count * (step_seconds * times[-1] + repeats * 2e-6 * len(times))
+    most = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
+    times = paths.t[paths.t * most * step_seconds <= budget]
+    unreached = (0, 0), (0, len(paths.t) - len(times))
 
-    estimates = {}
-    for mean in dict.fromkeys(needed):
-        engine.expect(seconds)
-        name = f"{case.name}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}"
-        shared = problem, mean, times, case.trials, count
-        reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)
-        estimates[mean] = np.pad(reached, ((0, 0), (0, len(paths.t) - len(times))), constant_values=np.nan)
-    return replace(paths, particles=estimates)
+    for count in [most // 4, most] if most // 4 >= FEWEST_PARTICLES else [most]:
+        # Each logged step costs some resamplings, whatever the steps between.
+        seconds = count * step_seconds * times[-1] + repeats * len(times) * (5e-4 + 2e-6 * count)
+        for mean in _needed_means(case, paths):
+            engine.expect(seconds)
+            name = f"{case.name}_{count}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}"
+            shared = problem, mean, times, case.trials, count
+            reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)
+            estimates = np.pad(reached, unreached, constant_values=np.nan)
+            paths = replace(paths, particles={**paths.particles, mean: estimates})
+    return paths
+
+
+def _needed_means(case: Case, paths: Paths) -> list[Mean]:
+    """Those that the claims ask for; and E Δ, for trajectories.csv, if any of them is a mean of Δ."""
+    asked = (claim.needs_particles(case.setting, paths, case.changes) for claim in case.claims)
+    means = [mean for mean in dict.fromkeys(asked) if mean]
+    known = [*means, *paths.particles]
+    if any(mean.metric is DISTANCE for mean in means) and not any(mean.is_plain_distance for mean in known):
+        means.append(Mean(starts="given" if case.setting.random_start else "unstated"))
+    return means
 
 
 def _estimate_once(shared: tuple[Problem, Mean, Ints, int, int], repeat: int) -> list[float]:

@@ -170,7 +170,7 @@ class RunClaim(Claim, ABC):
         return {}
 
     def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
-        """The mean that the trials cannot show at some judged step, if there is one."""
+        """The mean that neither the trials nor the particles so far show at every judged step, if there is one."""
         return None
 
     def judge(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Finding:

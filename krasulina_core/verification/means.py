@@ -22,6 +22,8 @@ LARGEST_EXCUSED = 2
 MOST_ADVISED_TRIALS = 10**6
 # The trials are trusted again once their mean is at least this share of the particles' estimate.
 CONFIRMED_SHARE = 0.8
+# More particles are tried unless their interval is within this factor, and on one side of the bound.
+PRECISE = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +77,7 @@ class MeanBound(RunClaim):
     def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
         if not self.applies(setting):
             return None
-        comparison = _Comparison(self, setting, paths, changes)
-        return self.mean_in(setting) if comparison.hidden.any() and not comparison.refutation() else None
+        return self.mean_in(setting) if _Comparison(self, setting, paths, changes).in_doubt() else None
 
     def _compare(
         self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
@@ -108,11 +109,11 @@ class _Comparison:
 
         self.wanted = paths.t >= changes.judge_from
         # α is shared among all the steps asked for, since which of them are judged depends on the samples. The
-        # particles get a half where a few trials carry the mean, and the trials get the other.
-        self.alpha = ALPHA / (2 * max(1, self.wanted.sum()))
+        # trials get a third of a step's share, and so does each of two rounds of particles.
+        self.alpha = ALPHA / (3 * max(1, self.wanted.sum()))
         self.resolved = self.wanted & (self.trials.count > 0) & (self.bound > self.floor)
         self.certified = self.resolved & [
-            certifies_mean(mean, count, self.ceiling, bound, 2 * self.alpha)
+            certifies_mean(mean, count, self.ceiling, bound, 3 * self.alpha)
             for mean, count, bound in zip(self.trials.mean, self.trials.count, self.bound, strict=True)
         ]
         # A mean that is far over the bound, but whose interval still reaches under it, is left to particles.
@@ -120,6 +121,18 @@ class _Comparison:
         undecided = (self.trials.mean > LARGEST_EXCUSED * self.allowed) & (low <= self.allowed)
         self.untrusted = self.trials.unreliable | (undecided & (self.trials.count >= FEW_TRIALS))
         self.hidden = self.resolved & self.untrusted & ~self.certified
+
+    def in_doubt(self) -> bool:
+        """Whether some step needs particles, or more of them than it has had."""
+        if not self.hidden.any():
+            return False
+        if self.particles is None:
+            return not self.refutation()
+        high = self.particles.interval()[1]
+        precise = (high <= PRECISE * self.particles.mean) | (high <= self.floor)
+        return not (
+            precise[self.hidden].all() and ((high <= self.bound)[self.hidden].all() or self.refutation())
+        )
 
     @cached_property
     def by_particles(self) -> Mask:
