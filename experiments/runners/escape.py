@@ -214,6 +214,8 @@ def _settled(finding: Finding, split: Splitting) -> Finding:
     """Splitting may support a bound too small to certify by counting. Its interval is no finite-sample limit."""
     if finding.verdict != "inconclusive" or not split.converged or split.high > finding.numbers["bound"]:
         return finding
+    if split.high < finding.numbers["low"]:  # the plain count contradicts it
+        return finding
     bound = finding.numbers["bound"]
     note = finding.changes.qualify(f"by splitting, at most {number(split.high)}, under {number(bound)}")
     numbers = {**finding.numbers, "splitting": asdict(split)}
