@@ -20,7 +20,7 @@ def odds(s: Setting) -> float:
     return s.initial_distance / (1 - s.initial_distance)
 
 
-# This one holds in the run that the README shows. It is not proved.
+# This one holds on the default problem, at small and at large steps. It is not proved.
 start_is_free = MeanBound(
     id="start_is_free",
     title="A far start costs only a constant",

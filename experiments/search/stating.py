@@ -22,7 +22,7 @@ MOST_LISTED = 6
 
 
 def keys_of(problem: Candidate) -> list[str]:
-    keys: dict[str, Any] = {"data": ATOMS if problem.law == ATOMS else "spectrum"}
+    keys: dict[str, Any] = {"data": ATOMS if problem.law == ATOMS else "padded_spectrum"}
     if problem.law == ATOMS:
         keys |= {"data.atoms": problem.atoms, "data.weights": problem.weights}
     else:

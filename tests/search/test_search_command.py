@@ -201,7 +201,7 @@ def test_exact_sees_what_trials_cannot(krasulina):
         ("data=atoms data.atoms=[[0],[0]] data.k=1", "above the rank"),
         ("data=atoms data.eigenvalues=[3,2,1]", "must span 3"),
         ("data=atoms data.eigenvalues=[1,2,3]", "largest first"),
-        ("data=spectrum data.d=2", "data.d=2"),
+        ("data=padded_spectrum data.d=2", "data.d=2"),
         ("init.shares=[1]", "data.k=2 entries"),
         ("init.shares=[0,0]", "at least one"),
         ("data.d=3 init.shares=[1,1]", "at most"),

@@ -1,0 +1,2 @@
+defaults: [spectrum, _self_]
+d: 10
