@@ -26,6 +26,8 @@ from ..verification.setting import Setting
 
 # An excess under this share is put down to rounding, in the run or in the claim's own formula.
 TOLERANCE = 1e-6
+# Of the factor by which a claim's formula lets the error fall in one step.
+FACTOR_ROUNDING = 1e-14
 # Where a claim allows less than rounding can resolve, it takes a value over this to break it.
 UNRESOLVED = 1e-18
 STANDARD_ERRORS = 3
@@ -164,8 +166,13 @@ class Gauge:
             return t >= 0, level
         floor = self.problem.rounding_floor(max(1, int(t[-1])))
         paths = Paths(t, distances[None], np.array([-1]), self._k, floor)
-        resolved = level > paths.floors(self.metric)
-        allowed = paths.allowed(level, self.metric) + TOLERANCE * np.abs(level)
+        # A formula such as (1 − rate)ᵗ has lost its digits where the rate is nearly 1.
+        first, steps = self.setting.initial(self.metric), np.maximum(t, 1)
+        with np.errstate(all="ignore"):
+            widened = first * ((level / first) ** (1 / steps) + FACTOR_ROUNDING) ** steps
+        widened = np.where((level >= 0) & np.isfinite(widened), np.maximum(widened, level), level)
+        resolved = (level > paths.floors(self.metric)) & (widened <= level * (1 + 1000 * TOLERANCE))
+        allowed = paths.allowed(widened, self.metric) + TOLERANCE * np.abs(level)
         return resolved, np.where(resolved | (level < 0), allowed, np.maximum(allowed, UNRESOLVED))
 
 

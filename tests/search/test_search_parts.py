@@ -110,6 +110,15 @@ def test_the_margin_of_an_exact_formula_is_its_factor(steps):
     assert math.log(0.5) < halved.margin < math.log(0.5) + 0.1
 
 
+@pytest.mark.parametrize("eta", [1e3, 1e5, 3e6, 7e7, 3e8])
+def test_a_formula_that_cancels_is_not_refuted(eta):
+    """The factor is 1/(1 + η)², but written so that it loses all its digits at a huge step."""
+    factor = max(0.0, 1 - eta * (2 + eta) / (1 + eta) ** 2)
+    claim = MeanBound(id="exact", metric="tangents", bound=lambda s, t: factor**t)
+    tested = explorer_for(claim, Oja()).test(Candidate(distance=0.5, parameters={"eta": eta}, steps=3))
+    assert tested.margin >= 0
+
+
 def test_the_chance_of_escape_over_every_path():
     """A sample on the second axis throws the iterate out, unless one on the first has come before."""
     law, start = Spikes(Spectrum(np.array([3.0, 1.0]), 2, 1)), TiltedStart(1, 0.45, (1,))
