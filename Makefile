@@ -34,6 +34,9 @@ reference: .venv/.has-sklearn ## results/reference, anew from a full make reprod
 	cd results/all/reference && find . -name summary.json -o -name '*.png' -o -name 'verdicts.*' \
 		-o -path '*/counterexamples/*' -o -path '*/ten_components/*.csv' -o -path '*/one_component/*.csv' \
 		| tar -cf - -T - | tar -xf - -C ../../reference
+	@# A palette makes the figures a third of the size.
+	find results/reference -name '*.png' | xargs $(BIN)/python -c "import sys, PIL.Image as I; \
+		[I.open(f).convert('RGB').quantize(dither=I.Dither.NONE).save(f, optimize=True) for f in sys.argv[1:]]"
 
 test: .venv/.has-dev ## linter, type checker and tests (5 minutes)
 	$(BIN)/ruff check .

@@ -59,7 +59,9 @@ def _places(judged: Sequence[Judgement], claim: Conclusion) -> str:
     elif problems:
         places.append(f"on {problems} of the {tested} problems tested")
     if problems < len(judged):
-        places.append("in a search for counterexamples")
+        searches = [each.entry.numbers for each in judged if each.case is None]
+        early = all(0 < each.get("out_of_reach", 0) == each["problems"] for each in searches)
+        places.append("in a search for counterexamples" + " among its early steps" * early)
     return " and ".join(places)
 
 

@@ -34,11 +34,12 @@ def with_interval(fit):
 
 def test_the_readmes_verdicts():
     claims = pd.DataFrame(claim for summary in SUMMARIES.values() for claim in summary["claims"])
-    verdicts = claims[claims.verdict != "not_applicable"].groupby("id").verdict.agg(set)
+    verdicts = claims[~claims.verdict.isin(["not_applicable", "vacuous"])].groupby("id").verdict.agg(set)
     listed = dict(re.findall(r"(?m)^\| `(\w+)` \| (\w+) \|", README))
     assert {name: {listed.get(name, "holds")} for name in verdicts.index} == verdicts.to_dict()
     assert set(listed) <= set(verdicts.index)
-    searched = claims[(claims.case == "search") & (claims.verdict == "holds")]
+    audited = SUMMARIES["audit"]["claims"]
+    searched = [claim for claim in audited if (claim["case"], claim["verdict"]) == ("search", "holds")]
     assert f"| {len(searched)} other statements" in README
 
 
@@ -100,6 +101,30 @@ def test_the_table_of_other_algorithms(column, data):
         assert row(SIMULATIONS, f"{rule} ÷ krasulina")[column] == with_interval(
             pair | {"estimate": pair["ratio"]}
         )
+
+
+def test_how_close_this_projects_bounds_come():
+    first, second = (
+        load(REFERENCE / run).trajectories for run in ("theorem1/ten_components", "theorem2/one_component")
+    )
+    assert (first["bound_theorem1_any_start"] / first["mean"]).max() <= 1.01
+    assert (second["bound_theorem2_variance"] / second["prediction"]).between(1, 1.02).all()
+    assert round(SUMMARIES["theorem2/escape"]["details"]["marks"]["drift"]) == 77
+
+
+def test_the_other_papers():
+    (claim,) = SUMMARIES["papers/huang_niles_weed_ward"]["claims"]
+    assert f"{round(claim['numbers']['last_ratio'], -3):,.0f} times the mean" in SIMULATIONS
+    searches = [
+        each["claims"][0]
+        for run, each in SUMMARIES.items()
+        if each["experiment"] == "search" and "papers" in run
+    ]
+    assert {claim["id"]: claim["verdict"] for claim in searches} == {
+        "huang_niles_weed_ward": "holds",
+        "zhang_balzano": "violated",
+        "zhang_balzano_isotropic": "holds",
+    }
 
 
 def test_the_reference_is_small():
