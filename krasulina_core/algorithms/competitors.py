@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import EPSILON, Floats, Ints
 from ..data.spectrum import Spectrum
 from ..data.starts import Start
 from ..jit import kernel
@@ -14,6 +14,8 @@ from .rule import Rule, States, move_in_python
 from .stretch import Stretch, Watch, next_samples
 
 Epoch = tuple[Floats, Floats, float]  # W, the anchor W̃, and the samples spent in this epoch
+# A unit vector counts as lying outside a subspace if its projection on it is shorter than this.
+SHORTEST_PROJECTION = 1e-6
 
 
 class _OnRows(CompiledRule):
@@ -96,7 +98,8 @@ class VarianceReducedPCA(_OnRows):
 class BatchPCA(Rule):
     """PCA of all samples so far: the reference that streaming rules are measured against.
 
-    The state is the start, which is the estimate before any sample, and the scatter matrix Σᵢ xᵢxᵢᵀ.
+    The state is the start and the scatter matrix Σᵢ xᵢxᵢᵀ. Where the samples do not fix the top k′ eigenvectors,
+    as fewer than k′ samples cannot, the start decides: see `top_eigenvectors`.
     """
 
     uses_step_size = False
@@ -110,7 +113,7 @@ class BatchPCA(Rule):
 
     def basis(self, state: tuple[Floats, Floats]) -> Floats:
         start, scatter = state
-        return np.linalg.eigh(scatter)[1].T[-len(start) :] if scatter.any() else start
+        return top_eigenvectors(scatter, start) if scatter.any() else start
 
     def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
         # In the basin a step needs the eigenvectors. Outside it, as most trials are from the first sample on, it
@@ -130,6 +133,36 @@ class BatchPCA(Rule):
 
     def state_size(self, rows: int, dim: int) -> int:
         return (rows + dim) * dim
+
+
+def top_eigenvectors(scatter: Floats, start: Floats) -> Floats:
+    """As many leading eigenvectors of `scatter` as `start` has rows.
+
+    If the last of them ties with the next, as at the eigenvalue 0, LAPACK's choice depends on the processor.
+    So the missing rows are those of `start`, and after them the coordinate axes, projected in turn on what is
+    left of the tied eigenspace.
+    """
+    rows, dim = start.shape
+    eigenvalues, columns = np.linalg.eigh(scatter)
+    eigenvectors = columns.T
+    rounding = 64 * dim * EPSILON * eigenvalues[-1]
+    above_last = eigenvalues - eigenvalues[-rows]
+    if (above_last >= -rounding).sum() == rows:
+        return eigenvectors[-rows:]
+
+    chosen = list(eigenvectors[above_last > rounding])
+    tied = eigenvectors[np.abs(above_last) <= rounding]
+    projector = tied.T @ tied
+    for preferred in np.vstack([start, np.eye(dim)]):
+        projection = projector @ preferred
+        length = np.linalg.norm(projection)
+        if length >= SHORTEST_PROJECTION:
+            direction = projection / length
+            chosen.append(direction)
+            projector -= np.outer(direction, direction)
+        if len(chosen) == rows:
+            break
+    return np.array(chosen)
 
 
 @kernel

@@ -109,6 +109,23 @@ def test_batch_pca_gives_the_top_singular_vectors(case):
     assert_same_span(follow(BatchPCA(), W, X, eta), np.linalg.svd(X)[2][: len(W)])
 
 
+def test_batch_pca_completes_too_few_samples_from_its_start():
+    rng = np.random.default_rng(0)
+    start = orthonormalise(rng.standard_normal((3, 7)))
+    x = rng.standard_normal(7)
+    # A sample that comes again adds no direction.
+    estimate = follow(BatchPCA(), start, np.array([x, -2 * x]), 1.0)
+    assert_same_span(estimate, np.vstack([x, start[:2]]))
+
+
+def test_batch_pca_breaks_a_tie_by_its_start_and_then_by_the_axes():
+    axes = np.eye(4)
+    assert_same_span(
+        follow(BatchPCA(), np.array([[0.6, 0, 0.8, 0]]), axes[:3], 1.0), np.array([[3.0, 0, 4, 0]])
+    )
+    assert_same_span(follow(BatchPCA(), axes[3:], axes[1:3], 1.0), axes[1:2])
+
+
 def test_a_tiny_start_of_implicit_krasulina_is_a_large_step(case):
     W, X, eta = case
     assert_same_span(
