@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from krasulina_core.cost import step_seconds
 from krasulina_core.data.laws import Law
-from krasulina_experiments.execution.cost import step_seconds
 
 from .contenders import SHAPES, ours, problem_on, sources
 from .timing import Contender, figure, one_core, print_table, race

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from krasulina_core.algorithms.wide import WIDTH, load, padded, splat
 from krasulina_core.arrays import Floats
 from krasulina_core.data.laws import Signs
 from krasulina_core.data.spectrum import flat_tail
-from krasulina_core.jit import kernel
-from krasulina_core.simd import store
+from krasulina_core.kernels.jit import kernel
+from krasulina_core.kernels.simd import store
+from krasulina_core.kernels.wide import WIDTH, load, padded, splat
 from krasulina_core.simulation.problem import Problem
 
 from .contenders import SHAPES, ours, problem_on

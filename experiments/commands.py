@@ -10,13 +10,14 @@ from omegaconf import OmegaConf
 
 from krasulina_core.errors import Halted, InputError
 
+from . import compatibility
 from .config.claims import users_inequalities
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
-from .config.identity import as_begun, identity
 from .config.overrides import expand_sweep, key_of
 from .config.suites import read_suite
 from .pipeline import execute
+from .resuming import as_begun, identity
 from .store.files import read_json
 from .store.folder import Destination, RunFolder, refuse_single_run
 from .store.summary import ClaimRecord, Summary
@@ -165,9 +166,11 @@ class Commands:
         return FINISHED
 
     def _replay(self, path: Path) -> int:
-        from krasulina_core.audit.catalogue import CLAIMS, RESERVED, replay
+        from krasulina_core.audit.catalogue import CLAIMS, replay
 
-        own = users_inequalities(self._compose(self._arguments.overrides), taken=RESERVED)
+        own = users_inequalities(
+            self._compose(self._arguments.overrides), taken=compatibility.with_reserved_ids(CLAIMS)
+        )
         claim = ClaimRecord.of(replay(read_json(path), (*own, *CLAIMS)), "replay")
         show_counterexample(claim)
         show_verdicts([claim])

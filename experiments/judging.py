@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from krasulina_core import cost
 from krasulina_core.arrays import Floats, Ints
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
@@ -20,8 +21,7 @@ from krasulina_core.verification.paths import Mean, Paths
 from krasulina_core.verification.probabilities import frequency
 
 from .config.config import Config
-from .config.overrides import key_of
-from .execution import cost
+from .config.restating import claim_keys
 from .execution.case import Case
 from .execution.engine import Engine
 from .store.outcome import CaseResult
@@ -30,8 +30,6 @@ from .store.summary import CaseRecord
 # Particles may take so many seconds of one core for each mean, or as long as the trials did. They are as many as
 # that allows, within these limits; if the fewest would take longer, they stop early.
 PARTICLE_SECONDS = 20
-# A user's Python code is checked at every step, and takes about so many times as long as the model says.
-PYTHON_SLOWDOWN = 4
 FEWEST_PARTICLES, MOST_PARTICLES = 64, 1024
 
 
@@ -76,9 +74,7 @@ def _is_untested_conjecture(finding: Finding) -> bool:
 
 def search_command(config: Config) -> str:
     """The search varies all but the claim, the rule and a schedule of the user's own."""
-    groups = ["claim", "algorithm", *["schedule"] * ("_target_" in config.tree["schedule"])]
-    kept = [each for each in config.overrides if key_of(each).partition(".")[0] in groups]
-    return config.command_with(["experiment=search", *kept])
+    return config.command_with(["experiment=search", *claim_keys(config, with_schedule=True)])
 
 
 def describe(case: Case) -> CaseRecord:
@@ -112,16 +108,14 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     """A quarter of the particles go first, and are enough where they leave no doubt."""
     # The model of the cost and never a timing, so that the seed alone fixes the result.
     problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
-    slowdown = PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1
-    step_seconds = repeats * slowdown * cost.step_seconds(problem)
+    step_seconds = repeats * cost.checked_step_seconds(problem)
     budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
     most = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
     times = paths.t[paths.t * most * step_seconds <= budget]
     unreached = (0, 0), (0, len(paths.t) - len(times))
 
     for count in [most // 4, most] if most // 4 >= FEWEST_PARTICLES else [most]:
-        # Each logged step costs some resamplings, whatever the steps between.
-        seconds = count * step_seconds * times[-1] + repeats * len(times) * (5e-4 + 2e-6 * count)
+        seconds = count * step_seconds * times[-1] + repeats * len(times) * cost.resampling_seconds(count)
         for mean in _needed_means(case, paths):
             engine.expect(seconds)
             name = f"{case.name}_{count}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}"
@@ -149,7 +143,7 @@ def _estimate_once(shared: tuple[Problem, Mean, Ints, int, int], repeat: int) ->
 
 def _prediction(case: Case, paths: Paths) -> Floats:
     problem = case.problem
-    if not (count := cost.predicted_starts(problem, paths.trials)):
+    if not (count := case.predicted_starts):
         return np.full(len(paths.t), np.nan)
     starts = draw_starts(problem.law, problem.start, problem.streams, np.arange(count))
     return predictions.expected_distance(problem.law, problem.schedule, starts, paths.t)

@@ -12,15 +12,15 @@ from krasulina_core.errors import Halted, InputError
 
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
-from .config.identity import as_begun, identity
 from .config.keys import LARGEST_COUNT, choice
 from .config.overrides import key_of
 from .execution.engine import Engine, Workers
 from .execution.memory import within_memory
-from .experiment import Experiment
 from .figures import save_figure
 from .result import Result, load_run
+from .resuming import as_begun, identity
 from .runners import QUESTIONS, experiment_class
+from .runners.experiment import Experiment
 from .store.files import write_json
 from .store.folder import SUMMARY, Destination, RunFolder
 from .store.outcome import Outcome

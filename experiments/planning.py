@@ -15,10 +15,11 @@ from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.enumeration import require_enumerable
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.theory.registry import BUILT_IN, GIVING_WAY
+from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes, RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, start_radius
 
+from . import compatibility
 from .config import plugins
 from .config.algorithm import build_rule, rule_name
 from .config.claims import users_bounds
@@ -65,9 +66,9 @@ def plan_case(
     schedule = schedule or build_schedule(config, setting)
     problem, setting = replace(problem, schedule=schedule), setting.with_schedule(schedule)
 
-    own = users_bounds(config, [each for each in claims if each.id not in GIVING_WAY]) if conjectures else []
+    own = users_bounds(config, compatibility.with_reserved_ids(claims)) if conjectures else []
     changed = config.bound_scale != 1 or (config.judge_any_algorithm and algorithm not in ALGORITHM_1)
-    left_out = GIVING_WAY if changed else {claim.id for claim in own}
+    left_out = compatibility.CLAIMS_ADDED_SINCE_0_1 if changed else {claim.id for claim in own}
     claims = [claim for claim in claims if claim.id not in left_out]
     if config.judge:
         own_ids = [claim.id for claim in own]

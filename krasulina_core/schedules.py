@@ -3,8 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,33 +13,37 @@ from scipy import special
 
 from .arrays import Floats
 
+# A formula's step sizes are summed this many at a time, which bounds the memory that takes.
 SUMMED_AT_ONCE = 2**20
+# A formula's parameter is taken to count steps if it is given as a whole number, and is at least this.
+LEAST_COUNT = 10
+
+
+class Decay(NamedTuple):
+    """The two numbers of the step size c/(t + t₀)."""
+
+    c: float
+    t0: float
 
 
 @dataclass(frozen=True)
 class Schedule(ABC):
-    """`name` is that of `schedule=NAME`.
+    """A sequence of step sizes.
 
-    Most theorems are about a constant step or about c/(t + t₀). `constant_step` and `decay` give the numbers
-    of those two forms, and are NaN under any other schedule, so that a hypothesis on them is unmet.
+    Most theorems are about a constant step or about c/(t + t₀). `is_constant` and `is_inverse_time` say whether
+    a schedule has one of those forms, and `constant_step` and `decay` give its numbers. Under any other schedule
+    those numbers are NaN, so that a hypothesis on them is unmet.
     """
+
+    is_constant: ClassVar[bool] = False
+    is_inverse_time: ClassVar[bool] = False
+    # Whether a command can state it with no file of the user's.
+    is_built_in: ClassVar[bool] = True
 
     @property
     @abstractmethod
-    def name(self) -> str: ...
-
-    @property
-    def constant_step(self) -> float:
-        return math.nan
-
-    @property
-    def decay(self) -> tuple[float, float]:
-        return math.nan, math.nan
-
-    @property
-    def parameters(self) -> Mapping[str, Any]:
-        """By the names of their config keys."""
-        return asdict(self)
+    def name(self) -> str:
+        """As in `schedule=NAME`."""
 
     @abstractmethod
     def at(self, t: ArrayLike) -> Floats:
@@ -48,6 +53,47 @@ class Schedule(ABC):
     def total(self, t: ArrayLike) -> Floats:
         """η₁ + … + ηₜ."""
 
+    @abstractmethod
+    def rescaled(self, step_factor: float, c_factor: float) -> Self:
+        """The same schedule for data of another scale.
+
+        The first steps grow by `step_factor`, and the numerator c of a late step c/t grows by `c_factor`.
+        """
+
+    @property
+    def constant_step(self) -> float:
+        return math.nan
+
+    @property
+    def decay(self) -> Decay:
+        return Decay(math.nan, math.nan)
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """By the names of their config keys."""
+        return asdict(self)
+
+    @property
+    def numeric_parameters(self) -> dict[str, float]:
+        """The parameters that are numbers. A formula may also have text, flags and lists."""
+        return {key: value for key, value in self.parameters.items() if type(value) in (int, float)}
+
+    def with_parameters(self, **changed: Any) -> Self:
+        return replace(self, **changed)
+
+    def counts_steps(self, key: str) -> bool:
+        """Whether a parameter is a number of steps, and so must stay whole."""
+        return isinstance(self.parameters[key], int)
+
+    def require_valid(self, steps: int) -> None:  # noqa: B027  only a formula can fail
+        """Raise an InputError if one of the first `steps` step sizes has no usable value."""
+
+    def describe(self, parameters: str) -> str:
+        """A sentence without its full stop, given the parameters in words, such as "c = 2, t₀ = 10"."""
+        if not parameters:
+            return f"The schedule is {self.name}"
+        return f"The schedule is {self.name} with {parameters}"
+
 
 @dataclass(frozen=True)
 class Constant(Schedule):
@@ -55,6 +101,7 @@ class Constant(Schedule):
 
     eta: float
     name = "constant"
+    is_constant = True
 
     @property
     def constant_step(self) -> float:
@@ -66,6 +113,12 @@ class Constant(Schedule):
     def total(self, t: ArrayLike) -> Floats:
         return self.eta * np.asarray(t, dtype=np.float64)
 
+    def rescaled(self, step_factor: float, c_factor: float) -> Self:
+        return replace(self, eta=step_factor * self.eta)
+
+    def describe(self, parameters: str) -> str:
+        return f"The step is {parameters}"
+
 
 @dataclass(frozen=True)
 class InverseTime(Schedule):
@@ -74,10 +127,11 @@ class InverseTime(Schedule):
     c: float
     t0: float
     name = "inverse_time"
+    is_inverse_time = True
 
     @property
-    def decay(self) -> tuple[float, float]:
-        return self.c, self.t0
+    def decay(self) -> Decay:
+        return Decay(self.c, self.t0)
 
     def at(self, t: ArrayLike) -> Floats:
         return np.asarray(self.c / np.add(t, self.t0))
@@ -87,6 +141,13 @@ class InverseTime(Schedule):
             # The digamma function would cancel here, and the midpoint rule is exact to rounding.
             return np.asarray(self.c * np.log1p(np.divide(t, self.t0 + 0.5)))
         return np.asarray(self.c * (special.digamma(np.add(t, self.t0 + 1)) - special.digamma(self.t0 + 1)))
+
+    def rescaled(self, step_factor: float, c_factor: float) -> Self:
+        # The first steps are about c/t₀.
+        return replace(self, c=c_factor * self.c, t0=c_factor / step_factor * self.t0)
+
+    def describe(self, parameters: str) -> str:
+        return f"The step is c/(t + t₀) with {parameters}"
 
 
 @dataclass(frozen=True)
@@ -105,17 +166,29 @@ class TwoPhase(Schedule):
         decaying = InverseTime(self.c, self.c / self.eta).total(self._since_switch(t))
         return np.asarray(self.eta * np.minimum(t, self.switch) + decaying)
 
+    def rescaled(self, step_factor: float, c_factor: float) -> Self:
+        return replace(self, eta=step_factor * self.eta, c=c_factor * self.c)
+
     def _since_switch(self, t: ArrayLike) -> Floats:
         return np.asarray(np.maximum(np.subtract(t, self.switch), 0.0))
 
 
+# From an array of steps, as floats, to their step sizes.
+StepSizes = Callable[[Floats], Floats]
+
+
 @dataclass(frozen=True)
 class Formula(Schedule):
-    """ηₜ = sizes(t), for an array t of floats. `arguments` are those that the function was made with."""
+    """Step sizes from a Python function, such as a user's.
+
+    `bind` takes the `arguments` and returns that function. It is called when a step size is first needed, so a
+    formula can hold arguments that its function rejects.
+    """
 
     label: str
-    sizes: Callable[[Floats], Floats]
+    bind: Callable[[Mapping[str, Any]], StepSizes] = field(compare=False, repr=False)
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    is_built_in = False
 
     @property
     def name(self) -> str:
@@ -125,12 +198,41 @@ class Formula(Schedule):
     def parameters(self) -> Mapping[str, Any]:
         return self.arguments
 
+    @cached_property
+    def _step_sizes(self) -> StepSizes:
+        return self.bind(self.arguments)
+
     def at(self, t: ArrayLike) -> Floats:
-        return self.sizes(np.array(t, dtype=np.float64, ndmin=1)).reshape(np.shape(t))
+        return self._step_sizes(np.array(t, dtype=np.float64, ndmin=1)).reshape(np.shape(t))
 
     def total(self, t: ArrayLike) -> Floats:
-        steps, totals = np.asarray(t).astype(np.int64), np.zeros(np.shape(t))
-        for done in range(0, last := int(steps.max(initial=0)), SUMMED_AT_ONCE):
-            sums = np.cumsum(self.at(np.arange(done, min(done + SUMMED_AT_ONCE, last)) + 1))
-            totals += np.append(0.0, sums)[np.clip(steps - done, 0, len(sums))]
+        steps = np.asarray(t).astype(np.int64)
+        last = int(steps.max(initial=0))
+        totals = np.zeros(np.shape(t))
+        for done in range(0, last, SUMMED_AT_ONCE):
+            chunk = np.arange(done, min(done + SUMMED_AT_ONCE, last)) + 1
+            sums = np.append(0.0, np.cumsum(self.at(chunk)))
+            totals += sums[np.clip(steps - done, 0, len(chunk))]
         return totals
+
+    def rescaled(self, step_factor: float, c_factor: float) -> Self:
+        """Unchanged, since nothing is known of the units of its parameters."""
+        return self
+
+    def with_parameters(self, **changed: Any) -> Self:
+        return replace(self, arguments={**self.arguments, **changed})
+
+    def counts_steps(self, key: str) -> bool:
+        # People write 1 for 1.0, so a small whole number may well be a step size or a power.
+        return super().counts_steps(key) and self.arguments[key] >= LEAST_COUNT
+
+    def require_valid(self, steps: int) -> None:
+        self.at(np.arange(1, steps + 1))
+
+
+# By the NAME of `schedule=NAME`. Each takes its config keys as keywords.
+BUILT_IN_SCHEDULES: dict[str, Callable[..., Schedule]] = {
+    Constant.name: Constant,
+    InverseTime.name: InverseTime,
+    TwoPhase.name: TwoPhase,
+}

@@ -17,8 +17,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
 from krasulina_core import subspace_distance
-from krasulina_core.algorithms import adaptive
 from krasulina_core.estimator import MatrixKrasulina
+from krasulina_core.estimator import sketch as adaptive
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn.exceptions.ConvergenceWarning", "error::RuntimeWarning"

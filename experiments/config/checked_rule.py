@@ -17,9 +17,9 @@ from krasulina_core.algorithms.rule import (
     move_in_python,
     parts_of,
 )
-from krasulina_core.algorithms.stretch import Stretch, Watch
 from krasulina_core.arrays import EPSILON, Floats, Mask
 from krasulina_core.errors import InputError
+from krasulina_core.kernels.interface import BasinCheck, StepInputs
 
 from .plugins import users_code
 
@@ -94,19 +94,19 @@ class CheckedCompiledRule(CheckedRule):
 
     is_compiled = True
 
-    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         try:
             # A stretch of no steps, which only compiles the rule.
-            self.rule.move(states, stretch._replace(etas=stretch.etas[:0]), watch)
+            self.rule.move(states, inputs._replace(etas=inputs.etas[:0]), basin)
         except Exception as error:
             raise InputError(self._why_not_compiled(error)) from error
-        clock, exit_step = watch.clock.copy(), watch.exit_step.copy()
+        clock, exit_step = basin.clock.copy(), basin.exit_step.copy()
         try:
-            self.rule.move(states, stretch, watch)
+            self.rule.move(states, inputs, basin)
         except Exception as error:
-            trial = first_unfinished(stretch, watch)
-            watch.clock[trial], watch.exit_step[trial] = clock[trial], exit_step[trial]
-            move_in_python(self, states, stretch, watch, trial)
+            trial = first_unfinished(inputs, basin)
+            basin.clock[trial], basin.exit_step[trial] = clock[trial], exit_step[trial]
+            move_in_python(self, states, inputs, basin, trial)
             raise InputError(
                 f"{self._name('step')} or basis works in Python, but fails when compiled: "
                 f"{type(error).__name__}: {error}"

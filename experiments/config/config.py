@@ -31,6 +31,8 @@ class Config(Keys):
     folder: Path | None
     sweep_folder: Path | None
     most_starts: int | None = None
+    # What this run cannot show, because a quick suite has shortened it. It is saved with the run.
+    caveats: tuple[str, ...] = ()
 
     experiment: Text
     tau: Share

@@ -1,16 +1,15 @@
 """The step sizes that the `schedule` group describes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
-from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule, TwoPhase
+from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule, StepSizes, TwoPhase
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.setting import Setting
 
@@ -48,7 +47,7 @@ PRESCRIBED = {name: claim.schedule for name, claim in BUILT_IN.items() if claim.
 def build_schedule(config: Config, setting: Setting) -> Schedule:
     """`setting` has no schedule yet."""
     if plugins.is_plugin(config, "schedule"):
-        return users_schedules(config)(**plugins.arguments_of(config, "schedule"))
+        return users_schedule(config)
     kind = kind_of(config.tree, "schedule", [*SCHEDULES, *PRESCRIBED])
     if kind in SCHEDULES:
         schedule, keys = SCHEDULES[kind]
@@ -75,15 +74,19 @@ def build_schedule(config: Config, setting: Setting) -> Schedule:
     return prescribed
 
 
-def users_schedules(config: Config) -> Callable[..., Formula]:
-    """The user's schedule, as a function of its parameters."""
-    return partial(_formula, config.options["schedule"], plugins.load_function(config, "schedule"))
-
-
-def _formula(name: str, bind: Callable[..., Callable[[Floats], Any]], /, **arguments: Any) -> Formula:
-    schedule = Formula(name, plugins.Checked(f"the schedule {name}", bind(arguments), _step_sizes), arguments)
-    schedule.at(np.arange(1, 11))
+def users_schedule(config: Config) -> Formula:
+    """The user's own schedule, with its first steps checked."""
+    name = config.options["schedule"]
+    bind = partial(_checked_step_sizes, name, plugins.load_function(config, "schedule"))
+    schedule = Formula(name, bind, plugins.arguments_of(config, "schedule"))
+    schedule.require_valid(10)
     return schedule
+
+
+def _checked_step_sizes(
+    name: str, bind: Callable[[Mapping[str, Any]], StepSizes], arguments: Mapping[str, Any]
+) -> StepSizes:
+    return plugins.Checked(f"the schedule {name}", bind(arguments), _step_sizes)
 
 
 def _step_sizes(result: Any, t: Floats) -> Floats:

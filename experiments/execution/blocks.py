@@ -16,9 +16,10 @@ from krasulina_core.data.laws import SEGMENT_DRAWS
 from krasulina_core.metrics import Metric
 from krasulina_core.simulation.advance import advance, paths_of
 from krasulina_core.simulation.problem import Problem
-from krasulina_core.simulation.trials import Trials, begin, measure, restore
+from krasulina_core.simulation.trials import Trials, begin, measure
 from krasulina_core.verification.paths import Paths
 
+from ..compatibility import states_from_checkpoint
 from .case import Case
 from .checkpoints import Arrays
 
@@ -57,7 +58,11 @@ class Ledger:
         else:
             state = tuple(saved[name] for name in saved if name.startswith("state"))
             self.trials = Trials(
-                ids, restore(case.problem, state), saved["clock"], saved["exit_step"], saved["peak"]
+                ids,
+                states_from_checkpoint(case.problem, state),
+                saved["clock"],
+                saved["exit_step"],
+                saved["peak"],
             )
             self._values = np.array([saved[name] for name in self._names])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from krasulina_core import cost
 from krasulina_core.arrays import Ints
 from krasulina_core.metrics import DISTANCE, Metric
 from krasulina_core.schedules import Schedule
@@ -13,7 +14,9 @@ from krasulina_core.simulation.problem import Problem
 from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
 from krasulina_core.verification.setting import Setting
 
-from . import cost
+# The prediction is averaged over this many of the random starts, or as many as fit in so many numbers.
+PREDICTED_STARTS = 256
+PREDICTED_ENTRIES = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +54,21 @@ class Case:
         """On one core."""
         return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
 
+    @property
+    def predicted_starts(self) -> int:
+        """The number of starts over which the predicted E Δᵗ is averaged; 0 for a rule that has no prediction."""
+        problem = self.problem
+        if not problem.rule.is_algorithm_1:
+            return 0
+        if problem.start.shared:
+            return 1
+        entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
+        return min(self.trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries)
+
     def unshared_seconds(self, workers: int) -> float:
         """The time beyond `seconds`/`workers`. A trial is never divided, and one core makes the prediction."""
         problem = self.problem
         lanes = problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
         busy = min(workers, math.ceil(self.trials / lanes))
         idle = self.seconds * (1 / busy - 1 / workers)
-        return idle + cost.prediction_seconds(problem, self.trials, self.steps)
+        return idle + cost.prediction_seconds(problem, self.predicted_starts, self.steps)

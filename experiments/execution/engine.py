@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from krasulina_core.arrays import Ints
+from krasulina_core.cost import holds_the_gil
 from krasulina_core.errors import Halted
 from krasulina_core.verification.paths import Paths
 
@@ -18,7 +19,6 @@ from .blocks import Ledger, take_piece
 from .case import Case
 from .checkpoints import Checkpoint
 from .cluster import Cluster
-from .cost import holds_the_gil
 from .pools import Pool, Processes, Threads, usable_cores
 
 # Python work that takes less than this is over before worker processes have started.

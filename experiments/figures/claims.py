@@ -9,7 +9,6 @@ from matplotlib.figure import Figure, FigureBase
 
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from ..verdicts.origins import origin
 from .panels import has_own_panel, on_the_mean, time_axis
 from .style import BLUE, GREY, LINE_INCHES, RED, fitted, legend_below, log_axis, picture, positive_range
 
@@ -24,7 +23,7 @@ def with_claim_panels(
     judged = (each for each in run.typed.claims if each.case == case and each.verdict != "not_applicable")
     claims = [each for each in judged if has_own_panel(each)][:MOST_ROWS]
     # The legend has a line for each bound of the user's.
-    height += 1.3 * LINE_INCHES * sum(origin(each) == "user" for each in on_the_mean(run, case))
+    height += 1.3 * LINE_INCHES * sum(each.origin == "user" for each in on_the_mean(run, case))
     figure = picture(title, text, width, height + ROW_HEIGHT * len(claims))
     if not claims:
         return figure, figure

@@ -12,7 +12,7 @@ from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
 from ..verdicts.conclusions import Judgement
 from ..verdicts.looseness import looseness
-from ..verdicts.origins import MAIN_RESULTS, origin, tightest
+from ..verdicts.origins import MAIN_RESULTS, tightest
 from ..verdicts.sentences import PREDICATES
 from ..wording import counted, interval, number
 from .claims import with_claim_panels
@@ -78,8 +78,8 @@ def _findings(run: SavedRun, name: str) -> list[str]:
         for fit in run.typed.measured("slope")
     ]
     for claim in on_the_mean(run, name):
-        if claim.verdict != "holds" and origin(claim) != "project":
-            title = MAIN_RESULTS[claim.id][0] if origin(claim) == "paper" else f"“{fitted(claim.title, 100)}”"
+        if claim.verdict != "holds" and claim.origin != "project":
+            title = MAIN_RESULTS[claim.id][0] if claim.origin == "paper" else f"“{fitted(claim.title, 100)}”"
             lines.append(f"{title}{'' if claim.verdict == 'not_applicable' else ':'} {claim.note}.")
     return lines
 

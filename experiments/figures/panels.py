@@ -12,7 +12,7 @@ from krasulina_core.verification.paths import Mean
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.looseness import looseness
-from ..verdicts.origins import MAIN_RESULTS, origin, tightest
+from ..verdicts.origins import MAIN_RESULTS, tightest
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, log_axis, positive_range, step_axis
 
 PLAIN, IN_BASIN = Mean().symbol, Mean(kind="conditional").symbol
@@ -64,7 +64,7 @@ def bounds(
     curves, claims = run.curves(name), on_the_mean(run, name)
     best, drawn, further = tightest(claims), [], 0
     for claim in claims:
-        whose = origin(claim)
+        whose = claim.origin
         hidden = whose == "project" and claim is not best and claim.verdict != "violated"
         if hidden or claim.verdict == "not_applicable":
             continue

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ..store.summary import VERDICTS
 from ..verdicts.conclusions import MAIN, UNEXPECTED, USERS, Conclusion, Judgement
 from ..verdicts.origins import tightest
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
-from ..verdicts.tables import VERDICTS
 
 HEADLINES = ("theorem1", "theorem2")
 # Past so many, the claims of a section are left to the table.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from krasulina_core.errors import InputError
 
-from ..config.suites import quick_caveats
 from ..runners import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
@@ -100,7 +99,7 @@ def _from_summary(path: Path, name: str, summary: Summary) -> Run:
         cases={case: _describe(record) for case, record in summary.cases.items()},
         measurements=[measurement_row(entry) for entry in summary.measurements],
         notes=summary.notes,
-        caveats=quick_caveats(summary.command),
+        caveats=summary.caveats,
         replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
     )
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..experiment import Experiment
+    from .experiment import Experiment
 
 QUESTIONS = {
     "theorem1": "On rank-k data, does Δ stay under the exponential bound, and by how much?",

@@ -13,7 +13,7 @@ from krasulina_core.data.starts import GaussianStart
 from krasulina_core.errors import InputError
 from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
 from krasulina_core.theory.theorem1_gaussian_start import THEOREM1_GAUSSIAN_START
-from krasulina_core.verification.comparison import Ends, median_limits
+from krasulina_core.verification.comparison import TrialOutcomes, median_limits
 from krasulina_core.verification.means import MeanBound
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import Setting
@@ -23,12 +23,12 @@ from ..config.data import build_law
 from ..config.keys import LARGEST_COUNT, Count, Keys, Positive, Several, Whole
 from ..execution.case import Case
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
+from .experiment import Experiment
 
 # The first that applies is used. The bound for a Gaussian start does not depend on which starts were drawn.
 BOUNDS = (THEOREM1_GAUSSIAN_START, THEOREM1_ANY_START)
@@ -69,7 +69,7 @@ class Arrival(Experiment):
         outcome, late = Outcome(details={"distance": self._distance, "promised": self._promises}), []
         for case in self.cases:
             result = outcome.cases[case.name] = run_case(self.config, case, engine)
-            steps = Ends.of(result.paths, self._distance).arrival
+            steps = TrialOutcomes.of(result.paths, self._distance).arrival
             if math.isinf(median := float(np.median(steps))):
                 late.append(case.name)
                 continue

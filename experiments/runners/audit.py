@@ -6,19 +6,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from krasulina_core.audit.catalogue import CLAIMS, RESERVED, audit
+from krasulina_core import cost
+from krasulina_core.audit.catalogue import CLAIMS, audit
 from krasulina_core.errors import InputError
 from krasulina_core.verification.claims import Claim
 
+from .. import compatibility
 from ..config.claims import users_inequalities
 from ..config.compose import compose
 from ..config.config import Config
 from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.plugins import users_code
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
+from .experiment import Experiment
 from .initialization import Initialization
 from .theorem1 import Theorem1
 from .theorem2 import Theorem2
@@ -44,7 +46,10 @@ class Audit(Experiment):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys, own = config.group("audit", AuditKeys), users_inequalities(config, taken=RESERVED)
+        keys, own = (
+            config.group("audit", AuditKeys),
+            users_inequalities(config, taken=compatibility.with_reserved_ids(CLAIMS)),
+        )
         known = list(
             dict.fromkeys(claim.id for claim in chain(*(each.claims for each in SIMULATED.values()), CLAIMS))
         )
@@ -66,7 +71,7 @@ class Audit(Experiment):
 
     @property
     def _search_seconds(self) -> float:
-        return len(self._searched) * (0.5 + 2e-4 * self._instances)
+        return len(self._searched) * cost.audit_seconds(self._instances)
 
     @property
     def seconds(self) -> float:

@@ -12,7 +12,14 @@ from krasulina_core.arrays import Floats
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule
 from krasulina_core.theory import predictions
-from krasulina_core.verification.comparison import AHEAD_UNDER, ARRIVED, Ends, Pair, compare, median_limits
+from krasulina_core.verification.comparison import (
+    AHEAD_UNDER,
+    ARRIVED,
+    Pair,
+    TrialOutcomes,
+    compare,
+    median_limits,
+)
 from krasulina_core.verification.paths import Paths
 from krasulina_core.verification.rates import Fit
 
@@ -22,12 +29,12 @@ from ..config.data import build_law
 from ..config.keys import AnyNumberOf, Count, Keys, Positive, Several, Text, choice
 from ..execution.case import Case
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
+from .experiment import Experiment
 
 DEFAULT_RULES = ("krasulina", "oja", "grouse", "implicit_krasulina", "batch_pca")
 QUANTITIES = {"distance": "last Δ", "arrival": f"steps to Δ ≤ {number(ARRIVED)}"}
@@ -108,16 +115,16 @@ def _score(paths: Paths) -> tuple[float, float]:
 
 
 def _power_law(first: float, power: float) -> Schedule:
-    return Formula("power", partial(_falling, first, power), {"eta0": first, "power": power})
+    return Formula("power", lambda arguments: partial(_falling, **arguments), {"eta0": first, "power": power})
 
 
-def _falling(first: float, power: float, t: Floats) -> Floats:
-    return first / t**power
+def _falling(t: Floats, eta0: float, power: float) -> Floats:
+    return eta0 / t**power
 
 
 def _rank(outcome: Outcome) -> None:
     """Add each rule's mean and median, the paired ratios, and the ranking that they support."""
-    ends = {name: Ends.of(result.paths) for name, result in outcome.cases.items()}
+    ends = {name: TrialOutcomes.of(result.paths) for name, result in outcome.cases.items()}
     places, pairs = compare(ends)
     outcome.details |= {"ranking": places, "pairs": [asdict(pair) for pair in pairs]}
     for name, result in outcome.cases.items():
@@ -128,7 +135,9 @@ def _rank(outcome: Outcome) -> None:
         outcome.notes[:0] = _ranking_in_words(places, pairs, ends)
 
 
-def _measurements(name: str, result: CaseResult, ends: Ends, pair: Pair | None) -> Iterator[Measurement]:
+def _measurements(
+    name: str, result: CaseResult, ends: TrialOutcomes, pair: Pair | None
+) -> Iterator[Measurement]:
     def measured(quantity: str, words: str, *numbers: float) -> Measurement:
         last = result.record.steps
         return Measurement.of(name, quantity, words, Fit(numbers[0], numbers[1], numbers[2], last, last))
@@ -144,7 +153,9 @@ def _measurements(name: str, result: CaseResult, ends: Ends, pair: Pair | None) 
         yield measured("paired_ratio", words, pair.ratio, pair.low, pair.high)
 
 
-def _ranking_in_words(places: list[list[str]], pairs: list[Pair], ends: Mapping[str, Ends]) -> Iterator[str]:
+def _ranking_in_words(
+    places: list[list[str]], pairs: list[Pair], ends: Mapping[str, TrialOutcomes]
+) -> Iterator[str]:
     if len(places) == 1:
         trials = len(ends[pairs[0].first].distance)
         yield f"No ranking: the paired intervals of {trials:,} trials do not part the rules into better and worse."

@@ -6,11 +6,11 @@ from ..config.config import Config
 from ..config.data import build_law
 from ..config.keys import Count, Keys, Several
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import Outcome
 from ..wording import number
+from .experiment import Experiment
 from .theorem1 import measure_rate
 
 

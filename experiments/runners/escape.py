@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from krasulina_core import cost
 from krasulina_core.errors import InputError
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.problem import Problem
@@ -32,16 +33,14 @@ from ..config.keys import Count, Keys, NonNegative, Several, choice
 from ..execution.case import Case
 from ..execution.engine import Engine
 from ..execution.memory import require_memory
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
+from .experiment import Experiment
 
 DEFAULT_STEPS_TIMES_B = (0.5, 1, 1.5, 2, 2.5, 3, 3.25, 3.5, 3.75, 4, 4.5, 5, 6, 8, 10, 12)
-# For the estimate of the time, since only the pilot finds the levels.
-TYPICAL_LEVELS = 8
 
 
 class EscapeKeys(Keys):
@@ -168,8 +167,11 @@ class Escape(Experiment):
             require_memory(self._keys.particles, state, steps=1, keys="escape.particles")
 
     def _splitting_seconds(self, case: Case) -> float:
-        stages = TYPICAL_LEVELS * (self._keys.repeats + 2) if self._splits else 0
-        return stages * self._keys.particles * (case.steps * case.step_seconds + 1e-5)
+        if not self._splits:
+            return 0.0
+        # The pilot takes each stage twice.
+        runs = self._keys.repeats + 2
+        return cost.splitting_seconds(self._keys.particles, runs, case.steps * case.step_seconds)
 
     @property
     def seconds(self) -> float:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from krasulina_core import cost
 from krasulina_core.arrays import EPSILON, Floats
 from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
@@ -19,10 +20,10 @@ from ..config.data import build_law, build_start
 from ..config.keys import Keys, Positive, Share
 from ..execution.engine import Engine
 from ..execution.memory import require_memory
-from ..experiment import Experiment
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import CaseRecord
 from ..wording import number
+from .experiment import Experiment
 
 # Starts are drawn in batches of about this many numbers. It fixes the seeded draws.
 BATCH_ENTRIES = 2**12
@@ -54,8 +55,7 @@ class Initialization(Experiment):
 
     @property
     def seconds(self) -> float:
-        k = self._start.k
-        return (1 + len(self._row_counts)) * self.config.trials * (2e-6 + 1e-7 * k**2 + 1e-9 * k**3)
+        return (1 + len(self._row_counts)) * self.config.trials * cost.overlap_seconds(self._start.k)
 
     def conduct(self, engine: Engine) -> Outcome:
         config, start = self.config, self._start

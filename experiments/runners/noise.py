@@ -18,12 +18,12 @@ from ..config.data import MAX_RANK
 from ..config.keys import Count, Keys, NonNegative, Positive, Several
 from ..execution.case import Case
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
+from .experiment import Experiment
 
 # ln Δ on the plateaus of the author's figure at d = 100, read by eye; keyed by (d, k, ρ, η).
 PUBLISHED = {

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from krasulina_core import cost
 from krasulina_core.errors import InputError
 from krasulina_core.search import rounds
 from krasulina_core.search.candidates import Candidate, OwnSchedule, Question
@@ -18,22 +19,19 @@ from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN
 
 from ..config import plugins
 from ..config.algorithm import build_rule, rule_name
-from ..config.checked_rule import CheckedCompiledRule
 from ..config.claims import users_bounds
 from ..config.config import Config
 from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.overrides import key_of
-from ..config.schedule import users_schedules
-from ..execution import cost
+from ..config.schedule import users_schedule
 from ..execution.engine import Engine
-from ..experiment import Experiment
-from ..judging import PYTHON_SLOWDOWN
-from ..search.coverage import Coverage
-from ..search.runs import Run, Runs
-from ..search.stating import in_words
+from ..search_verdict.confirmation import Run, Runs
+from ..search_verdict.coverage import Coverage
+from ..search_verdict.description import in_words
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord
 from ..wording import number
+from .experiment import Experiment
 
 # In the cost model's seconds of one core: the default budget of a claim, and the least for an ordinary problem.
 CLAIM_SECONDS, PROBLEM_SECONDS = 15, 0.012
@@ -101,15 +99,11 @@ def _claims(config: Config, names: list[str]) -> list[RunClaim]:
 def _own_schedule(config: Config) -> OwnSchedule | None:
     if not plugins.is_plugin(config, "schedule"):
         return None
-    make, parameters = users_schedules(config), plugins.arguments_of(config, "schedule")
-    return OwnSchedule(make(**parameters).name, make, parameters)
+    own = users_schedule(config)
+    return OwnSchedule(own.name, own.with_parameters, own.parameters)
 
 
-def _step_seconds(problem: Problem) -> float:
-    """The cost model takes any rule of a user's for one in Python. Other runs time it, which a search must not."""
-    if isinstance(problem.rule, CheckedCompiledRule):
-        return cost.step_seconds(problem) / COMPILED_SPEEDUP
-    return cost.step_seconds(problem) * (PYTHON_SLOWDOWN if cost.holds_the_gil(problem) else 1)
+_step_seconds = cost.search_step_seconds
 
 
 def _seconds(question: Question, problems: float) -> float:

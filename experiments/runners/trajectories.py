@@ -11,12 +11,12 @@ from ..config.config import Config
 from ..config.data import build_law
 from ..execution.case import Case
 from ..execution.engine import Engine
-from ..experiment import Experiment
 from ..judging import run_case
 from ..planning import plan_case, prescriptions
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Json
 from ..wording import number
+from .experiment import Experiment
 
 # The step that is suggested for full-rank data lets Δ level off under this.
 SUGGESTED_PLATEAU = 0.01

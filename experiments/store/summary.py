@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import (
     AS_STATED,
     Changes,
@@ -22,10 +23,15 @@ from krasulina_core.verification.claims import (
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import ALGORITHM_1
 
+from ..config.suites import quick_caveats
 from ..wording import assignments, number
 from .files import strict
+from .origins import Origin, origin_of
 
 Json = dict[str, Any]
+
+# The most telling first: a case that claims nothing never hides one that does.
+VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 
 LAWS_IN_WORDS = {
     "signs": "Random ± data",
@@ -112,6 +118,15 @@ class ClaimRecord(Record):
             "changes": asdict(finding.changes),
         }
         return cls.model_validate(strict(fields))
+
+    @property
+    def origin(self) -> Origin:
+        return origin_of(self.id, self.source)
+
+    @property
+    def about_runs(self) -> bool:
+        """Whether a built-in claim is about whole runs, and not about one step or a start."""
+        return self.id in BUILT_IN
 
     @property
     def is_surprise(self) -> bool:
@@ -209,6 +224,11 @@ class Summary(Record):
     versions: dict[str, str] = {}
     commit: str | None = None
     hardware: Json = {}
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a run of a quick suite cannot show."""
+        return quick_caveats(self.command)
 
     def measured(self, quantity: str) -> list[Measurement]:
         return [each for each in self.measurements if each.quantity == quantity]

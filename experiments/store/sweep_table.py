@@ -18,11 +18,10 @@ from krasulina_core.errors import InputError
 from krasulina_core.verification.paths import Moments
 
 from ..config.overrides import MAX_SWEEP_RUNS, key_of, value_of
-from ..verdicts.tables import VERDICTS
 from .files import read_json
 from .folder import IDENTITY, SUMMARY, flattened
 from .saved import SavedRun, read_summary, read_trajectories
-from .summary import CaseRecord, Json
+from .summary import VERDICTS, CaseRecord, Json
 
 SWEEP = "sweep"
 LIMITS = ("", "_low", "_high", "_predicted")

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from ..store.saved import SavedRun
-from ..store.summary import Summary
+from ..store.summary import VERDICTS, Summary
 from ..verdicts.conclusions import UNEXPECTED, gather
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
-from ..verdicts.tables import VERDICTS
 from .console import console, say, show_table
 from .results import STYLES
 

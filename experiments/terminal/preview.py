@@ -7,8 +7,8 @@ from rich.text import Text
 
 from krasulina_core.verification.claims import Hypothesis
 
-from ..experiment import Experiment
 from ..judging import describe
+from ..runners.experiment import Experiment
 from ..store.summary import CaseRecord, Json
 from ..wording import assignments, counted, duration, number
 from .console import say, show_table

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from krasulina_core.theory.registry import BUILT_IN
-
-from ..store.summary import CaseRecord, ClaimRecord, Summary
+from ..store.origins import Origin
+from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Summary
 from .looseness import Looseness, looseness
-from .origins import MAIN_RESULTS, Origin, origin
-from .tables import VERDICTS, Row, verdict_rows
+from .origins import MAIN_RESULTS
+from .tables import Row, verdict_rows
 
 EVIDENCE = ("exact", "certified", "empirical")
 # The experiments whose figures draw the bounds themselves.
@@ -73,7 +72,7 @@ class Conclusion:
 
     @property
     def origin(self) -> Origin:
-        return origin(self.judgements[0].entry)
+        return self.judgements[0].entry.origin
 
     @cached_property
     def verdict(self) -> str:
@@ -161,7 +160,9 @@ class Conclusion:
             return USERS
         if self.erratum:
             return ERRATA
-        return MAIN if self.id in MAIN_RESULTS else STRONGER if self.id in BUILT_IN else LEMMAS
+        return (
+            MAIN if self.id in MAIN_RESULTS else STRONGER if self.judgements[0].entry.about_runs else LEMMAS
+        )
 
 
 def gather(summaries: Mapping[str, Summary]) -> list[Conclusion]:

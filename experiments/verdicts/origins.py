@@ -2,15 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from functools import cache
-from typing import Literal
-
-from krasulina_core.theory.registry import BUILT_IN
 
 from ..store.summary import ClaimRecord
 
-Origin = Literal["paper", "project", "user"]
-PROJECT = "this project"
 # The paper's main results, by id: a short name, and what it says.
 MAIN_RESULTS = {
     "theorem1": ("Theorem 1", "on rank-k data the error falls exponentially"),
@@ -20,23 +14,7 @@ MAIN_RESULTS = {
 }
 
 
-def origin(claim: ClaimRecord) -> Origin:
-    """Both id and source must be a built-in claim's, since a user's claim may share either one."""
-    known = BUILT_IN.get(claim.id)
-    if not (known and known.source == claim.source) and (claim.id, claim.source) not in _lemmas():
-        return "user"
-    return "project" if claim.source == PROJECT else "paper"
-
-
 def tightest(claims: Iterable[ClaimRecord]) -> ClaimRecord | None:
     """Of this project's bounds on a mean that apply, the one that ends closest to it."""
-    own = [each for each in claims if each.shape == "mean" and each.numbers and origin(each) == "project"]
+    own = [each for each in claims if each.shape == "mean" and each.numbers and each.origin == "project"]
     return min(own, key=lambda each: each.numbers.get("last_ratio") or math.inf, default=None)
-
-
-@cache
-def _lemmas() -> set[tuple[str, str]]:
-    from krasulina_core.audit.catalogue import CLAIMS
-    from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP
-
-    return {(claim.id, claim.source) for claim in (*CLAIMS, LEMMA4, LEMMA4_SHARP)}

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..config.suites import quick_caveats
 from ..store.summary import ClaimRecord, Measurement, Summary
 from ..wording import interval, number
 from .looseness import looseness_cell
 
 # In a sweep over more cases than this, those with the same verdict share a row.
 SEPARATE_CASES = 2
-# The most telling first: a case that claims nothing never hides one that does.
-VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
 
 
@@ -51,7 +48,7 @@ def _row(group: Sequence[ClaimRecord]) -> Row:
 
 def remarks(summary: Summary) -> list[str]:
     """What goes with a run's verdicts wherever they are shown: its notes, and what a quick run cannot show."""
-    return [*summary.notes, *quick_caveats(summary.command)]
+    return [*summary.notes, *summary.caveats]
 
 
 def measurement_row(entry: Measurement) -> tuple[str, ...]:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import EPSILON, Floats, Ints
-from ..data.spectrum import Spectrum
-from ..data.starts import Start
-from ..jit import kernel
+from ..kernels.interface import BasinCheck, StepInputs, next_samples
+from ..kernels.jit import kernel
+from ..kernels.linear import add_multiple, least_squares, nearest_frame, row_products, times
 from .compiled import CompiledRule
-from .linear import add_multiple, least_squares, nearest_frame, row_products, times
 from .rule import Rule, States, move_in_python
-from .stretch import Stretch, Watch, next_samples
 
 Epoch = tuple[Floats, Floats, float]  # W, the anchor W̃, and the samples spent in this epoch
 # A unit vector counts as lying outside a subspace if its projection on it is shorter than this.
@@ -25,9 +23,6 @@ class _OnRows(CompiledRule):
 
     def bases(self, states: States, rows: int, dim: int) -> Floats:
         return states[0]
-
-    def basis_seconds(self, rows: int, dim: int) -> float:
-        return 1e-9 * (1000 + 3 * rows**2 * dim)
 
 
 class ImplicitKrasulina(_OnRows):
@@ -48,9 +43,6 @@ class ImplicitKrasulina(_OnRows):
             for j in range(len(x)):
                 moved[i, j] += weight * residual[j]
         return moved
-
-    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
-        return 1e-9 * (450 + (0.15 * start.rows + 2.5) * start.rows * dim)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +80,6 @@ class VarianceReducedPCA(_OnRows):
     def basis(self, state: Epoch) -> Floats:
         return state[0]
 
-    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
-        return 1e-9 * (900 + (0.8 * start.rows + 4) * start.rows * dim)
-
     def state_size(self, rows: int, dim: int) -> int:
         return 2 * rows * dim + 1
 
@@ -115,21 +104,13 @@ class BatchPCA(Rule):
         start, scatter = state
         return top_eigenvectors(scatter, start) if scatter.any() else start
 
-    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         # In the basin a step needs the eigenvectors. Outside it, as most trials are from the first sample on, it
         # only adds to the scatter.
-        for trial in np.flatnonzero(watch.exit_step < 0).tolist():
-            move_in_python(self, states, stretch, watch._replace(stop=True), trial)
-        if not watch.stop:
-            _add_to_scatters(states[1], stretch, watch.clock)
-
-    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
-        # A trial stays in the basin only if its first sample alone is near U.
-        watched = start.shared and spectrum.k == 1 and spectrum.lambda_1 > spectrum.trace / 2
-        return 1e-9 * (50 + 0.3 * dim**2) + watched * self.basis_seconds(start.rows, dim)
-
-    def basis_seconds(self, rows: int, dim: int) -> float:
-        return 1e-9 * (20_000 + 110 * dim**2 + 0.1 * dim**3)
+        for trial in np.flatnonzero(basin.exit_step < 0).tolist():
+            move_in_python(self, states, inputs, basin._replace(stop=True), trial)
+        if not basin.stop:
+            _add_to_scatters(states[1], inputs, basin.clock)
 
     def state_size(self, rows: int, dim: int) -> int:
         return (rows + dim) * dim
@@ -166,10 +147,10 @@ def top_eigenvectors(scatter: Floats, start: Floats) -> Floats:
 
 
 @kernel
-def _add_to_scatters(scatters: Floats, stretch: Stretch, clock: Ints) -> None:
+def _add_to_scatters(scatters: Floats, inputs: StepInputs, clock: Ints) -> None:
     for trial in range(len(clock)):
-        while clock[trial] < stretch.t + len(stretch.etas):
-            samples = next_samples(stretch, trial, clock[trial] - stretch.t)
+        while clock[trial] < inputs.t + len(inputs.etas):
+            samples = next_samples(inputs, trial, clock[trial] - inputs.t)
             for i in range(samples.shape[1]):
                 for n in range(len(samples)):
                     add_multiple(scatters[trial, i], samples[n, i], samples[n])

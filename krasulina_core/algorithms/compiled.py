@@ -11,10 +11,10 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from ..jit import kernel
+from ..kernels.interface import BasinCheck, StepInputs, distance_of, is_moving, next_samples, record
+from ..kernels.jit import kernel
+from ..kernels.states import are_finite, copies_like, floats, pack, put, take, unpack
 from .rule import Rule, States
-from .states import are_finite, copies_like, floats, pack, put, take, unpack
-from .stretch import Stretch, Watch, distance_of, is_moving, next_samples, record
 
 
 class CompiledRule(Rule):
@@ -26,22 +26,22 @@ class CompiledRule(Rule):
 
     is_compiled = True
 
-    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         names, loop = _compile(self)
         values = tuple(_as_parameter(getattr(self, name)) for name in names)
         while True:
             try:
-                return loop(values, states, stretch, watch)
+                return loop(values, states, inputs, basin)
             except np.linalg.LinAlgError:
                 # The trial is lost, as in Python. The next call takes it on from its clock, and then the rest.
                 for part in states:
-                    part[first_unfinished(stretch, watch)] = np.nan
+                    part[first_unfinished(inputs, basin)] = np.nan
 
 
-def first_unfinished(stretch: Stretch, watch: Watch) -> int:
+def first_unfinished(inputs: StepInputs, basin: BasinCheck) -> int:
     """The trial at which the loop was when it raised an exception."""
-    halted = watch.stop & (watch.exit_step >= 0)
-    return int(np.argmax((watch.clock < stretch.t + len(stretch.etas)) & ~halted))
+    halted = basin.stop & (basin.exit_step >= 0)
+    return int(np.argmax((basin.clock < inputs.t + len(inputs.etas)) & ~halted))
 
 
 def _as_parameter(value: Any) -> Any:
@@ -74,30 +74,30 @@ def _loop_for(step: Any, basis: Any, names: tuple[str, ...]) -> Callable[..., No
     options = {"error_model": "numpy", "boundscheck": not bundled, "no_cpython_wrapper": True}
     step, basis = numba.njit(step, **options), numba.njit(basis, **options)
 
-    def move(values: tuple[Any, ...], states: States, stretch: Stretch, watch: Watch) -> None:
-        rule, end = Attributes(*values), stretch.t + len(stretch.etas)
-        for trial in range(len(watch.clock)):
+    def move(values: tuple[Any, ...], states: States, inputs: StepInputs, basin: BasinCheck) -> None:
+        rule, end = Attributes(*values), inputs.t + len(inputs.etas)
+        for trial in range(len(basin.clock)):
             parts = take(states, trial)
             finite = are_finite(parts)
-            while watch.clock[trial] < end and is_moving(watch, trial, watch.clock[trial]):
-                done = watch.clock[trial] - stretch.t
-                samples = next_samples(stretch, trial, done)
+            while basin.clock[trial] < end and is_moving(basin, trial, basin.clock[trial]):
+                done = basin.clock[trial] - inputs.t
+                samples = next_samples(inputs, trial, done)
                 for n in range(len(samples)):
                     if finite:
                         parts = copies_like(
-                            parts, unpack(step(rule, pack(parts), samples[n], stretch.etas[done + n]))
+                            parts, unpack(step(rule, pack(parts), samples[n], inputs.etas[done + n]))
                         )
                         finite = are_finite(parts)
-                    watched, distance = watch.exit_step[trial] < 0, np.nan
+                    watched, distance = basin.exit_step[trial] < 0, np.nan
                     if watched and finite:
                         rows = floats(basis(rule, pack(parts)))
-                        if rows.shape != (watch.rows, stretch.eigenvectors.shape[1]):
+                        if rows.shape != (basin.rows, inputs.eigenvectors.shape[1]):
                             raise ValueError("the basis is not k′ × d")
-                        distance = distance_of(rows, stretch.eigenvectors, watch.k)
-                    watch.clock[trial] += 1
+                        distance = distance_of(rows, inputs.eigenvectors, basin.k)
+                    basin.clock[trial] += 1
                     if watched:
-                        record(watch, trial, distance)
-                        if watch.stop and watch.exit_step[trial] >= 0:
+                        record(basin, trial, distance)
+                        if basin.stop and basin.exit_step[trial] >= 0:
                             break
             put(states, trial, parts)
 

@@ -11,15 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..data.spectrum import Spectrum
-from ..data.starts import Start
 from ..errors import InputError
 from ..geometry import as_frame, as_matrix, orthonormalise
-from .narrow import LANES, narrow_kernel
+from ..kernels.interface import BasinCheck, StepInputs
+from ..kernels.narrow import LANES, narrow_kernel
+from ..kernels.step import AS_SCHEDULED, GREEDY, NEGLIGIBLE, OJA, UNSPECIALISED, Specialisation
+from ..kernels.wide import feed, wide_kernel
 from .rule import Rule, States
-from .step import AS_SCHEDULED, GREEDY, NEGLIGIBLE, OJA, UNSPECIALISED, Specialisation
-from .stretch import Stretch, Watch
-from .wide import feed, wide_kernel
 
 # Up to this many entries in W, a vector of trials fits the first-level cache and is the faster layout.
 NARROW_ENTRIES = 256
@@ -51,29 +49,20 @@ class KernelRule(Rule):
     def bases(self, states: States, rows: int, dim: int) -> Floats:
         return states[0]
 
-    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
-        (frames,), rotated = states, len(stretch.eigenvectors) > 0
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
+        (frames,), rotated = states, len(inputs.eigenvectors) > 0
         trials, rows, dim = frames.shape
         lanes = self.lanes(rows, dim, rotated)
-        own: Specialisation = (self.sizing, rows, dim, stretch.table.shape[1], watch.k)
+        own: Specialisation = (self.sizing, rows, dim, inputs.table.shape[1], basin.k)
         worthwhile = (
-            stretch.t * max(trials, lanes) * rows * dim >= OWN_KERNEL_FROM_WORK
-            and dim <= OWN_KERNEL_UP_TO_DIM
+            inputs.t * max(trials, lanes) * rows * dim >= OWN_KERNEL_FROM_WORK and dim <= OWN_KERNEL_UP_TO_DIM
         )
         kernel_for = narrow_kernel if lanes > 1 else wide_kernel
-        kernel = kernel_for(stretch.encoding, own if worthwhile and not rotated else UNSPECIALISED)
-        kernel(self.sizing, frames, stretch, watch)
+        kernel = kernel_for(inputs.encoding, own if worthwhile and not rotated else UNSPECIALISED)
+        kernel(self.sizing, frames, inputs, basin)
 
     def lanes(self, rows: int, dim: int, rotated: bool) -> int:
         return LANES if rows * dim <= NARROW_ENTRIES and not rotated else 1
-
-    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
-        rows = start.rows
-        narrow = self.lanes(rows, dim, rotated) > 1
-        return 1e-9 * (1.5 + 0.35 * rows * dim if narrow else 30 + (0.25 * rows + 0.2) * dim)
-
-    def basis_seconds(self, rows: int, dim: int) -> float:
-        return 0.0
 
 
 class CompiledKrasulina(KernelRule, LiteralKrasulina):

@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..data.spectrum import Spectrum
-from ..data.starts import Start
-from .stretch import CHUNK_STEPS, Stretch, Watch, distance_of, is_moving, next_samples, record
+from ..kernels.interface import (
+    CHUNK_STEPS,
+    BasinCheck,
+    StepInputs,
+    distance_of,
+    is_moving,
+    next_samples,
+    record,
+)
 
 State = Any  # one array, or a tuple of two or more arrays and numbers, of fixed shapes
 States = tuple[Floats, ...]  # of a block of trials: each part of the state, with a first axis for the trial
@@ -64,22 +70,14 @@ class Rule(ABC):
             bases[trial] = self.rows_of(state_of(states, trial), (rows, dim))
         return bases
 
-    def move(self, states: States, stretch: Stretch, watch: Watch) -> None:
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         """Take each trial from its clock to the end of the stretch. `states` and `watch` are updated in place."""
-        for trial in range(len(watch.clock)):
-            move_in_python(self, states, stretch, watch, trial)
+        for trial in range(len(basin.clock)):
+            move_in_python(self, states, inputs, basin, trial)
 
     def lanes(self, rows: int, dim: int, rotated: bool) -> int:
         """The trials that `move` takes side by side. Fewer cost as much as that many."""
         return 1
-
-    def step_seconds(self, spectrum: Spectrum, start: Start, dim: int, rotated: bool) -> float:
-        """One step of one trial on one core, with the basin check and without sampling; good to a factor of 2."""
-        return 1e-9 * (40_000 + (10 + 0.7 * start.rows) * start.rows * dim)
-
-    def basis_seconds(self, rows: int, dim: int) -> float:
-        """One trial's share of `bases`, which is called at each logged step."""
-        return 1e-5
 
     def state_size(self, rows: int, dim: int) -> int:
         """The numbers in one trial's state."""
@@ -106,29 +104,29 @@ def are_finite(states: States) -> Mask:
     )
 
 
-def move_in_python(rule: Rule, states: States, stretch: Stretch, watch: Watch, trial: int) -> None:
+def move_in_python(rule: Rule, states: States, inputs: StepInputs, basin: BasinCheck, trial: int) -> None:
     """`Rule.move` for one trial, with a call of `rule.step` for each sample."""
-    state, shape = state_of(states, trial), (watch.rows, stretch.eigenvectors.shape[1])
+    state, shape = state_of(states, trial), (basin.rows, inputs.eigenvectors.shape[1])
     # Overflow is counted from the NaN that it leaves, so NumPy need not warn of it.
     with np.errstate(all="ignore"):
-        for x, eta in _steps(stretch, watch, trial):
+        for x, eta in _steps(inputs, basin, trial):
             try:
                 state = rule.step(state, x, eta)
             except np.linalg.LinAlgError:
                 state = state_of(tuple(np.full_like(part[:1], np.nan) for part in states), 0)
-            watch.clock[trial] += 1
-            if watch.exit_step[trial] < 0:
+            basin.clock[trial] += 1
+            if basin.exit_step[trial] < 0:
                 rows = rule.rows_of(state, shape) if is_finite(state) else np.full(shape, np.nan)
-                distance = distance_of(np.array(rows, np.float64, order="C"), stretch.eigenvectors, watch.k)
-                _record(watch, trial, distance)
+                distance = distance_of(np.array(rows, np.float64, order="C"), inputs.eigenvectors, basin.k)
+                _record(basin, trial, distance)
     for part, value in zip(states, parts_of(state), strict=True):
         part[trial] = value
 
 
-def _steps(stretch: Stretch, watch: Watch, trial: int) -> Iterator[tuple[Floats, float]]:
+def _steps(inputs: StepInputs, basin: BasinCheck, trial: int) -> Iterator[tuple[Floats, float]]:
     """The samples and step sizes of a trial, for as long as it moves."""
-    for done in range(max(0, watch.clock[trial] - stretch.t), len(stretch.etas), CHUNK_STEPS):
-        for n, x in enumerate(next_samples(stretch, trial, done), done):
-            if not _is_moving(watch, trial, stretch.t + n):
+    for done in range(max(0, basin.clock[trial] - inputs.t), len(inputs.etas), CHUNK_STEPS):
+        for n, x in enumerate(next_samples(inputs, trial, done), done):
+            if not _is_moving(basin, trial, inputs.t + n):
                 return
-            yield x, float(stretch.etas[n])
+            yield x, float(inputs.etas[n])

@@ -11,7 +11,7 @@ from . import counterexamples, exact, full_rank, identities, low_rank, sharp, ti
 from .inequality import Inequality
 from .verdicts import Audited, audit_inequality
 
-__all__ = ["CLAIMS", "RESERVED", "Audited", "audit", "replay"]
+__all__ = ["CLAIMS", "Audited", "audit", "replay"]
 
 CLAIMS: tuple[Claim, ...] = (
     low_rank.LEMMA1,
@@ -41,8 +41,6 @@ CLAIMS: tuple[Claim, ...] = (
     sharp.THEOREM1_SHARP_ENUMERATED,
     *tight.CLAIMS,
 )
-# A user's claim may have the id of a statement that version 0.1.0 lacks, and then takes its place.
-RESERVED = tuple(claim for claim in CLAIMS if claim not in tight.CLAIMS)
 
 
 def _auditable(claim: Claim) -> Inequality | wishart.WishartTail:

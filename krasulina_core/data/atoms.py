@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Floats, Words
 from ..errors import InputError
-from ..jit import kernel
-from . import encodings, generators
+from ..kernels import encodings, generators
+from ..kernels.jit import kernel
 from .laws import Law
 from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
 

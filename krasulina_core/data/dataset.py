@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats, Words
 from ..errors import InputError
-from . import encodings, generators
+from ..kernels import encodings, generators
 from .laws import Law
 from .spectrum import Spectrum, principal_axes
 

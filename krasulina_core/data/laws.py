@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..arrays import Floats, Words
-from . import encodings, generators
+from ..kernels import encodings, generators
 from .spectrum import Spectrum
 
 # Draws in one segment of a trial's stream. It fixes the samples, so a change alters every seeded result.

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import cost
 from ..arrays import Floats, Ints
 from ..data.starts import GaussianStart
 from ..errors import InputError
@@ -17,7 +18,7 @@ from ..simulation.advance import SHARED_SAMPLES
 from ..simulation.enumeration import branches, enumerable_steps
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
-from ..simulation.trials import watch_afresh
+from ..simulation.trials import start_basin_check
 from ..verification.claims import Hypothesis
 from ..verification.setting import Setting
 from .candidates import ATOMS, SCHEDULES, Candidate, Question
@@ -283,7 +284,7 @@ class Explorer:
         microseconds = 0.15 + 0.01 * rows * dim + squaring_up * (1 + 0.01 * rows**2 * dim)
         if not is_distance:
             microseconds = 2 * microseconds + (k > 1) * (1 + 0.4 * k**2)
-        return 1e-6 * microseconds + rule.basis_seconds(rows, dim)
+        return 1e-6 * microseconds + cost.basis_seconds(problem)
 
     def _step_seconds(self, problem: Problem, trials: int) -> float:
         return trials * (self.question.step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES)
@@ -311,7 +312,7 @@ class Explorer:
         )
         # Trials that share a random start are not independent, and so share an id.
         own, ids = np.arange(len(frames)), np.arange(count)
-        first = watch_afresh(
+        first = start_basin_check(
             problem, own, problem.rule.begin(problem.embed(frames)), 0 * own, problem.threshold
         )
         trials = replace(

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..algorithms.stretch import Stretch, Watch
 from ..arrays import Floats, Ints
-from ..data.encodings import SIGNS, STEPS_PER_SIGN_ROW
 from ..data.laws import Law
+from ..kernels.encodings import SIGNS, STEPS_PER_SIGN_ROW
+from ..kernels.interface import BasinCheck, StepInputs
 from ..metrics import DISTANCE, Metric
 from ..verification.paths import Paths
 from .problem import Problem
@@ -44,7 +44,7 @@ def advance(
     trials = trials.take(np.arange(len(trials.ids)))
     stop, threshold = stop_above is not None, problem.threshold if stop_above is None else stop_above
     k, rows = problem.law.spectrum.k, problem.start.rows
-    watch = Watch(k, rows, threshold, stop, trials.clock, trials.exit_step, trials.peak)
+    basin = BasinCheck(k, rows, threshold, stop, trials.clock, trials.exit_step, trials.peak)
     law, length, seek = problem.law, problem.law.segment_steps, problem.seek_samples
     logged = []
 
@@ -60,8 +60,8 @@ def advance(
                 drawn, draws = segment, law.draw_block(seek(trials.ids, segment), needed)
             count = min(time - t, length - first)
             etas = problem.schedule.at(np.arange(t + 1, t + count + 1))
-            stretch = Stretch(t, etas, law.encoding, draws, first, law.table, problem.eigenvectors)
-            problem.rule.move(trials.state, stretch, watch)
+            inputs = StepInputs(t, etas, law.encoding, draws, first, law.table, problem.eigenvectors)
+            problem.rule.move(trials.state, inputs, basin)
             t += count
         logged.append(measure(problem, trials.state, metrics))
     return trials, np.stack(logged, axis=-1)

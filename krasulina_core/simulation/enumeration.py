@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..algorithms.krasulina import KernelRule
-from ..algorithms.stretch import Stretch, Watch
 from ..arrays import Floats
-from ..data import encodings
 from ..errors import InputError
+from ..kernels import encodings
+from ..kernels.interface import BasinCheck, StepInputs
 from .problem import Problem
 from .trials import Trials, begin
 
@@ -65,8 +65,8 @@ def every_path(problem: Problem, steps: int) -> Iterator[tuple[int, Trials, Floa
         draws, etas = atom.astype(np.float64).reshape(-1, 1, 1), problem.schedule.at(np.array([t + 1]))
         problem.rule.move(
             trials.state,
-            Stretch(t, etas, encodings.ROWS, draws, 0, table, problem.eigenvectors),
-            Watch(
+            StepInputs(t, etas, encodings.ROWS, draws, 0, table, problem.eigenvectors),
+            BasinCheck(
                 k, problem.start.rows, problem.threshold, False, trials.clock, trials.exit_step, trials.peak
             ),
         )

@@ -15,7 +15,7 @@ from ..verification.claims import ROUNDING
 from ..verification.paths import Moments
 from .advance import advance
 from .problem import Problem
-from .trials import Trials, begin, watch_afresh
+from .trials import Trials, begin, start_basin_check
 
 PASSING_SHARE = 0.2
 MAX_LEVELS = 40
@@ -84,7 +84,7 @@ def _next_level(peaks: Floats) -> float:
 
 def _stage(problem: Problem, trials: Trials, stage: int, steps: int, level: float) -> Trials:
     problem = replace(problem, streams=problem.streams.child(f"stage {stage}"))
-    fresh = watch_afresh(problem, np.arange(len(trials.ids)), trials.state, trials.clock, level)
+    fresh = start_basin_check(problem, np.arange(len(trials.ids)), trials.state, trials.clock, level)
     return advance(problem, fresh, [steps], stop_above=level)[0]
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Ints, Words
-from ..data import generators
+from ..kernels import generators
 
 
 @dataclass(frozen=True)

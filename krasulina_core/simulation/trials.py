@@ -38,7 +38,7 @@ def measure(problem: Problem, parts: tuple[Floats, ...], metrics: Sequence[Metri
     return problem.measure(bases, metrics) if metrics else problem.measure(bases, [DISTANCE])[0]
 
 
-def watch_afresh(
+def start_basin_check(
     problem: Problem, ids: Ints, parts: tuple[Floats, ...], clock: Ints, threshold: float
 ) -> Trials:
     """Trials whose record of exits and peaks begins now."""
@@ -50,11 +50,4 @@ def begin(problem: Problem, ids: Ints) -> Trials:
     """The given trials at t = 0."""
     frames = problem.embed(draw_starts(problem.law, problem.start, problem.streams, ids))
     parts = problem.rule.begin(frames)
-    return watch_afresh(problem, ids, parts, np.zeros(len(ids), np.int64), problem.threshold)
-
-
-def restore(problem: Problem, saved: tuple[Floats, ...]) -> tuple[Floats, ...]:
-    """The states of a checkpoint. Version 0.1.0 ran most rules in all d columns, of which the last stayed zero."""
-    if not problem.rule.stays_in_span:
-        return saved
-    return tuple(np.ascontiguousarray(part[..., : problem.dim]) if part.ndim == 3 else part for part in saved)
+    return start_basin_check(problem, ids, parts, np.zeros(len(ids), np.int64), problem.threshold)

@@ -39,19 +39,6 @@ ESCAPE_BY_T0: tuple[RunClaim, ...] = (
 
 BUILT_IN = {claim.id: claim for claim in (*CONSTANT_STEP, *DECAYING_STEP, *ESCAPE_BY_STEP, *ESCAPE_BY_T0)}
 
-# The ids that version 0.1.0 lacks. So that its commands keep their exit codes, a run leaves these claims
-# out if it scales the bounds, if it judges them under another rule, or if a user's claim has the same id.
-GIVING_WAY = frozenset(
-    claim.id
-    for claim in (
-        THEOREM1_ANY_START,
-        THEOREM1_GAUSSIAN_START,
-        THEOREM2_VARIANCE,
-        PROPOSITION4_DRIFT,
-        PROPOSITION4_DRIFT_TAIL,
-    )
-)
-
 
 def is_built_in(claim: Claim) -> bool:
     """Also for a copy that is judged under any rule, but not for a user's claim of the same id."""

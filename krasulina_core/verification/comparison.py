@@ -33,7 +33,7 @@ def median_limits(values: Floats, alpha: float = ALPHA) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Ends:
+class TrialOutcomes:
     """How each trial of one rule ended."""
 
     distance: Floats  # the last Δ, and ARRIVED if it is less
@@ -68,7 +68,7 @@ class Pair:
     losses: int
 
     @classmethod
-    def of(cls, first: str, second: str, ends: Mapping[str, Ends], alpha: float) -> Self:
+    def of(cls, first: str, second: str, ends: Mapping[str, TrialOutcomes], alpha: float) -> Self:
         one, other = ends[first], ends[second]
         timed = one.mostly_arrived and other.mostly_arrived
         mine, theirs = (one.arrival, other.arrival) if timed else (one.distance, other.distance)
@@ -83,7 +83,7 @@ class Pair:
         return self.high < AHEAD_UNDER
 
 
-def compare(ends: Mapping[str, Ends]) -> tuple[list[list[str]], list[Pair]]:
+def compare(ends: Mapping[str, TrialOutcomes]) -> tuple[list[list[str]], list[Pair]]:
     """The rules in places, best first, and every pair in that order. All the intervals hold at once, at 99.9%.
 
     Rules share a place unless every rule before the cut is ahead of every rule after it.

@@ -2,15 +2,15 @@
 
 import pytest
 
+from krasulina_core import cost
 from krasulina_core.algorithms.competitors import BatchPCA
-from krasulina_core.algorithms.narrow import LANES
 from krasulina_core.data.laws import Signs
 from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.data.starts import BasinStart
+from krasulina_core.kernels.narrow import LANES
 from krasulina_core.schedules import Constant
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
-from krasulina_experiments.execution import cost
 
 
 def estimate(d, k, tail, trials, steps, **options):
@@ -25,6 +25,8 @@ def test_one_trial_costs_a_whole_vector_of_them_only_on_the_narrow_kernel(d, k, 
 
 
 def test_batch_pca_pays_for_eigenvectors_at_logged_steps_and_at_each_step_in_the_basin():
-    eigenvectors = BatchPCA().basis_seconds(1, 250)
+    law = Signs(flat_tail(250, 1))
+    problem = Problem(law, BasinStart(1, 0.25), Constant(0.01), 0.5, Streams(0), BatchPCA())
+    eigenvectors = cost.basis_seconds(problem)
     assert 200 < estimate(250, 1, 0.1, 1, 2000, rule=BatchPCA()) / eigenvectors < 250
     assert estimate(250, 1, 0.0, 1, 2000, rule=BatchPCA()) / eigenvectors > 2000

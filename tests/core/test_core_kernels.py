@@ -11,14 +11,14 @@ from core_oracles import distance_to_axes, frame_of, law_of, literal_path
 from numba.core.registry import cpu_target
 from numpy.testing import assert_allclose, assert_array_equal
 
-from krasulina_core import jit
 from krasulina_core.algorithms.krasulina import GreedyGrouse, Oja
-from krasulina_core.algorithms.narrow import narrow_kernel
-from krasulina_core.algorithms.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED
-from krasulina_core.algorithms.stretch import Stretch, Watch
-from krasulina_core.algorithms.wide import wide_kernel
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
+from krasulina_core.kernels import jit
+from krasulina_core.kernels.interface import BasinCheck, StepInputs
+from krasulina_core.kernels.narrow import narrow_kernel
+from krasulina_core.kernels.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED
+from krasulina_core.kernels.wide import wide_kernel
 
 KERNELS = {"narrow": narrow_kernel, "wide": wide_kernel}
 # One law for each encoding.
@@ -46,14 +46,14 @@ def decoded(source, law, draws):
 
 
 def stretch_of(law, etas, draws, first=0):
-    return Stretch(0, etas, law.encoding, draws, first, law.table, np.empty((0, 1)))
+    return StepInputs(0, etas, law.encoding, draws, first, law.table, np.empty((0, 1)))
 
 
 def move(
     kernel,
     law,
     frames,
-    stretch,
+    inputs,
     threshold=np.inf,
     stop=False,
     clock=None,
@@ -62,11 +62,11 @@ def move(
 ):
     frames, count = frames.copy(), len(frames)
     clock = np.zeros(count, np.int64) if clock is None else clock.copy()
-    watch = Watch(
+    basin = BasinCheck(
         law.spectrum.k, frames.shape[1], threshold, stop, clock, np.full(count, -1), np.zeros(count)
     )
-    KERNELS[kernel](law.encoding, own)(sizing, frames, stretch, watch)
-    return frames, watch
+    KERNELS[kernel](law.encoding, own)(sizing, frames, inputs, basin)
+    return frames, basin
 
 
 def random_run(source, seed):
@@ -79,8 +79,8 @@ def random_run(source, seed):
     frames = np.array([frame_of(rng.normal(size=(rows, dim))) for _ in range(TRIALS)])
     draws = np.array([law.draw(rng, FIRST + STEPS) for _ in range(TRIALS)])
     samples = np.array([decoded(source, law, each)[FIRST : FIRST + STEPS] for each in draws])
-    stretch = stretch_of(law, 10 ** rng.uniform(-4, 1, STEPS) / law.b, draws, FIRST)
-    return law, frames, stretch, np.pad(samples, ((0, 0), (0, 0), (0, dim - rank)))
+    inputs = stretch_of(law, 10 ** rng.uniform(-4, 1, STEPS) / law.b, draws, FIRST)
+    return law, frames, inputs, np.pad(samples, ((0, 0), (0, 0), (0, dim - rank)))
 
 
 def literal_paths(frames, samples, etas):
@@ -94,26 +94,26 @@ def assert_same_projectors(frames, expected):
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("source", SOURCES)
 def test_kernels_follow_the_literal_algorithm(source, seed):
-    law, frames, stretch, samples = random_run(source, seed)
-    paths = literal_paths(frames, samples, stretch.etas)
+    law, frames, inputs, samples = random_run(source, seed)
+    paths = literal_paths(frames, samples, inputs.etas)
     for kernel in KERNELS:
-        moved, watch = move(kernel, law, frames, stretch)
+        moved, basin = move(kernel, law, frames, inputs)
         assert_same_projectors(moved, paths[:, -1])
-        assert_allclose(watch.peak, distance_to_axes(paths[:, 1:], law.spectrum.k).max(axis=1), atol=1e-10)
-        assert_array_equal(watch.clock, STEPS)
+        assert_allclose(basin.peak, distance_to_axes(paths[:, 1:], law.spectrum.k).max(axis=1), atol=1e-10)
+        assert_array_equal(basin.clock, STEPS)
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("source", ["signs", "sphere", "rows"])
 @pytest.mark.parametrize("rule", [Oja(), GreedyGrouse()], ids=["oja", "grouse"])
 def test_kernels_follow_oja_and_grouse_as_printed(rule, source, seed):
-    law, frames, stretch, samples = random_run(source, seed)
+    law, frames, inputs, samples = random_run(source, seed)
     expected = frames.copy()
     for trial, X in enumerate(samples):
-        for x, eta in zip(X, stretch.etas, strict=True):
+        for x, eta in zip(X, inputs.etas, strict=True):
             expected[trial] = rule.step(expected[trial], x, eta)
     for kernel in KERNELS:
-        assert_same_projectors(move(kernel, law, frames, stretch, sizing=rule.sizing)[0], expected)
+        assert_same_projectors(move(kernel, law, frames, inputs, sizing=rule.sizing)[0], expected)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -130,11 +130,11 @@ def test_grouse_keeps_the_first_k_axes_that_it_meets(kernel):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(("source", "seed"), list(zip(SOURCES, range(4), strict=True)))
 def test_a_kernel_for_one_shape_changes_no_bit(kernel, source, seed):
-    law, frames, stretch, _ = random_run(source, seed)
+    law, frames, inputs, _ = random_run(source, seed)
     sizing = (AS_SCHEDULED, OJA, GREEDY)[seed % 3]
     shape = (sizing, *frames.shape[1:], law.spectrum.rank, law.spectrum.k)
-    general, general_watch = move(kernel, law, frames, stretch, sizing=sizing)
-    own, own_watch = move(kernel, law, frames, stretch, sizing=sizing, own=shape)
+    general, general_watch = move(kernel, law, frames, inputs, sizing=sizing)
+    own, own_watch = move(kernel, law, frames, inputs, sizing=sizing, own=shape)
     assert_array_equal(own, general)
     assert_array_equal(own_watch.peak, general_watch.peak)
 
@@ -145,32 +145,32 @@ def test_a_threshold_is_checked_after_every_step(kernel, stop):
     rng = np.random.default_rng(0)
     law, frames = law_of([1, 0.9, 0.8], 1), np.tile(np.eye(1, 3), (TRIALS, 1, 1))
     draws = np.array([law.draw(rng, 64) for _ in range(TRIALS)])
-    stretch = stretch_of(law, np.full(64, 0.1), draws)
-    paths = literal_paths(frames, [decoded("signs", law, each) for each in draws], stretch.etas)
+    inputs = stretch_of(law, np.full(64, 0.1), draws)
+    paths = literal_paths(frames, [decoded("signs", law, each) for each in draws], inputs.etas)
     distances = distance_to_axes(paths, 1)
     threshold = float(np.median(distances.max(axis=1)))
     left = (distances > threshold).any(axis=1)
     exits = np.where(left, (distances > threshold).argmax(axis=1), -1)
     assert (left & (distances[:, -1] < threshold)).any(), "no trial came back, so the end alone would tell"
 
-    moved, watch = move(kernel, law, frames, stretch, threshold, stop)
+    moved, basin = move(kernel, law, frames, inputs, threshold, stop)
     ends = np.where(left & stop, exits, 64)
-    assert_array_equal(watch.exit_step, exits)
-    assert_array_equal(watch.clock, ends)
+    assert_array_equal(basin.exit_step, exits)
+    assert_array_equal(basin.clock, ends)
     assert_same_projectors(moved, paths[np.arange(TRIALS), ends])
-    assert_allclose(watch.peak, np.where(left, distances[np.arange(TRIALS), exits], distances.max(axis=1)))
+    assert_allclose(basin.peak, np.where(left, distances[np.arange(TRIALS), exits], distances.max(axis=1)))
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_trial_waits_for_its_own_clock(kernel):
-    law, frames, stretch, samples = random_run("signs", 0)
+    law, frames, inputs, samples = random_run("signs", 0)
     clock = 3 * np.arange(TRIALS)
-    moved, watch = move(kernel, law, frames, stretch, clock=clock)
+    moved, basin = move(kernel, law, frames, inputs, clock=clock)
     ends = [
-        literal_path(W, X[t:], stretch.etas[t:])[-1] for W, X, t in zip(frames, samples, clock, strict=True)
+        literal_path(W, X[t:], inputs.etas[t:])[-1] for W, X, t in zip(frames, samples, clock, strict=True)
     ]
     assert_same_projectors(moved, np.array(ends))
-    assert_array_equal(watch.clock, np.maximum(clock, STEPS))
+    assert_array_equal(basin.clock, np.maximum(clock, STEPS))
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -189,13 +189,13 @@ def test_rows_stay_orthonormal_at_any_step(kernel, sizing, size, eigenvalues):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_an_overflow_is_an_exit_and_spares_the_other_trials(kernel):
-    law, frames, stretch, _ = random_run("sphere", 0)
-    clean, _ = move(kernel, law, frames, stretch)
-    stretch.draws[5, FIRST + 9] = 1e200
-    moved, watch = move(kernel, law, frames, stretch)
+    law, frames, inputs, _ = random_run("sphere", 0)
+    clean, _ = move(kernel, law, frames, inputs)
+    inputs.draws[5, FIRST + 9] = 1e200
+    moved, basin = move(kernel, law, frames, inputs)
     others = np.arange(TRIALS) != 5
     assert np.isnan(moved[5]).all()
-    assert_array_equal(watch.exit_step, np.where(others, -1, 10))
+    assert_array_equal(basin.exit_step, np.where(others, -1, 10))
     assert_array_equal(moved[others], clean[others])
 
 
@@ -225,7 +225,7 @@ def compile_in(folder, setup=""):
     script = (
         f"{setup}\n"
         "import numpy as np\n"
-        "from krasulina_core.data.generators import raw_words\n"
+        "from krasulina_core.kernels.generators import raw_words\n"
         "words = np.zeros((1, 1), np.uint64)\n"
         "raw_words(np.array([[1, 2, 0, 4]], np.uint64), words)\n"
         "assert words[0, 0] == 7\n"

@@ -7,13 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from krasulina_core import Sampler
-from krasulina_core.data import generators
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
 from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.data.spectrum import Spectrum, flat_tail
 from krasulina_core.data.starts import BasinStart, GaussianStart, overlap_draws
 from krasulina_core.errors import InputError
+from krasulina_core.kernels import generators
 from krasulina_core.simulation.streams import Streams
 
 EIGENVALUES = np.array([2, 0.8, 0.3, 0.1])

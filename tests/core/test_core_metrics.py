@@ -54,7 +54,7 @@ SCHEDULES = [
     InverseTime(3, 0),
     InverseTime(3, 1e7),
     TwoPhase(0.1, 40, 2),
-    Formula("root", lambda t: t**-0.5),
+    Formula("root", lambda arguments: lambda t: t**-0.5),
 ]
 
 

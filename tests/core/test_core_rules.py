@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg
 
 from krasulina_core import krasulina_update, subspace_distance
-from krasulina_core.algorithms import linear
 from krasulina_core.algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
 from krasulina_core.algorithms.krasulina import (
     CompiledKrasulina,
@@ -20,6 +19,7 @@ from krasulina_core.algorithms.rule import Rule
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.starts import GaussianStart
 from krasulina_core.geometry import orthonormalise
+from krasulina_core.kernels import linear
 from krasulina_core.schedules import Constant
 from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.trials import begin

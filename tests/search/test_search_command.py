@@ -53,8 +53,8 @@ def search(krasulina, tmp_path, monkeypatch):
         "execution.engine.PROCESSES_FROM_SECONDS": math.inf,
         "execution.pools.Threads.share": lambda pool, value: cloudpickle.loads(cloudpickle.dumps(value)),
         "runners.search.PROBLEM_SECONDS": 0.003,
-        "search.runs.RUN_SECONDS": 0.02,
-        "search.runs.FEWEST_TRIALS": 256,
+        "search_verdict.confirmation.RUN_SECONDS": 0.02,
+        "search_verdict.confirmation.FEWEST_TRIALS": 256,
     }.items():
         monkeypatch.setattr(f"krasulina_experiments.{name}", value)
     monkeypatch.setattr("krasulina_core.search.explorer.MOST_STOPS", 16)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .algorithms.adaptive import ROUNDING, Sketch, norm
-from .algorithms.centred import Centred, Rows, block_length, blocks
-from .algorithms.refinement import refine
-from .arrays import Floats
-from .errors import InputError
+from ..arrays import Floats
+from ..errors import InputError
+from .centred import Centred, Rows, block_length, blocks
+from .refinement import refine
+from .sketch import ROUNDING, Sketch, norm
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

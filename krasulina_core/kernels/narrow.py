@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..data.encodings import HIGH, LOW, ROWS, SIZE, SPIKES, decode, row_of
-from ..jit import inlined, kernel
-from ..simd import Vector, any_above, gather_of, muladd, on_stack, store, vectors_of, where_above
+from .encodings import HIGH, LOW, ROWS, SIZE, SPIKES, decode, row_of
+from .interface import BasinCheck, StepInputs, is_moving
+from .jit import inlined, kernel
+from .simd import Vector, any_above, gather_of, muladd, on_stack, store, vectors_of, where_above
 from .step import REPROJECT_ABOVE, UNSPECIALISED, Specialisation, read_off, step_size_for, weights_for
-from .stretch import Stretch, Watch, is_moving
 
 LANES = 16
 (load, splat), gather = vectors_of(LANES), gather_of(LANES)
@@ -80,23 +80,23 @@ def _distance(W: Floats, k: int) -> Vector:
 
 
 @inlined
-def _review(watch: Watch, base: int, t: int, lanes: Floats) -> int:
+def _review(basin: BasinCheck, base: int, t: int, lanes: Floats) -> int:
     """Note who left at step t and who takes the next. Returns the step at which a waiting trial joins."""
     moving, watched, peak = lanes[MOVING], lanes[WATCHED], lanes[PEAK]
     wake = 1 << 62
-    for lane in range(min(LANES, len(watch.clock) - base)):
+    for lane in range(min(LANES, len(basin.clock) - base)):
         trial = base + lane
         if moving[lane]:
-            watch.clock[trial] = t
-            if watch.exit_step[trial] < 0:
-                watch.peak[trial] = peak[lane]
-                if not peak[lane] <= watch.threshold:
-                    watch.exit_step[trial] = t
-        if watch.clock[trial] > t:
-            wake = min(wake, watch.clock[trial])
-        moving[lane] = is_moving(watch, trial, t)
-        watched[lane] = moving[lane] and watch.exit_step[trial] < 0
-        peak[lane] = watch.peak[trial]
+            basin.clock[trial] = t
+            if basin.exit_step[trial] < 0:
+                basin.peak[trial] = peak[lane]
+                if not peak[lane] <= basin.threshold:
+                    basin.exit_step[trial] = t
+        if basin.clock[trial] > t:
+            wake = min(wake, basin.clock[trial])
+        moving[lane] = is_moving(basin, trial, t)
+        watched[lane] = moving[lane] and basin.exit_step[trial] < 0
+        peak[lane] = basin.peak[trial]
     return wake
 
 
@@ -108,34 +108,36 @@ def _copy(source: Floats, target: Floats, rows: int, dim: int) -> None:
 
 
 @inlined
-def _fetch(encoding: int, stretch: Stretch, row: int, starts: Ints, rows: Ints, entries: Floats) -> None:
+def _fetch(encoding: int, inputs: StepInputs, row: int, starts: Ints, rows: Ints, entries: Floats) -> None:
     """`encodings.fetch` for each lane and coordinate. `starts` has the place of each lane's draws."""
     rank = len(entries)
     if encoding == ROWS:
         for lane in range(LANES):
-            rows[lane] = np.int64(stretch.draws.flat[starts[lane] + row]) * rank
+            rows[lane] = np.int64(inputs.draws.flat[starts[lane] + row]) * rank
     for j in range(rank):
         if encoding == ROWS:
-            store(entries, (j, 0), gather(stretch.table, rows, j))
+            store(entries, (j, 0), gather(inputs.table, rows, j))
         elif encoding != SPIKES:
-            store(entries, (j, 0), gather(stretch.draws, starts, row * rank + j))
+            store(entries, (j, 0), gather(inputs.draws, starts, row * rank + j))
         else:
-            store(entries, (j, 0), load(entries, (0, 0)) if j else gather(stretch.draws, starts, row))
+            store(entries, (j, 0), load(entries, (0, 0)) if j else gather(inputs.draws, starts, row))
 
 
 @cache
-def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, Stretch, Watch], None]:
+def narrow_kernel(
+    encoding: int, own: Specialisation
+) -> Callable[[int, Floats, StepInputs, BasinCheck], None]:
     """The kernel for one encoding of samples."""
     fixed = own != UNSPECIALISED
 
     @kernel
-    def move(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> None:
-        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, stretch, watch)
+    def move(sizing: int, frames: Floats, inputs: StepInputs, basin: BasinCheck) -> None:
+        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, inputs, basin)
         W, x = on_stack((rows, dim, LANES)), on_stack((dim, LANES))
         scratch = on_stack((rows, LANES)), on_stack((rows, LANES)), on_stack(x.shape), on_stack(x.shape)
         # Single lanes are touched only in these, so that the arrays above can stay in registers.
         staged, entries, lanes = on_stack(W.shape), on_stack((rank, LANES)), on_stack((3, LANES))
-        table, zero, threshold = stretch.table, splat(0.0), splat(watch.threshold)
+        table, zero, threshold = inputs.table, splat(0.0), splat(basin.threshold)
         starts, table_rows = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
 
         for base in range(0, len(frames), LANES):
@@ -148,27 +150,27 @@ def narrow_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, 
             _copy(staged, W, rows, dim)
             for lane in range(LANES):
                 # A spare lane reads the last trial's draws, and never moves.
-                starts[lane] = (base + min(lane, count - 1)) * stretch.draws.shape[1] * stretch.draws.shape[2]
-            wake, loaded = _review(watch, base, stretch.t, lanes), -1
+                starts[lane] = (base + min(lane, count - 1)) * inputs.draws.shape[1] * inputs.draws.shape[2]
+            wake, loaded = _review(basin, base, inputs.t, lanes), -1
 
-            for n in range(len(stretch.etas)):
-                step, t = stretch.first + n, stretch.t + n + 1
+            for n in range(len(inputs.etas)):
+                step, t = inputs.first + n, inputs.t + n + 1
                 if row_of(encoding, step) != loaded:
                     loaded = row_of(encoding, step)
-                    _fetch(encoding, stretch, loaded, starts, table_rows, entries)
+                    _fetch(encoding, inputs, loaded, starts, table_rows, entries)
                 for j in range(rank):
                     size, low, high = splat(table[SIZE, j]), splat(table[LOW, j]), splat(table[HIGH, j])
                     store(x, (j, 0), decode(encoding, load(entries, (j, 0)), step, size, low, high))
 
-                _step(W, x, sizing, stretch.etas[n], load(lanes, (MOVING, 0)), scratch)
+                _step(W, x, sizing, inputs.etas[n], load(lanes, (MOVING, 0)), scratch)
 
                 distance = where_above(load(lanes, (WATCHED, 0)), zero, _distance(W, k), zero)
                 peak = load(lanes, (PEAK, 0))
                 store(lanes, (PEAK, 0), where_above(distance, peak, distance, peak))
                 if any_above(distance, threshold) or t == wake:
-                    wake = _review(watch, base, t, lanes)
+                    wake = _review(basin, base, t, lanes)
 
-            _review(watch, base, stretch.t + len(stretch.etas), lanes)
+            _review(basin, base, inputs.t + len(inputs.etas), lanes)
             _copy(W, staged, rows, dim)
             for lane in range(count):
                 for i in range(rows):

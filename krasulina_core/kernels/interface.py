@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..data.encodings import expand
-from ..jit import inlined, kernel
+from .encodings import expand
+from .jit import inlined, kernel
 from .linear import add_multiple, dot, gram_schmidt
 
 # Samples are expanded this many at a time, which stay in the processor's cache.
 CHUNK_STEPS = 32
 
 
-class Stretch(NamedTuple):
+class StepInputs(NamedTuple):
     """Consecutive steps for a block of trials: `etas[0]` is the size of step `t + 1`."""
 
     t: int
@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
     eigenvectors: Floats  # Σ's, as rows as long as the iterate's; no rows if the run is in the eigenbasis
 
 
-class Watch(NamedTuple):
+class BasinCheck(NamedTuple):
     """The check of Δ after every step. The arrays have an entry for each trial, and are updated in place."""
 
     k: int
@@ -38,26 +38,26 @@ class Watch(NamedTuple):
 
 
 @inlined
-def is_moving(watch: Watch, trial: int, t: int) -> bool:
+def is_moving(basin: BasinCheck, trial: int, t: int) -> bool:
     """Whether a trial takes step t + 1."""
-    return bool(watch.clock[trial] <= t and not (watch.stop and watch.exit_step[trial] >= 0))
+    return bool(basin.clock[trial] <= t and not (basin.stop and basin.exit_step[trial] >= 0))
 
 
 @inlined
-def record(watch: Watch, trial: int, distance: float) -> None:
+def record(basin: BasinCheck, trial: int, distance: float) -> None:
     """Enter the Δ that a trial has at its clock. Only for a trial that has not passed the threshold before."""
-    if not distance <= watch.peak[trial]:
-        watch.peak[trial] = distance
-    if not distance <= watch.threshold:
-        watch.exit_step[trial] = watch.clock[trial]
+    if not distance <= basin.peak[trial]:
+        basin.peak[trial] = distance
+    if not distance <= basin.threshold:
+        basin.exit_step[trial] = basin.clock[trial]
 
 
 @kernel
-def next_samples(stretch: Stretch, trial: int, done: int) -> Floats:
+def next_samples(inputs: StepInputs, trial: int, done: int) -> Floats:
     """The next samples of a trial that has taken `done` steps of the stretch, in the coordinates of the run."""
-    axes = stretch.eigenvectors
-    samples = np.zeros((min(CHUNK_STEPS, len(stretch.etas) - done), axes.shape[1]))
-    expand(stretch.encoding, stretch.draws, trial, stretch.first + done, stretch.table, samples)
+    axes = inputs.eigenvectors
+    samples = np.zeros((min(CHUNK_STEPS, len(inputs.etas) - done), axes.shape[1]))
+    expand(inputs.encoding, inputs.draws, trial, inputs.first + done, inputs.table, samples)
     if len(axes) == 0:
         return samples
     rotated = np.zeros(samples.shape)

@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .config.config import Config
-from .execution.case import Case
-from .execution.engine import Engine
-from .store.outcome import Outcome
-from .store.summary import Json
+from ..config.config import Config
+from ..execution.case import Case
+from ..execution.engine import Engine
+from ..store.outcome import Outcome
+from ..store.summary import Json
 
 
 class Experiment(ABC):

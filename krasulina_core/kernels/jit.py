@@ -11,8 +11,8 @@ from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parent
-_SOURCES = ("jit.py", "simd.py", "data/encodings.py", "data/generators.py", "algorithms/*.py")
+_ROOT = Path(__file__).parents[1]
+_SOURCES = ("kernels/*.py", "algorithms/*.py")
 _REVISION = zlib.crc32(b"".join(path.read_bytes() for name in _SOURCES for path in sorted(_ROOT.glob(name))))
 _AS_A_PART = {
     "error_model": "numpy",

@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Floats
-from ..data.encodings import HIGH, LOW, SIZE, decode, fetch, row_of
-from ..jit import inlined, kernel
-from ..simd import muladd, on_stack, store, total, vectors_of
+from .encodings import HIGH, LOW, SIZE, decode, fetch, row_of
+from .interface import BasinCheck, StepInputs, is_moving, record
+from .jit import inlined, kernel
+from .simd import muladd, on_stack, store, total, vectors_of
 from .step import REPROJECT_ABOVE, UNSPECIALISED, Specialisation, read_off, step_size_for, weights_for
-from .stretch import Stretch, Watch, is_moving, record
 
 WIDTH = 8
 load, splat = vectors_of(WIDTH)
@@ -159,36 +159,36 @@ def _rotate(sample: Floats, rank: int, axes: Floats, vectors: Floats) -> None:
 
 
 @cache
-def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, Stretch, Watch], None]:
+def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, StepInputs, BasinCheck], None]:
     """The kernel for one encoding of samples. A specialised one knows only the eigenbasis."""
     fixed = own != UNSPECIALISED
 
     @kernel
-    def move(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> None:
-        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, stretch, watch)
-        eigenvectors = stretch.eigenvectors
+    def move(sizing: int, frames: Floats, inputs: StepInputs, basin: BasinCheck) -> None:
+        sizing, rows, dim, rank, k = own if fixed else read_off(sizing, frames, inputs, basin)
+        eigenvectors = inputs.eigenvectors
         if fixed:
             vectors = on_stack((VECTORS, _round_up(dim, WIDTH)))
             coefficients = on_stack((COEFFICIENTS, _round_up(rows, 2)))
         else:
             vectors, coefficients = _new_scratch(rows, dim)
-        table, steps, rotated = stretch.table, len(stretch.etas), not fixed and len(eigenvectors) > 0
+        table, steps, rotated = inputs.table, len(inputs.etas), not fixed and len(eigenvectors) > 0
         axes, head, columns = padded(eigenvectors), padded(np.ones((1, k))), padded(table[: HIGH + 1])
         entries = padded(np.zeros((1, rank)))[0]
         sample = np.zeros((1, len(entries))) if rotated else vectors
 
         for trial in range(len(frames)):
-            first = max(0, watch.clock[trial] - stretch.t)
-            if first >= steps or not is_moving(watch, trial, stretch.t + first):
+            first = max(0, basin.clock[trial] - inputs.t)
+            if first >= steps or not is_moving(basin, trial, inputs.t + first):
                 continue
             W, loaded = padded(frames[trial]), -1
             coefficients[S] = vectors[TURN] = 0.0
             # Round n completes step n − 1 and begins step n, so there is one round more than steps.
             for n in range(first, steps + 1):
-                step = stretch.first + min(n, steps - 1)
+                step = inputs.first + min(n, steps - 1)
                 if row_of(encoding, step) != loaded:
                     loaded = row_of(encoding, step)
-                    fetch(encoding, stretch.draws, trial, loaded, table, entries)
+                    fetch(encoding, inputs.draws, trial, loaded, table, entries)
                 for j in range(0, rank, WIDTH):
                     size, low, high = (
                         load(columns, (SIZE, j)),
@@ -200,13 +200,13 @@ def wide_kernel(encoding: int, own: Specialisation) -> Callable[[int, Floats, St
                     _rotate(sample, rank, axes, vectors)
 
                 ss, rr = _project(W, vectors, coefficients)
-                watch.clock[trial] = stretch.t + n
-                if n > first and watch.exit_step[trial] < 0:
+                basin.clock[trial] = inputs.t + n
+                if n > first and basin.exit_step[trial] < 0:
                     overlap = _rotated_overlap(W, rows, axes, k) if rotated else _overlap(W, rows, head, k)
-                    record(watch, trial, k - overlap)
-                if n == steps or not is_moving(watch, trial, stretch.t + n):
+                    record(basin, trial, k - overlap)
+                if n == steps or not is_moving(basin, trial, inputs.t + n):
                     break
-                eta = step_size(sizing, scalar(stretch.etas[n]), scalar(ss), scalar(rr))
+                eta = step_size(sizing, scalar(inputs.etas[n]), scalar(ss), scalar(rr))
                 _aim(W, vectors, coefficients, total(eta), ss, rr)
 
             for i in range(rows):

@@ -6,8 +6,8 @@ The draws of one trial are a float64 matrix with a row for each step; for SIGNS,
 import numpy as np
 
 from ..arrays import Floats
-from ..jit import inlined, kernel
-from ..simd import Vector, flip_sign, total, vectors_of, where_above
+from .jit import inlined, kernel
+from .simd import Vector, flip_sign, total, vectors_of, where_above
 
 SIGNS = 0  # entry j is 64 random bits, each a sign for coordinate j
 SPIKES = 1  # one entry u in (−1, 1): coordinate j takes its sign if LOW < |u| ≤ HIGH, and is 0 otherwise

@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from ..jit import inlined
+from .jit import inlined
 
 
 def by_type(choose):

@@ -19,7 +19,7 @@ from ..execution.engine import Engine
 from ..judging import MOST_PARTICLES, run_case
 from ..planning import plan_case
 from ..store.outcome import CaseResult
-from .stating import keys_of
+from .description import keys_of
 
 # The trials of one run may take so many seconds of the cost model, and log so many values.
 RUN_SECONDS, MOST_LOGGED = 3, 2**23

@@ -6,14 +6,14 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ..store.folder import Identity, flattened, settings_of_another_version
-from ..terminal.console import say
-from . import plugins
-from .catalogue import GROUPS
-from .compose import bundled_defaults, compose
-from .config import VOLATILE_KEYS, Config
-from .data import data_file
-from .overrides import key_of
+from .config import plugins
+from .config.catalogue import GROUPS
+from .config.compose import bundled_defaults, compose
+from .config.config import VOLATILE_KEYS, Config
+from .config.data import data_file
+from .config.overrides import key_of
+from .store.folder import Identity, flattened, settings_of_another_version
+from .terminal.console import say
 
 PACKAGE = "matrix-krasulina"
 

@@ -10,9 +10,9 @@ turns the direction of p towards r by arctan √q. The rows stay orthonormal and
 from collections.abc import Callable
 
 from ..arrays import Floats
-from ..jit import inlined
-from ..simd import Vector, any_above, muladd, sqrt, where_above
-from .stretch import Stretch, Watch
+from .interface import BasinCheck, StepInputs
+from .jit import inlined
+from .simd import Vector, any_above, muladd, sqrt, where_above
 
 # A step multiplies the rounding error in WWᵀ by 1 − 2η‖s‖², which is unstable beyond η‖s‖² = 1. Projecting r
 # a second time removes that error. It starts at half the limit, where the factor changes sign.
@@ -35,8 +35,8 @@ UNSPECIALISED = (0, 0, 0, 0, 0)
 
 
 @inlined
-def read_off(sizing: int, frames: Floats, stretch: Stretch, watch: Watch) -> Specialisation:
-    return sizing, frames.shape[1], frames.shape[2], stretch.table.shape[1], watch.k
+def read_off(sizing: int, frames: Floats, inputs: StepInputs, basin: BasinCheck) -> Specialisation:
+    return sizing, frames.shape[1], frames.shape[2], inputs.table.shape[1], basin.k
 
 
 def step_size_for(splat: Callable[[float], Vector]) -> Callable[[int, Vector, Vector, Vector], Vector]:

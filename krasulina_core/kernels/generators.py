@@ -19,7 +19,7 @@ from numba.np.random._constants import ziggurat_nor_inv_r as OVER_TAIL_START
 from numba.np.random._constants import ziggurat_nor_r as TAIL_START
 
 from ..arrays import Floats, Ints, Words
-from ..jit import inlined, kernel
+from .jit import inlined, kernel
 
 # Numba turns a mix of signed and unsigned words into floats, so every constant is made unsigned.
 u64 = np.uint64

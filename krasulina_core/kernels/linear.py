@@ -11,7 +11,7 @@ from numba.extending import overload
 
 from ..arrays import EPSILON, Floats
 from ..geometry import orthonormalise
-from ..jit import in_any_order, inlined, kernel
+from .jit import in_any_order, inlined, kernel
 
 # Each round of `nearest_frame` nearly doubles a small singular value, so this many lift one from rounding to 1.
 MOST_ROUNDS = 100

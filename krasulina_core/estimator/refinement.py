@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg
 
 from ..arrays import EPSILON, Floats
-from .adaptive import ROUNDING, Sketch
 from .centred import Rows, block_length, blocks
+from .sketch import ROUNDING, Sketch
 
 # The estimated Δ from exact PCA at which to stop. The gap in that estimate is itself estimated, hence the margin.
 TOLERANCE = 1e-10

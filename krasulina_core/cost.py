@@ -1,0 +1,233 @@
+"""The cost model: how many seconds a piece of work should take on one core.
+
+Every fitted constant of the project is in this file. They were fitted to `make benchmark`, and are good to a
+factor of about 2.
+
+**These numbers decide seeded results.** Work is budgeted by this model and never by a clock, so that a seed gives
+the same answer on a busy machine as on an idle one. The model therefore sets the number of particles in a run,
+and the trials and steps that the search gives to each problem. A change to a constant that those use changes
+their results, and a search that was stopped before the change then resumes with other problems.
+
+The functions under "Estimates that decide no result" only serve `dry_run`, `max_minutes` and the progress bar.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
+from .algorithms.krasulina import KernelRule
+from .algorithms.rule import Rule
+from .data.sampler import SampledLaw
+from .kernels import encodings
+from .metrics import DISTANCE, Metric
+from .simulation.advance import LOGGED_PER_SCALE, SHARED_SAMPLES
+from .simulation.problem import Problem
+
+NANOSECOND = 1e-9
+MICROSECOND = 1e-6
+
+# A user's Python code is checked at every step, which makes it about this many times as slow.
+PYTHON_SLOWDOWN = 4
+# A user's rule is about this many times as fast when it is compiled.
+COMPILED_SPEEDUP = 25
+
+# One call that draws samples for all trials at once.
+DRAW_SECONDS = 1e-4
+# In the search: a pause to measure all trials, and one evaluation of a claim's hypotheses.
+SNAPSHOT_SECONDS = 2.5e-4
+HYPOTHESES_SECONDS = 2.5e-4
+# In the search: drawing a problem, meeting its hypotheses and reading its margin.
+PROBLEM_OVERHEAD_SECONDS = 0.01
+# Drawing one trial's Gaussian start.
+GAUSSIAN_START_SECONDS = 2e-4
+
+
+# ---- Update rules
+
+
+class RuleCost(NamedTuple):
+    """What an update rule costs for one trial."""
+
+    step: Callable[[Problem], float]  # one step with its basin check, without drawing the sample
+    basis: Callable[[Problem], float]  # getting the estimate out of the state, at a logged step
+
+
+def _kernel_step(problem: Problem) -> float:
+    rows, dim = problem.start.rows, problem.dim
+    if _lanes(problem) > 1:
+        return NANOSECOND * (1.5 + 0.35 * rows * dim)
+    return NANOSECOND * (30 + (0.25 * rows + 0.2) * dim)
+
+
+def _implicit_krasulina_step(problem: Problem) -> float:
+    rows, dim = problem.start.rows, problem.dim
+    return NANOSECOND * (450 + (0.15 * rows + 2.5) * rows * dim)
+
+
+def _vr_pca_step(problem: Problem) -> float:
+    rows, dim = problem.start.rows, problem.dim
+    return NANOSECOND * (900 + (0.8 * rows + 4) * rows * dim)
+
+
+def _batch_pca_step(problem: Problem) -> float:
+    spectrum = problem.law.spectrum
+    seconds = NANOSECOND * (50 + 0.3 * problem.dim**2)
+    # In the basin each step needs the eigenvectors. A trial stays there only if its first sample alone is near U.
+    if problem.start.shared and spectrum.k == 1 and spectrum.lambda_1 > spectrum.trace / 2:
+        seconds += _eigendecomposition(problem)
+    return seconds
+
+
+def _python_step(problem: Problem) -> float:
+    rows, dim = problem.start.rows, problem.dim
+    return NANOSECOND * (40_000 + (10 + 0.7 * rows) * rows * dim)
+
+
+def _orthonormalisation(problem: Problem) -> float:
+    return NANOSECOND * (1000 + 3 * problem.start.rows**2 * problem.dim)
+
+
+def _eigendecomposition(problem: Problem) -> float:
+    return NANOSECOND * (20_000 + 110 * problem.dim**2 + 0.1 * problem.dim**3)
+
+
+RULE_COSTS: dict[type, RuleCost] = {
+    KernelRule: RuleCost(_kernel_step, basis=lambda problem: 0.0),
+    ImplicitKrasulina: RuleCost(_implicit_krasulina_step, basis=_orthonormalisation),
+    VarianceReducedPCA: RuleCost(_vr_pca_step, basis=_orthonormalisation),
+    BatchPCA: RuleCost(_batch_pca_step, basis=_eigendecomposition),
+}
+# For any rule that the table lacks, such as a user's.
+PYTHON_RULE_COST = RuleCost(_python_step, basis=lambda problem: 1e-5)
+
+
+def _rule_cost(rule: Rule) -> RuleCost:
+    for kind, cost in RULE_COSTS.items():
+        if isinstance(rule, kind):
+            return cost
+    return PYTHON_RULE_COST
+
+
+def _lanes(problem: Problem) -> int:
+    return problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
+
+
+# ---- Simulations
+
+
+def holds_the_gil(problem: Problem) -> bool:
+    """Whether Python code runs at every step, so that threads cannot share the work."""
+    return not problem.rule.is_compiled or isinstance(problem.law, SampledLaw)
+
+
+def step_seconds(problem: Problem) -> float:
+    """One step of one trial, with the drawing of its sample."""
+    spectrum = problem.law.spectrum
+    if problem.law.encoding == encodings.SIGNS:
+        drawing = 0.0
+    elif problem.law.encoding == encodings.VALUES:
+        drawing = 5 + 4.5 * spectrum.rank
+    else:
+        drawing = 2 + 0.4 * spectrum.rank
+
+    rotating = 0.0
+    if problem.rotated:
+        rotating = 0.15 * (spectrum.rank + problem.start.rows * spectrum.k) * problem.dim
+    return _rule_cost(problem.rule).step(problem) + NANOSECOND * (rotating + drawing)
+
+
+def checked_step_seconds(problem: Problem) -> float:
+    """As `step_seconds`, with the checks that Python code gets at every step."""
+    if holds_the_gil(problem):
+        return PYTHON_SLOWDOWN * step_seconds(problem)
+    return step_seconds(problem)
+
+
+def basis_seconds(problem: Problem) -> float:
+    """Getting one trial's estimate out of its rule's state."""
+    return _rule_cost(problem.rule).basis(problem)
+
+
+def run_seconds(problem: Problem, trials: int, steps: int, step: float) -> float:
+    """A whole simulation, if a trial takes `step` seconds for a step."""
+    # The kernel for small problems moves a whole vector of trials, however few of them there are.
+    lanes = _lanes(problem)
+    stepping = math.ceil(trials / lanes) * lanes * steps * step
+    # A logged step ends a call of the kernel, which copies the iterates in and out, and then measures them.
+    logged_step = 2e-4 + trials * (1e-8 * problem.start.rows * problem.dim + basis_seconds(problem))
+    starting = trials * 3e-5
+    return stepping + _logged_steps(steps) * logged_step + starting
+
+
+def _logged_steps(steps: int) -> int:
+    return min(steps, 2 * LOGGED_PER_SCALE)
+
+
+# ---- The search
+
+
+def search_step_seconds(problem: Problem) -> float:
+    """One step of one trial in the search.
+
+    The model takes any rule of a user's for one in Python. An ordinary run corrects that by timing the rule,
+    which a search must not do.
+    """
+    if problem.rule.is_compiled and _rule_cost(problem.rule) is PYTHON_RULE_COST:
+        return step_seconds(problem) / COMPILED_SPEEDUP
+    return checked_step_seconds(problem)
+
+
+def search_block_step_seconds(problem: Problem, trials: int) -> float:
+    """One step of so many trials in the search, with their share of the calls that draw samples."""
+    return trials * (search_step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES)
+
+
+def measure_seconds(problem: Problem, metric: Metric) -> float:
+    """Computing a metric for one trial."""
+    k, rows, dim = problem.law.spectrum.k, problem.start.rows, problem.dim
+    # Rows that are not exactly orthonormal are mended first, by a Newton step or by a QR decomposition.
+    mending = 0.0
+    if rows > k:
+        mending += 0.3
+    if not problem.rule.keeps_orthonormal_rows:
+        mending += 2
+    microseconds = 0.15 + 0.01 * rows * dim + mending * (1 + 0.01 * rows**2 * dim)
+
+    # Δ is a sum of squares. Any other metric needs singular values.
+    if metric is not DISTANCE:
+        microseconds *= 2
+        if k > 1:
+            microseconds += 1 + 0.4 * k**2
+    return MICROSECOND * microseconds + basis_seconds(problem)
+
+
+# ---- Estimates that decide no result
+
+
+def prediction_seconds(problem: Problem, starts: int, steps: int) -> float:
+    """The predicted E Δᵗ: the eigenvalues of a k × k matrix, for each start and each logged step."""
+    k = problem.law.spectrum.k
+    columns = problem.law.spectrum.rank + problem.start.rows
+    return starts * _logged_steps(steps) * 4e-11 * k**2 * (k + columns)
+
+
+def resampling_seconds(particles: int) -> float:
+    """The resamplings of one set of particles that a logged step brings, whatever the steps between."""
+    return 5e-4 + 2e-6 * particles
+
+
+def splitting_seconds(particles: int, runs: int, path_seconds: float) -> float:
+    """So many runs of multilevel splitting, where one particle takes `path_seconds` to reach the last step."""
+    typical_levels = 8  # only the pilot run finds their true number
+    return typical_levels * runs * particles * (path_seconds + 1e-5)
+
+
+def overlap_seconds(k: int) -> float:
+    """Drawing the overlap of one Gaussian start with the top k eigenvectors."""
+    return 2e-6 + 1e-7 * k**2 + 1e-9 * k**3
+
+
+def audit_seconds(instances: int) -> float:
+    """Auditing one statement, from so many random instances."""
+    return 0.5 + 2e-4 * instances
