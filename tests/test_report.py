@@ -14,14 +14,30 @@ from markdown_it import MarkdownIt
 
 from krasulina_core.audit.catalogue import CLAIMS
 from krasulina_core.errors import InputError
-from krasulina_experiments import run
+from krasulina_core.verification.claims import Claim, Finding
+from krasulina_experiments import load, run
+from krasulina_experiments.config.catalogue import BUNDLED
 from krasulina_experiments.config.compose import compose
-from krasulina_experiments.config.suites import read_suite
 from krasulina_experiments.escaping import latex
+from krasulina_experiments.pipeline import execute
 from krasulina_experiments.report import build_report
 from krasulina_experiments.report.mathematics import typeset
+from krasulina_experiments.store.summary import ClaimRecord
 
 PAPER = "https://arxiv.org/abs/1904.01750"
+SMALL = ["data.d=4", "data.k=1", "schedule=theorem1_sharp", "trials=16", "steps=20", "workers=1"]
+QUICK_AUDIT = "experiment=audit audit.instances=300"
+# Run before the command: it removes every built-in claim, and puts the folder edited/ in the place of conf/.
+EDITS = """
+import sys
+sys.path.insert(0, "edited")
+from krasulina_core.audit import catalogue
+from krasulina_core.theory import registry
+from krasulina_experiments.config.suites import read_suite
+registry.BUILT_IN.clear()
+catalogue.CLAIMS = ()
+assert "EDITED" in str(read_suite("audit", quick=True))
+"""
 AWKWARD = r"<script>alert(1)</script> a|b $x$ 5% a_b_ *c* \input{x} &lt; [l](u) `q` {{7}} #~^ Δᵗ ≤ t₀ é 数"
 CHROMIUM = shlex.split(
     "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -82,8 +98,7 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
-    keys = ["data.d=4", "data.k=1", "schedule=theorem1_sharp", "trials=16", "steps=20", "workers=1"]
-    return run("theorem1", [*keys, f"hydra.run.dir={folder}"])
+    return run("theorem1", [*SMALL, f"hydra.run.dir={folder}"])
 
 
 @pytest.fixture
@@ -101,8 +116,32 @@ def copy(real, tmp_path):
 
 
 @pytest.fixture
+def released(copy):
+    """Like `copy`, but without the fields that versions 0.1.0 and 0.2.0 did not save."""
+
+    def make(name, claims=None, **changes):
+        path = copy(name, claims, **changes) / "summary.json"
+        summary = without(json.loads(path.read_text()), "caveats")
+        summary["claims"] = [without(claim, "origin", "about_runs") for claim in summary["claims"]]
+        path.write_text(json.dumps(summary))
+        return path.parent
+
+    return make
+
+
+@pytest.fixture
 def report(tmp_path):
+    """Builds the report of some folders in out/, and gives its page."""
     return lambda *runs: Page(build_report(list(runs), tmp_path / "out").read_text(encoding="utf-8"))
+
+
+def without(fields, *names):
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def undated(path):
+    """The text of one of a report's files, less the time at which it was built."""
+    return re.sub(r"Built .* UTC", "", path.read_text(encoding="utf-8"))
 
 
 def test_the_page_has_each_claim_and_is_self_contained(real, report):
@@ -138,9 +177,9 @@ def test_surprises_come_first_and_errata_are_marked(copy, report):
     erratum = next(claim for claim in CLAIMS if claim.erratum)
     claims = [
         {"id": erratum.id, "source": erratum.source, "verdict": "violated", "erratum": True},
-        {"id": "b", "verdict": "holds"},
-        {"id": "c", "verdict": "violated"},
-        {"id": "d", "verdict": "inconclusive", "erratum": True},
+        {"id": "b", "origin": "user", "verdict": "holds"},
+        {"id": "c", "origin": "user", "verdict": "violated"},
+        {"id": "d", "origin": "user", "verdict": "inconclusive", "erratum": True},
     ]
     verdicts = [row[1] for row in report(copy("run", claims)).verdicts]
     assert verdicts == [
@@ -232,13 +271,98 @@ def test_a_missing_path_is_refused(real, report, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name", ["theorem1", "theorem2", "audit", "beyond"])
-@pytest.mark.parametrize("quick", [True, False])
-def test_only_a_quick_suite_has_its_caveat(copy, report, tmp_path, name, quick):
-    for each, keys in read_suite(name, quick=quick).runs.items():
-        copy(f"suite/{each}", command=compose([*keys, "seed=1"]).command)
-    (caveat,) = read_suite(name, quick=True).caveats
-    assert (caveat in report(tmp_path / "suite").text) == quick
+def test_origins_are_saved_with_the_run(real):
+    saved = {claim["id"]: (claim["origin"], claim["about_runs"]) for claim in real.claims}
+    assert saved["theorem1"] == ("paper", True)
+    assert saved["theorem1_sharp"] == ("project", True)
+
+
+@pytest.mark.parametrize(
+    ("claim_id", "source", "origin", "about_runs"),
+    [
+        ("theorem1", "sections A and D", "paper", True),
+        ("theorem2_variance", "this project", "project", True),
+        ("lemma8", "section H.2", "paper", False),
+        ("lemma4", "section F", "paper", False),
+        ("monotone", "this project", "project", False),
+        # Neither a built-in claim's source nor its id is enough.
+        ("mine", "sections A and D", "user", False),
+        ("theorem2_variance", "", "user", False),
+    ],
+)
+def test_a_claim_is_built_in_only_by_both_id_and_source(claim_id, source, origin, about_runs):
+    finding = Finding(Claim(id=claim_id, source=source), verdict="holds", evidence="exact", note="")
+    recorded = ClaimRecord.of(finding, "main")
+    assert (recorded.origin, recorded.about_runs) == (origin, about_runs)
+    # The audit's checkpoints hold such records on their own, outside any summary.
+    released = ClaimRecord.model_validate(without(recorded.plain(), "origin", "about_runs"))
+    assert released.plain() == recorded.plain()
+
+
+def test_a_runs_caveats_are_saved_and_shown(report, tmp_path):
+    caveat = "Quick run: it is too short to show anything."
+    config = compose(["experiment=theorem1", *SMALL]).model_copy(update={"caveats": (caveat,)})
+    result = execute(config, lambda: tmp_path / "run")
+    assert result.summary["caveats"] == [caveat]
+    assert caveat in repr(result)
+    assert caveat in report(result.path).text
+
+
+@pytest.mark.parametrize(
+    ("keys", "suite"),
+    [
+        (QUICK_AUDIT, "audit"),
+        (f"--config-dir mine {QUICK_AUDIT} seed=1", "audit"),
+        ("experiment=audit audit.instances=20000 +audit.instances=300", "audit"),
+        (f"{QUICK_AUDIT} audit.instances=20000", None),
+        ("experiment=audit", None),
+        ("experiment=dimension data.condition=2 trials=80 'dimension.values=[10,100]'", "theorem1"),
+        ("experiment=dimension data.condition=2 trials=80", None),
+        ("experiment=theorem2 data.d=3 data.k=1 steps=3e6 trials=32", "theorem2"),
+        ("experiment=noise 'noise.d=[100]' trials=4 steps=2000", "beyond"),
+        # A quick suite makes this run in full.
+        ("experiment=initialization", None),
+    ],
+)
+def test_a_released_run_has_a_caveat_only_if_a_quick_suite_shortened_it(released, report, keys, suite):
+    text = report(released("run", command=f"krasulina {keys}")).text
+    assert set(re.findall(r"Suite (\w+)\. Quick run: ", text)) == ({suite} if suite else set())
+
+
+def test_an_audit_that_was_lengthened_again_has_no_quick_caveat(krasulina, report, tmp_path):
+    krasulina(f"{QUICK_AUDIT} audit.instances=301 audit.claims=[lemma8] hydra.run.dir=run", status=0)
+    assert load("run").summary["caveats"] == []
+    assert "Quick run" not in report(tmp_path / "run").text
+
+
+def test_a_released_run_is_given_its_origins_and_its_summary_is_left_as_written(real, released):
+    folder = released("run")
+    result = load(folder)
+    assert [claim.plain() for claim in result.typed.claims] == real.claims
+    assert result.summary == json.loads((folder / "summary.json").read_text())
+
+
+def test_editing_the_claims_and_the_suites_changes_no_report(copy, released, launch, tmp_path):
+    lemma = {"id": "lemma8", "source": "section H.2", "origin": "paper", "about_runs": False}
+    command = f"krasulina {QUICK_AUDIT}"
+    copy("runs/present", command=command, caveats=["Quick run: as it was saved."])
+    copy("runs/present_lemma", [lemma])
+    released("runs/released", command=command)
+    released("runs/released_lemma", [lemma | {"title": "A released lemma"}])
+    before = build_report([tmp_path / "runs"], tmp_path / "before").parent
+
+    conf = shutil.copytree(BUNDLED, tmp_path / "edited/krasulina_conf")
+    suites = (conf / "suites.yaml").read_text(encoding="utf-8")
+    (conf / "suites.yaml").write_text(suites.replace("it tries 300", "EDITED"), encoding="utf-8")
+    ended = launch(f"--report {shlex.quote(str(tmp_path / 'runs'))}", prelude=EDITS).end()
+    assert ended.status == 0, ended.err
+
+    (after,) = tmp_path.glob("results/report/*/")
+    for name in "report.html", "verdicts.md", "verdicts.tex":
+        assert undated(after / name) == undated(before / name)
+    for shown in "as it was saved", "it tries 300 instances", "main results", "Lemmas and steps":
+        assert shown in undated(after / "report.html")
+    assert "Your own" not in undated(after / "report.html")
 
 
 def test_users_text_stays_text(copy, report, tmp_path):

@@ -1,12 +1,12 @@
 """A run's folder as the report shows it. All that may be damaged is read here, one run at a time."""
 
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from krasulina_core.errors import InputError
 
+from .. import compatibility
 from ..runners import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
@@ -105,18 +105,15 @@ def _from_summary(path: Path, name: str, summary: Summary) -> Run:
 
 
 def _explained(claim: ClaimRecord, folder: Path) -> ClaimRecord:
-    """Version 0.1 saved no explanation with a counterexample, so that of a built-in claim is recomputed."""
-    if "arithmetic" not in claim.numbers or "explanation" in claim.numbers or claim.verdict != "violated":
+    """The claim, with an explanation of its counterexample if it was saved without one."""
+    saved = claim.plain()
+    if not compatibility.lacks_explanation(saved):
         return claim
-    from krasulina_core.audit.catalogue import replay
-
-    with suppress(InputError):
-        again = replay(read_json(folder / COUNTEREXAMPLES / f"{claim.id}.json"))
-        if (again.claim.id, again.verdict) == (claim.id, claim.verdict):
-            return claim.model_copy(
-                update={"note": again.note, "numbers": {**claim.numbers, **again.numbers}}
-            )
-    return claim
+    try:
+        counterexample = read_json(folder / COUNTEREXAMPLES / f"{claim.id}.json")
+    except InputError:
+        return claim
+    return claim.model_copy(update=compatibility.explanation_fields(saved, counterexample))
 
 
 def _describe(case: CaseRecord) -> str:

@@ -22,6 +22,7 @@ RESULTS = Path("results")
 FORMAT = 1
 SUMMARY, TRAJECTORIES, IDENTITY, CHECKPOINTS = "summary.json", "trajectories.csv", "run.json", "checkpoints"
 CASES, COUNTEREXAMPLES, LOCK = "cases", "counterexamples", ".lock"
+TRIALS = "trials.npz"
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 

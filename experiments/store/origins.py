@@ -1,25 +1,42 @@
-"""Whose a claim is: the paper's, this project's or the user's."""
+"""Whose a claim is: the paper's, this project's or a user's.
 
-from functools import cache
+The question is answered once, when a finding is recorded, and the answer is saved with the run. Reading a run never
+asks again, so a later edit to the built-in claims cannot change what an old run says.
+"""
+
+from collections.abc import Iterable
 from typing import Literal
 
-from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.verification.claims import Claim
 
 Origin = Literal["paper", "project", "user"]
+# The `source` of the built-in claims that are not the paper's.
 PROJECT = "this project"
 
 
-def origin_of(claim_id: str, source: str) -> Origin:
-    """Both id and source must be a built-in claim's, since a user's claim may share either one."""
-    known = BUILT_IN.get(claim_id)
-    if not (known and known.source == source) and (claim_id, source) not in _lemmas():
+def origin_of(claim: Claim) -> Origin:
+    """Whose the claim is, going by the present built-in claims."""
+    if not (is_built_in_about_runs(claim) or _is_built_in_lemma(claim)):
         return "user"
-    return "project" if source == PROJECT else "paper"
+    return "project" if claim.source == PROJECT else "paper"
 
 
-@cache
-def _lemmas() -> set[tuple[str, str]]:
+def is_built_in_about_runs(claim: Claim) -> bool:
+    """Whether the claim is one of the built-in claims about whole runs."""
+    from krasulina_core.theory.registry import BUILT_IN
+
+    return _is_among(claim, BUILT_IN.values())
+
+
+def _is_built_in_lemma(claim: Claim) -> bool:
+    """Whether the claim is one of the built-in claims about one step, or about a start."""
+    # The audit is slow to import, and most runs do not need it.
     from krasulina_core.audit.catalogue import CLAIMS
     from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP
 
-    return {(claim.id, claim.source) for claim in (*CLAIMS, LEMMA4, LEMMA4_SHARP)}
+    return _is_among(claim, (*CLAIMS, LEMMA4, LEMMA4_SHARP))
+
+
+def _is_among(claim: Claim, built_in: Iterable[Claim]) -> bool:
+    """Whether a built-in claim has both the id and the source of `claim`. A user's claim may share either one."""
+    return any(known.id == claim.id and known.source == claim.source for known in built_in)

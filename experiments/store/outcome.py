@@ -1,4 +1,4 @@
-"""What an experiment hands over, and how it becomes files. The formats are described in docs/outputs.md."""
+"""What an experiment hands over when it ends, and how that becomes files. docs/outputs.md describes the formats."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,10 +13,11 @@ from krasulina_core.verification.paths import Paths
 
 from ..config.config import Config
 from .files import strict, write_arrays, write_json, write_text
-from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES
+from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES, TRIALS
 from .provenance import provenance
 from .summary import CaseRecord, ClaimRecord, Json, Measurement
 
+# The columns with which every trajectories.csv begins, even that of a run with no case.
 COLUMNS = [
     "case", "t", "mean", "mean_in_basin", "low", "high", "trials_in_basin",
     "q05", "median", "q95", "carried_by_few", "prediction",
@@ -25,7 +26,23 @@ COLUMNS = [
 
 @dataclass
 class CaseResult:
-    """`curves` are further columns of trajectories.csv; `notes` are sentences for the reader."""
+    """All that was found on one case.
+
+    Attributes
+    ----------
+    paths
+        The trials, at the logged steps.
+    record
+        The case's entry in summary.json.
+    findings
+        The verdict on each claim.
+    curves
+        Further columns of trajectories.csv, by name.
+    measurements
+        The fitted rates, levels and the like.
+    notes
+        Sentences for the reader.
+    """
 
     paths: Paths
     record: CaseRecord
@@ -35,22 +52,64 @@ class CaseResult:
     notes: list[str] = field(default_factory=list)
 
     def table(self, name: str) -> pd.DataFrame:
-        paths, inside = self.paths, self.paths.conditional
-        quantiles = np.quantile(paths.overall.values, [0.05, 0.5, 0.95], axis=0)
-        values: list[object] = [name, paths.t, paths.overall.mean, inside.mean, *inside.band, inside.count]
-        values += [*quantiles, inside.carried_by_few, np.nan]
-        columns = {**dict(zip(COLUMNS, values, strict=True)), **self.curves}
-        if expectation := paths.expectation:
-            low, high = expectation.interval()
-            columns |= {"expectation": expectation.mean, "expectation_low": low, "expectation_high": high}
+        """The rows of trajectories.csv for this case, which is called `name`."""
+        columns = self._common_columns(name)
+        columns.update(self.curves)
+
+        by_particles = self.paths.expectation
+        if by_particles:
+            low, high = by_particles.interval()
+            columns.update(expectation=by_particles.mean, expectation_low=low, expectation_high=high)
+
         for finding in self.findings:
-            columns |= {f"{curve}_{finding.claim.id}": each for curve, each in finding.curves.items()}
+            for curve, values in finding.curves.items():
+                columns[f"{curve}_{finding.claim.id}"] = values
         return pd.DataFrame(columns)
+
+    def _common_columns(self, name: str) -> dict[str, object]:
+        """The values of `COLUMNS`. The prediction is left empty, for `curves` to fill where there is one."""
+        overall = self.paths.overall
+        in_basin = self.paths.conditional
+        low, high = in_basin.band
+        q05, median, q95 = np.quantile(overall.values, [0.05, 0.5, 0.95], axis=0)
+        return {
+            "case": name,
+            "t": self.paths.t,
+            "mean": overall.mean,
+            "mean_in_basin": in_basin.mean,
+            "low": low,
+            "high": high,
+            "trials_in_basin": in_basin.count,
+            "q05": q05,
+            "median": median,
+            "q95": q95,
+            "carried_by_few": in_basin.carried_by_few,
+            "prediction": np.nan,
+        }
+
+    def trials(self) -> dict[str, object]:
+        """The arrays of this case's trials.npz."""
+        paths = self.paths
+        return {"t": paths.t, "distance": paths.distance, "exit_step": paths.exit_step, **paths.others}
 
 
 @dataclass
 class Outcome:
-    """`searched` has the verdicts that belong to no case, and `details` what only this experiment has."""
+    """All that was found in one run.
+
+    Attributes
+    ----------
+    cases
+        The simulated cases, by name.
+    searched
+        The verdicts that a search for counterexamples gave. They belong to no case.
+    notes
+        Sentences for the reader, about the run as a whole.
+    details
+        What only this experiment has.
+    counterexamples
+        The contents of each counterexample's file, by the claim's id.
+    """
 
     cases: dict[str, CaseResult] = field(default_factory=dict)
     searched: list[ClaimRecord] = field(default_factory=list)
@@ -59,30 +118,36 @@ class Outcome:
     counterexamples: dict[str, Json] = field(default_factory=dict)
 
     def write_data(self, folder: Path) -> None:
-        """All but the figures and the summary."""
+        """Write the trajectories, the trials and the counterexamples: all but the figures and the summary."""
         tables = [case.table(name) for name, case in self.cases.items()]
-        table = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS)
-        write_text(folder / TRAJECTORIES, table.to_csv(index=False, lineterminator="\n"))
+        trajectories = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS)
+        write_text(folder / TRAJECTORIES, trajectories.to_csv(index=False, lineterminator="\n"))
         for name, case in self.cases.items():
-            paths = case.paths
-            arrays = {"t": paths.t, "distance": paths.distance, "exit_step": paths.exit_step, **paths.others}
-            write_arrays(folder / CASES / name / "trials.npz", arrays)
-        for claim, counterexample in self.counterexamples.items():
-            write_json(folder / COUNTEREXAMPLES / f"{claim}.json", counterexample)
+            write_arrays(folder / CASES / name / TRIALS, case.trials())
+        for claim_id, counterexample in self.counterexamples.items():
+            write_json(folder / COUNTEREXAMPLES / f"{claim_id}.json", counterexample)
 
     def summary(self, config: Config) -> Json:
-        cases = self.cases.values()
-        simulated = [
-            ClaimRecord.of(each, name) for name, case in self.cases.items() for each in case.findings
-        ]
+        """The contents of summary.json, as plain JSON values."""
+        claims: list[ClaimRecord] = []
+        measurements: list[Measurement] = []
+        notes = list(self.notes)
+        for name, case in self.cases.items():
+            claims += [ClaimRecord.of(finding, name) for finding in case.findings]
+            measurements += case.measurements
+            notes += case.notes
+        claims += self.searched
+
         summary = {
             "format": FORMAT,
             "experiment": config.experiment,
             "command": config.command,
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-            "claims": [claim.plain() for claim in (*simulated, *self.searched)],
-            "measurements": [each.plain() for case in cases for each in case.measurements],
-            "notes": list(dict.fromkeys([*self.notes, *(note for case in cases for note in case.notes)])),
+            "claims": [claim.plain() for claim in claims],
+            "measurements": [measurement.plain() for measurement in measurements],
+            # Several cases may give the same note, which is saved once.
+            "notes": list(dict.fromkeys(notes)),
+            "caveats": config.caveats,
             "cases": {name: case.record.plain() for name, case in self.cases.items()},
             "details": self.details,
             "config": config.tree,

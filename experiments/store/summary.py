@@ -1,16 +1,17 @@
 """The contents of summary.json, as typed records. docs/outputs.md describes each field.
 
-A field that version 0.1 lacked has a default, or is filled in from what that version did write.
+The same records are built when a run ends and checked when it is read back. They hold all that the figures, the
+tables and the report say of a run. A field that an earlier version did not save has a default here, or is supplied
+by `compatibility`.
 """
 
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection
+from dataclasses import asdict
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import (
     AS_STATED,
     Changes,
@@ -23,14 +24,15 @@ from krasulina_core.verification.claims import (
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import ALGORITHM_1
 
-from ..config.suites import quick_caveats
+from .. import compatibility
 from ..wording import assignments, number
 from .files import strict
-from .origins import Origin, origin_of
+from .origins import Origin, is_built_in_about_runs, origin_of
 
 Json = dict[str, Any]
 
-# The most telling first: a case that claims nothing never hides one that does.
+# A claim that was judged on several cases is given the first of these verdicts that any case has. So a case that
+# says nothing about the claim never hides one that does.
 VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 
 LAWS_IN_WORDS = {
@@ -41,31 +43,21 @@ LAWS_IN_WORDS = {
     "atoms": "Data on a few weighted atoms",
     "own": "Data from your law",
 }
-# The `quantity` of version 0.1's measurements, which had only their names.
-QUANTITIES_BY_NAME = {
-    "rate": "rate",
-    "rate / predicted rate": "rate_over_predicted",
-    "rate / paper's rate": "rate_over_theorem1",
-    "rate / sharp rate": "rate_over_theorem1_sharp",
-    "slope of ln mean in ln(t + t₀)": "slope",
-    "(t + t₀)·mean": "level",
-    "plateau": "plateau",
-    "ln plateau, against the paper's figure": "log_plateau",
-    "P(Gₜᶜ), by counting": "escape",
-    "P(Gₜᶜ), by splitting": "escape",
-    "P(Gₜᶜ), by splitting, not converged": "escape",
-}
 
 
 class Record(BaseModel):
+    """A part of summary.json. Fields that this version does not know are kept, since a later one may add some."""
+
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     def plain(self) -> Json:
-        """As it is saved: only the fields that were given, with null for NaN and infinity."""
+        """The record as it is saved: only the fields that were given, with null for NaN and infinity."""
         return dict(strict(self.model_dump(exclude_unset=True)))
 
 
 class HypothesisRecord(Record):
+    """One hypothesis of a claim, `left relation right`, with the values that it had on one case."""
+
     name: str
     left: float | None
     relation: Literal["<=", "<", "==", ">=", ">"]
@@ -74,21 +66,29 @@ class HypothesisRecord(Record):
 
     @property
     def restored(self) -> Hypothesis:
-        # JSON holds both NaN and infinity as null, but a NaN meets no hypothesis.
+        """The hypothesis as the core holds it, with a float on each side."""
+        # JSON holds both NaN and infinity as null. A NaN meets no hypothesis, so in one that was met, null is ∞.
         null = math.inf if self.met else math.nan
-        left, right = (null if side is None else side for side in (self.left, self.right))
+        left = null if self.left is None else self.left
+        right = null if self.right is None else self.right
         return Hypothesis(self.name, left, self.relation, right)
 
 
 class ClaimRecord(Record):
+    """The verdict on one claim in one case, with enough of the claim to present it without its code."""
+
     id: str
     case: str
+
+    # What was found.
     verdict: Verdict
     evidence: Evidence
     note: str
     slack: float | None
     hypotheses: list[HypothesisRecord]
     numbers: Json
+
+    # What was claimed.
     title: str
     source: str
     statement: str
@@ -96,10 +96,15 @@ class ClaimRecord(Record):
     shape: Shape = "inequality"
     quantity: str = ""
     changes: Changes = AS_STATED
+    origin: Origin
+    # True for a built-in claim about whole runs. False for one about a step or a start, and for a user's.
+    about_runs: bool
 
     @classmethod
     def of(cls, finding: Finding, case: str) -> Self:
+        """The record of a finding on the case of that name."""
         claim = finding.claim
+        hypotheses = [{**asdict(hypothesis), "met": hypothesis.met} for hypothesis in finding.hypotheses]
         fields = {
             "id": claim.id,
             "case": case,
@@ -108,7 +113,7 @@ class ClaimRecord(Record):
             "note": finding.note,
             "slack": finding.slack,
             "numbers": finding.numbers,
-            "hypotheses": [{**asdict(each), "met": each.met} for each in finding.hypotheses],
+            "hypotheses": hypotheses,
             "title": claim.title or claim.id,
             "source": claim.source,
             "statement": claim.statement,
@@ -116,31 +121,36 @@ class ClaimRecord(Record):
             "shape": claim.shape,
             "quantity": finding.quantity,
             "changes": asdict(finding.changes),
+            "origin": origin_of(claim),
+            "about_runs": is_built_in_about_runs(claim),
         }
         return cls.model_validate(strict(fields))
 
-    @property
-    def origin(self) -> Origin:
-        return origin_of(self.id, self.source)
-
-    @property
-    def about_runs(self) -> bool:
-        """Whether a built-in claim is about whole runs, and not about one step or a start."""
-        return self.id in BUILT_IN
+    @model_validator(mode="before")
+    @classmethod
+    def _supply_origin(cls, saved: Any) -> Any:
+        """Give an origin to a claim that an earlier version saved without one."""
+        if isinstance(saved, dict) and "origin" not in saved:
+            return saved | compatibility.origin_fields(str(saved.get("id")), str(saved.get("source")))
+        return saved
 
     @property
     def is_surprise(self) -> bool:
-        """A violation that is no known erratum, or a known erratum that was not confirmed."""
-        return (self.verdict == "violated") != self.erratum
+        """Whether this is a violation that is no known erratum, or a known erratum that was not confirmed."""
+        violated = self.verdict == "violated"
+        return violated != self.erratum
 
     @property
     def closeness(self) -> float:
-        """The slack, or infinity where there is none."""
+        """A key that sorts the tightest bound first: the slack, or infinity where there is none."""
         return math.inf if self.slack is None else self.slack
 
 
 class Measurement(Record):
-    """`quantity` is for programs, and `name` for readers."""
+    """A statistic of one case over the steps `first` to `last`, with its interval and the value expected of it.
+
+    `quantity` names the statistic for programs, and `name` for readers.
+    """
 
     case: str
     name: str
@@ -155,13 +165,19 @@ class Measurement(Record):
 
     @classmethod
     def of(cls, case: str, quantity: str, name: str, fit: Fit, expected: float | None = None) -> Self:
+        """The record of a fit, compared with `expected` if that is given."""
         agrees = None if expected is None else fit.agrees_with(expected)
         return cls(case=case, name=name, **asdict(fit), expected=expected, agrees=agrees, quantity=quantity)
 
 
 class CaseRecord(Record):
+    """One simulated problem: what it was, how its trials fared, and what theory predicts of it."""
+
+    # The problem in two lines of text.
     data: str
     setting: str
+
+    # The rule and the data. `rows` is k′, the number of rows of W, and `samples` the size of a data set.
     algorithm: str = ALGORITHM_1[0]
     law: str | None = None
     samples: int | None = None
@@ -171,17 +187,23 @@ class CaseRecord(Record):
     rank: int | None = None
     spectrum: dict[str, float] = {}
     remainder: float = 0.0
+
+    # The start, the basin and the step sizes.
     random_start: bool = False
     initial_distance: float | None = None
     tau: float | None = None
     delta: float | None = None
     schedule: Json = {}
     constants: dict[str, float]
+
+    # The simulation.
     trials: int
     steps: int
     escape: Json = {}
     overflowed: int = 0
     rounding_floor: float = 0.0
+
+    # Predictions, each only where it applies, and the plateau that was measured to compare with one.
     predicted_rate: float | None = None
     V: float | None = None
     settled: float | None = None
@@ -190,27 +212,44 @@ class CaseRecord(Record):
 
     @classmethod
     def described(cls, **fields: Any) -> Self:
+        """A record whose two lines of text are written from its other fields."""
         record = cls(data="", setting="", **fields)
-        record.data, record.setting = record.data_in_words(), record.setting_in_words()
+        record.data = record.data_in_words()
+        record.setting = record.setting_in_words()
         return record
 
     def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
+        """The law, the sizes and the spectrum in one line. A figure in which d or k′ varies leaves that size out."""
         law = f"{self.samples:,} rows" if self.samples else LAWS_IN_WORDS.get(self.law or "", "Data")
         space = f" in {self.d:,} dimensions" if dimension else ""
         sizes = {"k": self.k, "rows": self.rows} if rows else {"k": self.k}
         return f"{law} of rank {number(self.rank)}{space}; {assignments({**sizes, **self.spectrum})}"
 
     def setting_in_words(self, without: Collection[str] = ()) -> str:
-        values: Mapping[str, Any] = {"tau": self.tau, "delta": self.delta, **self.constants}
-        start = "Gaussian start" if self.random_start else f"Δ⁰ = {number(self.initial_distance)}"
-        words = [start, assignments({name: value for name, value in values.items() if name not in without})]
-        if self.schedule and not {"eta", "c"} & set(self.constants):
-            parameters = assignments(self.schedule["parameters"])
-            words.append(f"schedule {self.schedule['name']}" + f" ({parameters})" * bool(parameters))
-        return ", ".join(filter(None, words))
+        """The start, the constants and the step sizes in one line, less the constants named in `without`."""
+        parts = ["Gaussian start" if self.random_start else f"Δ⁰ = {number(self.initial_distance)}"]
+
+        constants = {"tau": self.tau, "delta": self.delta, **self.constants}
+        shown = {name: value for name, value in constants.items() if name not in without}
+        if shown:
+            parts.append(assignments(shown))
+
+        # A constant step, or a step c/(t + t₀), is already described by its constants.
+        described = "eta" in self.constants or "c" in self.constants
+        if self.schedule and not described:
+            parts.append(self._schedule_in_words())
+        return ", ".join(parts)
+
+    def _schedule_in_words(self) -> str:
+        words = f"schedule {self.schedule['name']}"
+        if self.schedule["parameters"]:
+            words += f" ({assignments(self.schedule['parameters'])})"
+        return words
 
 
 class Summary(Record):
+    """The whole of summary.json."""
+
     format: int
     experiment: str
     command: str
@@ -218,6 +257,8 @@ class Summary(Record):
     claims: list[ClaimRecord]
     measurements: list[Measurement]
     notes: list[str]
+    # What the run cannot show, because a quick suite shortened it.
+    caveats: list[str] = []
     cases: dict[str, CaseRecord]
     details: Json
     config: Json
@@ -225,37 +266,18 @@ class Summary(Record):
     commit: str | None = None
     hardware: Json = {}
 
-    @property
-    def caveats(self) -> list[str]:
-        """What a run of a quick suite cannot show."""
-        return quick_caveats(self.command)
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read_any_version(cls, saved: Any, validate: Callable[[Any], Self]) -> Self:
+        """Check a summary, and bring it up to date if an earlier version saved it."""
+        # Checking comes first, so that a damaged file is refused by the name of the field at fault.
+        summary = validate(saved)
+        if not isinstance(saved, dict) or compatibility.is_current(saved):
+            return summary
+        copy = summary.model_dump(exclude_unset=True)
+        compatibility.fill_in_summary(copy)
+        return validate(copy)
 
     def measured(self, quantity: str) -> list[Measurement]:
-        return [each for each in self.measurements if each.quantity == quantity]
-
-    @model_validator(mode="after")
-    def _fill_in_for_version_0_1(self) -> Self:
-        config = self.config
-        for each in self.measurements:
-            each.quantity = each.quantity or QUANTITIES_BY_NAME.get(each.name, "")
-        for case in self.cases.values():
-            if case.tau is None:
-                case.tau, case.delta = config.get("tau"), config.get("delta")
-                case.random_start = config.get("init", {}).get("kind") == "gaussian"
-        for claim in self.claims:
-            if "shape" not in claim.model_fields_set and claim.case in self.cases:
-                claim.shape = "probability" if "count" in claim.numbers else "mean"
-                if claim.verdict != "not_applicable":
-                    claim.changes = self._changes(claim)
-                if rule := claim.changes.algorithm:
-                    claim.note = f"for algorithm={rule}: {claim.note}"
-                for rate in self.measured(f"rate_over_{claim.id}"):
-                    if rate.case == claim.case and claim.numbers and (rate.estimate or 0) > 0:
-                        claim.numbers["rate_ratio"] = rate.estimate
-        return self
-
-    def _changes(self, claim: ClaimRecord) -> Changes:
-        rule = self.cases[claim.case].algorithm
-        changes = Changes(algorithm=None if rule in ALGORITHM_1 else rule)
-        scale, first = self.config.get("bound_scale", 1), int(self.config.get("judge_from", 1))
-        return replace(changes, scale=scale, judge_from=first) if claim.shape == "mean" else changes
+        """The measurements of one quantity, over all the cases."""
+        return [measurement for measurement in self.measurements if measurement.quantity == quantity]

@@ -91,7 +91,7 @@ def test_a_fourth_bound_does_not_look_like_the_first(result):
     many = load(result.path)
     template = next(claim for claim in many.claims if claim["id"] == "theorem1")
     for n in range(6):
-        many.summary["claims"].append({**template, "id": f"mine{n}", "verdict": "holds"})
+        many.summary["claims"].append({**template, "id": f"mine{n}", "origin": "user", "verdict": "holds"})
         many.trajectories[f"bound_mine{n}"] = 1.0
     lines = [line for line in many.plot().axes[0].lines if line.get_label().endswith(": holds")]
     assert len({(line.get_color(), line.get_linestyle()) for line in lines}) == len(lines) == 6
