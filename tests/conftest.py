@@ -1,4 +1,9 @@
-"""Ways to run the `krasulina` command, each in an empty working folder, and to compare what runs wrote."""
+"""Ways to run the `krasulina` command, each in an empty working folder, and to compare what runs wrote.
+
+A run that cannot draw its figure keeps its verdicts and says so in a note. That suits a user, but would hide the
+fault from a test, so the fixtures here fail any test in which it happens. A test that breaks a figure on purpose
+does so by putting a function of its own in the place of `pipeline.save_figure` or `sweep.save_figure`.
+"""
 
 import gc
 import json
@@ -8,6 +13,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +22,15 @@ import numpy as np
 import psutil
 import pytest
 
-from krasulina_experiments import cli, pipeline, sweep
+from krasulina_core.errors import Halted
+from krasulina_experiments import Sweep, cli, pipeline, sweep
+from krasulina_experiments.store.sweep_table import read_table
 
 PROGRAM = str(Path(sys.executable).with_name("krasulina"))
 # Only a test that is failing ever waits this long.
 PATIENCE_SECONDS = 180
+# What a run, a sweep and a report each say of a figure that raised an error.
+NOT_DRAWN = "figure could not be drawn"
 
 GATED_RULE = """
 import os, time
@@ -39,22 +49,78 @@ class Gated(Rule):
 """
 
 
+@dataclass(frozen=True)
+class MustSucceed:
+    """A function that makes a figure, wrapped so that an error in it fails the test."""
+
+    make_figure: Callable
+
+    def __call__(self, *arguments) -> None:
+        try:
+            self.make_figure(*arguments)
+        except Halted:
+            raise
+        except Exception as error:
+            # pytest's failure is not an `Exception`, so the run does not turn it into a note.
+            pytest.fail(f"The {NOT_DRAWN}: {error!r}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def figures_of_this_process():
+    """Fail at a figure that cannot be drawn in this process, even in a fixture that several tests share."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pipeline, "save_figure", MustSucceed(pipeline.save_figure))
+        patch.setattr(sweep, "save_figure", MustSucceed(sweep.save_figure))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def figures_of_other_processes(tmp_path, monkeypatch):
+    """Fail if a run or a report in the test's folder says that its figure could not be drawn.
+
+    It asks for `monkeypatch` so that it ends while the test's patches are still in place.
+    """
+    yield
+    broken_on_purpose = not isinstance(pipeline.save_figure, MustSucceed)
+    if broken_on_purpose:
+        return
+    for path in [*tmp_path.rglob("summary.json"), *tmp_path.rglob("report.html")]:
+        if path.is_file() and NOT_DRAWN.encode() in path.read_bytes():
+            pytest.fail(f"{path} says that a {NOT_DRAWN}")
+
+
+@pytest.fixture
+def unrendered_figures(monkeypatch):
+    """Runs and sweeps build their figures, but write no PNG or PDF, which takes several times as long."""
+    monkeypatch.setattr(pipeline, "save_figure", MustSucceed(lambda result: result.plot()))
+    monkeypatch.setattr(sweep, "save_figure", MustSucceed(lambda folder: _as_sweep(folder).plot()))
+
+
+def _as_sweep(folder: Path) -> Sweep:
+    # `load` would not take a sweep whose runs were all refused, as it has no run's folder.
+    return Sweep(folder, read_table(folder))
+
+
 def arguments_of(line: str) -> list[str]:
-    """A line that the command printed starts with the program, quoted if its path has a space."""
+    """The arguments in a shell line, without the program, with which a line that the command printed starts."""
     return shlex.split(line.removeprefix(shlex.quote(PROGRAM)))
 
 
 @dataclass
 class Ended:
+    """The exit status and the output of a command."""
+
     status: int
     out: str
     err: str
 
     @property
     def resume(self) -> str:
+        """The command that a stopped run printed, to go on with."""
         return self.err.partition("To resume:\n")[2].strip()
 
     def assert_refused(self, *words: str) -> None:
+        """The command ended as for bad input, with one short message that has all the words."""
         assert self.status == 2, self.err
         assert "Traceback" not in self.err
         (message,) = [line for line in self.err.splitlines() if line.startswith("krasulina: ")]
@@ -64,22 +130,24 @@ class Ended:
 
 
 @pytest.fixture
-def krasulina(tmp_path, monkeypatch, capsys):
-    """The command in this process, given its arguments as a shell line. Figures are slow, and left out."""
+def krasulina(tmp_path, monkeypatch, capsys, unrendered_figures):
+    """The command in this process, given its arguments as a shell line."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.setattr(sys, "argv", [PROGRAM])
-    monkeypatch.setattr(pipeline, "save_figure", lambda run: None)
-    monkeypatch.setattr(sweep, "save_figure", lambda folder: None)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def call(line: str, *, status: int | None = None) -> Ended:
         capsys.readouterr()
-        ended = Ended(cli.main(arguments_of(line)), *capsys.readouterr())
-        assert status in (None, ended.status), ended.err
+        returned = cli.main(arguments_of(line))
+        out, err = capsys.readouterr()
+        ended = Ended(returned, out, err)
+        if status is not None:
+            assert ended.status == status, ended.err
         return ended
 
     yield call
+    # The command expects to have the process to itself, and does not undo these.
     gc.unfreeze()
     for number, handler in handlers.items():
         signal.signal(number, handler)
@@ -89,6 +157,7 @@ class Launched(subprocess.Popen):
     """A process that leads a group of its own, as a shell's job does."""
 
     def until(self, condition) -> None:
+        """Wait for the condition, which must come true while the process runs."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not condition():
             assert self.poll() is None, self.end().err
@@ -101,6 +170,8 @@ class Launched(subprocess.Popen):
     def end(self) -> Ended:
         """Returns once every process that shares its pipes has ended too, so a worker left behind fails it."""
         out, err = self.communicate(timeout=PATIENCE_SECONDS)
+        # A sweep says this only in its output.
+        assert NOT_DRAWN not in out, out
         return Ended(self.returncode, out, err)
 
 
@@ -143,7 +214,8 @@ class Gated:
 
 @pytest.fixture
 def gated(tmp_path):
-    folder, gate = tmp_path / "mine", tmp_path / "gate"
+    folder = tmp_path / "mine"
+    gate = tmp_path / "gate"
     (folder / "algorithm").mkdir(parents=True)
     (folder / "gated.py").write_text(GATED_RULE)
     (folder / "algorithm/gated.yaml").write_text(f"_target_: gated.Gated\ngate: {json.dumps(str(gate))}\n")
@@ -158,7 +230,8 @@ def numbers(tmp_path):
     """Every number that the runs in a folder gave, in a form that compares bit for bit."""
 
     def read(folder: str | Path) -> dict[str, object]:
-        root, found = tmp_path / folder, {}
+        root = tmp_path / folder
+        found = {}
         for path in root.rglob("*"):
             name = str(path.relative_to(root))
             if path.name == "summary.json":
@@ -177,10 +250,14 @@ def numbers(tmp_path):
 
 @pytest.fixture
 def contents(tmp_path):
-    """The name and bytes of all that is in a folder."""
-    return lambda folder: {
-        path: path.is_file() and path.read_bytes() for path in (tmp_path / folder).rglob("*")
-    }
+    """All that is in a folder, by path: the bytes of a file, and False for a folder."""
+
+    def read(folder: str | Path) -> dict[Path, bytes | bool]:
+        return {
+            path: path.read_bytes() if path.is_file() else False for path in (tmp_path / folder).rglob("*")
+        }
+
+    return read
 
 
 @pytest.fixture
