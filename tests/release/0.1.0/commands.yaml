@@ -1,6 +1,5 @@
-# What version 0.1.0 was asked to do. record.py ran it all, in the folder stored/.
+# What version 0.1.0 was asked to do. ../record.py ran it all in this folder, and explains the sections.
 
-# Each is in stored/finished/NAME.
 finished:
   theorem1: experiment=theorem1 schedule=theorem1_sharp data.condition=2 steps=24 trials=40
   theorem2: experiment=theorem2 data.law=sphere schedule=inverse_time steps=24 trials=8
@@ -22,12 +21,12 @@ finished:
   splitting: >-
     experiment=escape data.law=sphere escape.method=splitting escape.particles=20 escape.values=[3] steps=6 trials=8
 
-# These were made again in stored/stopped/NAME, and stopped by Ctrl-C after so many checkpoints.
+violated: []
+
 stopped:
   {theorem1: 7, oja: 9, grouse: 9, implicit: 9, vr_pca: 8, momentum: 9,
    compare: 20, initialization: 2, audit: 2, splitting: 14, laws: 25}
 
-# The commands of its manual, made shorter, with their exit codes.
 documented:
   experiment=theorem1 data.d=50 data.k=5 data.law=sphere steps=200 trials=16: 0
   experiment=theorem1 bound_scale=0.1 judge_from=1e4 steps=11000 trials=32: 0

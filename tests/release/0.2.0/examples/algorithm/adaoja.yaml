@@ -1,0 +1,2 @@
+_target_: adaoja.AdaOja
+b0: 1.0e-5

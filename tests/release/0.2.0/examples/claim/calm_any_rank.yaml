@@ -1,0 +1,1 @@
+_target_: inequalities.calm_any_rank

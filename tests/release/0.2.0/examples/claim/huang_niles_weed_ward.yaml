@@ -1,0 +1,1 @@
+_target_: huang_niles_weed_ward.theorem10

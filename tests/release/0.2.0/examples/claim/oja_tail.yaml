@@ -1,0 +1,1 @@
+_target_: oja_tail.oja_tail

@@ -1,0 +1,1 @@
+_target_: bounds.start_is_free

@@ -1,0 +1,1 @@
+_target_: bounds.step_is_free

@@ -1,0 +1,2 @@
+_target_: zhang_balzano.theorem3
+isotropic: true

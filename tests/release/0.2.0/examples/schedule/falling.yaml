@@ -1,0 +1,3 @@
+_target_: oja_tail.falling
+first: 0.3
+power: 0.5
