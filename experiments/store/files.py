@@ -1,4 +1,8 @@
-"""Writing files so that each is whole or absent, and reading them back with damage detected."""
+"""Writing files so that each is whole or absent, and reading them back with damage detected.
+
+A file that cannot be written raises `Halted`, since the run can be resumed once there is room. A file that cannot be
+read raises `InputError`.
+"""
 
 import json
 import math
@@ -17,7 +21,7 @@ from krasulina_core.errors import Halted, InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is all on disk."""
+    """Open a temporary file, which takes the place of `path` only once it is all on disk."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -34,26 +38,31 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8. What it cannot encode, such as a stray byte from a file's name, is written as an escape."""
     with replacing(path) as file:
         file.write(text.encode(errors="backslashreplace"))
 
 
 def strict(value: Any) -> Any:
-    """As plain JSON values. NaN and infinity, which JSON lacks, become null."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): strict(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(entry) for entry in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """A copy made of plain JSON values. NaN and infinity, which JSON lacks, become None."""
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(plain, Mapping):
+        return {str(key): strict(entry) for key, entry in plain.items()}
+    if isinstance(plain, list | tuple):
+        return [strict(entry) for entry in plain]
+    if isinstance(plain, float) and not math.isfinite(plain):
+        return None
+    return plain
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(strict(value), indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    """Write strict JSON, which any parser can read."""
+    text = json.dumps(strict(value), indent=1, ensure_ascii=False, allow_nan=False)
+    write_text(path, text + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """The JSON object in a file."""
     try:
         value = json.loads(path.read_bytes())
     except OSError as error:
@@ -66,15 +75,18 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """Write named arrays as an .npz file."""
     with replacing(path) as file:
         np.savez(file, **arrays)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """The arrays in an .npz file, by name, once all their checksums are found to be right."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if (member := archive.testzip()) is not None:
-                raise ValueError(f"the checksum of {member} is wrong")
+            damaged_member = archive.testzip()
+        if damaged_member is not None:
+            raise ValueError(f"the checksum of {damaged_member} is wrong")
         with np.load(path) as arrays:
             return dict(arrays)
     except Exception as error:  # zipfile and NumPy raise many kinds

@@ -1,4 +1,17 @@
-"""Choosing a run's folder, and taking it without harming what is there."""
+"""Choosing a run's folder, and taking it without harming what is there.
+
+Two files give the state of a folder. run.json is written first, and identifies the run that owns the folder.
+summary.json is written last, and marks the run as finished.
+
+    the folder holds                       a run that is sent there
+    none of a run's files                  begins
+    run.json of the same run               resumes from the checkpoints
+    the same, and summary.json             is not repeated
+    run.json of another run                is refused
+    a run's files, but no run.json         is refused
+
+While a run is being made, a lock on the file .lock keeps every other process out.
+"""
 
 import errno
 import hashlib
@@ -18,33 +31,70 @@ from krasulina_core.errors import InputError
 
 from .files import read_json, strict, write_json
 
+# Where new folders are made, relative to the working folder.
 RESULTS = Path("results")
+# The version of the formats of all a run's files. Adding a field does not raise it.
 FORMAT = 1
-SUMMARY, TRAJECTORIES, IDENTITY, CHECKPOINTS = "summary.json", "trajectories.csv", "run.json", "checkpoints"
-CASES, COUNTEREXAMPLES, LOCK = "cases", "counterexamples", ".lock"
-TRIALS = "trials.npz"
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+
+# The files and folders of a run.
+IDENTITY = "run.json"
+SUMMARY = "summary.json"
+TRAJECTORIES = "trajectories.csv"
+CASES = "cases"
+TRIALS = "trials.npz"  # in the folder of each case
+COUNTEREXAMPLES = "counterexamples"
+CHECKPOINTS = "checkpoints"
+LOCK = ".lock"
+
+# Long enough to outlast another process that holds the lock only to check the folder.
+LOCK_WAIT_SECONDS = 0.2
+# The errors by which a file system says that it has no locks.
+LOCKS_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class Destination:
-    """A folder that the user named, or else a new one under results/, made when it is first needed."""
+    """A folder that the user named, or else a new one under results/, made when it is first needed.
+
+    `path` is None until then, so a command that is refused early leaves no empty folder behind.
+    """
 
     def __init__(self, named: Path | None) -> None:
         self.path = named
 
     def resolve(self, name: str) -> Path:
+        """The folder. If there is none yet, a new one is made under results/`name`/."""
         if self.path is None:
-            with _writable(parent := RESULTS / name):
-                parent.mkdir(parents=True, exist_ok=True)
-                unique = Path(tempfile.mkdtemp(prefix=f"{datetime.now():%Y-%m-%d_%H-%M-%S}_", dir=parent))
-                unique.chmod(parent.stat().st_mode)
-            self.path = parent / unique.name
+            self.path = _new_folder_in(RESULTS / name)
         return self.path
+
+
+def _new_folder_in(parent: Path) -> Path:
+    """Make a folder that is named for the time, with a random ending in case two runs start in the same second."""
+    with _refusing_if_unwritable(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{datetime.now():%Y-%m-%d_%H-%M-%S}_", dir=parent))
+        # mkdtemp makes a folder that only its owner can read.
+        folder.chmod(parent.stat().st_mode)
+    # mkdtemp may also give an absolute path, which would be longer to print.
+    return parent / folder.name
 
 
 @dataclass(frozen=True)
 class Identity:
-    """`files` has a digest of each file that the run reads. `keys_at_default` is slow, and seldom needed."""
+    """What makes two runs the same run, so that one may resume the other.
+
+    Attributes
+    ----------
+    version
+        The version of this package.
+    config
+        The keys that decide the run's numbers, as a tree.
+    files
+        A digest of each file that the run reads, by the key that names the file.
+    keys_at_default
+        Gives the dotted keys that have their default values. It is a function because it is slow, and is needed
+        only for a folder that another version began.
+    """
 
     version: str
     config: Mapping[str, Any]
@@ -53,10 +103,11 @@ class Identity:
 
 
 class RunFolder:
-    """`run.json` is written first and says whose folder it is; `summary.json` is written last."""
+    """The folder at `path`, as seen by the run with this identity. Nothing is written until the folder is `held`."""
 
     def __init__(self, path: Path, identity: Identity) -> None:
-        self.path, self.checkpoints = path, path / CHECKPOINTS
+        self.path = path
+        self.checkpoints = path / CHECKPOINTS
         self._identity = identity
 
     @property
@@ -65,44 +116,55 @@ class RunFolder:
 
     @property
     def owner(self) -> str:
-        """A digest of run.json as first written: steps=1e6 may be resumed as steps=1000000."""
-        return hashlib.sha256(json.dumps(read_json(self.path / IDENTITY)).encode()).hexdigest()
+        """A digest that marks this run's checkpoints as its own.
+
+        It is taken from run.json as first written, and not from the present command, since a run that was begun with
+        steps=1e6 may be resumed with steps=1000000.
+        """
+        recorded = json.dumps(read_json(self.path / IDENTITY))
+        return hashlib.sha256(recorded.encode()).hexdigest()
 
     def check(self) -> None:
         """Refuse a folder that holds something else, or is in use. Nothing is written."""
-        with _writable(self.path):
+        with _refusing_if_unwritable(self.path):
             self._check_contents()
             if (self.path / LOCK).exists():
-                self._lock().release()
+                self._acquire_lock().release()
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keep other processes out. The system frees the lock of one that is killed."""
-        with _writable(self.path):
+        """Take the folder for this run, and keep other processes out while the block runs.
+
+        If the block ends without an error, the run is finished, and its checkpoints and lock file are removed.
+        """
+        with _refusing_if_unwritable(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = self._lock()
+            lock = self._acquire_lock()
         try:
+            # Another process may have written here between `check` and the lock.
             self._check_contents()
             if not (self.path / IDENTITY).exists():
-                own = self._identity
-                record = {"format": FORMAT, "version": own.version, "config": own.config, "files": own.files}
-                write_json(self.path / IDENTITY, record)
+                self._write_identity()
             yield
             shutil.rmtree(self.checkpoints, ignore_errors=True)
         finally:
             lock.release()
         (self.path / LOCK).unlink(missing_ok=True)
 
-    def _lock(self) -> FileLock:
-        # A soft lock would outlive a process that is killed, and bar its run from resuming.
+    def _write_identity(self) -> None:
+        own = self._identity
+        record = {"format": FORMAT, "version": own.version, "config": own.config, "files": own.files}
+        write_json(self.path / IDENTITY, record)
+
+    def _acquire_lock(self) -> FileLock:
+        # The system frees a true lock when its process is killed. A soft lock would stay, and prevent resuming.
         lock = FileLock(self.path / LOCK, fallback_to_soft=False)
         try:
-            # Long enough to outlast another process that is only checking.
-            lock.acquire(timeout=0.2)
+            lock.acquire(timeout=LOCK_WAIT_SECONDS)
         except Timeout:
             raise _refusal(self.path, "is being written by another process") from None
         except OSError as error:
-            if error.errno not in NO_LOCKS:
+            if error.errno not in LOCKS_UNSUPPORTED:
                 raise
             raise InputError(
                 f"hydra.run.dir: the file system of {self.path} cannot lock files ({error.strerror}), as some "
@@ -111,63 +173,88 @@ class RunFolder:
         return lock
 
     def _check_contents(self) -> None:
-        if cause := self._mismatch() if (self.path / IDENTITY).exists() else self._in_the_way():
-            raise _refusal(self.path, cause)
+        if (self.path / IDENTITY).exists():
+            self._refuse_another_run()
+        else:
+            self._refuse_to_overwrite()
 
-    def _in_the_way(self) -> str | None:
-        """A file that a run would overwrite."""
-        figures = [f"{self._identity.config['experiment']}.{suffix}" for suffix in ("png", "pdf")]
+    def _refuse_to_overwrite(self) -> None:
+        """Refuse a folder that no run owns, if it has a file that this run would write."""
+        experiment = self._identity.config["experiment"]
+        figures = f"{experiment}.png", f"{experiment}.pdf"
         for name in SUMMARY, TRAJECTORIES, CASES, CHECKPOINTS, COUNTEREXAMPLES, *figures:
             if (self.path / name).exists():
-                return f"holds {name} but no {IDENTITY}"
-        return None
+                raise _refusal(self.path, f"holds {name} but no {IDENTITY}")
 
-    def _mismatch(self) -> str | None:
-        found, own = read_json(self.path / IDENTITY), self._identity
-        if isinstance(found.get("format"), int) and found["format"] > FORMAT:
-            return f"holds a run of format {found['format']}, which needs a newer version of this package"
-        if not _is_identity(found):
-            return f"holds a {IDENTITY} that this package did not write"
-        there, here = flattened(found["config"]), flattened(strict(own.config))
-        if found.get("version") != own.version:
-            # A key that was added since changes nothing while it has its default value.
-            there = {key: here[key] for key in own.keys_at_default() if key in here} | there
+    def _refuse_another_run(self) -> None:
+        """Refuse the folder unless its run.json identifies this run."""
+        recorded = read_json(self.path / IDENTITY)
+        recorded_format = recorded.get("format")
+        if isinstance(recorded_format, int) and recorded_format > FORMAT:
+            cause = f"holds a run of format {recorded_format}, which needs a newer version of this package"
+            raise _refusal(self.path, cause)
+        if not _is_identity(recorded):
+            raise _refusal(self.path, f"holds a {IDENTITY} that this package did not write")
+
+        self._refuse_another_config(recorded)
+        for key, digest in self._identity.files.items():
+            if recorded["files"].get(key) != digest:
+                raise _refusal(self.path, f"holds a run whose file at {key} has changed since")
+
+    def _refuse_another_config(self, recorded: Mapping[str, Any]) -> None:
+        """Refuse the folder by the first key whose value there is not its value here, in this run."""
+        own = self._identity
+        here = flattened(strict(own.config))
+        there = flattened(recorded["config"])
+        if recorded.get("version") != own.version:
+            # A key that the other version lacked changes nothing while it has its default value.
+            for key in own.keys_at_default():
+                if key in here:
+                    there.setdefault(key, here[key])
+
         # The experiment is compared first: where it differs, that explains the other differences.
         for key in "experiment", *here, *there:
             if there.get(key) != here.get(key):
-                return f"holds a run with another config: {key} is {there.get(key)} there and {here.get(key)} here"
-        for key, digest in own.files.items():
-            if found["files"].get(key) != digest:
-                return f"holds a run whose file at {key} has changed since"
-        return None
+                difference = f"{key} is {there.get(key)} there and {here.get(key)} here"
+                raise _refusal(self.path, f"holds a run with another config: {difference}")
 
 
 def settings_of_another_version(path: Path, version: str) -> dict[str, Any]:
-    """By dotted key, the config of the run in a folder, if another version began it; else nothing."""
-    with _writable(path):
-        found = read_json(path / IDENTITY) if (path / IDENTITY).exists() else {}
-    return flattened(found["config"]) if _is_identity(found) and found.get("version") != version else {}
-
-
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A config's values by dotted key."""
-    flat: dict[str, Any] = {}
-    for key, value in tree.items():
-        nested = isinstance(value, Mapping)
-        flat |= flattened(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
-
-
-def _is_identity(found: Mapping[str, Any]) -> bool:
-    parts = found.get("config"), found.get("files")
-    return found.get("format") == FORMAT and all(isinstance(part, dict) for part in parts)
+    """The config of the run in a folder, by dotted key, if a version other than `version` began it. Otherwise empty."""
+    with _refusing_if_unwritable(path):
+        if not (path / IDENTITY).exists():
+            return {}
+        recorded = read_json(path / IDENTITY)
+    if not _is_identity(recorded) or recorded.get("version") == version:
+        return {}
+    return flattened(recorded["config"])
 
 
 def refuse_single_run(path: Path) -> None:
-    """A sweep or a suite must not put its runs inside another run."""
-    with _writable(path):
+    """Refuse the folder of a single run, in which a sweep or a suite must not put its own runs."""
+    with _refusing_if_unwritable(path):
         if (path / IDENTITY).exists():
             raise _refusal(path, "holds a single run")
+
+
+def flattened(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A config's values by dotted key: {"data": {"k": 2}} gives {"data.k": 2}."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            flat.update(flattened(value, prefix=f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _is_identity(recorded: Mapping[str, Any]) -> bool:
+    """Whether the contents of a run.json are in this package's format. Other tools write files of that name."""
+    return (
+        recorded.get("format") == FORMAT
+        and isinstance(recorded.get("config"), dict)
+        and isinstance(recorded.get("files"), dict)
+    )
 
 
 def _refusal(path: Path, cause: str) -> InputError:
@@ -175,7 +262,8 @@ def _refusal(path: Path, cause: str) -> InputError:
 
 
 @contextmanager
-def _writable(path: Path) -> Iterator[None]:
+def _refusing_if_unwritable(path: Path) -> Iterator[None]:
+    """Report an error of the file system as bad input, since the user chose the folder."""
     try:
         yield
     except OSError as error:

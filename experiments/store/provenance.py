@@ -1,4 +1,4 @@
-"""What made a run: versions, commit and hardware."""
+"""What made a run: the versions, the commit and the hardware that are saved in its summary."""
 
 import os
 import platform
@@ -9,33 +9,36 @@ from pathlib import Path
 import llvmlite.binding
 
 PACKAGES = ("matrix-krasulina", "numpy", "scipy", "numba", "pandas", "matplotlib", "hydra-core")
+# With every tag excluded, this prints the whole hash, followed by -dirty if tracked files were changed.
+DESCRIBE_COMMIT = ("git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*")
 
 
 def provenance() -> dict[str, object]:
-    return {
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}},
-        "commit": _commit(),
-        "hardware": hardware(),
-    }
+    """The fields `versions`, `commit` and `hardware` of summary.json."""
+    versions = {"python": platform.python_version()}
+    for package in PACKAGES:
+        versions[package] = version(package)
+    return {"versions": versions, "commit": _commit(), "hardware": hardware()}
 
 
 def hardware() -> dict[str, object]:
-    processor = llvmlite.binding.get_host_cpu_name()
+    """This machine. Its processor has the name by which LLVM, and so numba, knows it."""
     return {
         "system": platform.system(),
         "machine": platform.machine(),
-        "cpu": processor,
+        "cpu": llvmlite.binding.get_host_cpu_name(),
         "cores": os.cpu_count(),
     }
 
 
 def _commit() -> str | None:
-    """Known only where the package runs from its own checkout."""
+    """The commit of this package's checkout. None if it does not run from a checkout, or git cannot say."""
     checkout = Path(__file__).parents[2]
+    # Without this test, git would describe any repository that the installed package happens to lie in.
     if not (checkout / ".git").exists():
         return None
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
     try:
-        return subprocess.run(command, cwd=checkout, capture_output=True, text=True).stdout.strip() or None
+        described = subprocess.run(DESCRIBE_COMMIT, cwd=checkout, capture_output=True, text=True)
     except OSError:
         return None
+    return described.stdout.strip() or None

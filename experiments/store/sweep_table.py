@@ -1,15 +1,15 @@
-"""sweep.csv: a row for each run of a sweep, with its swept keys, measurements and verdicts.
+"""sweep.csv: a row for each run of a sweep, with its swept keys, its measurements and its verdicts.
 
-Its columns are described in docs/outputs.md. All of it but the reason for a refusal comes from the runs' own
-files, so it can be made for a sweep that has none: one of version 0.1, or one that was stopped.
+docs/outputs.md describes the columns. A sweep writes the table when it ends. All of it but the reason for a refusal
+comes from the runs' own files, so it can also be made on reading, for a sweep that has none: one that was stopped,
+or one of version 0.1.0.
 """
 
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,79 +21,234 @@ from ..config.overrides import MAX_SWEEP_RUNS, key_of, value_of
 from .files import read_json
 from .folder import IDENTITY, SUMMARY, flattened
 from .saved import SavedRun, read_summary, read_trajectories
-from .summary import VERDICTS, CaseRecord, Json
+from .summary import VERDICTS, CaseRecord, ClaimRecord, Json
 
+# The name of the table and of its figures, less the suffix.
 SWEEP = "sweep"
+
+# The values of the column `status`.
+FINISHED = "finished"
+VIOLATED = "violated"
+REFUSED = "refused"
+UNFINISHED = "unfinished"
+DAMAGED = "damaged"
+
+# What is added to a quantity's name for the columns of its estimate, the two ends of its interval and its prediction.
 LIMITS = ("", "_low", "_high", "_predicted")
-FINISHED, VIOLATED, REFUSED, UNFINISHED, DAMAGED = "finished", "violated", "refused", "unfinished", "damaged"
+# In telling a sweep's table from another file, no more than this is read of the first line.
+MOST_HEADER_BYTES = 2**16
+
+
+# The runs of a sweep, and its keys
 
 
 def numbered_runs(folder: Path) -> dict[int, Path]:
-    """The runs in `0/`, `1/`, …. A folder that is itself a run has none."""
-    if (folder / SUMMARY).exists() or (folder / IDENTITY).exists():
+    """The runs in `0/`, `1/`, … of a folder, by number and in order. A folder that is itself a run has none."""
+    if _holds_a_run(folder):
         return {}
-    runs = (path for path in folder.glob("*/") if (path / IDENTITY).exists() or (path / SUMMARY).exists())
-    numbered = {int(path.name): path for path in runs if path.name.isdecimal()}
-    return {n: numbered[n] for n in sorted(numbered) if n < MAX_SWEEP_RUNS and numbered[n].name == str(n)}
+    runs = {}
+    for path in folder.glob("*/"):
+        if _is_run_number(path.name) and _holds_a_run(path):
+            runs[int(path.name)] = path
+    return dict(sorted(runs.items()))
+
+
+def _holds_a_run(folder: Path) -> bool:
+    return (folder / SUMMARY).exists() or (folder / IDENTITY).exists()
+
+
+def _is_run_number(name: str) -> bool:
+    """Whether a sweep could give a folder this name. A user's `007` or `20250101` is no part of a sweep."""
+    return name.isdecimal() and name == str(int(name)) and int(name) < MAX_SWEEP_RUNS
 
 
 def swept_values(overrides: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
-    """For each run, the values of the keys that differ between runs."""
-    runs = [{key_of(each): each for each in run if "=" in each} for run in overrides]
-    keys = [key for key in runs[0] if len({run.get(key) for run in runs}) > 1] if runs else []
-    return [{key: value_of(run[key]) for key in keys if key in run} for run in runs]
+    """For the overrides of each run, the values of the keys that differ between the runs."""
+    if not overrides:
+        return []
+    runs = [_overrides_by_key(words) for words in overrides]
+    swept = [key for key in runs[0] if any(run.get(key) != runs[0][key] for run in runs)]
+    return [{key: value_of(run[key]) for key in swept if key in run} for run in runs]
+
+
+def _overrides_by_key(words: Sequence[str]) -> dict[str, str]:
+    """The last KEY=VALUE for each key, among the words of a command."""
+    return {key_of(word): word for word in words if "=" in word}
 
 
 def swept_keys(table: pd.DataFrame) -> list[str]:
-    return list(table.columns[1 : list(table.columns).index("status")])
+    """The swept keys of a table, whose columns stand between `run` and `status`."""
+    columns = list(table.columns)
+    return columns[1 : columns.index("status")]
 
 
 def fixed_keys(folder: Path, table: pd.DataFrame) -> str:
-    """The overrides that all runs share, as the first one that can be read has them."""
+    """The overrides that all the runs of a sweep share, taken from the first run that can be read."""
     for path in numbered_runs(folder).values():
-        with suppress(ValueError):
-            words = shlex.split(read_summary(path)[1].command)
-            return " ".join(word for word in words if "=" in word and key_of(word) not in swept_keys(table))
+        command = _command_of(path)
+        if command is not None:
+            swept = swept_keys(table)
+            return " ".join(word for word in command if "=" in word and key_of(word) not in swept)
     return ""
 
 
+def _command_of(run: Path) -> list[str] | None:
+    """The words of a run's command, or None if the run is unfinished or its summary is damaged."""
+    try:
+        return shlex.split(read_summary(run).typed.command)
+    except ValueError:
+        return None
+
+
 def label(values: Mapping[str, Any]) -> str:
-    """Such as `data.k=2, seed=0`."""
-    known = {key: value for key, value in values.items() if not pd.isna(value)}
-    return ", ".join(f"{key}={spelt(value)}" for key, value in known.items())
+    """A run's swept keys as they would be typed, such as `data.k=2, seed=0`. Empty cells are left out."""
+    return ", ".join(f"{key}={spelt(value)}" for key, value in values.items() if not pd.isna(value))
 
 
 def spelt(value: Any) -> str:
+    """A swept value as it would be typed. pandas may hold 2 as 2.0, and a range may give 0.30000000000000004."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
+# Making the table
+
+
 def tabulate(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mapping[int, str]) -> bytes:
-    """The text of sweep.csv. `values` has each run's swept keys."""
+    """The contents of sweep.csv.
+
+    `values` has the swept keys of each run, and `refusals` the reason for each run that was refused, by its number.
+    """
     rows = []
-    for number, keys in enumerate(values):
-        refused = {"status": REFUSED, "note": refusals.get(number)}
-        outcome = refused if number in refusals else _outcome(folder / str(number))
-        rows.append({"run": number, **keys, **outcome})
-    first = ["run", *dict.fromkeys(key for keys in values for key in keys), "status", "note"]
-    rest = dict.fromkeys(column for row in rows for column in row if column not in first)
-    columns = first + sorted(rest, key=lambda column: column.startswith(("verdict.", "slack.")))
-    text = pd.DataFrame(rows, columns=columns, dtype=object).to_csv(index=False, lineterminator="\n")
-    return text.encode(errors="backslashreplace")
+    for number, swept in enumerate(values):
+        if number in refusals:
+            cells = {"status": REFUSED, "note": refusals[number]}
+        else:
+            cells = _cells_of_run(folder / str(number))
+        rows.append({"run": number, **swept, **cells})
+
+    leading = ["run", *_all_keys(values), "status", "note"]
+    others = [column for column in _all_keys(rows) if column not in leading]
+    of_claims = [column for column in others if column.startswith(("verdict.", "slack."))]
+    measured = [column for column in others if not column.startswith(("verdict.", "slack."))]
+
+    # As objects, whole numbers stay whole in a column that has empty cells.
+    table = pd.DataFrame(rows, columns=[*leading, *measured, *of_claims], dtype=object)
+    return table.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
+
+
+def _all_keys(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Each key of any row once, in the order of first appearance."""
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
+def _cells_of_run(path: Path) -> Json:
+    """The status, measurements and verdicts of a run that was not refused."""
+    if not (path / SUMMARY).exists():
+        return {"status": UNFINISHED}
+    try:
+        written, summary = read_summary(path)
+        run = SavedRun(path, written, read_trajectories(path, summary))
+        measured = _measured_cells(run)
+    except InputError as error:
+        return {"status": DAMAGED, "note": str(error)}
+
+    violated = [claim.id for claim in summary.claims if claim.verdict == "violated" and not claim.erratum]
+    return {
+        "status": VIOLATED if violated else FINISHED,
+        "note": ", ".join(dict.fromkeys(violated)),
+        **measured,
+        **_verdict_cells(summary.claims),
+    }
+
+
+def _verdict_cells(claims: Sequence[ClaimRecord]) -> Json:
+    """Each claim's verdict and slack. Of several cases, the tightest with the worst verdict stands for the run."""
+    cells: Json = {}
+    for claim in sorted(claims, key=lambda claim: (VERDICTS.index(claim.verdict), claim.closeness)):
+        cells.setdefault(f"verdict.{claim.id}", claim.verdict)
+        cells.setdefault(f"slack.{claim.id}", claim.slack)
+    return cells
+
+
+class _Estimate(NamedTuple):
+    """A measured quantity, with its 99.9% interval and the value that theory predicts."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    predicted: float | None
+
+
+def _measured_cells(run: SavedRun) -> Json:
+    """The measurements of every case. Where a run has several, each column ends with its case, as `rate[d_10]` does."""
+    cases = run.typed.cases
+    cells: Json = {}
+    for name, case in cases.items():
+        ending = f"[{name}]" if len(cases) > 1 else ""
+        cells[f"last_step{ending}"] = case.steps
+        for quantity, estimate in _estimates(run, name, case).items():
+            cells[f"{quantity}{ending}"] = estimate.value
+            cells[f"{quantity}_low{ending}"] = estimate.low
+            cells[f"{quantity}_high{ending}"] = estimate.high
+            if not pd.isna(estimate.predicted):
+                cells[f"{quantity}_predicted{ending}"] = estimate.predicted
+    return cells
+
+
+def _estimates(run: SavedRun, name: str, case: CaseRecord) -> dict[str, _Estimate]:
+    """By quantity: the saved measurements of the case `name`, its chance of an escape, and its last mean."""
+    estimates = {}
+    for fit in run.typed.measurements:
+        if fit.case == name and fit.quantity:
+            predicted = case.predicted_rate if fit.quantity == "rate" else fit.expected
+            estimates[fit.quantity] = _Estimate(fit.estimate, fit.low, fit.high, predicted)
+
+    # A random start is seldom in the basin, so its "escape" says little. It is reported only where the run set out to
+    # measure it, or where the run takes no steps and so is about the start alone.
+    escape_matters = not case.random_start or "escape" in estimates or case.steps == 0
+    if case.escape and escape_matters:
+        escape = case.escape
+        estimates["escape"] = _Estimate(escape["estimate"], escape["low"], escape["high"], predicted=None)
+
+    if case.steps:
+        estimates["last_mean"] = _last_mean(run, name, case)
+    return estimates
+
+
+def _last_mean(run: SavedRun, name: str, case: CaseRecord) -> _Estimate:
+    """The mean of Δ over all the trials of a case, at its last step."""
+    last_row = run.curves(name).iloc[-1]
+    # A trial that overflowed counts as the largest possible error, Δ = k.
+    last_distances = np.nan_to_num(run.distances(name)[:, -1:], nan=case.k)
+    moments = Moments.of(last_distances)
+
+    # A mean that a few trials carry may be far under the expectation, and no interval would show by how much.
+    if moments.mean[0] > 0 and not moments.carried_by_few[0]:
+        lows, highs = moments.interval()
+        low = float(lows[0])
+        high = np.minimum(float(highs[0]), case.k)
+    else:
+        low = high = np.nan
+    return _Estimate(last_row["mean"], low, high, predicted=last_row["prediction"])
+
+
+# Reading the table
 
 
 def is_sweep_table(path: Path) -> bool:
-    """Whether the file is one that a sweep wrote. A user may have made a table of that name."""
+    """Whether the file is one that a sweep wrote. A user may have made a table of the same name."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        header = file.readline(1 << 16)
+        header = file.readline(MOST_HEADER_BYTES)
     return header.startswith(b"run,") and b",status,note" in header
 
 
 def read_table(folder: Path) -> pd.DataFrame:
+    """The table of the sweep in a folder: its sweep.csv, or else one that is made from its runs and is not saved."""
     path = folder / f"{SWEEP}.csv"
     try:
-        content = path.read_bytes() if is_sweep_table(path) else _tabulate_anew(folder)
+        content = path.read_bytes() if is_sweep_table(path) else _tabulate_from_runs(folder)
         if not content.endswith(b"\n"):
             raise ValueError("its last line is cut short")
         return pd.read_csv(BytesIO(content), keep_default_na=False, na_values=[""])
@@ -101,74 +256,37 @@ def read_table(folder: Path) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read ({error})") from None
 
 
-def _tabulate_anew(folder: Path) -> bytes:
-    """The swept keys are those in which the finished runs' commands differ. A gap in the numbers was refused."""
-    runs, commands = numbered_runs(folder), {}
+def _tabulate_from_runs(folder: Path) -> bytes:
+    """The contents of sweep.csv, worked out from the runs alone."""
+    runs = numbered_runs(folder)
+
+    # The swept keys are those in which the commands of the finished runs differ.
+    commands = {}
     for number, path in runs.items():
-        with suppress(ValueError):
-            commands[number] = shlex.split(read_summary(path)[1].command)
-    values = dict(zip(commands, swept_values(list(commands.values())), strict=True))
-    keys = list(next(iter(values.values()), {}))
-    for number in runs.keys() - values.keys():
-        values[number] = _values_in_config(runs[number], keys)
-    numbers = range(max(runs) + 1)
-    gaps = {
-        number: "it left no folder, so its keys are not known" for number in numbers if number not in runs
-    }
-    return tabulate(folder, [values.get(number, {}) for number in numbers], gaps)
+        command = _command_of(path)
+        if command is not None:
+            commands[number] = command
+    values_of_finished = dict(zip(commands, swept_values(list(commands.values())), strict=True))
+    keys = _all_keys(list(values_of_finished.values()))
+
+    values = []
+    refusals = {}
+    for number in range(max(runs) + 1):
+        if number in values_of_finished:
+            values.append(values_of_finished[number])
+        elif number in runs:
+            values.append(_values_in_config(runs[number], keys))
+        else:
+            # A run that is refused makes no folder, and so leaves a gap in the numbers.
+            values.append({})
+            refusals[number] = "it left no folder, so its keys are not known"
+    return tabulate(folder, values, refusals)
 
 
 def _values_in_config(run: Path, keys: Sequence[str]) -> dict[str, Any]:
+    """The values of `keys` in the run.json of a run that has no sound summary. Only numbers and text are taken."""
     try:
         config = flattened(read_json(run / IDENTITY)["config"])
     except (ValueError, KeyError, AttributeError):
         return {}
     return {key: config[key] for key in keys if isinstance(config.get(key), int | float | str)}
-
-
-def _outcome(path: Path) -> Json:
-    if not (path / SUMMARY).exists():
-        return {"status": UNFINISHED}
-    try:
-        summary, typed = read_summary(path)
-        run = SavedRun(path, summary, read_trajectories(path, typed))
-        measured = {
-            f"{column}[{name}]" if len(typed.cases) > 1 else column: value
-            for name, case in typed.cases.items()
-            for column, value in _measurements(run, name, case).items()
-        }
-    except InputError as error:
-        return {"status": DAMAGED, "note": str(error)}
-    violated = dict.fromkeys(each.id for each in typed.claims if each.is_surprise and not each.erratum)
-    row = {"status": VIOLATED if violated else FINISHED, "note": ", ".join(violated), **measured}
-    # Of a claim's cases, the most telling one stands for the run.
-    for claim in sorted(typed.claims, key=lambda each: (VERDICTS.index(each.verdict), each.closeness)):
-        row.setdefault(f"verdict.{claim.id}", claim.verdict)
-        row.setdefault(f"slack.{claim.id}", claim.slack)
-    return row
-
-
-def _measurements(run: SavedRun, name: str, case: CaseRecord) -> Json:
-    """Each quantity's estimate, interval and prediction."""
-    found: dict[str, tuple[Any, ...]] = {}
-    for each in run.typed.measurements:
-        if each.case == name and each.quantity:
-            predicted = case.predicted_rate if each.quantity == "rate" else each.expected
-            found[each.quantity] = each.estimate, each.low, each.high, predicted
-    # A random start is seldom in the basin, so only experiment=initialization counts that as an escape.
-    if case.escape and ("escape" in found or not case.random_start or not case.steps):
-        found["escape"] = case.escape["estimate"], case.escape["low"], case.escape["high"], None
-    if case.steps:
-        last = run.curves(name).iloc[-1]
-        moments = Moments.of(np.nan_to_num(run.distances(name)[:, -1:], nan=case.k))
-        # A mean that a few trials carry may be far under the expectation, and no interval would show by how much.
-        trusted = moments.mean[0] > 0 and not moments.carried_by_few[0]
-        low, high = (float(each[0]) if trusted else np.nan for each in moments.interval())
-        found["last_mean"] = last["mean"], low, np.minimum(high, case.k), last["prediction"]
-    columns = {
-        quantity + suffix: value
-        for quantity, values in found.items()
-        for suffix, value in zip(LIMITS, values, strict=True)
-        if not (suffix == "_predicted" and pd.isna(value))
-    }
-    return {"last_step": case.steps, **columns}
