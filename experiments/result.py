@@ -1,6 +1,10 @@
-"""A saved run, as Python users get it."""
+"""Saved runs and sweeps, as Python users get them: `load`, `Result` and `Sweep`.
+
+Matplotlib is slow to import, so the figures are imported only when one is asked for.
+"""
 
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from os import PathLike
 from pathlib import Path
@@ -8,63 +12,248 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from krasulina_core.errors import InputError
+
 from .store.saved import SavedRun, read_summary, read_trajectories
-from .store.sweep_table import numbered_runs, read_table
+from .store.sweep_table import FINISHED, VIOLATED, numbered_runs, read_table, swept_keys
 from .verdicts.tables import remarks, verdict_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from .sweep import Sweep
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(SavedRun):
-    """`path` is the run's folder, `summary` its summary.json and `trajectories` its trajectories.csv.
+    """A finished run: its verdicts, its numbers and its figure.
 
-    `claims` is the list of verdicts in the summary. Printed or shown in a notebook, a result is their table, with
-    the run's notes.
+    `run` and `load` give one. Printed, or shown in a notebook, it is the table of its verdicts, followed by the
+    run's notes. docs/outputs.md describes every field and column.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The run's folder.
+    summary : dict
+        Its summary.json, as it was written. Among the keys are "claims", "measurements" (fitted rates and levels),
+        "cases" (each simulated problem, by name), "notes", "config", and the "command" that makes the run again.
+    claims : list of dict
+        The verdict on each claim in each case, with its `id`, `case`, `verdict`, `evidence`, `note` and `numbers`.
+    trajectories : pandas.DataFrame
+        Its trajectories.csv, with a row for each `case` and logged step `t`. The columns are statistics of the error
+        Δ over the trials, such as `mean` and `median`, and each bound on the mean, as `bound_<claim id>`.
+
+    Methods
+    -------
+    curves(case)
+        The rows of `trajectories` for one case.
+    distances(case)
+        Δ for each trial of a case, at each logged step.
+    plot(ax=None, *, label=None)
+        The run's figure, or its main panel on your own axes.
+
+    Examples
+    --------
+    >>> from krasulina_experiments import run
+    >>> result = run("theorem1", ["schedule=constant", "schedule.eta=0.1", "steps=20", "trials=64"])
+    >>> list(result.summary["cases"])
+    ['main']
+    >>> verdicts = {claim["id"]: claim["verdict"] for claim in result.claims}
+    >>> verdicts["theorem1_sharp"]
+    'holds'
+    >>> last = result.trajectories.iloc[-1]
+    >>> print(last["t"], last["mean_in_basin"] < last["bound_theorem1_sharp"])
+    20 True
     """
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Figure":
-        """The run's figure, drawn anew from the saved files.
+        """Draw the run's figure anew, from the saved files.
 
-        With `ax`, only the main panel is drawn, on those axes and in your rcParams, and their figure is returned.
-        Runs on the same axes are named by `label`, or else by the keys in which they differ.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            If given, only the main panel is drawn: on these axes, in your rcParams, and without the run's notes.
+            Each run that is drawn on the same axes takes the next colour and widens the limits, so restyle the axes
+            after the last.
+        label : str, optional
+            The run's name in the legend of `ax`. By default, runs are named by the keys in which they differ.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, or the figure of `ax`. It is neither shown nor saved.
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> from krasulina_experiments import run
+        >>> result = run("trajectories", ["steps=5", "trials=8"])
+        >>> ax = Figure().subplots()
+        >>> result.plot(ax, label="five steps") is ax.figure
+        True
         """
         from .figures import draw, draw_panel
 
         if ax is None:
             return draw(self)
         draw_panel(ax, self, label)
+        # If the axes lie in a subfigure, `ax.figure` is that subfigure.
         return ax.figure.figure
 
-    def _table(self) -> pd.DataFrame:
-        columns = ["id", "cases", "verdict", "evidence", "looseness", "note"]
-        return pd.DataFrame(map(vars, verdict_rows(self.typed.claims)), columns=columns)
-
     def __repr__(self) -> str:
-        no_claims = f"a run with no claims, in {self.path}"
-        table = self._table().to_string(index=False) if self.claims else no_claims
-        return "\n".join([table, *remarks(self.typed)])
+        if self.claims:
+            verdicts = self._verdict_table().to_string(index=False)
+        else:
+            verdicts = f"a run with no claims, in {self.path}"
+        return "\n".join([verdicts, *remarks(self.typed)])
 
     def _repr_html_(self) -> str | None:
+        """What a notebook shows. With None, it falls back on `repr`."""
         if not self.claims:
             return None
         with pd.option_context("display.max_colwidth", None):
-            table = self._table().to_html(index=False, border=0)
-        return table + "".join(f"<p>{escape(note)}</p>" for note in remarks(self.typed))
+            table = self._verdict_table().to_html(index=False, border=0)
+        paragraphs = [f"<p>{escape(remark)}</p>" for remark in remarks(self.typed)]
+        return table + "".join(paragraphs)
+
+    def _verdict_table(self) -> pd.DataFrame:
+        rows = [vars(row) for row in verdict_rows(self.typed.claims)]
+        return pd.DataFrame(rows, columns=["id", "cases", "verdict", "evidence", "looseness", "note"])
 
 
-def load(path: str | PathLike[str]) -> "Result | Sweep":
-    """The finished run, or the sweep, in a folder. A missing, unfinished or damaged run is a ValueError."""
-    from .sweep import Sweep
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The runs that `krasulina -m` made, one for each combination of the swept keys' values.
 
+    `load` gives one for any folder that has runs in `0/`, `1/`, …, even if the sweep was stopped. Printed, it is a
+    table of each run's swept keys, status and verdicts.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The sweep's folder.
+    table : pandas.DataFrame
+        Its sweep.csv, with a row for each run. The columns are `run`, which is the run's number; the swept keys;
+        `status` and `note`; the measurements, such as `rate` with `rate_low` and `rate_high`; and
+        `verdict.<claim id>` and `slack.<claim id>`. docs/outputs.md describes them.
+    runs : list of Result
+        The runs that finished, in the order of the table.
+
+    Methods
+    -------
+    plot(ax=None, measurement=None)
+        The measurements against the swept key.
+
+    Examples
+    --------
+    The command `krasulina -m experiment=trajectories data.k=1,2 steps=5 trials=8 hydra.sweep.dir=by_k` makes the same
+    two runs as this loop.
+
+    >>> from krasulina_experiments import load, run
+    >>> for number, k in enumerate([1, 2]):
+    ...     _ = run("trajectories", [f"data.k={k}", "steps=5", "trials=8", f"hydra.run.dir=by_k/{number}"])
+    >>> sweep = load("by_k")
+    >>> sweep.table[["run", "data.k", "status"]]
+       run  data.k    status
+    0    0       1  finished
+    1    1       2  finished
+    >>> [result.summary["cases"]["main"]["k"] for result in sweep.runs]
+    [1, 2]
+    """
+
+    path: Path
+    table: pd.DataFrame
+
+    @cached_property
+    def runs(self) -> list[Result]:
+        """The runs that finished, with or without a violation, in the order of the table.
+
+        They are read on first use. Refused, unfinished and damaged runs are left out, so a run's number is its
+        `path.name`, and need not be its place in this list.
+        """
+        finished = self.table["status"].isin([FINISHED, VIOLATED])
+        return [load_run(self.path / str(number)) for number in self.table["run"][finished]]
+
+    def plot(self, ax: "Axes | None" = None, measurement: str | None = None) -> "Figure":
+        """Draw the measurements against the swept key, with their 99.9% intervals.
+
+        The x axis has the first swept key that is a number. Any other key gives a curve for each of its values,
+        except `seed`, whose values are repeats.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            If given, one measurement is drawn on these axes. Otherwise a new figure has a panel for each.
+        measurement : {"rate", "slope", "level", "plateau", "last_mean", "escape"}, optional
+            The measurement to draw on `ax`. By default it is that of the first panel of the whole figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A new figure, or the figure of `ax`. It is neither shown nor saved.
+
+        Raises
+        ------
+        ValueError
+            If `measurement` is none of those names, or is given without `ax`.
+
+        Examples
+        --------
+        >>> from matplotlib.figure import Figure
+        >>> from krasulina_experiments import load, run
+        >>> for number, k in enumerate([1, 2]):
+        ...     _ = run("trajectories", [f"data.k={k}", "steps=5", "trials=8", f"hydra.run.dir=by_k/{number}"])
+        >>> ax = Figure().subplots()
+        >>> figure = load("by_k").plot(ax, "last_mean")
+        >>> ax.get_xlabel()
+        'data.k'
+        """
+        from .figures import sweep
+
+        if ax is not None:
+            return sweep.draw_on(ax, self.table, measurement)
+        if measurement:
+            raise InputError("measurement chooses the panel to draw on ax; pass ax too")
+        return sweep.draw(self.path, self.table)
+
+    def __repr__(self) -> str:
+        verdicts = [column for column in self.table if str(column).startswith("verdict.")]
+        columns = ["run", *swept_keys(self.table), "status", *verdicts]
+        return self.table[columns].to_string(index=False, na_rep="")
+
+
+def load(path: str | PathLike[str]) -> Result | Sweep:
+    """Read a finished run, or a sweep, from its folder. Nothing is simulated, and nothing is written.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The folder of a run, or a folder with runs in `0/`, `1/`, …. An earlier version may have written it.
+
+    Returns
+    -------
+    Result or Sweep
+        A `Result` for a single run, and a `Sweep` for numbered runs, even if some of them did not finish.
+
+    Raises
+    ------
+    ValueError
+        If the folder holds neither, or the run is unfinished or damaged, or is in a newer format.
+
+    Examples
+    --------
+    >>> from krasulina_experiments import load, run
+    >>> folder = run("trajectories", ["steps=5", "trials=8"]).path
+    >>> load(folder).summary["command"]
+    'krasulina experiment=trajectories steps=5 trials=8'
+    """
     folder = Path(path).expanduser().absolute()
-    return Sweep(folder, read_table(folder)) if numbered_runs(folder) else load_run(folder)
+    if numbered_runs(folder):
+        return Sweep(folder, read_table(folder))
+    return load_run(folder)
 
 
 def load_run(folder: Path) -> Result:
-    summary, typed = read_summary(folder)
-    return Result(folder, summary, read_trajectories(folder, typed))
+    """The finished run in a folder."""
+    written, typed = read_summary(folder)
+    return Result(folder, written, read_trajectories(folder, typed))
