@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .pipeline import run
-    from .result import Result, load
-    from .sweep import Sweep
+    from .result import Result, Sweep, load
 
 __all__ = ["Result", "Sweep", "load", "run"]
-_MODULES = {"Result": ".result", "Sweep": ".sweep", "load": ".result", "run": ".pipeline"}
+_MODULES = {"Result": ".result", "Sweep": ".result", "load": ".result", "run": ".pipeline"}
 
 
 def __getattr__(name: str) -> Any:
