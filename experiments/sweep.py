@@ -1,59 +1,25 @@
-"""A sweep's folder, as Python users get it, and the files that sum it up."""
+"""Writing the files that sum a sweep up, beside the folders of its runs: sweep.csv, sweep.png and sweep.pdf."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pandas as pd
+from krasulina_core.errors import Halted
 
-from krasulina_core.errors import Halted, InputError
-
-from .result import Result, load_run
 from .store.files import replacing
-from .store.sweep_table import FINISHED, SWEEP, VIOLATED, is_sweep_table, read_table, swept_keys, tabulate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
-    """`path` is the sweep's folder, and `table` its sweep.csv, which has a row for each run."""
-
-    path: Path
-    table: pd.DataFrame
-
-    @cached_property
-    def runs(self) -> list[Result]:
-        """Those that finished, in the order of the table."""
-        numbers = self.table["run"][self.table["status"].isin([FINISHED, VIOLATED])]
-        return [load_run(self.path / str(number)) for number in numbers]
-
-    def plot(self, ax: "Axes | None" = None, measurement: str | None = None) -> "Figure":
-        """The measurements against the swept key. With `ax`, one is drawn there: the first, or `measurement`."""
-        from .figures import sweep
-
-        if ax is None and measurement:
-            raise InputError("measurement chooses the panel to draw on ax; pass ax too")
-        return sweep.draw(self.path, self.table) if ax is None else sweep.draw_on(ax, self.table, measurement)
-
-    def __repr__(self) -> str:
-        verdicts = [column for column in self.table if str(column).startswith("verdict.")]
-        columns = ["run", *swept_keys(self.table), "status", *verdicts]
-        return self.table[columns].to_string(index=False, na_rep="")
+from .store.sweep_table import SWEEP, is_sweep_table, read_table, tabulate
 
 
 def save_sweep(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mapping[int, str]) -> str:
-    """Write sweep.csv and its figure, and return a line that says so."""
+    """Write the table and the figure of the sweep in a folder, and return what to tell the user of them.
+
+    `values` has the swept keys of each run, and `refusals` the reason for each run that was refused, by its number.
+    """
+    users_file = _file_in_the_way(folder)
+    if users_file:
+        return f"{users_file} is not this sweep's, and was left as it is. So no table or figure was written."
+
     table = folder / f"{SWEEP}.csv"
-    in_the_way = [path for suffix in ("csv", "png", "pdf") if (path := folder / f"{SWEEP}.{suffix}").exists()]
-    if in_the_way and not is_sweep_table(table):
-        return (
-            f"{in_the_way[0]} is not this sweep's, and was left as it is. So no table or figure was written."
-        )
     with replacing(table) as file:
         file.write(tabulate(folder, values, refusals))
     try:
@@ -66,6 +32,21 @@ def save_sweep(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mapp
 
 
 def save_figure(folder: Path) -> None:
+    """Draw the sweep in a folder from its table, and save the figure there as PNG and PDF."""
+    # Matplotlib is slow to import.
     from .figures import save_as, sweep
 
-    save_as(sweep.draw(folder, read_table(folder)), folder, SWEEP)
+    figure = sweep.draw(folder, read_table(folder))
+    save_as(figure, folder, SWEEP)
+
+
+def _file_in_the_way(folder: Path) -> Path | None:
+    """A file of the user's that saving the sweep would overwrite, if there is one."""
+    if is_sweep_table(folder / f"{SWEEP}.csv"):
+        # A sweep has ended here before, so the figures beside its table are its own too.
+        return None
+    for suffix in "csv", "png", "pdf":
+        path = folder / f"{SWEEP}.{suffix}"
+        if path.exists():
+            return path
+    return None
