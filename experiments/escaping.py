@@ -1,10 +1,13 @@
-"""Any text as one line of Markdown, LaTeX or Matplotlib's text that reads as that text."""
+"""Escaping any text for Markdown, LaTeX or Matplotlib, so that it reads as that text and never as markup.
+
+Titles, notes and names come from users' claims and files, and this project's own are full of mathematical signs.
+"""
 
 import html
 import re
 import unicodedata
 
-# What LaTeX can set with no package. Each is a whole token, so none can join with what follows.
+# The names in LaTeX of the Greek letters.
 GREEK = {
     "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "ζ": "zeta", "η": "eta",
     "θ": "theta", "ι": "iota", "κ": "kappa", "λ": "lambda", "μ": "mu", "ν": "nu", "ξ": "xi", "π": "pi",
@@ -12,56 +15,101 @@ GREEK = {
     "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma",
     "Υ": "Upsilon", "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega",
 }  # fmt: skip
+# What LaTeX can set in mathematics with no package.
 MATHEMATICS = {
     **{letter: f"\\{name}" for letter, name in GREEK.items()},
     "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "×": r"\times", "·": r"\cdot", "±": r"\pm",
     "∞": r"\infty", "→": r"\to", "⇒": r"\Rightarrow", "‖": r"\|", "√": r"\surd", "∈": r"\in",
     "⪰": r"\succeq", "−": "-", "′": "'", "<": "<", ">": ">", "|": "|",
 }  # fmt: skip
+# The characters that LaTeX would misread in text, or cannot read. Each replacement is a whole token, so none can
+# join with what follows it.
 LATEX = {
     **{sign: rf"\ensuremath{{{command}}}" for sign, command in MATHEMATICS.items()},
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    # Braces keep these from forming a ligature, or from being taken for an option of the command before them.
     **{sign: f"{{{sign}}}" for sign in "[]*-`"},
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\char34}",
     "–": "{--}", "—": "{---}", "…": r"\dots{}", "‘": "{`}", "’": "'", "“": "{``}", "”": "''", "ß": r"\ss{}",
 }  # fmt: skip
-ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+LATEX_ACCENTS = {
+    "\N{COMBINING GRAVE ACCENT}": r"\`",
+    "\N{COMBINING ACUTE ACCENT}": r"\'",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": r"\^",
+    "\N{COMBINING TILDE}": r"\~",
+    "\N{COMBINING DIAERESIS}": r"\"",
+    "\N{COMBINING RING ABOVE}": r"\r",
+    "\N{COMBINING CARON}": r"\v",
+    "\N{COMBINING CEDILLA}": r"\c",
+}
+# By the tag with which Unicode marks a lowered or a raised character, such as ₀ or ᵗ.
+LATEX_SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+MATHTEXT_SCRIPTS = {"<sub>": "_", "<super>": "^"}
+
+# The signs of Markdown and of its tables and formulas, and the @, :// and www. from which GitHub makes links.
+MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|$~@]|:(?=//)|(?<=www)\.")
 
 
 def markdown(value: object) -> str:
-    marked = re.sub(r"[\\`*_\[\]|$~@]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(value))
-    return html.escape(marked, quote=False)
+    """The value as one line of Markdown, which may stand in a cell of a table."""
+    escaped = MARKDOWN_SIGNS.sub(r"\\\g<0>", _one_line(value))
+    return html.escape(escaped, quote=False)
 
 
 def latex(value: object) -> str:
-    """In ASCII. A character that pdflatex could not set is given by its code point."""
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(value))))
+    """The value as one line of LaTeX, in ASCII. A character that pdflatex could not set is given by its code point."""
+    # Composing makes one character of each letter and its accent.
+    composed = unicodedata.normalize("NFC", _one_line(value))
+    return "".join(_latex_character(character) for character in composed)
 
 
 def mathtext(text: str) -> str:
-    """With Greek letters, signs and scripts between dollar signs, and the text's own dollar signs escaped."""
-    return "".join(map(_mathtext_character, text))
-
-
-def _mathtext_character(character: str) -> str:
-    if script := {"<sub>": "_", "<super>": "^"}.get(unicodedata.decomposition(character).partition(" ")[0]):
-        return f"${script}{{{unicodedata.normalize('NFKC', character)}}}$"
-    if character in MATHEMATICS and not character.isascii():
-        return f"${{{character}}}$"
-    return r"\$" if character == "$" else character
+    """The text for Matplotlib: Greek letters, signs and scripts are set as mathematics, which any font can show."""
+    return "".join(_mathtext_character(character) for character in text)
 
 
 def _one_line(value: object) -> str:
-    return "".join(each if each.isprintable() else "\ufffd" for each in " ".join(str(value).split()))
+    """The value's text with each run of white space as one space, and with a mark for each unprintable character."""
+    line = " ".join(str(value).split())
+    return "".join(
+        character if character.isprintable() else "\N{REPLACEMENT CHARACTER}" for character in line
+    )
 
 
 def _latex_character(character: str) -> str:
-    if character in LATEX or character.isascii():
-        return LATEX.get(character, character)
-    if script := SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
-        return f"{script}{{{latex(unicodedata.normalize('NFKC', character))}}}"
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    if character in LATEX:
+        return LATEX[character]
+    if character.isascii():
+        return character
+
+    script = LATEX_SCRIPTS.get(_unicode_tag(character))
+    if script:
+        return f"{script}{{{latex(_on_the_baseline(character))}}}"
+
+    decomposed = unicodedata.normalize("NFD", character)
+    letter = decomposed[0]
+    accent = LATEX_ACCENTS.get(decomposed[1:])
+    if accent and letter.isascii() and letter.isalpha():
+        return f"{accent}{{{letter}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _mathtext_character(character: str) -> str:
+    script = MATHTEXT_SCRIPTS.get(_unicode_tag(character))
+    if script:
+        return f"${script}{{{_on_the_baseline(character)}}}$"
+    if character in MATHEMATICS and not character.isascii():
+        return f"${{{character}}}$"
+    if character == "$":
+        return r"\$"
+    return character
+
+
+def _unicode_tag(character: str) -> str:
+    """The first word of a character's decomposition. That of ₀ is "<sub> 0030", so its tag is "<sub>"."""
+    return unicodedata.decomposition(character).partition(" ")[0]
+
+
+def _on_the_baseline(character: str) -> str:
+    """The ordinary form of a raised or lowered character: 0 for ₀."""
+    return unicodedata.normalize("NFKC", character)

@@ -1,47 +1,69 @@
-"""Numbers and durations as people read them."""
+"""Numbers, intervals and durations as people read them, in notes, tables and figures alike."""
 
 import math
 from collections.abc import Mapping
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# The symbol that is shown for a saved field or a key.
 SYMBOLS = {"eta": "η", "t0": "t₀", "tau": "τ", "delta": "δ", "rows": "k′", "lambda_1": "λ₁", "lambda_k": "λₖ"}
-UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
+# Each unit with its length in seconds, the longest first.
+TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
+
+USUAL_DIGITS = 3
+MOST_DIGITS = 7
+# A whole number under this is written in full, and from here on with an exponent.
+EXPONENT_FROM = 1e6
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """0.25, 1,024 or 3.7e10. What JSON holds as null is a dash."""
+def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
+    """A number to so many significant digits, such as 0.25, 1,024 or 3.7e10. None and NaN are a dash."""
     if value is None or math.isnan(value):
         return "–"
     if math.isinf(value):
         return "∞"
-    if 10**digits <= abs(value) + 0.5 < 1e6:
+    # The format g would give 1,024 an exponent. The half allows for a value such as 999.7, which rounds up.
+    if 10**digits <= abs(value) + 0.5 < EXPONENT_FROM:
         return f"{value:,.0f}"
     mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+    if not exponent:
+        return mantissa
+    # int drops the plus sign and the leading zero of an exponent such as +07.
+    return f"{mantissa}e{int(exponent)}"
 
 
 def assignments(values: Mapping[str, object]) -> str:
-    """η = 0.1, t₀ = 20."""
-    shown = {
-        name: number(value) if isinstance(value, int | float) else value for name, value in values.items()
-    }
-    return ", ".join(f"{SYMBOLS.get(name, name)} = {value}" for name, value in shown.items())
+    """Named values with their symbols, such as "η = 0.1, t₀ = 20"."""
+    parts = []
+    for name, value in values.items():
+        shown = number(value) if isinstance(value, int | float) else value
+        parts.append(f"{SYMBOLS.get(name, name)} = {shown}")
+    return ", ".join(parts)
 
 
 def interval(low: float | None, high: float | None) -> str:
-    """With the digits that it takes to tell the ends apart."""
-    digits = next((n for n in range(3, 8) if number(low, n) != number(high, n)), 3)
-    return f"{number(low, digits)} to {number(high, digits)}"
+    """An interval such as "0.9998 to 1", with as many digits as it takes to tell its ends apart."""
+    for digits in range(USUAL_DIGITS, MOST_DIGITS + 1):
+        if number(low, digits) != number(high, digits):
+            return f"{number(low, digits)} to {number(high, digits)}"
+    return f"{number(low)} to {number(high)}"
 
 
 def duration(seconds: float) -> str:
-    unit, size = next(((unit, size) for unit, size in UNITS if seconds >= 2 * size), ("s", 1.0))
-    return f"{number(seconds / size, 2)} {unit}" if seconds >= 1 else "under 1 s"
+    """A time to two digits, in the longest unit of which it has at least two: "90 s", "3.5 h"."""
+    for unit, length in TIME_UNITS:
+        if seconds >= 2 * length:
+            return f"{number(seconds / length, digits=2)} {unit}"
+    if seconds >= 1:
+        return f"{number(seconds, digits=2)} s"
+    return "under 1 s"
 
 
 def power_of_ten(exponent: int) -> str:
+    """Ten with its exponent raised, such as "10⁻³"."""
     return "10" + str(exponent).translate(SUPERSCRIPTS)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """A count with its noun, such as "1 trial" or "1,024 trials"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

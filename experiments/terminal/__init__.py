@@ -1,1 +1,8 @@
-"""What is shown in the terminal."""
+"""What is shown in the terminal.
+
+- `preview` shows what is known before a run, `progress` how far it has come, and `results` what it found.
+- `overview` sums up the several runs of a suite or a sweep.
+- `console` does the printing for all of them.
+
+`krasulina --help` imports `console`, and must be quick. So that module needs only Rich, and this one imports nothing.
+"""

@@ -6,55 +6,63 @@ from rich.text import Text
 
 from ..store.saved import SavedRun
 from ..store.summary import VERDICTS, Summary
-from ..verdicts.conclusions import UNEXPECTED, gather
+from ..verdicts.conclusions import UNEXPECTED, Conclusion, gather
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
-from .console import console, say, show_table
-from .results import STYLES
+from .console import Cell, console, say, show_table
+from .results import coloured
 
 # More claims than this with one verdict are counted, and not named.
 MOST_NAMED = 8
 
 
 def show_briefly(run: SavedRun) -> None:
-    """The claims by their worst verdict in this run. A run that judges none has only its figure to offer."""
-    names: dict[str, list[str]] = {}
-    for claim in sorted(gather({"": run.typed}), key=lambda each: VERDICTS.index(each.verdict)):
-        names.setdefault(claim.verdict_in_words, []).append(claim.with_changes(claim.id))
-    parts = [
-        Text.assemble(
-            (verdict, STYLES.get(verdict, "")),
-            ": " + (", ".join(ids) if len(ids) <= MOST_NAMED else f"{len(ids)} claims"),
-        )
-        for verdict, ids in names.items()
-    ]
-    line = Text("; ").join(parts) or Text(f"no verdicts; see {run.path / run.typed.experiment}.png")
-    console().print(Text("  ") + line, soft_wrap=True)
+    """Show one line for a run of a suite: its claims, grouped by their worst verdict in this run."""
+    claims = gather({"": run.typed})
+    names_by_verdict: dict[str, list[str]] = {}
+    for claim in sorted(claims, key=lambda claim: VERDICTS.index(claim.verdict)):
+        names_by_verdict.setdefault(claim.verdict_in_words, []).append(claim.with_changes(claim.id))
+
+    groups = []
+    for verdict, names in names_by_verdict.items():
+        listed = ", ".join(names) if len(names) <= MOST_NAMED else f"{len(names)} claims"
+        groups.append(coloured(verdict, verdict) + f": {listed}")
+
+    if not groups:
+        groups.append(Text(f"no verdicts; see {run.path / run.typed.experiment}.png"))
+    console().print(Text("  ") + Text("; ").join(groups), soft_wrap=True)
 
 
 def show_overview(summaries: Mapping[str, Summary]) -> None:
-    """Each claim once, with the number of cases that gave each verdict."""
+    """Show the table that ends a sweep: each claim once, with the number of cases that gave each verdict."""
     say(f"\nAll {len(summaries)} runs", "bold cyan")
-    rows = [
-        (
-            claim.with_changes(claim.id),
-            Text(", ").join(Text(f"{name} ({n})", STYLES.get(name, "")) for name, n in claim.tally.items())
-            + "".join(f"; {gap}" for gap in claim.gaps),
-            claim.looseness_cell,
-        )
-        for claim in gather(summaries)
-    ]
+    rows: list[list[Cell]] = []
+    for claim in gather(summaries):
+        rows.append([claim.with_changes(claim.id), _tally_cell(claim), claim.looseness_cell])
     show_table(("claim", "verdict (cases)", "looseness"), rows)
 
 
+def _tally_cell(claim: Conclusion) -> Text:
+    """Such as "holds (3), vacuous (1)", followed by what the cases left untried."""
+    counts = [coloured(f"{verdict} ({cases})", verdict) for verdict, cases in claim.tally.items()]
+    gaps = "".join(f"; {gap}" for gap in claim.gaps)
+    return Text(", ").join(counts) + gaps
+
+
 def show_conclusions(summaries: Mapping[str, Summary]) -> None:
-    """A line for each theorem."""
+    """Show the sentences that end a suite: one for each theorem, and a count of the steps of the proofs."""
     claims = gather(summaries)
     say()
     for claim in claims:
         if not is_proof_step(claim):
-            say(
-                sentence(claim),
-                "bold red" if claim.section == UNEXPECTED else "bold" * (claim.origin == "paper"),
-            )
+            say(sentence(claim), _emphasis(claim))
     for line in on_proof_steps(claims):
         say(line)
+
+
+def _emphasis(claim: Conclusion) -> str:
+    """The style of a claim's sentence. A surprise stands out most, and then the paper's own results."""
+    if claim.section == UNEXPECTED:
+        return "bold red"
+    if claim.origin == "paper":
+        return "bold"
+    return ""

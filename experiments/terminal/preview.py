@@ -1,69 +1,102 @@
-"""What is known before a run: hypotheses, constants, steps and time."""
+"""What is known before a run: its problems, the hypotheses that they meet, and the steps and time that it needs.
+
+A dry run shows this, and so does a run that is refused for being too long.
+"""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from krasulina_core.verification.claims import Hypothesis
+from krasulina_core.verification.claims import Hypothesis, RunClaim
+from krasulina_core.verification.setting import Setting
 
 from ..judging import describe
 from ..runners.experiment import Experiment
 from ..store.summary import CaseRecord, Json
 from ..wording import assignments, counted, duration, number
-from .console import say, show_table
+from .console import Cell, say, show_table
 
 
 def show_preview(experiment: Experiment, workers: int) -> None:
+    """Show each case with its hypotheses, what the theorems ask for on these data, and the estimated time."""
     for case in experiment.cases:
         show_case(case.name, describe(case))
-        needs: dict[tuple[str, str], tuple[Hypothesis, list[str]]] = {}
-        for claim in case.claims:
-            for each in claim.assumptions(case.setting):
-                needs.setdefault((each.name, _sides(each)), (each, []))[1].append(claim.id)
-        rows = [(*key, _standing(each), ", ".join(ids)) for key, (each, ids) in needs.items()]
-        show_table(("hypothesis", "here", "met", "needed by"), rows)
+        _show_hypotheses(case.claims, case.setting)
     if experiment.lacks_starts:
-        say(
-            f"Δ⁰ here is the largest of the first {experiment.config.most_starts:,} starts. A run draws them all."
-        )
+        drawn = experiment.config.most_starts
+        say(f"Δ⁰ here is the largest of the first {drawn:,} starts. A run draws them all.")
     show_prescriptions(experiment.prescriptions())
     say(f"Estimated time: {duration(experiment.seconds_on(workers))} on {counted(workers, 'worker')}.")
 
 
 def show_case(name: str, case: CaseRecord) -> None:
+    """Show the data, the setting and the size of one case."""
     say(f"{name}: {case.data}", "bold")
     say(f"{case.setting}; {counted(case.trials, 'trial')} of {number(case.steps)} steps")
     if case.remainder:
-        say(
-            f"A share {number(case.remainder)} of the variance lies beyond that rank, and counts as rounding."
-        )
+        share = number(case.remainder)
+        say(f"A share {share} of the variance lies beyond that rank, and counts as rounding.")
     say()
 
 
 def show_prescriptions(prescriptions: Sequence[Json]) -> None:
-    rows = [
-        (
-            f"schedule={each['id']}",
-            assignments({key: each[key] or math.inf for key in ("eta", "c", "t0") if key in each}),
-            number(each["steps"]),
-            duration(each["seconds"]) if each["seconds"] else "–",
-            "; ".join(each["unmet"]) or "nothing",
-        )
-        for each in prescriptions
-    ]
+    """Show the step sizes and the number of steps that each theorem asks for, as `details` saves them."""
+    rows = [_prescription_row(prescription) for prescription in prescriptions]
     show_table(("on these data", "asks for", "steps", "on one core", "still unmet"), rows)
 
 
+def _prescription_row(prescription: Json) -> list[Cell]:
+    parameters: dict[str, float] = {}
+    for name in "eta", "c", "t0":
+        if name in prescription:
+            # An infinite parameter was saved as null.
+            parameters[name] = prescription[name] or math.inf
+    seconds = prescription["seconds"]
+    return [
+        f"schedule={prescription['id']}",
+        assignments(parameters),
+        number(prescription["steps"]),
+        duration(seconds) if seconds else "–",
+        "; ".join(prescription["unmet"]) or "nothing",
+    ]
+
+
+@dataclass
+class _SharedHypothesis:
+    """A hypothesis, with the ids of all the claims that make it."""
+
+    hypothesis: Hypothesis
+    claim_ids: list[str] = field(default_factory=list)
+
+
+def _show_hypotheses(claims: Sequence[RunClaim], setting: Setting) -> None:
+    """Show whether each hypothesis of the claims is met. Hypotheses that would read the same share a row."""
+    by_text: dict[tuple[str, str], _SharedHypothesis] = {}
+    for claim in claims:
+        for hypothesis in claim.assumptions(setting):
+            shared = by_text.setdefault((hypothesis.name, _sides(hypothesis)), _SharedHypothesis(hypothesis))
+            shared.claim_ids.append(claim.id)
+
+    rows: list[list[Cell]] = []
+    for (name, sides), shared in by_text.items():
+        rows.append([name, sides, _met_cell(shared.hypothesis), ", ".join(shared.claim_ids)])
+    show_table(("hypothesis", "here", "met", "needed by"), rows)
+
+
 def _sides(hypothesis: Hypothesis) -> str:
+    """The values of the two sides, or nothing for a yes-or-no hypothesis."""
     if not hypothesis.has_numbers:
         return ""
-    return f"{number(hypothesis.left, 4)} against {number(hypothesis.right, 4)}"
+    return f"{number(hypothesis.left, digits=4)} against {number(hypothesis.right, digits=4)}"
 
 
-def _standing(hypothesis: Hypothesis) -> Text:
+def _met_cell(hypothesis: Hypothesis) -> Text:
+    """Yes or no, and for an unmet hypothesis the ratio of its sides, if that is finite."""
     if hypothesis.met:
         return Text("yes", "green")
-    low, high = sorted((hypothesis.left, hypothesis.right))
-    measurable = hypothesis.has_numbers and 0 < low < high < math.inf
-    return Text(f"no, by a factor of {number(high / low)}" if measurable else "no", "yellow")
+    smaller, larger = sorted((hypothesis.left, hypothesis.right))
+    if hypothesis.has_numbers and 0 < smaller < larger < math.inf:
+        return Text(f"no, by a factor of {number(larger / smaller)}", "yellow")
+    return Text("no", "yellow")
