@@ -1,8 +1,10 @@
-"""From run folders to the three files of a report."""
+"""From the folders of runs to the three files of a report, by way of the templates beside this module."""
 
-from collections.abc import Callable
+from base64 import b64encode
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -12,12 +14,10 @@ from ..store.folder import Destination
 from ..verdicts.conclusions import gather, sections
 from ..verdicts.looseness import KEY
 from ..verdicts.tables import MEASUREMENT_HEADERS
-from .figures import place_figures
+from .contents import ReportedRun, hypothesis_sides, read_run, read_sweeps
 from .folders import PAGE, find_runs
+from .layout import headline_judgements, opening_sentences, place_figures
 from .mathematics import typeset
-from .opening import headlines, opening
-from .runs import read_run, sides
-from .sweeps import find_sweeps
 
 
 def build_report(runs: list[Path], folder: Path | None) -> Path:
@@ -26,41 +26,56 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
     Each of `runs` is a run's folder or a folder of runs; with none, the newest under results/ are taken.
     With no `folder`, a new one is made under results/report/.
     """
-    found = [read_run(path, name) for path, name in find_runs(runs).items()]
-    found.sort(key=lambda run: run.finished)
-    claims = gather({run.name: run.summary for run in found if run.summary})
-    readable = {run.name: run for run in found if run.readable}
-    leading = [readable[each.run] for each in headlines(claims)]
-    content = {
-        "opening": opening(claims),
-        "headlines": leading,
-        "table": sections(claims),
-        "claims": claims,
-        "runs": list(readable.values()),
-        "named": readable,
-        "sweeps": find_sweeps(found),
-        "troubled": [run for run in found if run.troubles],
-        "caveats": list(dict.fromkeys(caveat for run in found for caveat in run.caveats)),
-        "figures": place_figures(leading, claims, readable),
-        "looseness_key": KEY,
-        "measurement_headers": MEASUREMENT_HEADERS,
-        "typeset": typeset,
-        "sides": sides,
+    reported = [read_run(path, name) for path, name in find_runs(runs).items()]
+    reported.sort(key=lambda run: run.finished)
+    variables = _template_variables(reported)
+
+    destination = Destination(folder).resolve("report")
+    write_text(destination / "verdicts.md", _render("verdicts.md.j2", variables, escape=escaping.markdown))
+    write_text(destination / "verdicts.tex", _render("verdicts.tex.j2", variables, escape=escaping.latex))
+    write_text(destination / PAGE, _render("report.html.j2", variables))
+    return destination / PAGE
+
+
+def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
+    """All that the templates may use, by the name that it has there."""
+    claims = gather({run.name: run.summary for run in runs if run.summary})
+    readable = [run for run in runs if run.readable]
+    runs_by_name = {run.name: run for run in readable}
+    headline_runs = [runs_by_name[judgement.run] for judgement in headline_judgements(claims)]
+    caveats = [caveat for run in runs for caveat in run.caveats]
+    return {
+        # The top of the page.
         "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "caveats": list(dict.fromkeys(caveats)),
+        "opening": opening_sentences(claims),
+        "headline_runs": headline_runs,
+        # The claims.
+        "claims": claims,
+        "sections": sections(claims),
+        "looseness_key": KEY,
+        # The runs.
+        "runs": readable,
+        "runs_by_name": runs_by_name,
+        "troubled_runs": [run for run in runs if run.troubles],
+        "sweeps": read_sweeps(runs),
+        "figures": place_figures(headline_runs, claims, runs_by_name),
+        "measurement_headers": MEASUREMENT_HEADERS,
+        # Functions.
+        "typeset": typeset,
+        "hypothesis_sides": hypothesis_sides,
+        "embedded": _embedded,
     }
-    folder = Destination(folder).resolve("report")
-    for name, templates in (
-        ("verdicts.md", _templates(escaping.markdown)),
-        ("verdicts.tex", _templates(escaping.latex)),
-        (PAGE, _templates(None)),
-    ):
-        write_text(folder / name, templates.get_template(f"{name}.j2").render(content))
-    return folder / PAGE
 
 
-def _templates(escape: Callable[[object], str] | None) -> Environment:
-    """Every value that a template prints is escaped: by `escape`, or else as HTML."""
-    return Environment(
+def _embedded(png: bytes) -> str:
+    """An image as a URL that holds it, so that the page needs no other file."""
+    return f"data:image/png;base64,{b64encode(png).decode()}"
+
+
+def _render(template: str, variables: dict[str, Any], escape: Callable[[object], str] | None = None) -> str:
+    """Fill a template. Every value that it prints is escaped: by `escape`, or else as HTML."""
+    environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=escape is None,
         finalize=escape,
@@ -69,3 +84,4 @@ def _templates(escape: Callable[[object], str] | None) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    return environment.get_template(template).render(variables)

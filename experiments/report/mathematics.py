@@ -1,4 +1,8 @@
-"""LaTeX as MathML that can hold nothing but mathematics."""
+"""A claim's LaTeX as MathML, which a browser sets with no script.
+
+A statement may come from a user's claim, or from a run that someone else made. So latex2mathml only parses it, and
+the markup is written here, from lists of the tags and attributes that can hold nothing but mathematics.
+"""
 
 import html
 import re
@@ -8,59 +12,83 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-TAGS = {
+ALLOWED_TAGS = {
     "mi", "mn", "mo", "mtext", "mspace", "mrow", "mstyle", "mpadded", "mphantom", "menclose",
     "mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover",
     "mtable", "mtr", "mtd",
 }  # fmt: skip
-ATTRIBUTES = {
+ALLOWED_ATTRIBUTES = {
     "accent", "columnalign", "displaystyle", "fence", "form", "largeop", "linethickness", "lspace",
     "mathvariant", "maxsize", "minsize", "movablelimits", "rspace", "scriptlevel", "stretchy", "width",
 }  # fmt: skip
 CHARACTER_REFERENCE = re.compile(r"&#x[0-9A-Fa-f]+;")
+GREEK_CAPITAL = re.compile("[Α-Ω]")
+# TeX's thin space, which it puts beside the name of a function.
+THIN_SPACE = "0.17em"
 
 
 def typeset(latex: str) -> Markup:
-    r"""One formula for each part between \quad, since MathML does not break lines. Bad LaTeX stays text."""
+    r"""The statement as HTML. LaTeX that cannot be converted is shown as text.
+
+    MathML does not break lines, so each part between \quad is a formula of its own, and the page may wrap there.
+    """
     try:
-        parts = [Markup()]
         formula = convert_to_element(latex, display="block")[0]
-        _set_as_tex_does(formula)
-        for element in formula:
-            if element.tag == "mspace" and element.get("width") == "1em":
-                parts.append(Markup())
-            else:
-                parts[-1] += _written(element)
+        _imitate_tex(formula)
+        parts = _split_at_quads(formula)
     except Exception:  # latex2mathml's errors share no base class
         return Markup("<code>{}</code>").format(latex)
     return Markup().join(Markup('<math displaystyle="true">{}</math>').format(part) for part in parts)
 
 
-def _set_as_tex_does(formula: Element) -> None:
-    """Characters in place of their references, and the shapes and gaps that readers of TeX expect."""
+def _imitate_tex(formula: Element) -> None:
+    """Change a formula in place, to give it the shapes and spaces that readers of TeX expect."""
     for element in formula.iter():
+        # latex2mathml leaves references such as &#x394; in the text, where they would be escaped again.
         element.text = CHARACTER_REFERENCE.sub(lambda found: html.unescape(found[0]), element.text or "")
-        if element.tag == "mi" and re.fullmatch("[Α-Ω]", element.text):
+        if element.tag == "mi" and GREEK_CAPITAL.fullmatch(element.text):
+            # Upright, and not italic.
             element.attrib.setdefault("mathvariant", "normal")
         if element.text in ("|", "/", "⊤"):
             element.attrib.update(lspace="0", rspace="0")
         if element.text in ("⪰", "⪯"):
+            # As an operator, the sign gets the space of a relation.
             element.tag = "mo"
         if element.text in ("sin", "cos", "ln", "log"):
             element.tag = "mo"
-            element.attrib.update(lspace="0.17em", rspace="0.17em")
+            element.attrib.update(lspace=THIN_SPACE, rspace=THIN_SPACE)
+
+    # A minus after an opening bracket or a relation is a sign, and stands close to its number.
     for row in formula.iter("mrow"):
-        for before, element in pairwise(row):
-            if element.text == "−" and before.text in ("(", "[", "=", "≤", "≥"):
+        for previous, element in pairwise(row):
+            if element.text == "−" and previous.text in ("(", "[", "=", "≤", "≥"):
                 element.set("form", "prefix")
 
 
-def _written(element: Element) -> Markup:
-    r"""latex2mathml's own writer unescapes all text, and lets \href and \style through."""
-    if element.tag not in TAGS:
+def _split_at_quads(formula: Element) -> list[Markup]:
+    r"""The markup of each part of a formula between one \quad and the next."""
+    parts = [Markup()]
+    for element in formula:
+        is_quad = element.tag == "mspace" and element.get("width") == "1em"
+        if is_quad:
+            parts.append(Markup())
+        else:
+            parts[-1] += _safe_markup(element)
+    return parts
+
+
+def _safe_markup(element: Element) -> Markup:
+    r"""An element and all within it, with its text escaped and only the allowed attributes.
+
+    latex2mathml's own writer is not used, since it unescapes all text and lets \href and \style through.
+    """
+    if element.tag not in ALLOWED_TAGS:
         raise ValueError(f"{element.tag} is not allowed in a statement")
-    attributes = Markup().join(
-        Markup(' {}="{}"').format(name, value) for name, value in element.items() if name in ATTRIBUTES
+    attributes = Markup()
+    for name, value in element.items():
+        if name in ALLOWED_ATTRIBUTES:
+            attributes += Markup(' {}="{}"').format(name, value)
+    children = Markup().join(_safe_markup(child) for child in element)
+    return Markup("<{tag}{attributes}>{text}{children}</{tag}>").format(
+        tag=element.tag, attributes=attributes, text=element.text, children=children
     )
-    children = Markup().join(map(_written, element))
-    return Markup("<{0}{1}>{2}{3}</{0}>").format(element.tag, attributes, element.text, children)
