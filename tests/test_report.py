@@ -41,8 +41,11 @@ assert "EDITED" in str(read_suite("audit", quick=True))
 AWKWARD = r"<script>alert(1)</script> a|b $x$ 5% a_b_ *c* \input{x} &lt; [l](u) `q` {{7}} #~^ Δᵗ ≤ t₀ é 数"
 CHROMIUM = shlex.split(
     "chromium --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync" + " --no-sandbox" * (os.geteuid() == 0)
+    "--disable-component-update --disable-sync"
 )
+if os.geteuid() == 0:
+    # Chromium will not start its sandbox as root.
+    CHROMIUM.append("--no-sandbox")
 # The page allows no script, so the measuring is done from a page that frames it.
 MEASURING = """<!DOCTYPE html><iframe src="report.html" width="1100" height="800"></iframe><script>
 onload = () => {
@@ -63,9 +66,15 @@ onload = () => {
 
 
 class Page(HTMLParser):
+    """The tags, attributes and text of some HTML. `tables` has each table as rows of the text of its td cells."""
+
     def __init__(self, markup):
         super().__init__()
-        self.tags, self.attributes, self.text, self.tables, self._in_cell = [], [], "", [], False
+        self.tags = []
+        self.attributes = []
+        self.text = ""
+        self.tables = []
+        self._in_cell = False
         self.feed(markup)
 
     def handle_starttag(self, tag, attributes):
@@ -80,7 +89,8 @@ class Page(HTMLParser):
             self._in_cell = True
 
     def handle_endtag(self, tag):
-        self._in_cell &= tag != "td"
+        if tag == "td":
+            self._in_cell = False
 
     def handle_data(self, data):
         self.text += data
@@ -88,15 +98,18 @@ class Page(HTMLParser):
             self.tables[-1][-1][-1] += data
 
     def values(self, name):
+        """The values of one attribute, over all tags."""
         return [value for key, value in self.attributes if key == name]
 
     @property
     def verdicts(self):
+        """The rows of the table of verdicts, less its headings."""
         return [row for row in self.tables[0] if row]
 
 
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
+    """One small run, of which the others in this file are edited copies."""
     folder = tmp_path_factory.mktemp("real")
     return run("theorem1", [*SMALL, f"hydra.run.dir={folder}"])
 
@@ -108,7 +121,7 @@ def copy(real, tmp_path):
     def make(name, claims=None, **changes):
         folder = shutil.copytree(real.path, tmp_path / name)
         if claims is not None:
-            changes["claims"] = [real.claims[0] | each for each in claims]
+            changes["claims"] = [real.claims[0] | fields for fields in claims]
         (folder / "summary.json").write_text(json.dumps(real.summary | changes))
         return folder
 
@@ -150,26 +163,28 @@ def test_the_page_has_each_claim_and_is_self_contained(real, report):
         [claim["title"], claim["verdict"].replace("_", " "), claim["evidence"]] for claim in real.claims
     ]
     assert page.tags.count("math") >= len(real.claims)
-    assert all(each["name"] in page.text for claim in real.claims for each in claim["hypotheses"])
+    hypotheses = [hypothesis["name"] for claim in real.claims for hypothesis in claim["hypotheses"]]
+    assert hypotheses
+    assert all(name in page.text for name in hypotheses)
     assert f"{real.summary['cases']['main']['constants']['b']:.4g} < ∞" in page.text
     assert real.summary["command"] in page.text
     assert [source[:22] for source in page.values("src")] == ["data:image/png;base64,"]
-    assert set(page.values("href")) - {f"#{name}" for name in page.values("id")} == {PAPER}
+    anchors = {f"#{name}" for name in page.values("id")}
+    assert set(page.values("href")) - anchors == {PAPER}
     assert "troubles" not in page.values("id")
 
 
 def test_a_claim_has_one_row_with_its_worst_verdict(copy, report, tmp_path):
-    for n, (verdict, slack) in enumerate(
-        [("holds", 9), ("violated", 0.5), ("violated", 0.25), ("vacuous", 0)]
-    ):
-        copy(f"sweep/{n}", [{"verdict": verdict, "slack": slack, "evidence": "certified"}])
+    verdicts_and_slacks = [("holds", 9), ("violated", 0.5), ("violated", 0.25), ("vacuous", 0)]
+    for number, (verdict, slack) in enumerate(verdicts_and_slacks):
+        copy(f"sweep/{number}", [{"verdict": verdict, "slack": slack, "evidence": "certified"}])
     (row,) = report(tmp_path / "sweep").verdicts
     assert row[1:] == ["violated", "certified", "0.25× at its worst", "2 violated, 1 holds, 1 vacuous"]
 
 
 @pytest.mark.parametrize(("verdict", "evidence"), [("holds", "empirical"), ("violated", "certified")])
 def test_mixed_evidence_is_not_overstated(copy, report, verdict, evidence):
-    claims = [{"verdict": verdict, "evidence": each, "case": each} for each in ("certified", "empirical")]
+    claims = [{"verdict": verdict, "evidence": kind, "case": kind} for kind in ("certified", "empirical")]
     assert report(copy("run", claims)).verdicts[0][2] == evidence
 
 
@@ -210,14 +225,16 @@ def test_a_scaled_bound_does_not_count_against_the_theorem(real, report, tmp_pat
     ],
 )
 def test_a_damaged_file_is_listed_and_stops_nothing(real, copy, report, tmp_path, file, content, state):
-    good, bad = copy("good"), copy("bad")
+    good = copy("good")
+    bad = copy("bad")
     (bad / file).unlink()
     if content:
         (bad / file).write_text(content)
     page = report(bad, good)
     assert f"bad is {state}" in page.text
     assert f"bad is {state}" in (tmp_path / "out/verdicts.md").read_text(encoding="utf-8")
-    assert [row[4] for row in page.verdicts] == ["2" if "counted" in state else "1"] * len(real.claims)
+    cases_counted = "2" if "counted" in state else "1"
+    assert [row[4] for row in page.verdicts] == [cases_counted] * len(real.claims)
 
 
 @pytest.mark.parametrize(
@@ -414,9 +431,10 @@ def test_the_latex_compiles_alone_and_in_a_paper(copy, report, tmp_path, file):
 
 @pytest.mark.skipif(not shutil.which("chromium") and os.environ.get("CI") != "true", reason="needs chromium")
 def test_the_page_in_chromium(real, copy, report, tmp_path):
-    audited = [{"id": each.id, "title": each.title, "statement": each.statement} for each in CLAIMS]
+    audited = [{"id": claim.id, "title": claim.title, "statement": claim.statement} for claim in CLAIMS]
     report(real.path, copy("long_name" * 12, [*audited, {"title": AWKWARD}]))
-    (measuring := tmp_path / "out/measuring.html").write_text(MEASURING)
+    measuring = tmp_path / "out/measuring.html"
+    measuring.write_text(MEASURING)
     flags = [f"--user-data-dir={tmp_path / 'profile'}", "--allow-file-access-from-files", "--dump-dom"]
     done = subprocess.run(
         [*CHROMIUM, *flags, measuring.as_uri()], capture_output=True, check=True, timeout=90

@@ -32,8 +32,12 @@ def result(tmp_path_factory):
 def test_a_run_leaves_its_files_and_nothing_else(result):
     files = {str(path.relative_to(result.path)) for path in result.path.rglob("*") if path.is_file()}
     assert files == {
-        *("run.json", "summary.json", "trajectories.csv", "cases/main/trials.npz"),
-        *("theorem1.png", "theorem1.pdf"),
+        "run.json",
+        "summary.json",
+        "trajectories.csv",
+        "cases/main/trials.npz",
+        "theorem1.png",
+        "theorem1.pdf",
     }
     assert (result.path / "theorem1.png").read_bytes().startswith(b"\x89PNG")
     assert (result.path / "theorem1.pdf").read_bytes().startswith(b"%PDF")
@@ -48,15 +52,17 @@ def test_the_summary_is_strict_json_with_the_promised_fields(result):
     assert case["constants"] == pytest.approx({"b": 2, "eta": 2})
     assert case["escape"]["low"] < case["escape"]["estimate"] < case["escape"]["high"]
 
-    claim = next(each for each in summary["claims"] if each["id"] == "theorem1")
+    claim = next(claim for claim in summary["claims"] if claim["id"] == "theorem1")
     assert (claim["case"], claim["verdict"], claim["evidence"]) == ("main", "not_applicable", "exact")
-    (unmet,) = [each for each in claim["hypotheses"] if not each["met"]]
+    (unmet,) = [hypothesis for hypothesis in claim["hypotheses"] if not hypothesis["met"]]
     assert 2 in (unmet["left"], unmet["right"])
 
 
 def test_the_columns_follow_from_the_trials(result):
     with np.load(result.path / "cases/main/trials.npz") as trials:
-        t, distance, exit_step = trials["t"], trials["distance"], trials["exit_step"]
+        t = trials["t"]
+        distance = trials["distance"]
+        exit_step = trials["exit_step"]
     inside = (exit_step[:, None] == -1) | (t < exit_step[:, None])
     table = result.trajectories
     assert 0 < inside[:, -1].sum() < len(distance) == 100
@@ -99,7 +105,8 @@ def test_a_fourth_bound_does_not_look_like_the_first(result):
 
 def test_run_works_repeatedly_and_raises_nothing_on_a_violation(krasulina):
     keys = ["schedule=theorem1_sharp", "steps=8", "trials=512"]
-    violated, plain = run("theorem1", [*keys, "bound_scale=1e-9"]), run("theorem1", keys)
+    violated = run("theorem1", [*keys, "bound_scale=1e-9"])
+    plain = run("theorem1", keys)
     assert violated.path != plain.path
     assert "violated" in {claim["verdict"] for claim in violated.claims}
     assert "violated" not in {claim["verdict"] for claim in plain.claims}
@@ -109,17 +116,19 @@ def test_run_works_repeatedly_and_raises_nothing_on_a_violation(krasulina):
 @pytest.mark.parametrize("name", ["summary.json", "trajectories.csv"])
 @pytest.mark.parametrize("kept", [0, 2000, -3])
 def test_load_refuses_a_file_that_was_cut_short(name, kept, result, tmp_path):
-    for each in "summary.json", "trajectories.csv":
-        whole = (result.path / each).read_bytes()
-        (tmp_path / each).write_bytes(whole[:kept] if each == name else whole)
+    for file in "summary.json", "trajectories.csv":
+        whole = (result.path / file).read_bytes()
+        (tmp_path / file).write_bytes(whole[:kept] if file == name else whole)
     with pytest.raises(ValueError, match=f"{name} is (missing or )?damaged"):
         load(tmp_path)
 
 
 def undocumented(names, *pages: str) -> list[str]:
-    """Those that stand in no `code span` of the pages."""
-    spans = re.findall(r"`([^`\n]+)`", "".join((DOCS / page).read_text() for page in pages))
-    return sorted(set(names) - {*spans, *(span.partition("=")[0] for span in spans)})
+    """The names that stand in no `code span` of the pages, either alone or as the key of KEY=VALUE."""
+    text = "".join((DOCS / page).read_text() for page in pages)
+    spans = set(re.findall(r"`([^`\n]+)`", text))
+    keys = {span.partition("=")[0] for span in spans}
+    return sorted(set(names) - spans - keys)
 
 
 def test_every_key_and_option_is_documented():
@@ -129,9 +138,23 @@ def test_every_key_and_option_is_documented():
     assert undocumented([*keys, *choices], "configuration.md", "data.md") == []
 
 
+def field_names(summary) -> set[str]:
+    """The names of the fields of a summary, at each level for which the manual has a table."""
+    records = [summary, summary["details"], *summary["measurements"]]
+    for case in summary["cases"].values():
+        records += [case, case["escape"], case["constants"]]
+    for claim in summary["claims"]:
+        records += [claim, claim["numbers"], *claim["hypotheses"]]
+    return {name for record in records for name in record}
+
+
+def column_names(trajectories) -> set[str]:
+    """The names of the columns, with a claim's id replaced as the manual replaces it."""
+    return {re.sub("^(bound|measured|low|high)_.*", r"\1_<claim id>", column) for column in trajectories}
+
+
 def test_every_field_and_column_is_documented(krasulina):
-    summaries, names = [], set()
-    for experiment, keys in {
+    keys_by_experiment = {
         "theorem1": ["schedule=theorem1_sharp", "trials=512"],
         "theorem2": ["schedule=theorem2_sharp", "trials=16"],
         "initialization": ["trials=100"],
@@ -139,17 +162,10 @@ def test_every_field_and_column_is_documented(krasulina):
         "escape": ["escape.values=[3]", "escape.method=splitting", "escape.particles=20", "steps=5"],
         "noise": ["noise.d=[30]", "steps=100", "trials=2"],
         "compare": ["steps=10", "trials=2", "compare.algorithms=[krasulina]", "compare.sizes=[1]"],
-    }.items():
+    }
+    names = set()
+    for experiment, keys in keys_by_experiment.items():
         result = run(experiment, keys)
-        summaries.append(result.summary)
-        names |= {
-            re.sub("^(bound|measured|low|high)_.*", r"\1_<claim id>", column)
-            for column in result.trajectories
-        }
-    for summary in summaries:
-        cases, claims = summary["cases"].values(), summary["claims"]
-        names.update(summary, summary["details"], *summary["measurements"], *cases, *claims)
-        names.update(*(case["escape"] for case in cases), *(case["constants"] for case in cases))
-        names.update(*(claim["numbers"] for claim in claims))
-        names.update(*(each for claim in claims for each in claim["hypotheses"]))
+        names |= field_names(result.summary) | column_names(result.trajectories)
+    assert {"caveats", "origin", "about_runs", "least_ratio", "bound_<claim id>"} <= names
     assert undocumented(names, "outputs.md") == []

@@ -14,6 +14,7 @@ SMALL = "-m schedule=theorem1_sharp data.law=sphere steps=30 trials=32 hydra.swe
 
 
 def points(axes, marker):
+    """The (x, y) of every point that is drawn with a marker, sorted."""
     return sorted(tuple(xy) for line in axes.lines if line.get_marker() == marker for xy in line.get_xydata())
 
 
@@ -27,9 +28,10 @@ def test_the_table_and_figure_have_each_runs_measurements(krasulina, tmp_path, m
     pd.testing.assert_frame_equal(swept.table, pd.read_csv("sweep/sweep.csv"))
     assert swept.table[["data.condition", "seed"]].to_numpy().tolist() == [[4, 0], [4, 1], [2, 0], [2, 1]]
     for result, (_, row) in zip(swept.runs, swept.table.iterrows(), strict=True):
-        (rate,) = [each for each in result.summary["measurements"] if each["name"] == "rate"]
+        (rate,) = [fit for fit in result.summary["measurements"] if fit["name"] == "rate"]
         assert list(row[["rate", "rate_low", "rate_high"]]) == [rate["estimate"], rate["low"], rate["high"]]
         assert row["rate_predicted"] == result.summary["cases"]["main"]["predicted_rate"]
+        assert result.claims
         assert all(row[f"verdict.{claim['id']}"] == claim["verdict"] for claim in result.claims)
 
     axes = Figure().subplots()
@@ -60,13 +62,15 @@ def test_refused_and_violated_runs_are_marked_and_named(krasulina, tmp_path):
 
     krasulina("--report sweep", status=0)
     (page,) = [path.read_text() for path in tmp_path.glob("results/report/*/report.html")]
-    assert "above the dimension" in page.partition('id="sweeps"')[2].partition("data:image/png")[2]
+    from_the_sweeps_on = page.partition('id="sweeps"')[2]
+    after_the_figure = from_the_sweeps_on.partition("data:image/png")[2]
+    assert "above the dimension" in after_the_figure
 
     # Without the table, as in version 0.1, a gap in the numbers is all that tells of a refusal.
     (tmp_path / "sweep/sweep.csv").unlink()
     (tmp_path / "sweep/2/trajectories.csv").write_text("")
     assert list(load("sweep").table["status"]) == ["refused", "refused", "damaged", "violated"]
-    assert load("sweep").plot().axes
+    assert any(axes.has_data() for axes in load("sweep").plot().axes)
 
 
 def test_each_case_has_its_columns_and_a_list_is_a_name(krasulina):
@@ -74,8 +78,9 @@ def test_each_case_has_its_columns_and_a_list_is_a_name(krasulina):
     krasulina(f"{line} steps=20 trials=4 hydra.sweep.dir=sweep", status=0)
     swept = load("sweep")
     assert {"last_mean[d_5]", "last_mean[d_9]"} <= set(swept.table)
-    swept.plot(axes := Figure().subplots(), "last_mean")
-    assert [each.get_text() for each in axes.get_xticklabels()] == ["[1,0]", "[2,0]"]
+    axes = Figure().subplots()
+    swept.plot(axes, "last_mean")
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["[1,0]", "[2,0]"]
     assert len(points(axes, "o")) == 4
     with pytest.raises(ValueError, match="one of rate"):
         swept.plot(axes, "speed")
@@ -85,8 +90,9 @@ def test_a_sweep_that_measures_nothing_draws_its_verdicts(krasulina):
     line = "-m experiment=audit audit.claims=[lemma8] audit.instances=20,0 hydra.sweep.dir=sweep"
     krasulina(line, status=2)
     (axes,) = load("sweep").plot().axes
-    assert [each.get_text() for each in axes.get_yticklabels()] == ["lemma8"]
-    assert (points(axes, "o"), points(axes, "x")) == ([(0, 0)], [(1, 0)])
+    assert [tick.get_text() for tick in axes.get_yticklabels()] == ["lemma8"]
+    assert points(axes, "o") == [(0, 0)]
+    assert points(axes, "x") == [(1, 0)]
 
 
 def test_a_users_table_is_left_alone_and_a_dry_run_writes_none(krasulina, tmp_path):
