@@ -11,9 +11,9 @@ from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS
 from krasulina_core.metrics import DISTANCE
-from krasulina_core.search.margins import judge_exactly
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.problem import Problem, draw_starts
+from krasulina_core.simulation.weighted import judge_exactly
 from krasulina_core.theory import predictions, theorem2
 from krasulina_core.theory.registry import is_built_in
 from krasulina_core.verification.claims import Finding

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from krasulina_core.arrays import Floats
-from krasulina_core.search.candidates import ATOMS, SCHEDULES, Candidate
+from krasulina_core.search.candidates import ATOMS, Candidate
 
 from ..wording import assignments, number
 
@@ -21,60 +21,64 @@ LAWS_IN_WORDS = {
 MOST_LISTED = 6
 
 
+# ---- As keys
+
+
 def keys_of(problem: Candidate) -> list[str]:
-    keys: dict[str, Any] = {"data": ATOMS if problem.law == ATOMS else "padded_spectrum"}
+    """The overrides that state a problem. Numbers have every bit, since it may lie on the edge of a hypothesis."""
+    keys: dict[str, Any]
     if problem.law == ATOMS:
-        keys |= {"data.atoms": problem.atoms, "data.weights": problem.weights}
+        keys = {"data": "atoms", "data.atoms": problem.atoms, "data.weights": problem.weights}
     else:
-        keys["data.law"] = problem.law
+        keys = {"data": "padded_spectrum", "data.law": problem.law}
     keys |= {"data.eigenvalues": problem.eigenvalues, "data.k": problem.k, "data.d": problem.d}
-    keys |= (
-        {"init.distance": problem.distance, "init.shares": problem.shares}
-        if problem.shares
-        else {"init": "gaussian"}
-    )
+
+    if problem.random_start:
+        keys["init"] = "gaussian"
+    else:
+        keys |= {"init.distance": problem.distance, "init.shares": problem.shares}
     if problem.rows > problem.k:
         keys["init.rows"] = problem.rows
-    # A user's schedule has its other keys from its file, or from the overrides of the search.
-    if problem.schedule in SCHEDULES:
-        keys["schedule"] = problem.schedule
-    stated = [f"{key}={_written(value)}" for key, value in keys.items()]
-    stated += [
-        f"schedule.{key}={value!r}"
-        for key, value in problem.parameters.items()
-        if type(value) in (int, float)
-    ]
-    return [*stated, f"tau={problem.tau!r}", f"delta={problem.delta!r}", f"steps={problem.steps}"]
+
+    # A user's schedule is chosen by the keys that the search was given.
+    if problem.schedule.is_built_in:
+        keys["schedule"] = problem.schedule.name
+    overrides = [f"{key}={_written(value)}" for key, value in keys.items()]
+    overrides += [f"schedule.{key}={value!r}" for key, value in problem.schedule.numeric_parameters.items()]
+    return [*overrides, f"tau={problem.tau!r}", f"delta={problem.delta!r}", f"steps={problem.steps}"]
 
 
 def _written(value: Any) -> str:
-    """To the last bit, since the problem may lie on the edge of a hypothesis."""
+    """Text, a number or nested tuples of numbers, in Hydra's grammar."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, tuple):
-        return f"[{','.join(map(_written, value))}]"
-    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+        return f"[{','.join(_written(entry) for entry in value)}]"
+    return json.dumps(value).removesuffix(".0")
+
+
+# ---- In words
 
 
 def in_words(problem: Candidate, *, step_sizes: bool = True) -> str:
+    """A few sentences on the data, the start and the steps. `step_sizes` is False for a rule that has none."""
     sizes = assignments({"d": problem.d, "k": problem.k, "rows": problem.rows})
-    if len(set(problem.eigenvalues)) == 1 and problem.rank > 1:
-        spectrum = f"{problem.rank} eigenvalues, all {number(problem.eigenvalues[0])}"
-    elif problem.rank > MOST_LISTED:
-        ends = {
-            "lambda_1": problem.eigenvalues[0],
-            "lambda_k": problem.eigenvalues[problem.k - 1],
-            "gap": problem.gap,
-        }
-        spectrum = assignments(ends)
-    else:
-        spectrum = f"λ = {_listed(problem.eigenvalues)}"
-    data = f"{sizes}; Σ has rank {problem.rank}, with {spectrum}."
-    basin = assignments({"tau": problem.tau, "delta": problem.delta})
-    return " ".join([data, _law(problem), _start(problem), f"{_steps(problem)}; " * step_sizes + f"{basin}."])
+    data = f"{sizes}; Σ has rank {problem.rank}, with {_spectrum(problem)}."
+    last = assignments({"tau": problem.tau, "delta": problem.delta})
+    if step_sizes:
+        last = f"{_step_sizes(problem)}; {last}"
+    return f"{data} {_law(problem)} {_start(problem)} {last}."
 
 
-def _listed(values: Iterable[float]) -> str:
-    entries = [number(each + 0.0) for each in values]
-    return entries[0] if len(entries) == 1 else f"({', '.join(entries)})"
+def _spectrum(problem: Candidate) -> str:
+    eigenvalues = problem.eigenvalues
+    if len(set(eigenvalues)) == 1 and problem.rank > 1:
+        return f"{problem.rank} eigenvalues, all {number(eigenvalues[0])}"
+    if problem.rank > MOST_LISTED:
+        return assignments(
+            {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[problem.k - 1], "gap": problem.gap}
+        )
+    return f"λ = {_vector(eigenvalues)}"
 
 
 def _law(problem: Candidate) -> str:
@@ -83,36 +87,48 @@ def _law(problem: Candidate) -> str:
     points, weights = problem.data.atoms()
     if points.size > 2 * MOST_LISTED:
         return f"x is one of {len(weights)} atoms or its negative; the rarest has probability {number(weights.min())}."
+
+    # Mapping the atoms into the eigenbasis leaves rounding where a coordinate is 0.
     points = np.where(np.abs(points) > 1e-12 * np.abs(points).max(), points, 0)
-    parts = (f"{_atom(points[i])} with probability {number(weights[i], 6)}" for i in np.argsort(-weights))
-    return f"In the eigenbasis x is {', or '.join(parts)}."
+    likeliest_first = np.argsort(-weights)
+    atoms = [f"{_atom(points[i])} with probability {number(weights[i], 6)}" for i in likeliest_first]
+    return f"In the eigenbasis x is {', or '.join(atoms)}."
 
 
 def _atom(point: Floats) -> str:
-    return f"±{_listed(point * np.sign(point[np.abs(point).argmax()]))}"
+    """With either sign, written so that its largest coordinate is positive."""
+    largest = point[np.abs(point).argmax()]
+    return f"±{_vector(point * np.sign(largest))}"
+
+
+def _vector(values: Iterable[float]) -> str:
+    entries = [number(value + 0.0) for value in values]  # adding 0 turns −0.0 into 0.0
+    return entries[0] if len(entries) == 1 else f"({', '.join(entries)})"
 
 
 def _start(problem: Candidate) -> str:
-    if not problem.shares:
+    if problem.random_start:
         return "The start is Gaussian."
-    tilted, distance = np.flatnonzero(problem.shares), f"The start has Δ⁰ = {number(problem.distance, 6)}"
+    opening = f"The start has Δ⁰ = {number(problem.distance, 6)}"
     if problem.k == 1:
-        return f"{distance}."
+        return f"{opening}."
+
+    tilted = np.flatnonzero(problem.shares)
     if len(tilted) == 1:
-        weakest = (
-            problem.eigenvalues[0] > problem.eigenvalues[tilted[0]] == problem.eigenvalues[problem.k - 1]
-        )
-        return f"{distance}, all of it in eigenvector {tilted[0] + 1}{', the weakest' * weakest}."
+        top = problem.top
+        is_the_weakest = top[0] > top[tilted[0]] == top[-1]
+        remark = ", the weakest" if is_the_weakest else ""
+        return f"{opening}, all of it in eigenvector {tilted[0] + 1}{remark}."
     if len(set(problem.shares)) == 1:
-        return f"{distance}, with equal angles."
-    return f"{distance}, shared among {len(tilted)} eigenvectors."
+        return f"{opening}, with equal angles."
+    return f"{opening}, shared among {len(tilted)} eigenvectors."
 
 
-def _steps(problem: Candidate) -> str:
-    given = assignments(problem.parameters)
-    if problem.schedule == "constant":
-        relative = f", so ηb = {number(problem.parameters['eta'] * problem.size)}"
-        return f"The step is {given}" + relative * (problem.law != "gaussian")
-    if problem.schedule == "inverse_time":
-        return f"The step is c/(t + t₀) with {given}"
-    return f"The schedule is {problem.schedule}{f' with {given}' * bool(given)}"
+def _step_sizes(problem: Candidate) -> str:
+    schedule = problem.schedule
+    words = schedule.describe(assignments(schedule.parameters))
+    eta_b = schedule.constant_step * problem.data.b
+    # It is NaN unless the step is constant, and infinite for unbounded data.
+    if np.isfinite(eta_b):
+        words += f", so ηb = {number(eta_b)}"
+    return words

@@ -1,193 +1,327 @@
-"""From a problem on which a claim fails, or comes close, to a simple one: few dimensions, few atoms, round numbers."""
+"""From a problem on which a claim fails, or comes close, to a simple one: few dimensions, few atoms, round numbers.
+
+Shrinking is greedy. It tries simpler problems in turn, and takes the first that meets the hypotheses and is still
+about as bad for the claim. First it simplifies the structure, for as long as that succeeds. Then it rounds each
+number once.
+"""
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from ..schedules import Constant
-from .candidates import ATOMS, Candidate
-from .explorer import Explorer, Tested
-from .space import head_and_tail, numbers, retuned, with_atoms, with_eigenvalues, with_shares
+from .candidates import ATOMS, Candidate, Numbers, numbers
+from .explorer import Explorer
+from .reports import Tested
+from .solver import Allowed
 
+# The effort of each test.
 EFFORT = 2
-# A simpler problem must keep half the margin, or this much, so that a short run can still show the failure.
-CLEAR = -1.0
+# The share of the budget that may go on the structure. The rest is kept for round numbers.
+STRUCTURE_SHARE = 0.7
+# A simpler problem must keep half of a failure's margin, or this margin, so that a short run can still show it.
+SUFFICIENT_MARGIN = -1.0
 # Where the claim does not fail, a simpler problem may have so much more margin.
-NEARLY = 0.05
-# The moves that may restore a hypothesis after the data or the start were made simpler.
-REPAIRS = ("schedule.", "basin")
+MARGIN_ALLOWANCE = 0.05
+
+# From a problem to simpler ones, the simplest first.
+Simplification = Callable[[Candidate], Iterator[Candidate]]
 
 
-def shrink(explorer: Explorer, first: Tested, problems: float) -> Tested:
-    """Greedily. Round numbers come last, and for them a part of the work is kept."""
-    best, tried = first, set()
+def shrink(explorer: Explorer, original: Tested, budget: float) -> Tested:
+    """The simplest problem found that is about as bad for the claim as the original."""
+    shrinker = _Shrinker(explorer, original)
+    while shrinker.improve(_simpler_structures, Allowed.STEP_SIZES_AND_BASIN, STRUCTURE_SHARE * budget):
+        pass
 
-    def is_as_bad(tested: Tested) -> bool:
-        if first.margin < 0:
-            return tested.margin <= max(first.margin / 2, CLEAR)
-        return tested.reached > 0 and tested.margin <= first.margin + NEARLY
+    # Where other data or another start break a hypothesis, the step sizes and the basin may make up for it.
+    for rounding in DATA_AND_START_ROUNDINGS:
+        shrinker.improve(rounding, Allowed.STEP_SIZES_AND_BASIN, budget)
 
-    def improve(candidates: Iterator[Candidate], repairs: tuple[str, ...], limit: float) -> bool:
-        nonlocal best
-        old = best.candidate
-        for candidate in map(explorer.space.tidy, candidates):
-            if candidate == old or (key := repr(candidate.but(steps=0))) in tried or explorer.work > limit:
+    # Those come last, and then nothing may move: it would spoil a number that is round already.
+    shrinker.improve(_round_tau, Allowed.NO_MOVE, budget)
+    shrinker.improve(_round_delta, Allowed.NO_MOVE, budget)
+    for key in shrinker.best.candidate.schedule.numeric_parameters:
+        shrinker.improve(partial(_round_schedule_parameter, key), Allowed.NO_MOVE, budget)
+    return shrinker.best
+
+
+class _Shrinker:
+    """Keeps the simplest problem so far in `best`."""
+
+    def __init__(self, explorer: Explorer, original: Tested) -> None:
+        self._explorer = explorer
+        self._original = original
+        self._tried: set[str] = set()
+        self.best = original
+
+    def improve(self, simplification: Simplification, repairs: Allowed, budget: float) -> bool:
+        """Take the first of the simpler problems that is still as bad, and say whether there was one."""
+        current = self.best.candidate
+        for proposal in simplification(current):
+            if self._explorer.work > budget:
+                break
+            simpler = self._explorer.space.make_valid(proposal)
+            if simpler == current or simpler.problem_key in self._tried:
                 continue
-            tried.add(key)
-            met = explorer.meet(retuned(candidate, old) if repairs else candidate, repairs)
-            if met and not best.exact:
-                met = explorer.with_like_steps(met, old.but(steps=min(old.steps, 3 * best.at)))
-            if met and (tested := explorer.test(met, EFFORT)) and is_as_bad(tested):
-                best = tested
+            self._tried.add(simpler.problem_key)
+
+            tested = self._test(simpler, repairs)
+            if tested is not None and self._is_as_bad(tested):
+                self.best = tested
                 return True
         return False
 
-    while improve(_smaller(best.candidate), REPAIRS, 0.7 * problems):
-        pass
-    for rounder in _roundings(best.candidate):
-        improve(rounder(best.candidate), REPAIRS if rounder in DATA_ROUNDINGS else (), problems)
-    return best
+    def _test(self, simpler: Candidate, repairs: Allowed) -> Tested | None:
+        """Test a simpler problem, with step sizes and a length that suit it. None if it cannot be tested."""
+        current = self.best.candidate
+        if repairs is not Allowed.NO_MOVE:
+            simpler = simpler.with_step_sizes_like(current)
+        repaired = self._explorer.meet(simpler, repairs)
+        if repaired is None:
+            return None
+        # An enumerated run keeps its few steps. Any other need not go far beyond the step that decides.
+        if not self.best.exact:
+            shortened = current.but(steps=min(current.steps, 3 * self.best.deciding_step))
+            repaired = self._explorer.question.with_length_like(repaired, shortened)
+        return self._explorer.test(repaired, EFFORT)
+
+    def _is_as_bad(self, tested: Tested) -> bool:
+        if self._original.fails:
+            return tested.margin <= max(self._original.margin / 2, SUFFICIENT_MARGIN)
+        return tested.was_a_test and tested.margin <= self._original.margin + MARGIN_ALLOWANCE
 
 
-def _smaller(c: Candidate) -> Iterator[Candidate]:
-    """The largest simplifications first."""
-    head, tail = head_and_tail(c)
-    yield with_eigenvalues(c, head / head[0], tail / head[0])
-    yield c.but(rows=c.k)
-    for count in 0, 1, len(tail) // 2, len(tail) * 3 // 4, len(tail) - 1:
-        yield with_eigenvalues(c, head, tail[: max(count, 0)])
-    for kept in [c.k - 1], [0, c.k - 1][-c.k :], range(c.k // 2, c.k), range(1, c.k), range(c.k - 1):
+# ---- Simpler structures
+
+
+def _simpler_structures(candidate: Candidate) -> Iterator[Candidate]:
+    """The largest simplifications first. Some may leave the problem as it is."""
+    top, tail = candidate.top, candidate.tail
+    yield candidate.with_eigenvalues(top / top[0], tail / top[0])  # λ₁ = 1
+    yield candidate.but(rows=candidate.k)
+    yield from _shorter_tails(candidate)
+    yield from _fewer_components(candidate)
+    yield candidate.but(rows=candidate.rows - 1)
+    yield from _fewer_dimensions(candidate)
+    yield from _simpler_laws(candidate)
+    yield from _simpler_atoms(candidate)
+    yield from _constant_step(candidate)
+    yield from _simpler_starts(candidate)
+    yield candidate.with_eigenvalues(np.full(candidate.k, top[0]), tail * top[0] / top[-1])  # λ₁ = λₖ
+    yield candidate.with_eigenvalues(top, np.full(len(tail), tail.max(initial=0)))  # a flat tail
+
+
+def _shorter_tails(candidate: Candidate) -> Iterator[Candidate]:
+    length = len(candidate.tail)
+    for kept in 0, 1, length // 2, length * 3 // 4, max(length - 1, 0):
+        yield candidate.with_eigenvalues(candidate.top, candidate.tail[:kept])
+
+
+def _fewer_components(candidate: Candidate) -> Iterator[Candidate]:
+    every = list(range(candidate.k))
+    only_the_weakest = every[-1:]
+    strongest_and_weakest = sorted({every[0], every[-1]})
+    weaker_half = every[candidate.k // 2 :]
+    all_but_the_strongest = every[1:]
+    all_but_the_weakest = every[:-1]
+    for kept in (
+        only_the_weakest,
+        strongest_and_weakest,
+        weaker_half,
+        all_but_the_strongest,
+        all_but_the_weakest,
+    ):
         if kept:
-            yield _with_components(c, list(kept))
-    yield c.but(rows=c.rows - 1)
-    for d in 0, c.rows + c.k, c.d // 10, c.d // 2, c.d * 3 // 4, c.d - 1:
-        yield c.but(d=min(d, c.d))
-    yield from _simpler_laws(c)
-    if c.law == ATOMS:
-        for i in range(len(c.atoms) if len(c.atoms) > c.rank else 0):
-            yield with_atoms(c, np.delete(c.atoms, i, axis=0), np.delete(c.weights, i))
-        if len(c.atoms) == c.rank:
-            yield with_atoms(c, np.eye(c.rank), sorted(c.weights, reverse=True))
-            yield with_atoms(c, np.eye(c.rank), sorted(c.weights))
-    if c.schedule != Constant.name:
-        first = c.parameters.get("eta") or c.parameters.get("c", 1 / c.size) / (c.parameters.get("t0", 0) + 1)
-        yield c.but(schedule=Constant.name, parameters={"eta": first})
-    if len(set(c.shares)) > 1 or not c.shares:
-        yield with_shares(c, np.ones(c.k), c.largest_sine)
-        if np.count_nonzero(c.shares) != 1:
-            yield with_shares(c, np.eye(c.k)[-1], c.largest_sine)
-            yield with_shares(c, np.eye(c.k)[0], c.largest_sine)
-    yield with_eigenvalues(c, np.full(c.k, head[0]), tail * head[0] / head[-1])
-    yield with_eigenvalues(c, head, np.full(len(tail), tail.max(initial=0)))
+            yield _with_components(candidate, kept)
 
 
-def _simpler_laws(c: Candidate) -> Iterator[Candidate]:
-    return (c.but(law=law) for law in {"signs": [], "spikes": ["signs"]}.get(c.law, ["signs", "spikes"]))
+def _with_components(candidate: Candidate, kept: list[int]) -> Candidate:
+    """With only these of the top k eigenvectors."""
+    smaller = candidate.with_eigenvalues(candidate.top[kept], candidate.tail)
+    if not candidate.random_start:
+        shares = np.take(candidate.shares, kept)
+        if not shares.any():
+            shares = np.ones(len(kept))
+        smaller = smaller.with_start(shares, candidate.largest_sine)
+    if candidate.atoms:
+        columns = [*kept, *range(candidate.k, candidate.rank)]
+        smaller = smaller.with_atoms(np.take(candidate.atoms, columns, axis=1), candidate.weights)
+    return smaller
 
 
-def _with_components(c: Candidate, kept: list[int]) -> Candidate:
-    """With only some of the top k directions."""
-    head, tail = head_and_tail(c)
-    smaller = with_eigenvalues(c, head[kept], tail)
-    if c.shares:
-        shares = np.take(c.shares, kept)
-        smaller = with_shares(smaller, shares if shares.any() else shares + 1, c.largest_sine)
-    return (
-        with_atoms(smaller, np.take(c.atoms, [*kept, *range(c.k, c.rank)], axis=1), c.weights)
-        if c.atoms
-        else smaller
-    )
+def _fewer_dimensions(candidate: Candidate) -> Iterator[Candidate]:
+    """A d that is too small is raised to the least there can be when the problem is made valid."""
+    d = candidate.d
+    room_for_k_angles = candidate.rows + candidate.k
+    for smaller in 0, room_for_k_angles, d // 10, d // 2, d * 3 // 4, d - 1:
+        yield candidate.but(d=min(smaller, d))
 
 
-def rounded(value: float, digits: int) -> float:
+def _simpler_laws(candidate: Candidate) -> Iterator[Candidate]:
+    """Signs are the simplest law, and spikes the next."""
+    for law in "signs", "spikes":
+        if candidate.law == law:
+            return
+        yield candidate.but(law=law)
+
+
+def _simpler_atoms(candidate: Candidate) -> Iterator[Candidate]:
+    """With one atom less; or, if none can be spared, with the atoms on the axes."""
+    if candidate.law != ATOMS:
+        return
+    atoms, weights = candidate.atoms, candidate.weights
+    if len(atoms) > candidate.rank:
+        for i in range(len(atoms)):
+            yield candidate.with_atoms(np.delete(atoms, i, axis=0), np.delete(weights, i))
+    else:
+        yield candidate.with_atoms(np.eye(candidate.rank), sorted(weights, reverse=True))
+        yield candidate.with_atoms(np.eye(candidate.rank), sorted(weights))
+
+
+def _constant_step(candidate: Candidate) -> Iterator[Candidate]:
+    """With the first step size throughout, as far as the usual names of parameters tell it; else with η = 1/b."""
+    if candidate.schedule.is_constant:
+        return
+    parameters = candidate.schedule.parameters
+    eta = parameters.get("eta")
+    if not eta:
+        eta = parameters.get("c", 1 / candidate.scale) / (parameters.get("t0", 0) + 1)
+    yield candidate.but(schedule=Constant(eta))
+
+
+def _simpler_starts(candidate: Candidate) -> Iterator[Candidate]:
+    """With equal angles, or with all of Δ⁰ in the weakest or in the strongest eigenvector."""
+    has_equal_angles = len(set(candidate.shares)) == 1
+    if has_equal_angles:
+        return
+    yield candidate.with_start(np.ones(candidate.k), candidate.largest_sine)
+    if np.count_nonzero(candidate.shares) != 1:
+        yield candidate.with_start(np.eye(candidate.k)[-1], candidate.largest_sine)
+        yield candidate.with_start(np.eye(candidate.k)[0], candidate.largest_sine)
+
+
+# ---- Round numbers
+
+
+def _rounded(value: float, digits: int) -> float:
+    """To so many significant digits."""
     return float(f"{value:.{digits}g}")
 
 
-def _neighbours(value: float) -> list[float]:
-    """Round numbers on both sides of it, the roundest first, since it may lie on the edge of a hypothesis."""
-    found = []
-    for digits in (1, 2, 3, 4) if value else ():
+def _rounder_numbers(value: float) -> list[float]:
+    """Numbers of fewer digits than this one, the roundest first.
+
+    They lie on both sides of it, since it may be on the edge of a hypothesis.
+    """
+    if value == 0:
+        return []
+    found: list[float] = []
+    for digits in 1, 2, 3, 4:
         unit = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
-        near = {rounded(way(value / unit) * unit, digits) for way in (math.floor, math.ceil)}
-        found += sorted(near, key=lambda each: abs(each - value))
-    # Nothing is rounder than itself.
-    return found[: found.index(value)] if value in found else found
+        below = _rounded(math.floor(value / unit) * unit, digits)
+        above = _rounded(math.ceil(value / unit) * unit, digits)
+        for neighbour in sorted({below, above}, key=lambda number: abs(number - value)):
+            if neighbour == value:
+                return found
+            found.append(neighbour)
+    return found
 
 
-def _round_eigenvalues(c: Candidate) -> Iterator[Candidate]:
-    power = 10.0 ** round(math.log10(c.eigenvalues[0]))
-    for scale, digits in (power / c.eigenvalues[0], 1), (1, 1), (1, 2), (1, 3), (1, 4):
-        yield c.but(eigenvalues=tuple(rounded(scale * each, digits) for each in c.eigenvalues))
-        if all(each == rounded(each, digits) for each in c.eigenvalues):
+def _usual_or_rounder(value: float, usual: Iterable[float]) -> list[float]:
+    """The usual values, and then rounder ones than this. Nothing, if it is the first usual one already."""
+    usual = list(usual)
+    return [] if value == usual[0] else [*usual, *_rounder_numbers(value)]
+
+
+def _round_eigenvalues(candidate: Candidate) -> Iterator[Candidate]:
+    """To one digit with λ₁ scaled to a power of ten; and then unscaled, to more and more digits."""
+    eigenvalues = candidate.eigenvalues
+    to_power_of_ten = 10.0 ** round(math.log10(eigenvalues[0])) / eigenvalues[0]
+    for factor, digits in (to_power_of_ten, 1), (1, 1), (1, 2), (1, 3), (1, 4):
+        yield candidate.but(eigenvalues=tuple(_rounded(factor * value, digits) for value in eigenvalues))
+        if all(value == _rounded(value, digits) for value in eigenvalues):
             return
 
 
-def _round_weights(c: Candidate) -> Iterator[Candidate]:
+def _round_atoms(candidate: Candidate) -> Iterator[Candidate]:
+    """To small whole numbers. Their scale does not matter, since the eigenvalues set it."""
+    if not candidate.atoms:
+        return
+    for largest in 1, 3, 10, 100, 1000:
+        # Adding 0 turns −0.0 into 0.0.
+        atoms = np.rint(np.array(candidate.atoms) * largest / np.abs(candidate.atoms).max()) + 0.0
+        yield candidate.with_atoms(atoms, candidate.weights)
+        if (atoms == candidate.atoms).all():
+            return
+
+
+def _merge_atoms(candidate: Candidate) -> Iterator[Candidate]:
+    """Rounding may have made some atoms equal, up to their signs."""
+    if not candidate.atoms:
+        return
+    merged: dict[Numbers, float] = defaultdict(float)
+    for atom, weight in zip(candidate.atoms, candidate.weights, strict=True):
+        opposite = numbers(0.0 - np.array(atom))
+        merged[max(atom, opposite)] += weight
+    yield candidate.with_atoms(list(merged), list(merged.values()))
+
+
+def _round_weights(candidate: Candidate) -> Iterator[Candidate]:
     """So that they sum to 1: the largest takes what the others leave."""
-    for digits in (1, 2, 3) if c.atoms else ():
-        weights = np.array([rounded(each / sum(c.weights), digits) for each in c.weights])
-        weights[weights.argmax()] = round(1 - np.delete(weights, weights.argmax()).sum(), 12)
+    if not candidate.atoms:
+        return
+    total = sum(candidate.weights)
+    for digits in 1, 2, 3:
+        weights = np.array([_rounded(weight / total, digits) for weight in candidate.weights])
+        largest = weights.argmax()
+        weights[largest] = round(1 - np.delete(weights, largest).sum(), 12)
         if weights.min() > 0:
-            yield c.but(weights=numbers(weights))
+            yield candidate.but(weights=numbers(weights))
 
 
-def _round_atoms(c: Candidate) -> Iterator[Candidate]:
-    """To whole numbers. Their scale is that of the eigenvalues, whatever it is here."""
-    for largest in (1, 3, 10, 100, 1000) if c.atoms else ():
-        atoms = np.rint(np.array(c.atoms) * largest / np.abs(c.atoms).max()) + 0.0
-        yield with_atoms(c, atoms, c.weights)
-        if (atoms == c.atoms).all():
-            return
+def _round_shares(candidate: Candidate) -> Iterator[Candidate]:
+    if candidate.random_start:
+        return
+    relative = np.array(candidate.shares) / max(candidate.shares)
+    for decimals in 1, 2:
+        yield candidate.but(shares=numbers(np.round(relative, decimals)))
 
 
-def _merge_atoms(c: Candidate) -> Iterator[Candidate]:
-    """Rounding may have made some of them equal, up to their signs."""
-    weights: dict[tuple[float, ...], float] = defaultdict(float)
-    for atom, weight in zip(c.atoms, c.weights, strict=True):
-        weights[max(atom, numbers(0.0 - np.array(atom)))] += weight
-    if weights:
-        yield with_atoms(c, list(weights), list(weights.values()))
+def _round_distance(candidate: Candidate) -> Iterator[Candidate]:
+    if candidate.random_start:
+        return
+    for distance in _usual_or_rounder(candidate.distance, usual=(0.5, 0.1, 0.9, 0.01, 0.99)):
+        yield candidate.but(distance=distance)
 
 
-def _round_shares(c: Candidate) -> Iterator[Candidate]:
-    for digits in (1, 2) if c.shares else ():
-        yield c.but(shares=numbers(np.round(np.array(c.shares) / max(c.shares), digits)))
+def _round_tau(candidate: Candidate) -> Iterator[Candidate]:
+    for tau in _usual_or_rounder(candidate.tau, usual=[Candidate.tau]):
+        if tau < 1:
+            yield candidate.but(tau=tau)
 
 
-def _round_distance(c: Candidate) -> Iterator[Candidate]:
-    if c.shares:
-        usual = [0.5, 0.1, 0.9, 0.01, 0.99] * (c.distance != 0.5)
-        yield from (c.but(distance=each) for each in [*usual, *_neighbours(c.distance)])
+def _round_delta(candidate: Candidate) -> Iterator[Candidate]:
+    for delta in _usual_or_rounder(candidate.delta, usual=[Candidate.delta]):
+        if delta < 1:
+            yield candidate.but(delta=delta)
 
 
-DATA_ROUNDINGS = (
+def _round_schedule_parameter(key: str, candidate: Candidate) -> Iterator[Candidate]:
+    value = candidate.schedule.parameters[key]
+    for rounder in _rounder_numbers(value):
+        yield candidate.with_schedule_parameter(key, int(rounder) if isinstance(value, int) else rounder)
+
+
+DATA_AND_START_ROUNDINGS: tuple[Simplification, ...] = (
     _round_eigenvalues,
     _round_atoms,
     _merge_atoms,
-    _simpler_laws,
+    _simpler_laws,  # again, since merged atoms may be those of a built-in law
     _round_weights,
     _round_shares,
     _round_distance,
 )
-
-
-def _roundings(candidate: Candidate) -> Iterator[Callable[[Candidate], Iterator[Candidate]]]:
-    def of_key(key: str, usual: float) -> Callable[[Candidate], Iterator[Candidate]]:
-        def options(c: Candidate) -> Iterator[Candidate]:
-            values = [usual, *_neighbours(getattr(c, key))] * (getattr(c, key) != usual)
-            return (c.but(**{key: each}) for each in values if each < 1)
-
-        return options
-
-    def of_parameter(key: str, kind: Any) -> Callable[[Candidate], Iterator[Candidate]]:
-        return lambda c: (c.with_parameters(**{key: kind(each)}) for each in _neighbours(c.parameters[key]))
-
-    yield from DATA_ROUNDINGS
-    yield of_key("tau", Candidate.tau)
-    yield of_key("delta", Candidate.delta)
-    for key, value in candidate.parameters.items():
-        if type(value) in (int, float):
-            yield of_parameter(key, type(value))

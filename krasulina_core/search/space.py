@@ -1,93 +1,78 @@
-"""The problems that the search ranges over, and the moves that lead from one to another.
+"""The problems that the search ranges over: their limits, and how one is drawn or changed at random.
 
-A jump draws one feature anew, often at a special value such as rank Σ = k, since hypotheses ask for those. A dial
-turns one number by a given amount, on a logarithmic scale, so that a hypothesis can be solved for it.
+The odds and ranges of the draws are a matter of taste: they favour small problems, which are quick to test, and
+special values, which hypotheses ask for. docs/search.md has the ranges in a table.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from ..arrays import Floats
 from ..data.laws import LAWS
-from ..schedules import Constant, InverseTime, TwoPhase
-from .candidates import ATOMS, SCHEDULES, Candidate, Numbers, Question
+from ..schedules import Constant, InverseTime, Schedule, TwoPhase
+from .candidates import ATOMS, Candidate, Numbers, Question, numbers
+from .moves import Redraw, adjustments_of, resized, schedule_adjustments
 
-MOST_K, MOST_RANK, MOST_ROWS, MOST_D = 24, 128, 48, 10**6
+MOST_ROWS = 48
+MOST_D = 10**6
 # A rule that may leave the span of its data runs in all d dimensions.
 MOST_FULL_D = 64
-MOST_RANK_OF_ATOMS, LEAST_WEIGHT = 12, 1e-6
-# These keep 1 − sin²θ, the gap and the like to ten digits, so that a claim's formula does not fail by rounding.
-NEAREST, FARTHEST, LEAST_GAP, LEAST_EIGENVALUE = 1e-6, 1 - 1e-6, 1e-4, 1e-7
-SCALES = 1e-6, 1e6
-# A schedule's parameter that is given as a whole number, and is at least this, is taken to count steps.
-LEAST_COUNT = 10
+MOST_RANK_OF_ATOMS = 12
+MOST_ATOMS = 2 * MOST_RANK_OF_ATOMS
+LEAST_WEIGHT = 1e-6  # as a share of the largest
+LEAST_LAMBDA_1 = 1e-6
+MOST_LAMBDA_1 = 1e6
+LEAST_DELTA = 1e-12
 
-Jump = Callable[[Candidate], Candidate]
-Dial = Callable[[Candidate, float], Candidate]
+# These keep 1 − sin²θ, the gap and the like to ten digits, so that a claim's formula does not fail by rounding.
+NEAR_0 = 1e-6
+NEAR_1 = 1 - 1e-6
+LEAST_GAP = 1e-4  # as a share of λₖ
+LEAST_EIGENVALUE = 1e-7  # as a share of λ₁
+
 Option = TypeVar("Option")
 
 
-def numbers(values: ArrayLike) -> Numbers:
-    return tuple(np.asarray(values, dtype=np.float64).tolist())
-
-
-def with_atoms(candidate: Candidate, atoms: ArrayLike, weights: ArrayLike) -> Candidate:
-    return candidate.but(law=ATOMS, atoms=tuple(map(numbers, np.asarray(atoms))), weights=numbers(weights))
-
-
-def with_shares(candidate: Candidate, shares: ArrayLike, largest_sine: float) -> Candidate:
-    shares = np.asarray(shares) / np.max(shares)
-    return candidate.but(shares=numbers(shares), distance=float(largest_sine * shares.sum()))
-
-
-def with_eigenvalues(candidate: Candidate, head: ArrayLike, tail: ArrayLike) -> Candidate:
-    """If their number changes, the extra rows stay as many, and so do the dimensions that the data leave empty."""
-    eigenvalues, k = (*numbers(head), *numbers(tail)), np.size(head)
-    d, rows = candidate.d + len(eigenvalues) - candidate.rank, candidate.rows + k - candidate.k
-    return candidate.but(eigenvalues=eigenvalues, k=k, d=d, rows=rows)
-
-
-def head_and_tail(candidate: Candidate) -> Sequence[Any]:
-    return np.split(np.array(candidate.eigenvalues), [candidate.k])
-
-
-def retuned(new: Candidate, old: Candidate) -> Candidate:
-    """With steps that are to the new data what they were to the old: the same η₁b, and the same c·gap."""
-    factors = {"eta": old.size / new.size, "c": old.gap / new.gap}
-    factors["t0"] = factors["c"] / factors["eta"]
-    if new.schedule not in SCHEDULES or new.parameters != old.parameters:
-        return new
-    return new.with_parameters(
-        **{key: factors[key] * new.parameters[key] for key in factors.keys() & new.parameters}
-    )
-
-
 class Space:
-    def __init__(self, question: Question, rng: np.random.Generator) -> None:
-        self._rng, self._own = rng, question.own_schedule
+    """Random problems for one question, and random changes to them.
+
+    `prescribe` gives a problem the schedule that the claim asks for, if the claim asks for one.
+    """
+
+    def __init__(
+        self,
+        question: Question,
+        rng: np.random.Generator,
+        prescribe: Callable[[Candidate], Candidate] | None = None,
+    ) -> None:
+        self._rng = rng
+        self._own_schedule = question.own_schedule
         self._most_d = MOST_D if question.rule.stays_in_span else MOST_FULL_D
-        # In the order in which a whole problem is drawn.
-        self.jumps: dict[str, Jump] = {
-            "k": self._new_k,
-            "top eigenvalues": self._new_head,
-            "rank": self._new_tail,
-            "rows": self._new_rows,
-            "d": self._new_d,
-            "scale": self._new_scale,
-            "law": self._new_law,
-            "start": self._new_start,
-            "tau": lambda candidate: candidate.but(tau=float(expit(rng.uniform(-3, 3)))),
-            "delta": lambda candidate: candidate.but(delta=self.log_uniform(1e-3, 0.9)),
-            "schedule": self._new_schedule,
-        }
+
+        # Both lists are in the order in which a whole problem is drawn.
+        self._problem_redraws = [
+            Redraw("k", self._redraw_k),
+            Redraw("top eigenvalues", self._redraw_top),
+            Redraw("rank", self._redraw_tail),
+            Redraw("rows", self._redraw_rows),
+            Redraw("d", self._redraw_d),
+            Redraw("scale", self._redraw_scale),
+            Redraw("law", self._redraw_law, odds=2),
+            Redraw("start", self._redraw_start, odds=2),
+            Redraw("tau", self._redraw_tau),
+            Redraw("delta", self._redraw_delta),
+        ]
+        self._schedule_redraws = [Redraw("schedule", self._redraw_schedule, odds=2, changes_schedule=True)]
+        if prescribe:
+            self._schedule_redraws.append(Redraw("schedule of the claim", prescribe, changes_schedule=True))
+        self.redraws = [*self._problem_redraws, *self._schedule_redraws]
 
     def pick(self, options: Sequence[Option], odds: Sequence[float] | None = None) -> Option:
+        """One of the options, with chances in proportion to `odds`; by default, equal ones."""
         edges = np.cumsum(odds or [1] * len(options))
         return options[int(np.searchsorted(edges, self._rng.random() * edges[-1], side="right"))]
 
@@ -95,238 +80,267 @@ class Space:
         return math.exp(self._rng.uniform(math.log(low), math.log(high)))
 
     def draw(self) -> Candidate:
+        """A valid problem with every feature drawn anew. It need not meet the hypotheses."""
         candidate = Candidate()
-        for jump in self.jumps.values():
-            # Only a step size needs the law to be valid, and making it so takes time.
-            candidate = jump(self.tidy(candidate) if jump == self._new_schedule else candidate)
+        for redraw in self._problem_redraws:
+            candidate = redraw.apply(candidate)
+        # Step sizes are drawn in units of the law's b and gap, which only a valid problem has.
+        candidate = self.make_valid(candidate)
+        for redraw in self._schedule_redraws:
+            candidate = redraw.apply(candidate)
         return candidate
 
-    def dials(self, candidate: Candidate) -> dict[str, Dial]:
-        """Those that move this problem. The schedule's come first."""
-        dials: dict[str, Dial] = {
-            f"schedule.{key}": partial(_turn_parameter, key)
-            for key, value in candidate.parameters.items()
-            if type(value) in (int, float)
-        }
-        if candidate.shares:
-            dials["distance"] = lambda c, by: with_shares(c, c.shares, _turn_share(c.largest_sine, by))
-        dials["basin"] = lambda c, by: c.but(tau=_turn_share(c.tau, by))
-        dials["confidence"] = lambda c, by: c.but(delta=_turn_share(c.delta, by))
-        dials["size"] = lambda c, by: c.but(eigenvalues=numbers(np.array(c.eigenvalues) * math.exp(by)))
-        if candidate.k > 1:
-            dials["condition"] = _turn_condition
-        if candidate.rank > candidate.k:
-            dials["tail"] = _turn_tail
-        if candidate.law == ATOMS:
-            dials["rarest weight"] = _turn_rarest_weight
-        dials["dimension"] = lambda c, by: c.but(d=_turn_count(c.d, by))
-        dials["row count"] = lambda c, by: c.but(rows=_turn_count(c.rows, by))
-        dials["component count"] = lambda c, by: _resized(c, _turn_count(c.k, by), c.rank - c.k)
-        if candidate.rank > candidate.k:
-            dials["tail count"] = lambda c, by: _resized(c, c.k, _turn_count(c.rank - c.k, by))
-        return dials
-
     def mutate(self, candidate: Candidate) -> Candidate:
-        """One move: mostly a turn of a dial, by an amount of any size."""
-        rng, dials = self._rng, self.dials(candidate)
-        kind, by = self.pick(("dial", "jump", "shake"), (6, 2.5, 1.5)), self.log_uniform(0.2, 3)
-        if kind == "dial":
-            name = self.pick(
-                list(dials), [2 if name.startswith(("schedule", "dist")) else 1 for name in dials]
-            )
-            moved = dials[name](candidate, by * rng.normal())
-        elif kind == "jump":
-            odds = [2 if name in ("law", "start", "schedule") else 1 for name in self.jumps]
-            moved = self.pick(list(self.jumps.values()), odds)(candidate)
+        """A valid problem one random move away: mostly an adjustment, by an amount of any size."""
+        kind = self.pick(("adjust", "redraw", "perturb"), odds=(6, 2.5, 1.5))
+        size = self.log_uniform(0.2, 3)
+        if kind == "adjust":
+            adjustments = adjustments_of(candidate)
+            adjustment = self.pick(adjustments, [move.odds for move in adjustments])
+            moved = adjustment.apply(candidate, size * self._rng.normal())
+        elif kind == "redraw":
+            moved = self.pick(self.redraws, [move.odds for move in self.redraws]).apply(candidate)
         else:
-            moved = self._shaken(candidate, by / 2)
-        moved = self.tidy(moved)
-        return self.tidy(retuned(moved, candidate)) if rng.random() < 0.8 else moved
+            moved = self._perturbed(candidate, size / 2)
+        moved = self.make_valid(moved)
 
-    def tidy(self, candidate: Candidate) -> Candidate:
-        """A valid problem within the limits of the search, after a move that has changed only its own feature."""
-        c = candidate
-        eigenvalues = np.sort(c.eigenvalues)[::-1][: self._most_d]
-        eigenvalues *= min(max(eigenvalues[0], SCALES[0]), SCALES[1]) / eigenvalues[0]
-        eigenvalues[: c.k] = np.maximum(eigenvalues[: c.k], 10 * LEAST_EIGENVALUE * eigenvalues[0])
-        least, most = LEAST_EIGENVALUE * eigenvalues[0], (1 - LEAST_GAP) * eigenvalues[c.k - 1]
-        eigenvalues[c.k :] = np.clip(eigenvalues[c.k :], least, most)
-        rows = min(max(c.rows, c.k), MOST_ROWS)
-        c = c.but(
-            eigenvalues=numbers(eigenvalues),
+        # Mostly the step sizes follow the data, or a change of the data would be one of the step sizes too.
+        if self._rng.random() < 0.8:
+            return self.make_valid(moved.with_step_sizes_like(candidate))
+        return moved
+
+    def make_valid(self, candidate: Candidate) -> Candidate:
+        """A problem near this one that can be run, and is within the limits of the search."""
+        eigenvalues = _valid_eigenvalues(candidate, self._most_d)
+        rows = _clipped(candidate.rows, candidate.k, MOST_ROWS)
+        candidate = candidate.but(
+            eigenvalues=eigenvalues,
             rows=rows,
-            d=min(max(c.d, len(eigenvalues), rows + 1), self._most_d),
-            tau=min(max(c.tau, NEAREST), FARTHEST),
-            delta=min(max(c.delta, 1e-12), FARTHEST),
+            d=_clipped(candidate.d, max(len(eigenvalues), rows + 1), self._most_d),
+            tau=_clipped(candidate.tau, NEAR_0, NEAR_1),
+            delta=_clipped(candidate.delta, LEAST_DELTA, NEAR_1),
         )
-        return _tidy_start(self._tidy_atoms(c))
+        return _with_valid_start(_with_valid_atoms(candidate))
 
-    def _tidy_atoms(self, c: Candidate) -> Candidate:
-        if c.law != ATOMS or c.rank > MOST_RANK_OF_ATOMS:
-            return c.but(law="spikes" if c.law == ATOMS else c.law, atoms=(), weights=()) if c.atoms else c
-        atoms, weights = np.array(c.atoms)[:, : c.rank], np.maximum(c.weights, LEAST_WEIGHT * max(c.weights))
-        atoms = np.hstack([atoms, np.zeros((len(atoms), c.rank - atoms.shape[1]))])
-        # A sample of 0 is valid, but nobody would take it for a counterexample.
-        if not (kept := atoms.any(axis=1)).any():
-            return with_atoms(c, np.eye(c.rank), np.ones(c.rank))
-        atoms, weights = atoms[kept], weights[kept]
-        # An atom on an axis is added for each direction that the others miss.
-        spanned = _rank(atoms)
-        for axis in np.eye(c.rank)[::-1]:
-            if spanned < c.rank and _rank(more := np.vstack([atoms, axis])) > spanned:
-                atoms, weights, spanned = more, np.append(weights, weights.max()), spanned + 1
-        if spanned < c.rank or len(atoms) > 2 * MOST_RANK_OF_ATOMS:
-            atoms, weights = np.eye(c.rank), np.ones(c.rank)
-        return with_atoms(c, atoms, weights)
+    # ---- The redraws
 
-    def _new_k(self, c: Candidate) -> Candidate:
-        return _resized(c, self.pick((1, 2, 3, 4, 6, 8, 12), (25, 32, 20, 10, 6, 4, 3)), c.rank - c.k)
+    def _redraw_k(self, candidate: Candidate) -> Candidate:
+        k = self.pick((1, 2, 3, 4, 6, 8, 12), odds=(25, 32, 20, 10, 6, 4, 3))
+        return resized(candidate, k, len(candidate.tail))
 
-    def _new_head(self, c: Candidate) -> Candidate:
-        head, tail = head_and_tail(c)
-        # All equal, one weak, one strong, or spread out.
-        ladder = np.linspace(0, 1, c.k)
-        powers = self.pick((0 * ladder, ladder == 1, ladder > 0, ladder), (3, 2, 2, 3))
-        new = head[0] / self.log_uniform(1, 100) ** powers
-        return with_eigenvalues(c, new, tail * new[-1] / head[-1])
+    def _redraw_top(self, candidate: Candidate) -> Candidate:
+        """λᵢ = λ₁/conditionᵖ, where each eigenvalue has a power p between 0 and 1."""
+        spread_out = np.linspace(0, 1, candidate.k)
+        all_equal = np.zeros(candidate.k)
+        one_weak = np.where(spread_out == 1, 1.0, 0.0)
+        one_strong = np.where(spread_out > 0, 1.0, 0.0)
+        powers = self.pick((all_equal, one_weak, one_strong, spread_out), odds=(3, 2, 2, 3))
+        condition = self.log_uniform(1, 100)
 
-    def _new_tail(self, c: Candidate) -> Candidate:
-        head, count = head_and_tail(c)[0], self.pick((0, 1, 2, 3, 6, 12, 30), (50, 20, 10, 7, 6, 4, 3))
-        first, fall = expit(self._rng.uniform(-5, 3)), self.pick((1.0, self._rng.uniform(0.1, 1)))
-        return with_eigenvalues(c, head, head[-1] * first * fall ** np.arange(count))
+        top = candidate.top[0] / condition**powers
+        return candidate.with_eigenvalues(top, candidate.tail * top[-1] / candidate.top[-1])
 
-    def _new_rows(self, c: Candidate) -> Candidate:
-        return c.but(rows=c.k + self.pick((0, 1, 2, 3, c.k, 8), (65, 12, 10, 5, 5, 3)))
+    def _redraw_tail(self, candidate: Candidate) -> Candidate:
+        """No tail at all, half of the time. Otherwise a flat or a geometric one."""
+        count = self.pick((0, 1, 2, 3, 6, 12, 30), odds=(50, 20, 10, 7, 6, 4, 3))
+        share_of_lambda_k = expit(self._rng.uniform(-5, 3))
+        decay = self.pick((1.0, self._rng.uniform(0.1, 1)))
+        tail = candidate.top[-1] * share_of_lambda_k * decay ** np.arange(count)
+        return candidate.with_eigenvalues(candidate.top, tail)
 
-    def _new_d(self, c: Candidate) -> Candidate:
-        empty = self.pick((0, 1, c.rows, 10, 100, 1000), (12 if c.rank > c.k else 1, 2, 5, 2, 1, 1))
-        return c.but(d=c.rank + empty)
+    def _redraw_rows(self, candidate: Candidate) -> Candidate:
+        extra_rows = self.pick((0, 1, 2, 3, candidate.k, 8), odds=(65, 12, 10, 5, 5, 3))
+        return candidate.but(rows=candidate.k + extra_rows)
 
-    def _new_scale(self, c: Candidate) -> Candidate:
-        largest = self.pick((1.0, self.log_uniform(1e-3, 1e3)))
-        return c.but(eigenvalues=numbers(np.array(c.eigenvalues) / c.eigenvalues[0] * largest))
+    def _redraw_d(self, candidate: Candidate) -> Candidate:
+        # Data of rank k need empty dimensions, or a start could not lie outside their span.
+        odds_of_none = 12 if candidate.rank > candidate.k else 1
+        empty_dimensions = self.pick(
+            (0, 1, candidate.rows, 10, 100, 1000), odds=(odds_of_none, 2, 5, 2, 1, 1)
+        )
+        return candidate.but(d=candidate.rank + empty_dimensions)
 
-    def _new_law(self, c: Candidate) -> Candidate:
-        rng = self._rng
+    def _redraw_scale(self, candidate: Candidate) -> Candidate:
+        lambda_1 = self.pick((1.0, self.log_uniform(1e-3, 1e3)))
+        relative = np.array(candidate.eigenvalues) / candidate.eigenvalues[0]
+        return candidate.but(eigenvalues=numbers(relative * lambda_1))
+
+    def _redraw_law(self, candidate: Candidate) -> Candidate:
+        """A built-in law, or a few atoms with weights and lengths that may differ by orders of magnitude."""
+        rng, rank = self._rng, candidate.rank
         if rng.random() < 0.5:
-            return c.but(law=self.pick(list(LAWS)))
-        shape = c.rank + int(rng.integers(4)), c.rank
-        atoms: Any = self.pick((np.eye(c.rank), rng.integers(-1, 2, shape), rng.standard_normal(shape)))
-        if len(atoms) > c.rank and rng.random() < 0.5:
+            return candidate.but(law=self.pick(list(LAWS)))
+
+        shape = (rank + int(rng.integers(4)), rank)
+        on_the_axes = np.eye(rank)
+        on_a_grid = rng.integers(-1, 2, shape)
+        anywhere = rng.standard_normal(shape)
+        atoms: Any = self.pick((on_the_axes, on_a_grid, anywhere))
+        # With only `rank` atoms, the eigenvalues and the weights fix their lengths.
+        if len(atoms) > rank and rng.random() < 0.5:
             atoms = atoms * 10 ** rng.uniform(-2, 0, (len(atoms), 1))
-        decades = self.pick((1, 2, 3, 6), (3, 4, 2, 1))
-        return with_atoms(c, atoms, 10 ** rng.uniform(-decades, 0, len(atoms)))
+        decades = self.pick((1, 2, 3, 6), odds=(3, 4, 2, 1))
+        return candidate.with_atoms(atoms, weights=10 ** rng.uniform(-decades, 0, len(atoms)))
 
-    def _new_start(self, c: Candidate) -> Candidate:
-        rng, axes = self._rng, np.eye(c.k)
+    def _redraw_start(self, candidate: Candidate) -> Candidate:
+        """A Gaussian start, or a fixed one that is near the solution, far from it, or between."""
+        rng, k = self._rng, candidate.k
         if rng.random() < 0.12:
-            return c.but(shares=())
-        shares = self.pick((np.ones(c.k), axes[-1], axes[0], rng.random(c.k) ** 2), (3, 3, 2, 1))
+            return candidate.but(shares=())
+
+        equal = np.ones(k)
+        in_the_weakest = np.eye(k)[-1]
+        in_the_strongest = np.eye(k)[0]
+        mixed = rng.random(k) ** 2
+        shares = self.pick((equal, in_the_weakest, in_the_strongest, mixed), odds=(3, 3, 2, 1))
+
+        # These are log-odds of the largest sin²θ.
+        near = rng.uniform(-14, -5)
+        between = rng.uniform(-4, 3)
+        far = rng.uniform(2, 10)
         # Next to the solution the noise is all that there is to see, and only full-rank data have any.
-        near, middling, far = rng.uniform(-14, -5), rng.uniform(-4, 3), rng.uniform(2, 10)
-        return with_shares(
-            c, shares, expit(self.pick((near, middling, far), (5 if c.rank > c.k else 2, 5, 1.5)))
+        odds_of_near = 5 if candidate.rank > k else 2
+        log_odds = self.pick((near, between, far), odds=(odds_of_near, 5, 1.5))
+        return candidate.with_start(shares, expit(log_odds))
+
+    def _redraw_tau(self, candidate: Candidate) -> Candidate:
+        return candidate.but(tau=float(expit(self._rng.uniform(-3, 3))))
+
+    def _redraw_delta(self, candidate: Candidate) -> Candidate:
+        return candidate.but(delta=self.log_uniform(1e-3, 0.9))
+
+    def _redraw_schedule(self, candidate: Candidate) -> Candidate:
+        if self._own_schedule and self._rng.random() < 0.4:
+            return self._with_own_schedule(candidate, self._own_schedule)
+
+        # The first step, as ηb. Hypotheses often have their edge at 1 or at 2.
+        usual = self.log_uniform(0.02, 4)
+        extreme = self.log_uniform(1e-4, 100)
+        eta = self.pick((usual, extreme, 1, 2), odds=(14, 4, 1.5, 0.5)) / candidate.scale
+        c = self.log_uniform(0.1, 20) / candidate.gap
+        switch = math.ceil(self.log_uniform(0.1, 10) / (eta * candidate.gap))
+
+        schedules = (Constant(eta), InverseTime(c, t0=max(c / eta - 1, 0.0)), TwoPhase(eta, switch, c))
+        return candidate.but(schedule=self.pick(schedules, odds=(2, 1.3, 0.7)))
+
+    def _with_own_schedule(self, candidate: Candidate, schedule: Schedule) -> Candidate:
+        """With the user's schedule. Each of its numbers is left as given, or changed a little, or much."""
+        candidate = candidate.but(schedule=schedule)
+        for adjustment in schedule_adjustments(candidate):
+            size = self.pick((0, 0.5, 2))
+            candidate = adjustment.apply(candidate, size * self._rng.normal())
+        return candidate
+
+    def _perturbed(self, candidate: Candidate, size: float) -> Candidate:
+        """With noise of this size on all the entries of one of its lists."""
+
+        def random_factors(like: Numbers) -> Any:
+            return np.exp(size * self._rng.standard_normal(len(like)))
+
+        lists = ["eigenvalues", "shares"]
+        if candidate.atoms:
+            # Listed twice, for twice the chance.
+            lists += ["weights", "atoms", "weights", "atoms"]
+        chosen = self.pick(lists)
+
+        if chosen == "atoms":
+            noise = size * self._rng.standard_normal(np.shape(candidate.atoms))
+            return candidate.with_atoms(candidate.atoms + noise, candidate.weights)
+        if chosen == "weights":
+            return candidate.with_atoms(
+                candidate.atoms, candidate.weights * random_factors(candidate.weights)
+            )
+        if chosen == "shares" and not candidate.random_start:
+            # No factor would move a share of 0.
+            shares = np.add(candidate.shares, 0.02) * random_factors(candidate.shares)
+            return candidate.with_start(shares, candidate.largest_sine)
+        return candidate.but(
+            eigenvalues=numbers(candidate.eigenvalues * random_factors(candidate.eigenvalues))
         )
 
-    def _new_schedule(self, c: Candidate) -> Candidate:
-        if self._own and self._rng.random() < 0.4:
-            c = c.but(schedule=self._own.name, parameters=self._own.parameters)
-            for name, dial in self.dials(c).items():
-                if name.startswith("schedule."):
-                    c = dial(c, self.pick((0, 0.5, 2)) * self._rng.normal())
-            return c
-        relative = self.pick(
-            (self.log_uniform(0.02, 4), self.log_uniform(1e-4, 100), 1, 2), (14, 4, 1.5, 0.5)
-        )
-        eta, numerator = relative / c.size, self.log_uniform(0.1, 20) / c.gap
-        switch = math.ceil(self.log_uniform(0.1, 10) / (eta * c.gap))
-        schedule = self.pick(
-            (
-                Constant(eta),
-                InverseTime(numerator, max(numerator / eta - 1, 0.0)),
-                TwoPhase(eta, switch, numerator),
-            ),
-            (2, 1.3, 0.7),
-        )
-        return c.but(schedule=schedule.name, parameters=schedule.parameters)
 
-    def _shaken(self, c: Candidate, by: float) -> Candidate:
-        """Noise on all the entries of one list."""
+# ---- Making a problem valid
 
-        def factors(like: Numbers) -> Any:
-            return np.exp(by * self._rng.standard_normal(len(like)))
-
-        part = self.pick(("eigenvalues", "shares", *("weights", "atoms") * 2 * bool(c.atoms)))
-        if part == "atoms":
-            return with_atoms(c, c.atoms + by * self._rng.standard_normal(np.shape(c.atoms)), c.weights)
-        if part == "weights":
-            return with_atoms(c, c.atoms, c.weights * factors(c.weights))
-        if part == "shares" and c.shares:
-            return with_shares(c, np.add(c.shares, 0.02) * factors(c.shares), c.largest_sine)
-        return c.but(eigenvalues=numbers(c.eigenvalues * factors(c.eigenvalues)))
+Number = TypeVar("Number", int, float)
 
 
-def _rank(atoms: Floats) -> int:
-    sizes = np.linalg.svd(atoms, compute_uv=False)
-    return int((sizes > 1e-4 * sizes[0]).sum())
+def _clipped(value: Number, low: Number, high: Number) -> Number:
+    return min(max(value, low), high)
 
 
-def _tidy_start(c: Candidate) -> Candidate:
-    """A start has k shares. Only d − k′ directions lie outside it, so no more of its angles are positive."""
-    if not c.shares:
-        return c
-    sine, tilted = min(max(c.largest_sine, NEAREST), FARTHEST), sum(map(bool, c.shares))
-    if len(c.shares) == c.k and tilted <= c.d - c.rows and math.isclose(sine, c.largest_sine, rel_tol=1e-13):
-        return c
-    shares = np.interp(np.linspace(0, 1, c.k), np.linspace(0, 1, len(c.shares)), c.shares)
-    shares[np.argsort(shares, kind="stable")[: max(0, c.k - (c.d - c.rows))]] = 0
-    shares[-1] += not shares.any()
-    return with_shares(c, shares, sine)
+def _valid_eigenvalues(candidate: Candidate, most: int) -> Numbers:
+    """At most so many eigenvalues, in falling order, with a gap, and none too small beside λ₁."""
+    k = candidate.k
+    eigenvalues = np.sort(candidate.eigenvalues)[::-1][:most]
+    eigenvalues *= _clipped(eigenvalues[0], LEAST_LAMBDA_1, MOST_LAMBDA_1) / eigenvalues[0]
+    lambda_1 = eigenvalues[0]
+    # The top ones stay a decade over the least, which leaves room for a tail under them.
+    eigenvalues[:k] = np.maximum(eigenvalues[:k], 10 * LEAST_EIGENVALUE * lambda_1)
+    lambda_k = eigenvalues[k - 1]
+    eigenvalues[k:] = np.clip(eigenvalues[k:], LEAST_EIGENVALUE * lambda_1, (1 - LEAST_GAP) * lambda_k)
+    return numbers(eigenvalues)
 
 
-def _resized(c: Candidate, k: int, beyond: int) -> Candidate:
-    """With k top eigenvalues and so many others, in about the same shape."""
+def _with_valid_atoms(candidate: Candidate) -> Candidate:
+    """With nonzero atoms that span `rank` dimensions, or with none under another law."""
+    rank = candidate.rank
+    if candidate.law != ATOMS:
+        return candidate.but(atoms=(), weights=()) if candidate.atoms else candidate
+    if rank > MOST_RANK_OF_ATOMS:
+        return candidate.but(law="spikes", atoms=(), weights=())
 
-    def stretched(values: Any, count: int) -> Any:
-        return values[np.linspace(len(values) - 1, 0, count).round().astype(int)[::-1]]
+    # The rank may have changed, so each atom is cut to that length or padded with zeros.
+    atoms = np.array(candidate.atoms)[:, :rank]
+    atoms = np.hstack([atoms, np.zeros((len(atoms), rank - atoms.shape[1]))])
+    weights = np.maximum(candidate.weights, LEAST_WEIGHT * max(candidate.weights))
 
-    head, tail = head_and_tail(c)
-    k = min(k, MOST_K)
-    return with_eigenvalues(c, stretched(head, k), stretched(tail, min(beyond, MOST_RANK - k)))
-
-
-def _turn_share(share: float, by: float) -> float:
-    return float(expit(logit(share) + by))
-
-
-def _turn_count(count: int, by: float) -> int:
-    """Any turn moves it by 1 at least."""
-    turned = round(count * math.exp(by))
-    return max(1, turned if turned != count else count + int(np.sign(by)))
-
-
-def _turn_parameter(key: str, c: Candidate, by: float) -> Candidate:
-    value = c.parameters[key]
-    if isinstance(value, int) and (value >= LEAST_COUNT or c.schedule in SCHEDULES):
-        return c.with_parameters(**{key: min(_turn_count(value, by), 10**15)})
-    turned = value * math.exp(by) if value else max(math.expm1(by), 0.0)
-    return c.with_parameters(**{key: turned}) if by and (not turned or 1e-30 < abs(turned) < 1e30) else c
+    # A sample of 0 is valid, but nobody would take it for a counterexample.
+    nonzero = atoms.any(axis=1)
+    if nonzero.any():
+        atoms, weights = _with_missing_axes(atoms[nonzero], weights[nonzero])
+        if _numerical_rank(atoms) == rank and len(atoms) <= MOST_ATOMS:
+            return candidate.with_atoms(atoms, weights)
+    return candidate.with_atoms(np.eye(rank), np.ones(rank))
 
 
-def _turn_condition(c: Candidate, by: float) -> Candidate:
-    """λₖ stays, and ln(λ₁/λₖ) grows by so much."""
-    head, tail = head_and_tail(c)
-    heights = np.log(head / head[-1])
-    shape = heights / heights[0] if heights[0] > 1e-9 else np.linspace(1, 0, c.k)
-    return with_eigenvalues(c, head[-1] * np.exp(shape * max(heights[0] + by, 0)), tail)
+def _with_missing_axes(atoms: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The atoms and their weights, with an atom on an axis added for each direction that they miss."""
+    columns = atoms.shape[1]
+    spanned = _numerical_rank(atoms)
+    for axis in np.eye(columns)[::-1]:
+        if spanned == columns:
+            break
+        extended = np.vstack([atoms, axis])
+        if _numerical_rank(extended) > spanned:
+            atoms = extended
+            weights = np.append(weights, weights.max())
+            spanned += 1
+    return atoms, weights
 
 
-def _turn_tail(c: Candidate, by: float) -> Candidate:
-    head, tail = head_and_tail(c)
-    return with_eigenvalues(c, head, tail / tail[0] * head[-1] * _turn_share(tail[0] / head[-1], by))
+def _numerical_rank(atoms: Floats) -> int:
+    singular_values = np.linalg.svd(atoms, compute_uv=False)
+    return int((singular_values > 1e-4 * singular_values[0]).sum())
 
 
-def _turn_rarest_weight(c: Candidate, by: float) -> Candidate:
-    weights = np.array(c.weights)
-    weights[weights.argmin()] *= math.exp(by)
-    return c.but(weights=numbers(weights))
+def _with_valid_start(candidate: Candidate) -> Candidate:
+    """With k shares. Only d − k′ directions lie outside a start, so no more of its angles may be positive."""
+    if candidate.random_start:
+        return candidate
+    k = candidate.k
+    most_positive = candidate.d - candidate.rows
+    largest_sine = _clipped(candidate.largest_sine, NEAR_0, NEAR_1)
+    is_valid = (
+        len(candidate.shares) == k
+        and np.count_nonzero(candidate.shares) <= most_positive
+        and math.isclose(largest_sine, candidate.largest_sine, rel_tol=1e-13)
+    )
+    if is_valid:
+        return candidate
+
+    shares = np.interp(np.linspace(0, 1, k), np.linspace(0, 1, len(candidate.shares)), candidate.shares)
+    smallest_first = np.argsort(shares, kind="stable")
+    shares[smallest_first[: max(0, k - most_positive)]] = 0
+    if not shares.any():
+        shares[-1] = 1
+    return candidate.with_start(shares, largest_sine)

@@ -1,32 +1,68 @@
-"""What all claims share: hypotheses, the statement, and the finding that judging one gives."""
+"""What all claims share: hypotheses, the statement, and the finding that judging one gives.
+
+A kind of claim about whole runs is a subclass of `RunClaim`. It carries all its own behaviour: its verdict on an
+ordinary run, and its margins for the search and for `exact=true`. No caller asks which kind it holds.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..data.sampler import DEPENDENCE_LIMIT
 from ..metrics import DISTANCE, Metric
 from ..schedules import Schedule
+from .margins import Margins, WeightedPaths
 from .paths import Mean, Paths
 from .setting import ALGORITHM_1, Setting
+from .setting import ROUNDING as ROUNDING
 
-ROUNDING = 1e-12
+# A run is never made shorter than this for a claim that asks for fewer steps.
 FEWEST_STEPS = 20
 
 Verdict = Literal["holds", "violated", "inconclusive", "vacuous", "not_applicable"]
 Evidence = Literal["exact", "certified", "empirical"]
+# What a claim bounds. It is saved with each verdict, and says how the application draws and words it.
 Shape = Literal["mean", "tail", "probability", "inequality"]
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`left relation right`, met up to rounding. A side that is NaN leaves it unmet."""
+    """One condition of a claim: `left relation right`.
+
+    Give the two sides where you can, in place of `Hypothesis.that`. The search then solves for problems that meet
+    the condition, and a verdict says by how much it was missed.
+
+    Parameters
+    ----------
+    name : str
+        The condition, as readers should see it.
+    left : float
+        The left side. A side that is NaN leaves the hypothesis unmet.
+    relation : {"<=", "<", "==", ">=", ">"}
+        Under "<=", "==" and ">=" the sides may differ by a relative 1e-12. The other two are strict.
+    right : float
+        The right side.
+
+    Attributes
+    ----------
+    met : bool
+        Whether the condition is true.
+
+    Examples
+    --------
+    >>> small_step = Hypothesis("ηb ≤ 1", 0.5 * 3, "<=", 1)
+    >>> small_step.met
+    False
+    >>> small_step.describe()
+    'ηb ≤ 1 (1.5 against 1)'
+    >>> Hypothesis.that("k is even", 4 % 2 == 0).met
+    True
+    """
 
     name: str
     left: float
@@ -35,24 +71,29 @@ class Hypothesis:
 
     @classmethod
     def that(cls, name: str, true: bool) -> "Hypothesis":
-        """A hypothesis with no numbers to compare."""
+        """A hypothesis called `name` with no numbers to compare, which is met if `true` is."""
         return cls(name, float(true), "==", 1.0)
 
     @property
     def met(self) -> bool:
+        """Whether the condition is true, up to rounding."""
         equal = math.isclose(self.left, self.right, rel_tol=ROUNDING)
-        below, above = self.left < self.right, self.left > self.right
+        below = self.left < self.right
+        above = self.left > self.right
         outcomes = {"<=": below or equal, "<": below, "==": equal, ">=": above or equal, ">": above}
         return bool(outcomes[self.relation])
 
     @property
     def has_numbers(self) -> bool:
-        """Whether the two sides are worth reading."""
+        """Whether the two sides are worth reading. They are not for a plain yes or no, or where the left is NaN."""
         yes_or_no = self.relation == "==" and self.right == 1 and self.left in (0, 1)
         return not (yes_or_no or math.isnan(self.left))
 
     def describe(self) -> str:
-        return f"{self.name} ({self.left:.4g} against {self.right:.4g})" if self.has_numbers else self.name
+        """The name, with the two sides if they are worth reading."""
+        if not self.has_numbers:
+            return self.name
+        return f"{self.name} ({self.left:.4g} against {self.right:.4g})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,21 +114,27 @@ class Claim:
 
 @dataclass(frozen=True)
 class Changes:
-    """How what was judged differs from the claim as stated: a factor on its bound, a later first step, a rule."""
+    """How what was judged differs from the claim as stated."""
 
-    scale: float = 1.0
-    judge_from: int = 1
-    algorithm: str | None = None
+    scale: float = 1.0  # a factor on its bound
+    judge_from: int = 1  # the first step that is judged
+    algorithm: str | None = None  # the rule, if it is neither Algorithm 1 nor one that the claim names
 
     def describe(self) -> str:
-        words = [f"algorithm={self.algorithm}"] * bool(self.algorithm)
-        words += [f"the bound times {self.scale:g}"] * (self.scale != 1)
-        words += [f"from step {self.judge_from:,} on"] * (self.judge_from > 1)
+        """The changes in words; empty if there are none."""
+        words = []
+        if self.algorithm:
+            words.append(f"algorithm={self.algorithm}")
+        if self.scale != 1:
+            words.append(f"the bound times {self.scale:g}")
+        if self.judge_from > 1:
+            words.append(f"from step {self.judge_from:,} on")
         return ", ".join(words)
 
     def qualify(self, note: str) -> str:
         """The note with the changes before it: a verdict on a changed claim must not read as one on the theorem."""
-        return f"for {words}: {note}" if (words := self.describe()) else note
+        words = self.describe()
+        return f"for {words}: {note}" if words else note
 
 
 AS_STATED = Changes()
@@ -95,28 +142,24 @@ AS_STATED = Changes()
 
 @dataclass(frozen=True)
 class Finding:
-    """The outcome for one claim on one case.
-
-    `note` gives the reason in a sentence. `slack` is how many times larger the bound is than what it bounds,
-    where the two come closest: 1 is tight, and under 1 is past the bound. `quantity` names what is bounded, and
-    `curves` has the values that were compared, at each logged step.
-    """
+    """The outcome for one claim on one case."""
 
     claim: Claim
     verdict: Verdict
     evidence: Evidence
-    note: str
+    note: str  # the reason, in a sentence
     hypotheses: Sequence[Hypothesis] = ()
+    # How many times larger the bound is than what it bounds, where the two come closest. Under 1 is past the bound.
     slack: float | None = None
-    numbers: Mapping[str, Any] = field(default_factory=dict)
+    numbers: Mapping[str, Any] = field(default_factory=dict)  # what else is saved in summary.json
     changes: Changes = AS_STATED
-    quantity: str = ""
-    curves: Mapping[str, Floats] = field(default_factory=dict)
+    quantity: str = ""  # what is bounded, in symbols
+    curves: Mapping[str, Floats] = field(default_factory=dict)  # the values compared, at each logged step
 
 
 def not_applicable(claim: Claim, hypotheses: Sequence[Hypothesis]) -> Finding | None:
     """The finding for a claim with an unmet hypothesis; None if it may be judged."""
-    unmet = [each.describe() for each in hypotheses if not each.met]
+    unmet = [hypothesis.describe() for hypothesis in hypotheses if not hypothesis.met]
     if not unmet:
         return None
     return Finding(claim, "not_applicable", "exact", "needs " + "; ".join(unmet), hypotheses)
@@ -137,59 +180,7 @@ class RunClaim(Claim, ABC):
     # The fields that are functions of the setting and the step. `limits` gives their values under these names.
     formulas: ClassVar[tuple[str, ...]] = ()
 
-    @property
-    def measured_in(self) -> Metric:
-        """What must be logged to judge it."""
-        return DISTANCE
-
-    def assumptions(self, setting: Setting) -> list[Hypothesis]:
-        """The declared hypotheses, and those on the rule and the samples that all claims make."""
-        needs = list(self.hypotheses(setting))
-        if self.algorithms and setting.algorithm not in self.algorithms:
-            rules = f"algorithm={' or '.join(self.algorithms)}"
-            if self.algorithms == ALGORITHM_1:
-                rules = "Algorithm 1 as the rule, or judge_any_algorithm=true"
-            needs.append(Hypothesis.that(rules, False))
-        if setting.serial_dependence is not None:
-            name = "independent samples: neighbours are no more alike than distant samples"
-            needs.append(Hypothesis(name, setting.serial_dependence, "<=", DEPENDENCE_LIMIT))
-        return needs
-
-    def applies(self, setting: Setting) -> bool:
-        return all(each.met for each in self.assumptions(setting))
-
-    def steps_needed(self, setting: Setting) -> int | None:
-        """None if it asks for no number of steps, or promises no fall here."""
-        try:
-            return max(FEWEST_STEPS, math.ceil(self.horizon(setting))) if self.horizon else None
-        except (ZeroDivisionError, OverflowError):
-            return None
-
-    def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
-        """By name, what it promises at each of the steps t."""
-        return {}
-
-    def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
-        """The mean that neither the trials nor the particles so far show at every judged step, if there is one."""
-        return None
-
-    def judge(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Finding:
-        hypotheses = self.assumptions(setting)
-        if unmet := not_applicable(self, hypotheses):
-            curves = self._limits_if_any(setting, paths.t, changes)
-            return replace(unmet, quantity=self.quantity, curves=curves)
-        if setting.algorithm not in (*ALGORITHM_1, *self.algorithms):
-            changes = replace(changes, algorithm=setting.algorithm)
-        base = partial(Finding, self, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
-        finding = self._compare(setting, paths, changes, base)
-        return replace(finding, note=finding.changes.qualify(finding.note))
-
-    def _limits_if_any(self, setting: Setting, t: Ints, changes: Changes) -> dict[str, Floats]:
-        """Outside its hypotheses a formula may have no value."""
-        try:
-            return self.limits(setting, t, changes.scale)
-        except (ArithmeticError, ValueError):
-            return dict.fromkeys(self.formulas, np.full(len(t), np.nan))
+    # ---- What every kind of claim provides
 
     @property
     @abstractmethod
@@ -197,7 +188,143 @@ class RunClaim(Claim, ABC):
         """What it bounds, in symbols."""
 
     @abstractmethod
-    def _compare(
-        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
-    ) -> Finding:
-        """The verdict where the hypotheses are met, made by `finding(verdict, evidence, note, …)`."""
+    def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
+        """The verdict on an ordinary run that meets the hypotheses. `judge` adds what all kinds share."""
+
+    @abstractmethod
+    def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
+        """At which of the steps t it says something that could be false. A NaN formula is an ArithmeticError."""
+
+    @abstractmethod
+    def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:
+        """How far it is from failing, at each step of the paths."""
+
+    # ---- What a kind of claim may provide
+
+    @property
+    def measured_in(self) -> Metric:
+        """The metric that must be logged to judge it."""
+        return DISTANCE
+
+    @property
+    def mean_to_follow(self) -> Mean | None:
+        """The mean that the search must follow with resampled particles; None if plain trials will do."""
+        return None
+
+    def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
+        """The value of each of its `formulas` at each of the steps t."""
+        return {}
+
+    def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
+        """The mean that neither the trials nor the particles so far show at every judged step, if there is one."""
+        return None
+
+    def accepted(self, changes: Changes) -> Changes:
+        """Those of the changes that have a meaning for this kind of claim."""
+        return changes
+
+    def tau_for_margins(self, tau: float) -> float:
+        """The τ of the basin with which the paths for `margins` are to be simulated."""
+        return tau
+
+    # ---- What all kinds share
+
+    def assumptions(self, setting: Setting) -> list[Hypothesis]:
+        """The declared hypotheses, and those on the rule and the samples that all claims make."""
+        hypotheses = list(self.hypotheses(setting))
+        if not self.is_about(setting.algorithm):
+            if self.algorithms == ALGORITHM_1:
+                rules = "Algorithm 1 as the rule, or judge_any_algorithm=true"
+            else:
+                rules = f"algorithm={' or '.join(self.algorithms)}"
+            hypotheses.append(Hypothesis.that(rules, False))
+        if setting.serial_dependence is not None:
+            name = "independent samples: neighbours are no more alike than distant samples"
+            hypotheses.append(Hypothesis(name, setting.serial_dependence, "<=", DEPENDENCE_LIMIT))
+        return hypotheses
+
+    def is_about(self, algorithm: str) -> bool:
+        """Whether it speaks of the rule of this name."""
+        return not self.algorithms or algorithm in self.algorithms
+
+    def applies(self, setting: Setting) -> bool:
+        """Whether all its assumptions are met."""
+        return all(hypothesis.met for hypothesis in self.assumptions(setting))
+
+    def steps_needed(self, setting: Setting) -> int | None:
+        """The steps that put it to the test. None if it has no horizon, or promises no fall in this setting."""
+        if self.horizon is None:
+            return None
+        try:
+            return max(FEWEST_STEPS, math.ceil(self.horizon(setting)))
+        except (ZeroDivisionError, OverflowError):
+            return None
+
+    def changes_under(self, algorithm: str, changes: Changes) -> Changes:
+        """The changes to show with a verdict. They name the rule, unless it is Algorithm 1 or the claim's own."""
+        if algorithm not in (*ALGORITHM_1, *self.algorithms):
+            changes = replace(changes, algorithm=algorithm)
+        return self.accepted(changes)
+
+    def judge(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Finding:
+        """The verdict on an ordinary run."""
+        hypotheses = self.assumptions(setting)
+        unmet = not_applicable(self, hypotheses)
+        if unmet:
+            curves = self._limits_outside_hypotheses(setting, paths.t, changes.scale)
+            return replace(unmet, quantity=self.quantity, curves=curves)
+
+        changes = self.changes_under(setting.algorithm, changes)
+        finding = self._verdict(setting, paths, changes)
+        note = changes.qualify(finding.note)
+        return replace(finding, note=note, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
+
+    def judge_exactly(self, sampled: Finding, setting: Setting, every_path: WeightedPaths) -> Finding:
+        """The verdict over every path, which takes the place of the one from `sampled` trials."""
+        changes = sampled.changes
+        margins = self.margins(setting, every_path, changes)
+        if not margins.tested.any():
+            note = changes.qualify(
+                "no step is late enough to be judged and has a bound over the rounding floor"
+            )
+            return replace(sampled, verdict="inconclusive", evidence="empirical", note=note, slack=None)
+
+        violated = margins.margin.min() < 0
+        deciding = int(margins.margin.argmin() if violated else margins.slack.argmin())
+        t = int(margins.t[deciding])
+        measured = margins.measured[deciding]
+        limit = margins.limit[deciding]
+        digits = _digits_to_tell_apart(measured, limit)
+        note = (
+            f"over every path, {self.quantity} is {measured:.{digits}g} at t = {t}, "
+            f"and the bound is {limit:.{digits}g}"
+        )
+        return replace(
+            sampled,
+            verdict="violated" if violated else "holds",
+            evidence="exact",
+            note=changes.qualify(note),
+            slack=float(margins.slack[deciding]),
+            numbers={**sampled.numbers, "exact": {"at": t, "value": measured, "bound": limit}},
+            curves={**sampled.curves, "exact": margins.measured},
+        )
+
+    def _limits_outside_hypotheses(self, setting: Setting, t: Ints, scale: float) -> dict[str, Floats]:
+        """The curves to draw for a claim that does not apply. They are NaN if a formula has no value."""
+        try:
+            return self.limits(setting, t, scale)
+        except (ArithmeticError, ValueError):
+            return dict.fromkeys(self.formulas, np.full(len(t), np.nan))
+
+    def _require_numbers(self, *formulas: Floats) -> None:
+        """A NaN compares as false with everything, and so would pass for a bound that is never broken."""
+        if any(np.isnan(values).any() for values in formulas):
+            raise ArithmeticError(f"the formula of {self.id} is NaN")
+
+
+def _digits_to_tell_apart(first: float, second: float) -> int:
+    """From 3 to 8 significant digits; 3 if not even 8 show a difference."""
+    for digits in range(3, 9):
+        if f"{first:.{digits}g}" != f"{second:.{digits}g}":
+            return digits
+    return 3

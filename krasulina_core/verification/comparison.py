@@ -7,7 +7,7 @@ paired ratios, whose interval is exact whatever the law.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -42,11 +42,14 @@ class TrialOutcomes:
     @classmethod
     def of(cls, paths: Paths, arrived: float = ARRIVED) -> Self:
         values = paths.overall.values
-        stays = np.logical_and.accumulate(values[:, ::-1] <= arrived, axis=1).sum(axis=1)
-        return cls(np.maximum(values[:, -1], arrived), np.append(paths.t, np.inf)[len(paths.t) - stays])
+        steps_since_arrival = np.logical_and.accumulate(values[:, ::-1] <= arrived, axis=1).sum(axis=1)
+        # A trial that has not arrived by the last step gets the entry after it.
+        arrival = np.append(paths.t, np.inf)[len(paths.t) - steps_since_arrival]
+        return cls(np.maximum(values[:, -1], arrived), arrival)
 
     @property
     def medians(self) -> tuple[float, float]:
+        """The median distance and the median arrival, by which rules are sorted."""
         return float(np.median(self.distance)), float(np.median(self.arrival))
 
     @property
@@ -68,33 +71,43 @@ class Pair:
     losses: int
 
     @classmethod
-    def of(cls, first: str, second: str, ends: Mapping[str, TrialOutcomes], alpha: float) -> Self:
-        one, other = ends[first], ends[second]
-        timed = one.mostly_arrived and other.mostly_arrived
-        mine, theirs = (one.arrival, other.arrival) if timed else (one.distance, other.distance)
+    def of(cls, first: str, second: str, outcomes: Mapping[str, TrialOutcomes], alpha: float) -> Self:
+        """Two rules that have both arrived are compared by when they did, and any others by their last Δ."""
+        quantity: Literal["distance", "arrival"]
+        if outcomes[first].mostly_arrived and outcomes[second].mostly_arrived:
+            quantity = "arrival"
+            of_first, of_second = outcomes[first].arrival, outcomes[second].arrival
+        else:
+            quantity = "distance"
+            of_first, of_second = outcomes[first].distance, outcomes[second].distance
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = np.where(mine == theirs, 1.0, mine / theirs)
-        counts = int((mine < theirs).sum()), int((mine > theirs).sum())
-        quantity: Literal["distance", "arrival"] = "arrival" if timed else "distance"
-        return cls(first, second, quantity, float(np.median(ratios)), *median_limits(ratios, alpha), *counts)
+            ratios = np.where(of_first == of_second, 1.0, of_first / of_second)
+        low, high = median_limits(ratios, alpha)
+        wins = int((of_first < of_second).sum())
+        losses = int((of_first > of_second).sum())
+        return cls(first, second, quantity, float(np.median(ratios)), low, high, wins, losses)
 
     @property
     def first_is_ahead(self) -> bool:
         return self.high < AHEAD_UNDER
 
 
-def compare(ends: Mapping[str, TrialOutcomes]) -> tuple[list[list[str]], list[Pair]]:
-    """The rules in places, best first, and every pair in that order. All the intervals hold at once, at 99.9%.
+class Ranking(NamedTuple):
+    places: list[list[str]]  # the names of the rules in each place, best first
+    pairs: list[Pair]  # every pair of rules, in that order
 
-    Rules share a place unless every rule before the cut is ahead of every rule after it.
-    """
-    order = sorted(ends, key=lambda name: ends[name].medians)
+
+def compare(outcomes: Mapping[str, TrialOutcomes]) -> Ranking:
+    """Rank the rules. All the intervals hold at once, at 99.9%."""
+    order = sorted(outcomes, key=lambda name: outcomes[name].medians)
     names = list(combinations(order, 2))
-    pairs = [Pair.of(*each, ends, ALPHA / len(names)) for each in names]
-    return _places(order, {(pair.first, pair.second) for pair in pairs if pair.first_is_ahead}), pairs
+    pairs = [Pair.of(first, second, outcomes, ALPHA / len(names)) for first, second in names]
+    ahead = {(pair.first, pair.second) for pair in pairs if pair.first_is_ahead}
+    return Ranking(_places(order, ahead), pairs)
 
 
 def _places(order: Sequence[str], ahead: set[tuple[str, str]]) -> list[list[str]]:
+    """A new place begins only where every rule before it is ahead of every rule from it on."""
     places: list[list[str]] = []
     for n, name in enumerate(order):
         if all((before, after) in ahead for before in order[:n] for after in order[n:]):

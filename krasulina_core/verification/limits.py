@@ -8,6 +8,7 @@ from scipy import special
 
 from ..arrays import Floats
 
+# The chance of a false alarm that one claim on one case may have.
 ALPHA = 1e-3
 # The shares of its wealth that a bet against a bound on a mean stakes on each value. Large stakes win soonest on
 # values that vary little, and small ones on values that are often near 0.
@@ -49,10 +50,15 @@ def mean_lower_limit(values: Floats, alpha: float) -> float:
     """The largest bound that `refutes_mean` refutes, to a relative 1e-6."""
     if not values.any():
         return 0.0
-    low, high = math.log(sys.float_info.min), math.log(values.mean())
+    # Bisection on the logarithm of the bound.
+    low = math.log(sys.float_info.min)
+    high = math.log(values.mean())
     while high - low > 1e-6:
         middle = (low + high) / 2
-        low, high = (middle, high) if refutes_mean(values, math.exp(middle), alpha) else (low, middle)
+        if refutes_mean(values, math.exp(middle), alpha):
+            low = middle
+        else:
+            high = middle
     return math.exp(low)
 
 
@@ -67,4 +73,7 @@ def certifies_mean(mean: float, n: int, ceiling: float, bound: float, alpha: flo
     if bound >= ceiling:
         return True
     p, q = mean / ceiling, bound / ceiling
-    return bool(p < q and n * (special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)) >= -math.log(alpha))
+    if not p < q:
+        return False
+    relative_entropy = special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)
+    return bool(n * relative_entropy >= -math.log(alpha))

@@ -1,37 +1,120 @@
-"""A bound on a mean, and how it is judged. docs/verdicts.md gives the rules."""
+"""A bound on a mean: the claim, its verdict on a run, and its margins.
+
+A sample mean can never prove such a bound, and may be far under the expectation. So the two directions are treated
+differently. `violated` needs a lower confidence limit that is valid for any law. `holds` needs every step to be
+shown by an estimate that can be trusted. mean_evidence.py decides that for each logged step, and has a table of
+its own. The verdict is then that of the first row here that applies:
+
+    1  the run ends before judge_from                                        inconclusive
+    2  the bound never falls under the largest value of the metric           vacuous
+    3  a finite-sample lower limit is over the bound at some step            violated, certified
+    4  the estimate is over the bound by more than chance explains           inconclusive
+    5  no trial is left in the basin                                         inconclusive
+    6  the metric is infinite in some trial                                  inconclusive
+    7  some step is unsettled: a few trials carry the mean, and
+       the particles do not make up for them                                 inconclusive
+    8  the bound is under the rounding floor at every step                   inconclusive
+    9  there is only one trial                                               inconclusive
+    10 a finite-sample upper limit is under the bound at every step          holds, certified
+    11 otherwise                                                             holds, empirical
+
+`_Verdict.finding` follows those rows in order.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, get_args
+from functools import cached_property
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
-from .claims import AS_STATED, Changes, Finding, RunClaim
-from .limits import ALPHA, certifies_mean, mean_lower_limit, refutes_mean, trials_to_refute
-from .paths import FEW_TRIALS, LARGEST_VALUE, RELATIVE_ROUNDING, TOO_LARGE, Mean, Moments, Paths, Starts
+from .claims import AS_STATED, Changes, Evidence, Finding, RunClaim, Verdict
+from .limits import trials_to_refute
+from .margins import Margins, Snapshot, WeightedPaths, allow_for_rounding, log_ratio, progress_from
+from .mean_evidence import MeanEvidence, Refutation
+from .paths import (
+    FEW_TRIALS,
+    LARGEST_VALUE,
+    RELATIVE_ROUNDING,
+    STANDARD_ERRORS,
+    TOO_LARGE,
+    Mean,
+    Paths,
+    Starts,
+)
 from .rates import slope
 from .setting import Setting, basin_radius
 
-# A measured mean may lie over a true bound by chance, but no more than this factor is put down to chance.
-LARGEST_EXCUSED = 2
+# A note advises no more trials than this.
 MOST_ADVISED_TRIALS = 10**6
-# The trials are trusted again once their mean is at least this share of the particles' estimate.
-CONFIRMED_SHARE = 0.8
-# More particles are tried unless their interval is within this factor, and on one side of the bound.
-PRECISE = 1.5
+# In the search, an estimate whose logarithm has a standard error over this is no support for a bound.
+LARGEST_ERROR = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class MeanBound(RunClaim):
-    """E[metric at step t] ≤ bound(setting, t).
+    """The claim E[metric at step t] ≤ bound(setting, t), at every step t.
 
-    With `conditional` the mean is given Gₜ. With `indicator` it is of all trials, but those that have left the
-    basin count as 0. `starts` is that of `Mean`.
+    All parameters are keywords. Only `id` and `bound` are needed.
+
+    Parameters
+    ----------
+    id : str
+        Its name in tables and files: up to 80 letters, digits, _ and -.
+    bound : function of (Setting, array of steps t)
+        The bound at each step, or one number for all of them.
+    hypotheses : function of a Setting, optional
+        Returns the list of `Hypothesis` under which the claim is made.
+    metric : str or function, default "distance"
+        The error, over the k principal angles θᵢ. "distance" is Δ = Σ sin²θᵢ, "largest_sine" is max sin²θᵢ,
+        "tangents" is Σ tan²θᵢ, "largest_tangent" is max tan²θᵢ, and "determinant" is 1 − Π cos²θᵢ. A function
+        gets an array of sin²θᵢ, largest first, and reduces its last axis.
+    conditional : bool, default False
+        The mean is given Gₜ, the event that steps 0 to t are all in the basin Δ ≤ 1 − τ.
+    indicator : bool, default False
+        The mean is over all trials, but those that have left the basin count as 0. Not with `conditional`.
+    starts : {"unstated", "given", "averaged"}, default "unstated"
+        With random starts, whether the mean is given the starts that were drawn, or is averaged over their law.
+        Saying so lets a run estimate the mean better.
+    algorithms : list of str, optional
+        The rules that it is about, as in `algorithm=NAME`. By default it is about any rule.
+    horizon : function of a Setting, optional
+        The number of steps that put it to the test. A run that sets no `steps` takes so many.
+    schedule : function of a Setting, optional
+        For the built-in theorems: the step sizes that the claim prescribes.
+    title : str, optional
+        Plain text for legends and the report.
+    source : str, optional
+        Where the claim stands, such as a paper and its section.
+    statement : str, optional
+        LaTeX for the report, without dollar signs.
+    erratum : bool, default False
+        The claim is known to be false, so a violation is expected and gives exit code 0.
+
+    Examples
+    --------
+    On data of rank k, with ηb ≤ 1, the mean of Σ tan²θ falls at the rate ηλₖ/2:
+
+    >>> import numpy as np
+    >>> from krasulina_core import Hypothesis, MeanBound
+    >>> decay = MeanBound(
+    ...     id="decay",
+    ...     hypotheses=lambda s: [
+    ...         Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
+    ...         Hypothesis("ηb ≤ 1", s.eta * s.b, "<=", 1),
+    ...     ],
+    ...     metric="tangents",
+    ...     bound=lambda s, t: s.initial("tangents") * np.exp(-t * s.eta * s.spectrum.lambda_k / 2),
+    ... )
+    >>> decay.quantity
+    'E[Σ tan²θ]'
+
+    To test it, save that as `mine/decay.py`, and `_target_: decay.decay` as `mine/claim/decay.yaml`. Then run
+    `krasulina --config-dir mine claim=decay`, or add `experiment=search` to look for a problem that breaks it.
     """
 
     bound: Callable[[Setting, Floats], ArrayLike]
@@ -54,13 +137,23 @@ class MeanBound(RunClaim):
 
     @property
     def mean(self) -> Mean:
+        """The expectation that it bounds."""
         if self.conditional:
             return Mean(self.measured_in, "conditional", self.starts)
-        return Mean(self.measured_in, "indicator" if self.indicator else "plain", self.starts)
+        if self.indicator:
+            return Mean(self.measured_in, "indicator", self.starts)
+        return Mean(self.measured_in, "plain", self.starts)
 
     def mean_in(self, setting: Setting) -> Mean:
-        """With one start for all trials, claims share their particles whatever they say of the starts."""
+        """That expectation in one run. With one start for all trials `starts` has no meaning, and is dropped.
+
+        Claims that differ only in it then share their particles.
+        """
         return self.mean if setting.random_start else replace(self.mean, starts="unstated")
+
+    @property
+    def mean_to_follow(self) -> Mean:
+        return self.mean
 
     @property
     def quantity(self) -> str:
@@ -68,218 +161,258 @@ class MeanBound(RunClaim):
 
     def ceiling(self, setting: Setting) -> float:
         """The largest value that a trial can bring to the mean."""
-        radius = basin_radius(setting.tau) if self.conditional or self.indicator else None
+        only_in_basin = self.conditional or self.indicator
+        radius = basin_radius(setting.tau) if only_in_basin else None
         return self.measured_in.ceiling(setting.spectrum.k, radius)
 
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
-        return {"bound": scale * np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)}
+        bound = np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)
+        return {"bound": scale * bound}
+
+    # ---- On an ordinary run
 
     def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
-        if not self.applies(setting):
-            return None
-        return self.mean_in(setting) if _Comparison(self, setting, paths, changes).in_doubt() else None
-
-    def _compare(
-        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
-    ) -> Finding:
-        return _Comparison(self, setting, paths, changes).verdict(finding)
-
-
-class _Comparison:
-    """A bound against the paths. Each array has an entry for each logged step.
-
-    A step is `wanted` from `judge_from` on, and `resolved` if it also has trials and a bound over the rounding
-    floor. It is `certified` where a finite-sample limit puts the expectation under the bound, `untrusted` where the
-    trials' mean may be far from the expectation, and `hidden` where only particles could then settle it.
-    """
-
-    def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, changes: Changes) -> None:
-        self.claim, self.t, self.ceiling = claim, paths.t, claim.ceiling(setting)
-        self.exponential = setting.spectrum.rank <= setting.spectrum.k and not math.isnan(setting.eta)
-        self.escapes = paths.escapes
-        self.bound = claim.limits(setting, paths.t, changes.scale)["bound"]
-        if np.isnan(self.bound).any():
-            raise ArithmeticError(f"the bound of {claim.id} is NaN, though its hypotheses are met")
-        self.floor = paths.floors(claim.measured_in)
-        self.allowed = paths.allowed(self.bound, claim.measured_in)
-        mean = claim.mean_in(setting)
-        self.trials, self.particles = paths.moments(mean), paths.by_particles(mean)
-        # The lower limit needs values that are unbiased. Those for E[· 1(Gₜ)] are a lower limit given Gₜ too.
-        self.repeats = paths.particles.get(mean)
-
-        self.wanted = paths.t >= changes.judge_from
-        # α is shared among all the steps asked for, since which of them are judged depends on the samples. The
-        # trials get a third of a step's share, and so does each of two rounds of particles.
-        self.alpha = ALPHA / (3 * max(1, self.wanted.sum()))
-        self.resolved = self.wanted & (self.trials.count > 0) & (self.bound > self.floor)
-        self.certified = self.resolved & [
-            certifies_mean(mean, count, self.ceiling, bound, 3 * self.alpha)
-            for mean, count, bound in zip(self.trials.mean, self.trials.count, self.bound, strict=True)
-        ]
-        # A mean that is far over the bound, but whose interval still reaches under it, is left to particles.
-        low = self.trials.interval(self.alpha)[0]
-        undecided = (self.trials.mean > LARGEST_EXCUSED * self.allowed) & (low <= self.allowed)
-        self.untrusted = self.trials.unreliable | (undecided & (self.trials.count >= FEW_TRIALS))
-        self.hidden = self.resolved & self.untrusted & ~self.certified
-
-    def in_doubt(self) -> bool:
-        """Whether some step needs particles, or more of them than it has had."""
-        if not self.hidden.any():
-            return False
-        if self.particles is None:
-            return not self.refutation()
-        high = self.particles.interval()[1]
-        precise = (high <= PRECISE * self.particles.mean) | (high <= self.floor)
-        return not (
-            precise[self.hidden].all() and ((high <= self.bound)[self.hidden].all() or self.refutation())
-        )
-
-    @cached_property
-    def by_particles(self) -> Mask:
-        """Where the particles' estimate takes the place of the trials' mean."""
-        if self.particles is None:
-            return np.zeros_like(self.wanted)
-        high = self.particles.interval()[1]
-        # A wide interval is enough if all of it is under the bound, unless a few repeats carry the estimate.
-        under = (self.particles.mean > 0) & (high <= self.bound) & ~self.particles.carried_by_few
-        under &= self.particles.count >= FEW_TRIALS
-        return np.asarray(self.untrusted & (self.particles.converged | under | (high <= self.floor)))
-
-    def _recovered(self) -> Mask:
-        """Where the particles have confirmed the trials' mean since it was last top-heavy, as after a rare escape."""
-        steps, expectation = np.arange(len(self.t)), self._chosen(lambda each: each.mean)
-        confirmed = self.by_particles & (self.trials.mean >= CONFIRMED_SHARE * expectation)
-        last_confirmed, last_doubted = (
-            np.maximum.accumulate(np.where(each, steps, -1)) for each in (confirmed, self.trials.top_heavy)
-        )
-        return np.asarray(last_confirmed > last_doubted)
-
-    def _chosen(self, statistic: Callable[[Moments], Any]) -> Any:
-        """That of the particles where they take the place of the trials, and else that of the trials."""
-        return np.where(self.by_particles, statistic(self.particles or self.trials), statistic(self.trials))
-
-    def verdict(self, finding: Callable[..., Finding]) -> Finding:
-        t, mean, curves = self.t, self._chosen(lambda each: each.mean), {"bound": self.bound}
-        with_escaped = self.escapes and not self.claim.conditional
-        if self.claim.measured_in is not DISTANCE or self.claim.indicator or self.particles or with_escaped:
-            low, high = self._chosen(lambda each: each.band)
-            curves |= {"measured": mean, "low": low, "high": high}
-        finding = partial(finding, curves=curves)
-        if not self.wanted.any():
-            return finding("inconclusive", "empirical", "the run ends before judge_from: use more steps")
-        if (self.bound[self.wanted] >= self.ceiling).all():
-            symbol = self.claim.measured_in.symbol
-            note = f"the bound never falls under {self.ceiling:.4g}, which {symbol} cannot exceed"
-            return finding("vacuous", "exact", note)
-
-        unseen = self.hidden & ~self.by_particles & ~self._recovered()
-        seen = self.resolved & ~np.logical_or.accumulate(unseen)
-        compared = seen | (self.wanted & (mean > self.allowed))
-        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            ratios = self.bound[compared] / mean[compared]
-        if compared.any():
-            finding = partial(
-                finding, slack=float(ratios.min()), numbers=self._numbers(compared, ratios, mean)
-            )
-
-        if refutation := self.refutation():
-            return finding("violated", "certified", refutation)
-        if doubt := self._excess(mean, compared) or self._blind_spot(seen, unseen):
-            return finding("inconclusive", "empirical", doubt)
-        whole = self.certified[self.wanted].all()
-        note = self._support(ratios, t[seen][-1])
-        return finding("holds", "certified" if whole else "empirical", note)
-
-    @property
-    def _certified_until(self) -> int | None:
-        informative = self.t[self.certified & (self.bound < self.ceiling)]
-        return int(informative[-1]) if len(informative) else None
-
-    def _numbers(self, compared: Mask, ratios: Floats, mean: Floats) -> dict[str, Any]:
-        t, by_particles = self.t[compared], self.t[compared & self.by_particles]
-        return {
-            "least_ratio": float(ratios.min()),
-            "least_ratio_at": int(t[ratios.argmin()]),
-            "last_ratio": float(ratios[-1]),
-            "rate_ratio": self._rate_ratio(compared, mean),
-            "judged_from": int(t[0]),
-            "judged_until": int(t[-1]),
-            "certified_until": self._certified_until,
-            **({"particles_from": int(by_particles[0])} if len(by_particles) else {}),
-        }
-
-    def _rate_ratio(self, compared: Mask, mean: Floats) -> float | None:
-        """How many times as fast as the bound the mean falls, in the second half of the steps that show it.
-
-        Where both fall exponentially this does not depend on the length of the run, as their ratio does.
-        """
-        shown = compared & (mean > self.floor) & (self.bound > 0) & np.isfinite(self.bound)
-        window = shown & (2 * self.t >= self.t[shown].max(initial=0))
-        if not self.exponential or window.sum() < 2 or self.bound[window][-1] >= self.bound[window][0]:
-            return None
-        t = self.t[window].astype(np.float64)
-        measured, promised = (float(slope(t, np.log(each[window]))) for each in (mean, self.bound))
-        return measured / promised if max(measured, promised) < 0 else None
-
-    def refutation(self) -> str | None:
-        """The first step at which a finite-sample limit puts the expectation over the bound, in words."""
-        for i in np.flatnonzero(self.wanted & (self.trials.count > 0)).tolist():
-            sources = {"the mean": self.trials.column(i)}
-            if self.repeats is not None and not np.isnan(self.repeats[:, i]).any():
-                sources["by particles, the expectation"] = self.repeats[:, i]
-            for name, values in sources.items():
-                if values.mean() > self.allowed[i] and refutes_mean(values, self.allowed[i], self.alpha):
-                    limit = mean_lower_limit(values, self.alpha)
-                    return f"at t = {self.t[i]:,} {name} is at least {limit:.3g}, and the bound is {self.bound[i]:.3g}"
+        if self.applies(setting) and self._evidence(setting, paths, changes).needs_particles():
+            return self.mean_in(setting)
         return None
 
-    def _excess(self, mean: Floats, compared: Mask) -> str | None:
-        """A mean that is over the bound by more than chance explains, though no finite-sample limit is."""
-        low = self._chosen(lambda each: each.interval(self.alpha)[0])
-        chance = (low <= self.allowed) & (mean <= LARGEST_EXCUSED * self.allowed)
-        over = compared & (mean > self.allowed) & ~chance
-        # So few trials have no standard error to speak of.
-        over |= compared & (self.trials.count < FEW_TRIALS) & (self.trials.mean > self.allowed)
-        if not over.any():
-            return None
-        first = over.argmax()
-        note = f"the mean is over the bound at t = {self.t[first]:,}, but not by a finite-sample limit"
-        # More trials help only where the mean is not carried by a few of them.
-        helpful = np.flatnonzero(over & ~self.trials.unreliable & (self.trials.count >= FEW_TRIALS)).tolist()
-        needs = (trials_to_refute(self.trials.column(i), self.allowed[i], self.alpha) for i in helpful)
-        if (needed := 2 * min(needs, default=math.inf)) <= MOST_ADVISED_TRIALS:
-            return f"{note}: try trials={2 ** math.ceil(math.log2(needed))}"
-        return note
+    def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
+        return _Verdict(self, setting, paths, self._evidence(setting, paths, changes)).finding()
 
-    def _blind_spot(self, seen: Mask, unseen: Mask) -> str | None:
-        """Why the run is no support for the bound, though it shows nothing against it."""
-        if self.trials.count[-1] == 0:
+    def _evidence(self, setting: Setting, paths: Paths, changes: Changes) -> MeanEvidence:
+        bound = self.limits(setting, paths.t, changes.scale)["bound"]
+        if np.isnan(bound).any():
+            raise ArithmeticError(f"the bound of {self.id} is NaN, though its hypotheses are met")
+        return MeanEvidence(paths, self.mean_in(setting), bound, self.ceiling(setting), changes.judge_from)
+
+    # ---- In the search, and over every path
+
+    def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
+        bound = self.limits(setting, t, changes.scale)["bound"]
+        self._require_numbers(bound)
+        return np.asarray((t >= max(1, changes.judge_from)) & (bound < self.ceiling(setting)))
+
+    def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:
+        informative = self.informative_steps(setting, paths.t, changes)
+        bound = self.limits(setting, paths.t, changes.scale)["bound"]
+        rounding = allow_for_rounding(bound, self.measured_in, setting, paths)
+
+        estimates = [_weighted_mean(self.mean, snapshot, paths.independent) for snapshot in paths.snapshots]
+        measured = np.array([estimate.value for estimate in estimates])
+        lower_limit = np.array([estimate.lower_limit for estimate in estimates])
+        precise = np.array([estimate.is_precise for estimate in estimates])
+        return Margins.of(
+            paths,
+            limit=bound,
+            measured=measured,
+            margin=log_ratio(rounding.allowed, lower_limit),
+            log_slack=log_ratio(bound, measured),
+            progress=progress_from(setting.initial(self.measured_in), measured),
+            informative=informative,
+            resolved=rounding.resolved & precise,
+        )
+
+
+class _WeightedMean(NamedTuple):
+    value: float
+    lower_limit: float  # approximate, and exact only over every path
+    is_precise: bool  # enough so to support a bound
+
+
+def _weighted_mean(mean: Mean, snapshot: Snapshot, independent: float) -> _WeightedMean:
+    """The estimate of a mean at one step, from weighted trials of which so many are `independent`."""
+    weights = snapshot.weights
+    if mean.kind != "plain":
+        weights = np.where(snapshot.in_basin, weights, 0.0)
+    contributions = weights * snapshot.values
+    total = contributions.sum()
+    if not total > 0:
+        # The mean is 0, unless it is given Gₜ and no trial is left in the basin.
+        return _WeightedMean(0.0, 0.0, is_precise=mean.kind != "conditional" or bool(weights.any()))
+
+    value = total / weights.sum() if mean.kind == "conditional" else total
+    if math.isinf(independent):
+        return _WeightedMean(value, value, is_precise=True)
+
+    # The variance of a particle estimate shows in how unevenly the first ancestors share it.
+    shares = np.bincount(snapshot.ancestors, weights=contributions / total, minlength=int(independent))
+    relative_error = math.sqrt(np.square(shares - 1 / independent).sum())
+    # An event too rare to have been drawn leaves no sign in the standard error.
+    for_rare_events = STANDARD_ERRORS**2 / independent
+    lower_limit = value * math.exp(-STANDARD_ERRORS * relative_error - for_rare_events)
+    return _WeightedMean(value, lower_limit, is_precise=relative_error < LARGEST_ERROR)
+
+
+class _Verdict:
+    """The verdict on one run, with its note, numbers and curves. The rows are those of the table above."""
+
+    def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, evidence: MeanEvidence) -> None:
+        self._claim = claim
+        self._setting = setting
+        self._paths = paths
+        self._evidence = evidence
+
+    def finding(self) -> Finding:
+        claim, evidence = self._claim, self._evidence
+        if not evidence.requested.any():  # row 1
+            note = "the run ends before judge_from: use more steps"
+            return Finding(claim, "inconclusive", "empirical", note, curves=self._curves())
+        if (evidence.bound[evidence.requested] >= evidence.ceiling).all():  # row 2
+            symbol = claim.measured_in.symbol
+            note = f"the bound never falls under {evidence.ceiling:.4g}, which {symbol} cannot exceed"
+            return Finding(claim, "vacuous", "exact", note, curves=self._curves())
+
+        if evidence.refutation:  # row 3
+            return self._with_numbers("violated", "certified", self._refutation_note(evidence.refutation))
+        if evidence.unexplained_excess.any():  # row 4
+            return self._with_numbers("inconclusive", "empirical", self._excess_note())
+        blind_spot = self._blind_spot()
+        if blind_spot:  # rows 5 to 9
+            return self._with_numbers("inconclusive", "empirical", blind_spot)
+        if evidence.certified[evidence.requested].all():  # row 10
+            return self._with_numbers("holds", "certified", self._support_note())
+        return self._with_numbers("holds", "empirical", self._support_note())  # row 11
+
+    def _blind_spot(self) -> str | None:
+        """Why the run is no support for the bound, though it shows nothing against it; None if it is support."""
+        evidence, trials, t = self._evidence, self._evidence.trials, self._evidence.t
+        if trials.count[-1] == 0:  # row 5
             return "no trial is left in the basin: use more trials"
-        capped = (self.trials.included & (self.trials.values >= LARGEST_VALUE)).any(axis=0)
-        if (unknown := capped & self.wanted & (self.bound < self.ceiling)).any():
-            return TOO_LARGE.format(self.t[unknown][0])
-        if unseen.any():
-            agreed = f"the bound holds up to t = {self.t[seen][-1]:,}, but " if seen.any() else ""
-            hidden = f"from t = {self.t[unseen][0]:,} on a few trials carry the mean"
-            return f"{agreed}{hidden}, and particles did not settle the expectation"
-        if not seen.any():
+
+        has_infinite_trial = (trials.included & (trials.values >= LARGEST_VALUE)).any(axis=0)
+        incomparable = has_infinite_trial & evidence.requested & (evidence.bound < evidence.ceiling)
+        if incomparable.any():  # row 6
+            return TOO_LARGE.format(t[incomparable][0])
+
+        if evidence.unsettled.any():  # row 7
+            note = (
+                f"from t = {t[evidence.unsettled][0]:,} on a few trials carry the mean, "
+                "and particles did not settle the expectation"
+            )
+            if evidence.shown.any():
+                return f"the bound holds up to t = {t[evidence.shown][-1]:,}, but {note}"
+            return note
+        if not evidence.shown.any():  # row 8
             return "the bound is under the rounding floor at every step, so nothing could be compared"
-        if len(self.trials.values) == 1:
+        if len(trials.values) == 1:  # row 9
             return "one trial says too little about a mean: use more trials"
         return None
 
-    def _support(self, ratios: Floats, last: int) -> str:
-        note = f"bound/mean is {ratios.min():.3g} at its least"
-        note += (
-            f" and {ratios[-1]:.3g} at the end" if math.isfinite(ratios[-1]) else ", and the mean ends at 0"
-        )
-        if math.isinf(ratios.min()):
+    # ---- The notes
+
+    def _refutation_note(self, refutation: Refutation) -> str:
+        t = self._evidence.t[refutation.column]
+        bound = self._evidence.bound[refutation.column]
+        what = "by particles, the expectation" if refutation.by_particles else "the mean"
+        return f"at t = {t:,} {what} is at least {refutation.lower_limit:.3g}, and the bound is {bound:.3g}"
+
+    def _excess_note(self) -> str:
+        """Where the estimate is over the bound, and how many trials might refute it."""
+        evidence, trials = self._evidence, self._evidence.trials
+        over = evidence.unexplained_excess
+        note = f"the mean is over the bound at t = {evidence.t[over][0]:,}, but not by a finite-sample limit"
+
+        # More trials help only where the mean is not carried by a few of them.
+        promising = np.flatnonzero(over & ~trials.unreliable & (trials.count >= FEW_TRIALS)).tolist()
+        on_average = [
+            trials_to_refute(trials.column(i), evidence.allowed[i], evidence.alpha) for i in promising
+        ]
+        needed = 2 * min(on_average, default=math.inf)
+        if needed > MOST_ADVISED_TRIALS:
+            return note
+        return f"{note}: try trials={2 ** math.ceil(math.log2(needed))}"
+
+    def _support_note(self) -> str:
+        """How far the bound is over the mean, and which steps that is about."""
+        evidence, t = self._evidence, self._evidence.t
+        least, last = self._ratios.min(), self._ratios[-1]
+        if math.isinf(least):
             note = "the mean is 0"
-        if ratios.min() < 1 - RELATIVE_ROUNDING:
+        elif math.isfinite(last):
+            note = f"bound/mean is {least:.3g} at its least and {last:.3g} at the end"
+        else:
+            note = f"bound/mean is {least:.3g} at its least, and the mean ends at 0"
+        if least < 1 - RELATIVE_ROUNDING:
             note += " (over the bound, but within sampling error or rounding)"
-        if self.by_particles.any():
-            note += f"; by particles from t = {self.t[self.by_particles][0]:,}"
-        if last < self.t[-1]:
-            note += f"; judged up to t = {last:,}, after which the bound is under the rounding floor"
-        until = self._certified_until
-        return note if until is None else f"{note}; last certified at t = {until:,}"
+
+        if evidence.uses_particles.any():
+            note += f"; by particles from t = {t[evidence.uses_particles][0]:,}"
+        last_shown = t[evidence.shown][-1]
+        if last_shown < t[-1]:
+            note += f"; judged up to t = {last_shown:,}, after which the bound is under the rounding floor"
+        if self._certified_until is not None:
+            note += f"; last certified at t = {self._certified_until:,}"
+        return note
+
+    # ---- What is saved with the verdict
+
+    def _with_numbers(self, verdict: Verdict, evidence: Evidence, note: str) -> Finding:
+        finding = Finding(self._claim, verdict, evidence, note, curves=self._curves())
+        if not self._evidence.compared.any():
+            return finding
+        return replace(finding, slack=float(self._ratios.min()), numbers=self._numbers())
+
+    def _curves(self) -> dict[str, Floats]:
+        """The bound; and the estimate, unless it is the mean in the basin, which trajectories.csv has already."""
+        claim, evidence = self._claim, self._evidence
+        is_mean_in_basin = (
+            claim.measured_in is DISTANCE
+            and not claim.indicator
+            and evidence.particles is None
+            and (claim.conditional or not self._paths.escapes)
+        )
+        if is_mean_in_basin:
+            return {"bound": evidence.bound}
+        low, high = evidence.band
+        return {"bound": evidence.bound, "measured": evidence.estimate, "low": low, "high": high}
+
+    @cached_property
+    def _ratios(self) -> Floats:
+        """bound/estimate, at the steps that are compared."""
+        evidence = self._evidence
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            return np.asarray(evidence.bound[evidence.compared] / evidence.estimate[evidence.compared])
+
+    @property
+    def _certified_until(self) -> int | None:
+        """The last step at which a bound that could be false is certified."""
+        evidence = self._evidence
+        certified = evidence.t[evidence.certified & (evidence.bound < evidence.ceiling)]
+        return int(certified[-1]) if len(certified) else None
+
+    def _numbers(self) -> dict[str, Any]:
+        evidence, ratios = self._evidence, self._ratios
+        compared_steps = evidence.t[evidence.compared]
+        numbers = {
+            "least_ratio": float(ratios.min()),
+            "least_ratio_at": int(compared_steps[ratios.argmin()]),
+            "last_ratio": float(ratios[-1]),
+            "rate_ratio": self._rate_ratio(),
+            "judged_from": int(compared_steps[0]),
+            "judged_until": int(compared_steps[-1]),
+            "certified_until": self._certified_until,
+        }
+        by_particles = evidence.t[evidence.compared & evidence.uses_particles]
+        if len(by_particles):
+            numbers["particles_from"] = int(by_particles[0])
+        return numbers
+
+    def _rate_ratio(self) -> float | None:
+        """How many times as fast as the bound the mean falls, in the second half of the steps that show it.
+
+        It is given only where both fall exponentially. It then does not depend on the length of the run, as the
+        ratio of the bound to the mean does.
+        """
+        evidence, spectrum = self._evidence, self._setting.spectrum
+        if spectrum.rank > spectrum.k or not self._setting.schedule.is_constant:
+            return None
+        t, bound, estimate = evidence.t, evidence.bound, evidence.estimate
+        has_logarithms = evidence.compared & (estimate > evidence.floor) & (bound > 0) & np.isfinite(bound)
+        window = has_logarithms & (2 * t >= t[has_logarithms].max(initial=0))
+        if window.sum() < 2 or bound[window][-1] >= bound[window][0]:
+            return None
+
+        steps = t[window].astype(np.float64)
+        measured = float(slope(steps, np.log(estimate[window])))
+        promised = float(slope(steps, np.log(bound[window])))
+        return measured / promised if max(measured, promised) < 0 else None

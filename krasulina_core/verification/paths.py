@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,11 +12,15 @@ from ..arrays import EPSILON, Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric
 from .limits import ALPHA
 
+# The half-width of the band that figures shade, and of the search's allowance for noise.
 STANDARD_ERRORS = 3
-FEW_TRIALS, MANY_TRIALS = 10, 100
+# Fewer trials than this have no standard error to speak of.
+FEW_TRIALS = 10
+# Among so many trials, it is no longer chance if a few carry the mean.
+MANY_TRIALS = 100
 # An infinite value, such as the tangent of a right angle, counts as this, so that sums stay finite.
 LARGEST_VALUE = 1e200
-# The reason given where such a value lies under a bound only because it is counted so.
+# The note of a verdict where such a value might lie under the bound only because it was cut off.
 TOO_LARGE = "at t = {:,} the metric is infinite in some trial, or too large to be compared"
 # Rounding gathered over a long run. It matters where a bound is attained.
 RELATIVE_ROUNDING = 1e-9
@@ -25,12 +29,22 @@ RELATIVE_ROUNDING = 1e-9
 Starts = Literal["unstated", "given", "averaged"]
 
 
+class Interval(NamedTuple):
+    """A lower and an upper limit, at each logged step."""
+
+    low: Floats
+    high: Floats
+
+
 @dataclass(frozen=True)
 class Mean:
-    """The expectation of a metric: over all trials, given Gₜ, or with the trials that left the basin as 0.
+    """Which expectation of a metric is meant.
 
-    With a start for each trial, `starts` says whether it is `given` the starts that were drawn, or `averaged` over
-    their law. Particles can then use far more of them than is safe while that is `unstated`.
+    A "plain" one is over all trials. A "conditional" one is given Gₜ. With the "indicator" of Gₜ it is over all
+    trials, and those that have left the basin count as 0.
+
+    Where each trial has a random start, `starts` says whether the expectation is "given" the starts that were
+    drawn, or "averaged" over their law. Knowing which lets particles use far more starts.
     """
 
     metric: Metric = DISTANCE
@@ -49,51 +63,57 @@ class Mean:
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """The mean of each column of `values`, over the rows that are `included`; NaN where there are none.
+    """The mean of each column of `values`, over the rows that are `included`, and how far it can be trusted.
 
-    `effective` is (Σx)²/Σx², the number of rows that carry the mean.
+    A row is a trial or a repeat, and a column is a logged step. A column with no included row has NaN.
     """
 
     values: Floats
     included: Mask
-    count: Ints
+    count: Ints  # of the included rows
     mean: Floats
-    error: Floats
-    effective: Floats
+    error: Floats  # the standard error of the mean
+    effective: Floats  # the effective sample size (Σx)²/Σx²: the number of rows that carry the mean
 
     @classmethod
     def of(cls, values: Floats, included: Mask | None = None) -> "Moments":
-        included = np.ones(values.shape, dtype=bool) if included is None else included
-        count, kept = included.sum(axis=0), np.where(included, values, 0.0)
+        if included is None:
+            included = np.ones(values.shape, dtype=bool)
+        count = included.sum(axis=0)
+        kept = np.where(included, values, 0.0)
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = kept.sum(axis=0) / count
             # Relative to the mean, since Δ² underflows long before Δ does.
             deviations = np.where(included & (mean > 0), kept / mean - 1, 0.0)
-            spread = np.square(deviations).sum(axis=0)
-            error = mean * np.sqrt(spread / (count * (count - 1)))
-            return cls(values, included, count, mean, error, count**2 / (count + spread))
+            sum_of_squares = np.square(deviations).sum(axis=0)
+            error = mean * np.sqrt(sum_of_squares / (count * (count - 1)))
+            effective = count**2 / (count + sum_of_squares)
+        return cls(values, included, count, mean, error, effective)
 
     def column(self, index: int) -> Floats:
+        """The included values of one column."""
         return np.asarray(self.values[self.included[:, index], index])
 
-    def _around(self, errors: Floats | float) -> tuple[Floats, Floats]:
-        """`errors` standard errors of ln(mean) to each side. One value has no standard error, and gives NaN."""
+    def _around(self, errors: Floats | float) -> Interval:
+        """So many standard errors of ln(mean) to each side. One value has no standard error, and gives NaN."""
         with np.errstate(over="ignore"):
             factor = np.exp(errors * self.error / np.where(self.mean > 0, self.mean, 1))
-        return self.mean / factor, self.mean * factor
+        return Interval(self.mean / factor, self.mean * factor)
 
     @property
-    def band(self) -> tuple[Floats, Floats]:
+    def band(self) -> Interval:
+        """What figures shade: three standard errors, on the logarithmic scale."""
         return self._around(STANDARD_ERRORS)
 
-    def interval(self, alpha: float = ALPHA / 2) -> tuple[Floats, Floats]:
-        """Student's, on the logarithmic scale. Each end is wrong with a chance of about `alpha`."""
-        return self._around(np.asarray(-special.stdtrit(self.count - 1, alpha), dtype=np.float64))
+    def interval(self, alpha: float = ALPHA / 2) -> Interval:
+        """Student's interval, on the logarithmic scale. Each end is wrong with a chance of about `alpha`."""
+        quantile = -special.stdtrit(self.count - 1, alpha)
+        return self._around(np.asarray(quantile, dtype=np.float64))
 
     @property
     def converged(self) -> Mask:
         """Where the 99.9% interval is within a factor of 2 to each side."""
-        return (self.mean > 0) & (self.interval()[1] <= 2 * self.mean)
+        return (self.mean > 0) & (self.interval().high <= 2 * self.mean)
 
     @property
     def carried_by_few(self) -> Mask:
@@ -102,19 +122,21 @@ class Moments:
 
     @cached_property
     def top_heavy(self) -> Mask:
-        """Where a few trials carry the mean.
+        """Where a few trials carry the mean, and that is a sign of a heavy tail.
 
-        Among few trials that happens by chance, so there most of them must also lie a decade under the mean.
+        In a small run it also happens by chance, so there half of the trials must lie a decade under the mean.
         """
+        # In a run of under 6 trials `carried_by_few` misses even a mean that one trial carries alone.
+        few_carry_it = self.carried_by_few | (self.effective < 1.5)
         far_under = (self.included & (self.values < self.mean / 10)).sum(axis=0)
-        few = self.carried_by_few | (self.effective < 1.5)
-        return np.asarray(few & ((self.count >= MANY_TRIALS) | (2 * far_under >= self.count)))
+        not_by_chance = (self.count >= MANY_TRIALS) | (2 * far_under >= self.count)
+        return np.asarray(few_carry_it & not_by_chance)
 
     @property
     def unreliable(self) -> Mask:
-        """From the first top-heavy step on.
+        """The first top-heavy step, and all steps after it.
 
-        Once those few large trials have fallen the mean looks sound, but the rarer paths that now carry the
+        Once those few large trials have fallen the mean looks sound, but the rarer paths that then carry the
         expectation were never drawn.
         """
         return np.logical_or.accumulate(self.top_heavy)
@@ -122,18 +144,18 @@ class Moments:
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """`distance` has Δ, with a row for each trial and a column for each step in `t`. Under `floor` it is rounding.
-
-    `others` has such an array for each further metric, by name. `particles` has, for a mean that the trials
-    cannot show, unbiased estimates: a row for each independent repeat, and NaN at the steps not reached.
-    """
+    """What a run logged. Each matrix has a column for each step in `t`."""
 
     t: Ints
-    distance: Floats
-    exit_step: Ints
+    distance: Floats  # Δ, with a row for each trial; NaN once a trial is lost
+    exit_step: Ints  # the step at which each trial first left the basin, or −1
     k: int
-    floor: float
-    others: Mapping[str, Floats] = field(default_factory=dict)
+    floor: float  # the Δ under which rounding, and not the algorithm, may set the value
+    others: Mapping[str, Floats] = field(
+        default_factory=dict
+    )  # like `distance`, for each further metric by name
+    # For each mean that the trials cannot show, unbiased estimates by particles. There is a row for each
+    # independent repeat, with NaN at the steps not reached.
     particles: Mapping[Mean, Floats] = field(default_factory=dict)
     # Of the trials that `overflowed` counts, those that ended finite but with dependent rows.
     dependent: int = 0
@@ -148,6 +170,7 @@ class Paths:
 
     @property
     def overflowed(self) -> int:
+        """The number of trials that were lost."""
         return int(np.isnan(self.distance).any(axis=1).sum())
 
     @cached_property
@@ -156,52 +179,82 @@ class Paths:
         return np.asarray((self.exit_step[:, None] < 0) | (self.exit_step[:, None] > self.t))
 
     def values(self, metric: Metric = DISTANCE) -> Floats:
-        return counted({DISTANCE.name: self.distance, **self.others}[metric.name], metric, self.k)
+        """A logged metric for each trial and step, with no NaN or infinity: see `counted`."""
+        logged = self.distance if metric.name == DISTANCE.name else self.others[metric.name]
+        return counted(logged, metric, self.k)
 
     @cached_property
     def overall(self) -> Moments:
+        """The mean of Δ over all trials."""
         return Moments.of(self.values())
 
     @cached_property
     def conditional(self) -> Moments:
+        """The mean of Δ over the trials that have stayed in the basin."""
         return Moments.of(self.overall.values, self.in_basin)
 
     def moments(self, mean: Mean) -> Moments:
+        """The trials' estimate of a mean."""
         values = self.values(mean.metric)
         if mean.kind == "conditional":
             return Moments.of(values, self.in_basin)
-        return Moments.of(values * self.in_basin if mean.kind == "indicator" else values)
+        if mean.kind == "indicator":
+            return Moments.of(np.where(self.in_basin, values, 0.0))
+        return Moments.of(values)
 
     def by_particles(self, mean: Mean) -> Moments | None:
-        """The repeats' estimates of a mean. Given Gₜ, they are divided by the share of trials in the basin."""
+        """The particles' estimate of a mean, if they were run for it."""
         if mean not in self.particles:
             return None
-        share = self.in_basin.mean(axis=0) if mean.kind == "conditional" else 1
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return Moments.of(self.particles[mean] / share)
+        repeats = self.particles[mean]
+        if mean.kind == "conditional":
+            # The repeats estimate E[· 1(Gₜ)], and the trials estimate P(Gₜ).
+            with np.errstate(divide="ignore", invalid="ignore"):
+                repeats = repeats / self.in_basin.mean(axis=0)
+        return Moments.of(repeats)
 
     @property
     def expectation(self) -> Moments | None:
         """E Δ by particles, if they were run."""
-        return next((self.by_particles(mean) for mean in self.particles if mean.is_plain_distance), None)
+        for mean in self.particles:
+            if mean.is_plain_distance:
+                return self.by_particles(mean)
+        return None
 
     def floors(self, metric: Metric) -> Floats:
-        """At each step, the value under which rounding may rule. Even one step is exact only to 1e-16 of its angles."""
-        before = np.append(0.0, self.overall.mean[:-1])
-        floor: Floats = np.minimum(self.floor + (8 * EPSILON) ** 2 * self.k * before, 0.5)
-        if metric is DISTANCE:
-            return floor
-        angles = floor[:, None] * np.eye(1, self.k)
-        return np.maximum(metric.at(angles) - metric.at(0 * angles), self.floor)
+        """At each step, the value of a metric under which it may be rounding alone."""
+        return rounding_floors(metric, self.k, self.floor, self.overall.mean)
 
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
-        """The most that rounding can make of a value under `bound`. Its error is in the angles, not their squares."""
-        with np.errstate(invalid="ignore", over="ignore"):
-            widened = (np.sqrt(bound) + np.sqrt(self.floors(metric))) ** 2 * (1 + RELATIVE_ROUNDING)
-        return np.where(bound < 0, bound + self.floors(metric), widened)
+        """At each step, the most that rounding can make of a value that is at `bound`."""
+        return widened_by_rounding(bound, self.floors(metric))
+
+
+def rounding_floors(metric: Metric, k: int, floor: float, mean_distances: Floats) -> Floats:
+    """At each step, the value of a metric under which it may be rounding alone. `floor` is that of Δ for the run."""
+    # Even one step is exact only to 1e-16 of the angles that it starts from.
+    distance_before = np.append(0.0, mean_distances[:-1])
+    distance_floors: Floats = np.minimum(floor + (8 * EPSILON) ** 2 * k * distance_before, 0.5)
+    if metric is DISTANCE:
+        return distance_floors
+    # What the metric makes of that Δ, all of it in one angle.
+    squared_sines = distance_floors[:, None] * np.eye(1, k)
+    return np.maximum(metric.at(squared_sines) - metric.at(np.zeros_like(squared_sines)), floor)
+
+
+def widened_by_rounding(bound: Floats, floors: Floats) -> Floats:
+    """The most that rounding can make of a value that is at `bound`. It adds to the angles, not to their squares."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        widened = (np.sqrt(bound) + np.sqrt(floors)) ** 2 * (1 + RELATIVE_ROUNDING)
+    return np.where(bound < 0, bound + floors, widened)
 
 
 def counted(values: Floats, metric: Metric, k: int) -> Floats:
-    """No trial is dropped: one that overflowed counts as being as far from the solution as can be."""
-    farthest = metric.farthest(k) if np.isnan(values).any() else 0.0
-    return np.minimum(np.where(np.isnan(values), farthest, values), LARGEST_VALUE)
+    """The values as they count in a mean. No trial is dropped.
+
+    A lost trial (NaN) counts as being as far from the solution as can be, and infinity as LARGEST_VALUE.
+    """
+    lost = np.isnan(values)
+    if lost.any():
+        values = np.where(lost, metric.farthest(k), values)
+    return np.minimum(values, LARGEST_VALUE)

@@ -1,18 +1,23 @@
-"""Bounds on the probability of one bad event, such as leaving the basin, and how they are judged."""
+"""A bound on the probability of one bad event, such as leaving the basin: its verdict on a run, and its margins."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
+from ..arrays import Ints, Mask
+from ..metrics import DISTANCE
 from .claims import Changes, Claim, Finding, Hypothesis, RunClaim, not_applicable
 from .limits import binomial_limits, trials_to_certify
-from .paths import Paths
-from .setting import Setting
+from .margins import TOLERANCE, Margins, WeightedPaths, exceedance, log_ratio, progress_from
+from .paths import Paths, counted
+from .setting import Setting, basin_edge, basin_radius
 
 
 @dataclass(frozen=True, kw_only=True)
 class EscapeBound(RunClaim):
-    """P(Gₜᶜ) ≤ bound(setting), at every t. Neither a scale nor a first step applies to it."""
+    """The claim that a trial ever leaves the basin with a chance of at most bound(setting): P(Gₜᶜ) ≤ bound."""
 
     bound: Callable[[Setting], float]
     shape = "probability"
@@ -21,13 +26,44 @@ class EscapeBound(RunClaim):
     def quantity(self) -> str:
         return "P(Gₜᶜ)"
 
-    def _compare(
-        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
-    ) -> Finding:
-        found = judge_probability(
-            self, self.assumptions(setting), self.bound(setting), paths.escapes, paths.trials
+    def accepted(self, changes: Changes) -> Changes:
+        """Neither a scale nor a first step applies to it."""
+        return Changes(algorithm=changes.algorithm)
+
+    def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
+        return judge_probability(self, (), self.bound(setting), paths.escapes, paths.trials)
+
+    def tau_for_margins(self, tau: float) -> float:
+        """A slightly wider basin. Where Δ stays put on the edge, rounding alone would carry it over."""
+        return tau - TOLERANCE * basin_radius(tau)
+
+    def _edge(self, setting: Setting) -> float:
+        return basin_edge(self.tau_for_margins(setting.tau))
+
+    def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
+        bound = np.full(len(t), self.bound(setting))
+        self._require_numbers(bound)
+        can_escape = self._edge(setting) < DISTANCE.ceiling(setting.spectrum.k)
+        return np.asarray((t >= 1) & can_escape & (bound < 1))
+
+    def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:
+        """A trial has left the basin if its largest Δ so far is over the edge, so this is a tail bound on that."""
+        informative = self.informative_steps(setting, paths.t, changes)
+        bound = np.full(len(paths.t), self.bound(setting))
+        edge = np.full(len(paths.t), self._edge(setting))
+        peaks = [counted(snapshot.peaks, DISTANCE, setting.spectrum.k) for snapshot in paths.snapshots]
+        tail = exceedance(peaks, paths, edge, bound)
+        return Margins.of(
+            paths,
+            limit=bound,
+            measured=tail.measured,
+            margin=tail.margin,
+            # The edge of the basin is not the claim's to choose, so coming near it is no sign of tightness.
+            log_slack=log_ratio(bound, tail.measured),
+            progress=progress_from(setting.initial_distance, tail.least_level),
+            informative=informative,
+            resolved=tail.resolved,
         )
-        return replace(found, quantity=self.quantity, changes=Changes(algorithm=changes.algorithm))
 
 
 def frequency(count: int, trials: int) -> dict[str, float]:
@@ -40,12 +76,14 @@ def judge_probability(
     claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int
 ) -> Finding:
     """Judge P(event) ≤ bound from `count` events in `trials` trials."""
-    if unmet := not_applicable(claim, hypotheses):
+    unmet = not_applicable(claim, hypotheses)
+    if unmet:
         return unmet
     seen = frequency(count, trials)
     low, high = seen["low"], seen["high"]
     finding = partial(Finding, claim, hypotheses=hypotheses, numbers={**seen, "bound": bound})
     tally = f"{count:,} of {trials:,} trials"
+
     if bound >= 1:
         return finding("vacuous", "exact", f"it bounds a probability by {bound:.3g}")
     if bound == 0:
@@ -54,13 +92,15 @@ def judge_probability(
             return finding("violated", "certified", f"{tally}, where none is allowed")
         return finding("holds", "empirical", f"{tally}, checked at every step")
     if low > bound:
-        return finding(
-            "violated", "certified", f"{tally}: at least {low:.3g}, over {bound:.3g}", slack=bound / low
-        )
+        note = f"{tally}: at least {low:.3g}, over {bound:.3g}"
+        return finding("violated", "certified", note, slack=bound / low)
     if high <= bound:
-        return finding(
-            "holds", "certified", f"{tally}: at most {high:.3g}, under {bound:.3g}", slack=bound / high
-        )
-    needed = max(trials_to_certify(bound), 4 * trials if count else 0)
+        note = f"{tally}: at most {high:.3g}, under {bound:.3g}"
+        return finding("holds", "certified", note, slack=bound / high)
+
+    needed = trials_to_certify(bound)
+    if count:
+        # Four times the trials halve the width of the interval.
+        needed = max(needed, 4 * trials)
     note = f"{tally}: {bound:.3g} lies in [{low:.3g}, {high:.3g}]; it takes {needed:.3g} trials or more"
     return finding("inconclusive", "empirical", note)

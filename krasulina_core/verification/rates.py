@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from ..arrays import Floats, Ints, Mask
 from .limits import ALPHA
 from .paths import Paths
 
+# The quantiles of the resamples that bound an interval.
 INTERVAL = ALPHA / 2, 1 - ALPHA / 2
 RESAMPLES = 4000
+# No more trials, or groups of trials, than this are resampled, which bounds the memory.
 RESAMPLED_TRIALS = 4096
 # The 1/t fit begins where theory puts the transient under this share of the mean. A fit may miss its prediction
 # by the same share, and still agree with it.
@@ -34,29 +36,37 @@ class Fit:
         return Fit(self.estimate / unit, self.low / unit, self.high / unit, self.first, self.last)
 
     def agrees_with(self, value: float) -> bool | None:
-        """None if the fit has no interval."""
+        """Whether a predicted value is in the interval, or near it. None if the fit has no interval."""
+        if math.isnan(self.low):
+            return None
         allowance = TRANSIENT_SHARE * abs(value)
-        return None if math.isnan(self.low) else self.low - allowance <= value <= self.high + allowance
+        return self.low - allowance <= value <= self.high + allowance
+
+
+class PowerLaw(NamedTuple):
+    """The fit of mean = level·(t + t₀)^exponent. The level is fitted as if the exponent were −1."""
+
+    exponent: Fit
+    level: Fit
 
 
 def exponential_rate(paths: Paths, rng: np.random.Generator) -> Fit | None:
-    """The fall of ln(mean) in one step, over the second half of the steps in which the mean is reliable.
-
-    Those end at the first step at which it is not.
-    """
+    """The fall of ln(mean) in one step, over the second half of the steps before the mean is first unreliable."""
     reliable = np.logical_and.accumulate(_reliable(paths))
     window = reliable & (2 * paths.t >= paths.t[reliable].max(initial=0))
     t = paths.t[window].astype(np.float64)
     return _bootstrap(paths, window, lambda means: -slope(t, np.log(means)), rng)
 
 
-def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator) -> tuple[Fit, Fit] | None:
+def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator) -> PowerLaw | None:
     """The slope of ln(mean) in ln(t + t₀), and the average of (t + t₀)·mean, from step `settled` on."""
     window = (paths.t >= settled) & _reliable(paths)
     shifted = paths.t[window] + t0
     exponent = _bootstrap(paths, window, lambda means: slope(np.log(shifted), np.log(means)), rng)
     level = _bootstrap(paths, window, lambda means: (means * shifted).mean(axis=-1), rng)
-    return (exponent, level) if exponent and level else None
+    if exponent is None or level is None:
+        return None
+    return PowerLaw(exponent, level)
 
 
 def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
@@ -67,9 +77,10 @@ def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:
     window = paths.t >= 0.9 * paths.t[-1]
     if window.sum() < 2:
         return None
-    levels, t = paths.overall.values[:RESAMPLED_TRIALS, window].mean(axis=1), paths.t[window]
-    low, high = np.quantile(np.median(rng.choice(levels, (RESAMPLES, len(levels))), axis=1), INTERVAL)
-    return _fit(np.median(levels), low, high, t, paths.trials)
+    levels = paths.overall.values[:RESAMPLED_TRIALS, window].mean(axis=1)
+    resamples = rng.choice(levels, (RESAMPLES, len(levels)))
+    low, high = np.quantile(np.median(resamples, axis=1), INTERVAL)
+    return _fit(np.median(levels), low, high, paths.t[window], paths.trials)
 
 
 def _reliable(paths: Paths) -> Mask:
@@ -81,6 +92,7 @@ def _reliable(paths: Paths) -> Mask:
 
 
 def slope(x: Floats, y: Floats) -> Floats:
+    """The least-squares slope of y in x; of each row of y, if it is a matrix."""
     centred = x - x.mean()
     return np.asarray(y @ centred / (centred @ centred))
 
@@ -88,19 +100,24 @@ def slope(x: Floats, y: Floats) -> Floats:
 def _bootstrap(
     paths: Paths, window: Mask, statistic: Callable[[Floats], Floats], rng: np.random.Generator
 ) -> Fit | None:
+    """A statistic of the mean path over the steps in `window`, with its interval. None for under two steps."""
     if window.sum() < 2:
         return None
-    values, t = paths.overall.values[:, window], paths.t[window]
+    values = paths.overall.values[:, window]
+    t = paths.t[window]
     # Beyond a few thousand trials, equal groups of them are resampled; at most one group is left over.
-    size = math.ceil(len(values) / RESAMPLED_TRIALS)
-    groups = values[: len(values) // size * size].reshape(-1, size, len(t)).mean(axis=1)
-    counts = rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)), RESAMPLES)
+    group_size = math.ceil(len(values) / RESAMPLED_TRIALS)
+    groups = len(values) // group_size
+    group_means = values[: groups * group_size].reshape(groups, group_size, len(t)).mean(axis=1)
+
+    times_drawn = rng.multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
     with np.errstate(divide="ignore", invalid="ignore"):
-        low, high = np.quantile(statistic(counts @ groups / len(groups)), INTERVAL)
+        low, high = np.quantile(statistic(times_drawn @ group_means / groups), INTERVAL)
     return _fit(statistic(values.mean(axis=0)), low, high, t, paths.trials)
 
 
 def _fit(estimate: Any, low: float, high: float, t: Ints, trials: int) -> Fit:
-    """One trial gives no interval: every resample of it is the same."""
-    limits = (float(low), float(high)) if trials > 1 else (math.nan, math.nan)
-    return Fit(float(estimate), *limits, int(t[0]), int(t[-1]))
+    if trials == 1:
+        # Every resample of one trial is the same, so it gives no interval.
+        low = high = math.nan
+    return Fit(float(estimate), float(low), float(high), int(t[0]), int(t[-1]))

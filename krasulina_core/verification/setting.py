@@ -12,18 +12,73 @@ from ..data.spectrum import Spectrum
 from ..metrics import DISTANCE, Angles, MetricLike, as_metric
 from ..schedules import Constant, Schedule
 
+# Two numbers that agree to within this are taken to be equal but for rounding.
+ROUNDING = 1e-12
 # The names of Algorithm 1: on the compiled kernels, and as printed.
 ALGORITHM_1 = ("krasulina", "literal")
+# The schedule of a setting that is made in order to choose one.
 NOT_CHOSEN = Constant(math.nan)
 
 
 @dataclass(frozen=True)
 class Setting:
-    """`b` bounds ‖x‖², and `rows` is k′.
+    """What a claim's functions are told about the problem. Runs and searches make it; a claim only reads it.
 
-    With a `random_start` each trial draws its own. `initial_distance` is then the largest Δ⁰ drawn, and
-    `least_initial_distance` the smallest; otherwise both are Δ⁰. `starts` holds the angles of each start.
-    `serial_dependence` is that of a user's law (see data/sampler.py); the others are independent by design.
+    Attributes
+    ----------
+    spectrum
+        The covariance Σ. It has `d`, `k`, `rank`, the positive `eigenvalues`, `lambda_1`, `lambda_k`,
+        `gap` (λₖ − λₖ₊₁), `trace` and `frobenius`.
+    b : float
+        The bound on ‖x‖²; infinite for an unbounded law.
+    rows : int
+        k′, the number of rows of the iterate.
+    tau : float
+        τ, which sets the basin Δ ≤ 1 − τ.
+    delta : float
+        δ, the chance of failure that is allowed.
+    log_confidence : float
+        ln(1/δ).
+    initial_distance : float
+        Δ⁰. With random starts, the largest that was drawn. `initial(metric)` gives the same for any metric.
+    least_initial_distance : float
+        Δ⁰ again. With random starts, the smallest that was drawn.
+    random_start : bool
+        Whether each trial draws a start of its own.
+    starts
+        The principal angles of each start, from which `initial` is computed.
+    schedule
+        The step sizes. It has a `name` and `parameters`; `at(t)` gives ηₜ, and `total(t)` gives η₁ + … + ηₜ.
+    eta : float
+        The constant step. It is NaN under any other schedule, so that a hypothesis on it is unmet.
+    c, t0 : float
+        The two numbers of the step c/(t + t₀); NaN under any other schedule.
+    algorithm : str
+        The name of the update rule, as in `algorithm=NAME`.
+    noise : float
+        σ² = E‖Ux‖²‖(I − U)x‖², where U projects on the top k eigenvectors; NaN where the law does not give it.
+    fourth_moments : function of no arguments
+        Gives E[xᵢ²xⱼ²] in Σ's eigenbasis, for i ≤ k and j ≤ rank Σ; or None where the law does not give them.
+    serial_dependence : float or None
+        For a user's law, how much more alike neighbouring samples are than separate draws. It is None for the
+        other laws, whose samples are independent by design.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> def bound(s: Setting, t: np.ndarray) -> np.ndarray:
+    ...     return s.initial_distance * np.exp(-t * s.eta * s.spectrum.lambda_k)
+
+    A run calls that with a setting like this one:
+
+    >>> from krasulina_core.data.spectrum import Spectrum
+    >>> from krasulina_core.schedules import Constant
+    >>> setting = Setting(
+    ...     spectrum=Spectrum(np.array([2.0, 1.0]), d=10, k=2), b=3.0, rows=2, tau=0.5, delta=0.1,
+    ...     initial_distance=0.25, least_initial_distance=0.25, schedule=Constant(0.1),
+    ... )
+    >>> bound(setting, np.array([0, 10])).round(3).tolist()
+    [0.25, 0.092]
     """
 
     spectrum: Spectrum
@@ -41,6 +96,7 @@ class Setting:
     serial_dependence: float | None = None
 
     def with_schedule(self, schedule: Schedule) -> "Setting":
+        """A copy with other step sizes."""
         return replace(self, schedule=schedule)
 
     @property
@@ -57,12 +113,13 @@ class Setting:
 
     @property
     def c(self) -> float:
-        """Of the step c/(t + t₀); NaN under any other schedule."""
-        return self.schedule.decay[0]
+        """The c of the step c/(t + t₀); NaN under any other schedule."""
+        return self.schedule.decay.c
 
     @property
     def t0(self) -> float:
-        return self.schedule.decay[1]
+        """The t₀ of the step c/(t + t₀); NaN under any other schedule."""
+        return self.schedule.decay.t0
 
     @cached_property
     def noise(self) -> float:
@@ -70,17 +127,26 @@ class Setting:
         if self.spectrum.rank == self.spectrum.k:
             return 0.0
         moments = self.fourth_moments()
-        return math.nan if moments is None else float(moments[:, self.spectrum.k :].sum())
+        if moments is None:
+            return math.nan
+        return float(moments[:, self.spectrum.k :].sum())
 
     def initial(self, metric: MetricLike = DISTANCE) -> float:
         """A metric's value at the start; with random starts, the largest drawn."""
         chosen = as_metric(metric)
-        return self.initial_distance if chosen is DISTANCE else float(chosen.of(self.starts).max())
+        if chosen is DISTANCE:
+            return self.initial_distance
+        return float(chosen.of(self.starts).max())
 
 
 def basin_radius(tau: float) -> float:
     """The basin is Δ ≤ 1 − τ."""
     return 1 - tau
+
+
+def basin_edge(tau: float) -> float:
+    """The Δ over which a trial has left the basin. A start exactly on the edge is inside, however it rounds."""
+    return basin_radius(tau) + ROUNDING
 
 
 def start_radius(tau: float) -> float:

@@ -1,17 +1,33 @@
-"""A high-probability bound, and how it is judged. docs/verdicts.md gives the rules."""
+"""A high-probability bound: the claim, its verdict on a run, and its margins.
+
+At each logged step the trials over the threshold are counted, and the count gets Clopper–Pearson limits. The
+verdict is that of the first row that applies:
+
+    1  the run ends before judge_from                                            inconclusive
+    2  every step allows a probability of 1, or has a threshold out of reach     vacuous
+    3  the threshold is under the rounding floor at every step                   inconclusive
+    4  the lower limit is over the probability at some step                      violated, certified
+    5  some count is too large to support the claim, though it refutes nothing   inconclusive
+    6  a trial and its threshold are both too large to be compared               inconclusive
+    7  the trials are too few to certify any step, even with a count of 0        inconclusive
+    8  the upper limit is under the probability at every step                    holds, certified
+    9  otherwise                                                                 holds, empirical
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
-from .claims import Changes, Finding, RunClaim
+from .claims import Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import ALPHA, binomial_limits, trials_to_certify
-from .paths import LARGEST_VALUE, TOO_LARGE, Paths
+from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
+from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
 from .setting import Setting
 
 # A frequency over twice the bound rules out `holds` if chance would give it less often than this.
@@ -20,7 +36,63 @@ DOUBTFUL = 0.01
 
 @dataclass(frozen=True, kw_only=True)
 class TailBound(RunClaim):
-    """P(metric at step t > threshold(setting, t)) ≤ probability(setting, t), at each step."""
+    """The claim P(metric at step t > threshold(setting, t)) ≤ probability(setting, t), at each step t ≥ 1.
+
+    All parameters are keywords. Only `id`, `threshold` and `probability` are needed.
+
+    Parameters
+    ----------
+    id : str
+        Its name in tables and files: up to 80 letters, digits, _ and -.
+    threshold : function of (Setting, array of steps t)
+        The level that the error should stay under at each step, or one number for all of them.
+    probability : function of (Setting, array of steps t)
+        The chance that is allowed for the error to be over that level, at each step or as one number.
+    hypotheses : function of a Setting, optional
+        Returns the list of `Hypothesis` under which the claim is made.
+    metric : str or function, default "distance"
+        The error, over the k principal angles θᵢ. "distance" is Δ = Σ sin²θᵢ, "largest_sine" is max sin²θᵢ,
+        "tangents" is Σ tan²θᵢ, "largest_tangent" is max tan²θᵢ, and "determinant" is 1 − Π cos²θᵢ. A function
+        gets an array of sin²θᵢ, largest first, and reduces its last axis.
+    algorithms : list of str, optional
+        The rules that it is about, as in `algorithm=NAME`. By default it is about any rule.
+    horizon : function of a Setting, optional
+        The number of steps that put it to the test. A run that sets no `steps` takes so many.
+    schedule : function of a Setting, optional
+        For the built-in theorems: the step sizes that the claim prescribes.
+    title : str, optional
+        Plain text for legends and the report.
+    source : str, optional
+        Where the claim stands, such as a paper and its section.
+    statement : str, optional
+        LaTeX for the report, without dollar signs.
+    erratum : bool, default False
+        The claim is known to be false, so a violation is expected and gives exit code 0.
+
+    Examples
+    --------
+    On data of rank k, with ηb ≤ 1, Σ tan²θ falls at the rate ηλₖ/2, with a chance of at least 1 − δ:
+
+    >>> import numpy as np
+    >>> from krasulina_core import Hypothesis, TailBound
+    >>> def threshold(s, t):
+    ...     return s.initial("tangents") * np.exp(-t * s.eta * s.spectrum.lambda_k / 2) / s.delta
+    >>> seldom_slow = TailBound(
+    ...     id="seldom_slow",
+    ...     hypotheses=lambda s: [
+    ...         Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
+    ...         Hypothesis("ηb ≤ 1", s.eta * s.b, "<=", 1),
+    ...     ],
+    ...     metric="tangents",
+    ...     threshold=threshold,
+    ...     probability=lambda s, t: s.delta,
+    ... )
+    >>> seldom_slow.quantity
+    'P(Σ tan²θ > threshold)'
+
+    To test it, save that as `mine/tail.py`, and `_target_: tail.seldom_slow` as `mine/claim/tail.yaml`. Then run
+    `krasulina --config-dir mine claim=tail`, or add `experiment=search` to look for a problem that breaks it.
+    """
 
     threshold: Callable[[Setting, Floats], ArrayLike]
     probability: Callable[[Setting, Floats], ArrayLike]
@@ -37,96 +109,196 @@ class TailBound(RunClaim):
         return f"P({self.measured_in.symbol} > threshold)"
 
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
-        """`scale` is a factor on the threshold. Step 0 is left out of the formulas, which often divide by t."""
-        threshold, probability = np.full((2, len(t)), [[np.inf], [1.0]])
-        for values, formula in (threshold, self.threshold), (probability, self.probability):
-            values[t > 0] = formula(setting, t[t > 0].astype(np.float64))
+        """The threshold, times `scale`, and the probability at each of the steps t."""
+        # The formulas often divide by t, so step 0 is not passed to them, and promises nothing.
+        later = t > 0
+        threshold = np.full(len(t), np.inf)
+        threshold[later] = self.threshold(setting, t[later].astype(np.float64))
+        probability = np.ones(len(t))
+        probability[later] = self.probability(setting, t[later].astype(np.float64))
         return {"threshold": scale * threshold, "probability": probability}
 
-    def _compare(
-        self, setting: Setting, paths: Paths, changes: Changes, finding: Callable[..., Finding]
-    ) -> Finding:
-        t, n, metric = paths.t, paths.trials, self.measured_in
-        limits, wanted = self.limits(setting, t, changes.scale), t >= changes.judge_from
-        threshold, bound = limits["threshold"], limits["probability"]
-        values = np.sort(paths.values(metric), axis=0)
-        allowed = paths.allowed(threshold, metric)
-        counts = (values > allowed).sum(axis=0)
-        # The least threshold that these trials would meet.
-        quantile = values[n - 1 - np.minimum(bound * n, n - 1).astype(np.int64), np.arange(len(t))]
+    def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
+        return _Verdict(self, setting, paths, changes).finding()
 
-        def exact_limits(alpha: float) -> Floats:
-            return np.transpose([binomial_limits(count, n, alpha) for count in counts])
+    def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
+        limits = self.limits(setting, t, changes.scale)
+        self._require_numbers(limits["threshold"], limits["probability"])
+        can_be_passed = limits["threshold"] < self.measured_in.ceiling(setting.spectrum.k)
+        return np.asarray((t >= changes.judge_from) & can_be_passed & (limits["probability"] < 1))
 
-        alpha = ALPHA / max(1, wanted.sum())
-        low, high = exact_limits(alpha)
-        finding = partial(
-            finding,
-            curves={
-                **limits,
-                "quantile": np.where(bound < 1, quantile, np.nan),
-                "measured": counts / n,
-                "low": low,
-                "high": high,
-            },
+    def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:
+        informative = self.informative_steps(setting, paths.t, changes)
+        limits = self.limits(setting, paths.t, changes.scale)
+        rounding = allow_for_rounding(limits["threshold"], self.measured_in, setting, paths)
+        values = [snapshot.values for snapshot in paths.snapshots]
+        tail = exceedance(values, paths, rounding.allowed, limits["probability"])
+        return Margins.of(
+            paths,
+            limit=limits["probability"],
+            measured=tail.measured,
+            margin=tail.margin,
+            log_slack=tail.log_slack,
+            progress=progress_from(setting.initial(self.measured_in), tail.least_level),
+            informative=informative,
+            resolved=rounding.resolved & tail.resolved,
         )
-        if not wanted.any():
-            return finding("inconclusive", "empirical", "the run ends before judge_from: use more steps")
-        informative = wanted & (bound < 1) & (threshold < metric.ceiling(paths.k))
-        if not informative.any():
-            note = f"at every step it allows a probability of 1, or {metric.symbol} cannot pass its threshold"
-            return finding("vacuous", "exact", note)
 
+
+class _Verdict:
+    """The verdict on one run, by the table above. Each array has an entry for each logged step."""
+
+    def __init__(self, claim: TailBound, setting: Setting, paths: Paths, changes: Changes) -> None:
+        metric = claim.measured_in
+        self._claim = claim
+        self._t = paths.t
+        self._trials = paths.trials
+        self._requested = paths.t >= changes.judge_from
+        self._alpha = ALPHA / max(1, self._requested.sum())
+
+        limits = claim.limits(setting, paths.t, changes.scale)
+        self._threshold = limits["threshold"]
+        self._probability = limits["probability"]
+        # The threshold, widened by what rounding can add to a value.
+        self._allowed = paths.allowed(self._threshold, metric)
+        self._sorted_values = np.sort(paths.values(metric), axis=0)
+        self._counts = (self._sorted_values > self._allowed).sum(axis=0)
+        self._low, self._high = self._exact_limits(self._alpha)
+
+        self._informative = claim.informative_steps(setting, paths.t, changes)
+        self._refuted = self._informative & (self._low > self._probability)
         # Under the rounding floor the count may miss trials, so it can refute the bound but not support it.
-        judged = informative & ((threshold > paths.floors(metric)) | (low > bound))
-        if not judged.any():
-            note = "the threshold is under the rounding floor at every step, so nothing could be compared"
-            return finding("inconclusive", "empirical", note)
-        certified, refuted = judged & (high <= bound), judged & (low > bound)
-        # Too frequent to support the bound, though not at the level, shared among the steps, that refutes it.
-        doubted = judged & (
-            (exact_limits(ALPHA)[0] > bound)
-            | ((exact_limits(DOUBTFUL)[0] > bound) & (counts > 2 * n * bound))
-        )
-        # The step that decides, or else the one at which the frequency comes closest to the bound.
-        ratios = np.where(judged, bound * n / np.maximum(counts, 0.5), np.inf)
-        i = refuted.argmax() if refuted.any() else doubted.argmax() if doubted.any() else ratios.argmin()
-        if not counts[judged].any():
-            i = np.where(judged, bound, -1).argmax()
-        until = int(t[certified][-1]) if certified.any() else None
-        numbers = {
-            "metric": metric.symbol,
-            "at": int(t[i]),
-            "threshold": threshold[i],
-            "bound": bound[i],
-            "count": int(counts[i]),
-            "trials": n,
-            "estimate": counts[i] / n,
-            "low": low[i],
-            "high": high[i],
-            "judged_from": int(t[judged][0]),
-            "judged_until": int(t[judged][-1]),
-            "certified_until": until,
-        }
-        finding = partial(finding, numbers=numbers)
-        tally = f"at t = {t[i]:,}, {counts[i]:,} of {n:,} trials are over the threshold"
+        self._judged = self._refuted | (self._informative & (self._threshold > paths.floors(metric)))
+        self._certified = self._judged & (self._high <= self._probability)
 
-        if refuted.any():
-            note = f"{tally}: a chance of at least {low[i]:.3g}, and the bound is {bound[i]:.3g}"
-            return finding("violated", "certified", note, slack=float(bound[i] / low[i]))
-        if doubted.any():
-            note = f"{tally}, where the bound is {bound[i]:.3g}: use more trials"
-            return finding("inconclusive", "empirical", note)
-        if (uncounted := judged & (values[-1] >= LARGEST_VALUE) & (allowed >= LARGEST_VALUE)).any():
-            return finding("inconclusive", "empirical", TOO_LARGE.format(t[uncounted][0]))
-        if (largest := bound[judged].max()) > 0 and (needed := trials_to_certify(largest, alpha)) > n:
-            note = f"{n:,} trials cannot resolve a chance of {largest:.3g}: it takes {needed:.3g} or more"
-            return finding("inconclusive", "empirical", note)
-        note = f"{tally}, where the bound is {bound[i]:.3g}; "
-        note += "certified at no step" if until is None else f"last certified at t = {until:,}"
-        if t[judged][-1] < t[informative][-1]:
-            note += (
-                f"; judged up to t = {t[judged][-1]:,}, after which the threshold is under the rounding floor"
+    def finding(self) -> Finding:
+        if not self._requested.any():  # row 1
+            note = "the run ends before judge_from: use more steps"
+            return self._without_numbers("inconclusive", "empirical", note)
+        if not self._informative.any():  # row 2
+            symbol = self._claim.measured_in.symbol
+            note = f"at every step it allows a probability of 1, or {symbol} cannot pass its threshold"
+            return self._without_numbers("vacuous", "exact", note)
+        if not self._judged.any():  # row 3
+            note = "the threshold is under the rounding floor at every step, so nothing could be compared"
+            return self._without_numbers("inconclusive", "empirical", note)
+
+        i = self._deciding_step
+        bound = self._probability[i]
+        tally = (
+            f"at t = {self._t[i]:,}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
+        )
+        if self._refuted.any():  # row 4
+            note = f"{tally}: a chance of at least {self._low[i]:.3g}, and the bound is {bound:.3g}"
+            return self._with_numbers("violated", "certified", note, slack=float(bound / self._low[i]))
+        if self._doubted.any():  # row 5
+            note = f"{tally}, where the bound is {bound:.3g}: use more trials"
+            return self._with_numbers("inconclusive", "empirical", note)
+        blind_spot = self._blind_spot()
+        if blind_spot:  # rows 6 and 7
+            return self._with_numbers("inconclusive", "empirical", blind_spot)
+
+        note = f"{tally}, where the bound is {bound:.3g}; {self._extent()}"
+        slack = float(bound / self._high[i]) if self._certified[i] else None
+        if self._certified[self._informative].all():  # row 8
+            return self._with_numbers("holds", "certified", note, slack)
+        return self._with_numbers("holds", "empirical", note, slack)  # row 9
+
+    def _exact_limits(self, alpha: float) -> Interval:
+        """The Clopper–Pearson limits on the chance of being over the threshold."""
+        low, high = np.transpose([binomial_limits(count, self._trials, alpha) for count in self._counts])
+        return Interval(low, high)
+
+    @cached_property
+    def _doubted(self) -> Mask:
+        """Where the count is too large to support the claim. A refutation needs more: α is shared among steps."""
+        unlikely = self._exact_limits(ALPHA).low > self._probability
+        fairly_unlikely = self._exact_limits(DOUBTFUL).low > self._probability
+        twice_the_bound = self._counts > 2 * self._trials * self._probability
+        return np.asarray(self._judged & (unlikely | (fairly_unlikely & twice_the_bound)))
+
+    def _blind_spot(self) -> str | None:
+        """Why the run is no support for the claim, though it shows nothing against it; None if it is support."""
+        both_huge = (self._sorted_values[-1] >= LARGEST_VALUE) & (self._allowed >= LARGEST_VALUE)
+        incomparable = self._judged & both_huge
+        if incomparable.any():  # row 6
+            return TOO_LARGE.format(self._t[incomparable][0])
+
+        largest = self._probability[self._judged].max()
+        needed = trials_to_certify(largest, self._alpha) if largest > 0 else 0
+        if needed > self._trials:  # row 7
+            return f"{self._trials:,} trials cannot resolve a chance of {largest:.3g}: it takes {needed:.3g} or more"
+        return None
+
+    @cached_property
+    def _deciding_step(self) -> int:
+        """The index of the step that the note speaks of."""
+        if not self._counts[self._judged].any():
+            # No trial is ever over the threshold. The largest probability is the likeliest to be certified.
+            return int(np.where(self._judged, self._probability, -1).argmax())
+        if self._refuted.any():
+            return int(self._refuted.argmax())
+        if self._doubted.any():
+            return int(self._doubted.argmax())
+        allowed_over_seen = self._probability * self._trials / np.maximum(self._counts, 0.5)
+        return int(np.where(self._judged, allowed_over_seen, np.inf).argmin())
+
+    @property
+    def _certified_until(self) -> int | None:
+        return int(self._t[self._certified][-1]) if self._certified.any() else None
+
+    def _extent(self) -> str:
+        """Up to which step the claim was certified, and up to which it was judged."""
+        if self._certified_until is None:
+            extent = "certified at no step"
+        else:
+            extent = f"last certified at t = {self._certified_until:,}"
+        last_judged = self._t[self._judged][-1]
+        if last_judged < self._t[self._informative][-1]:
+            extent += (
+                f"; judged up to t = {last_judged:,}, after which the threshold is under the rounding floor"
             )
-        evidence = "certified" if certified[informative].all() else "empirical"
-        return finding("holds", evidence, note, slack=float(bound[i] / high[i]) if certified[i] else None)
+        return extent
+
+    # ---- What is saved with the verdict
+
+    def _without_numbers(self, verdict: Verdict, evidence: Evidence, note: str) -> Finding:
+        return Finding(self._claim, verdict, evidence, note, curves=self._curves())
+
+    def _with_numbers(
+        self, verdict: Verdict, evidence: Evidence, note: str, slack: float | None = None
+    ) -> Finding:
+        return Finding(
+            self._claim, verdict, evidence, note, slack=slack, numbers=self._numbers(), curves=self._curves()
+        )
+
+    def _curves(self) -> dict[str, Floats]:
+        # The quantile is the least threshold that these trials would meet.
+        trials = self._trials
+        may_be_over = np.minimum(self._probability * trials, trials - 1).astype(np.int64)
+        quantile = self._sorted_values[trials - 1 - may_be_over, np.arange(len(self._t))]
+        return {
+            "threshold": self._threshold,
+            "probability": self._probability,
+            "quantile": np.where(self._probability < 1, quantile, np.nan),
+            "measured": self._counts / trials,
+            "low": self._low,
+            "high": self._high,
+        }
+
+    def _numbers(self) -> dict[str, Any]:
+        i = self._deciding_step
+        return {
+            "metric": self._claim.measured_in.symbol,
+            "at": int(self._t[i]),
+            "threshold": self._threshold[i],
+            "bound": self._probability[i],
+            "count": int(self._counts[i]),
+            "trials": self._trials,
+            "estimate": self._counts[i] / self._trials,
+            "low": self._low[i],
+            "high": self._high[i],
+            "judged_from": int(self._t[self._judged][0]),
+            "judged_until": int(self._t[self._judged][-1]),
+            "certified_until": self._certified_until,
+        }

@@ -52,13 +52,13 @@ def search(krasulina, tmp_path, monkeypatch):
     for name, value in {
         "execution.engine.PROCESSES_FROM_SECONDS": math.inf,
         "execution.pools.Threads.share": lambda pool, value: cloudpickle.loads(cloudpickle.dumps(value)),
-        "runners.search.PROBLEM_SECONDS": 0.003,
+        "runners.search.TEST_SECONDS": 0.003,
         "search_verdict.confirmation.RUN_SECONDS": 0.02,
         "search_verdict.confirmation.FEWEST_TRIALS": 256,
     }.items():
         monkeypatch.setattr(f"krasulina_experiments.{name}", value)
-    monkeypatch.setattr("krasulina_core.search.explorer.MOST_STOPS", 16)
-    monkeypatch.setattr(rounds, "SHRINKING", 20)
+    monkeypatch.setattr("krasulina_core.search.tester.MOST_SNAPSHOTS", 16)
+    monkeypatch.setattr(rounds, "SHRINKING_WORK", 20)
     (tmp_path / "mine.py").write_text(CLAIMS)
     for group, text in {
         "claim": "_target_: mine.trivial",
@@ -127,8 +127,8 @@ def test_an_attained_bound_holds(search, keys):
 
 
 def test_a_failure_that_cannot_be_confirmed_is_inconclusive(search, monkeypatch):
-    monkeypatch.setattr("krasulina_core.verification.means.refutes_mean", lambda *arguments: False)
-    monkeypatch.setattr(rounds, "SHRINKING", 0)
+    monkeypatch.setattr("krasulina_core.verification.mean_evidence.refutes_mean", lambda *arguments: False)
+    monkeypatch.setattr(rounds, "SHRINKING_WORK", 0)
     monkeypatch.setattr(rounds, "MOST_SUSPECTS", 1)
     monkeypatch.setattr("krasulina_experiments.judging._with_particles", lambda case, paths, engine: paths)
     claim = search(mine("late"), 0)

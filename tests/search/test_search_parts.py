@@ -17,12 +17,12 @@ from krasulina_core.metrics import Angles
 from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
-from krasulina_core.search.margins import Gauge
 from krasulina_core.search.shrinking import shrink
 from krasulina_core.simulation.enumeration import every_path
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import measure
+from krasulina_core.simulation.weighted import enumerate_paths
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes
 from krasulina_core.verification.probabilities import EscapeBound
@@ -32,9 +32,7 @@ SPECTRUM = Spectrum(np.array([2.0, 2.0, 0.5]), 5, 2)
 
 
 def explorer_for(claim, rule=None, seed=0):
-    question = Question(
-        claim, rule or CompiledKrasulina(), "krasulina", Changes(), lambda problem: 1e-8, 0.012
-    )
+    question = Question(claim, rule or CompiledKrasulina(), "krasulina", Changes(), 0.012)
     return Explorer(question, Streams(seed))
 
 
@@ -103,7 +101,7 @@ def test_the_margin_of_an_exact_formula_is_its_factor(steps):
         return MeanBound(id="exact", metric="tangents", bound=lambda s, t: factor * (1 - 0.75 / 3) ** t)
 
     problem = Candidate(k=2, rows=2, d=3, eigenvalues=(2.0, 1.0), law="spikes", shares=(0, 1), distance=0.5)
-    problem = problem.but(parameters={"eta": 1 / 3}, steps=steps)
+    problem = problem.but(schedule=Constant(1 / 3), steps=steps)
     attained, halved = (explorer_for(claim(factor), Oja()).test(problem, 4) for factor in (1, 0.5))
     assert attained.exact == (steps == 6)
     assert 0 < attained.margin < (1e-5 if attained.exact else 0.1)
@@ -115,7 +113,7 @@ def test_a_formula_that_cancels_is_not_refuted(eta):
     """The factor is 1/(1 + η)², but written so that it loses all its digits at a huge step."""
     factor = max(0.0, 1 - eta * (2 + eta) / (1 + eta) ** 2)
     claim = MeanBound(id="exact", metric="tangents", bound=lambda s, t: factor**t)
-    tested = explorer_for(claim, Oja()).test(Candidate(distance=0.5, parameters={"eta": eta}, steps=3))
+    tested = explorer_for(claim, Oja()).test(Candidate(distance=0.5, schedule=Constant(eta), steps=3))
     assert tested.margin >= 0
 
 
@@ -124,7 +122,7 @@ def test_the_chance_of_escape_over_every_path():
     law, start = Spikes(Spectrum(np.array([3.0, 1.0]), 2, 1)), TiltedStart(1, 0.45, (1,))
     problem = Problem(law, start, Constant(0.1), 0.5, Streams(0))
     claim = EscapeBound(id="rare", bound=lambda s: 0.2)
-    margins = Gauge(claim, problem, problem.setting(0.1, 1), Changes()).exactly(2)
+    margins = claim.margins(problem.setting(0.1, 1), enumerate_paths(claim, problem, 2), Changes())
     assert margins.measured == pytest.approx([0, 0.25, 0.25])
     assert margins.margin[1] == pytest.approx(math.log(0.2 / 0.25), abs=1e-5)
 
@@ -155,7 +153,7 @@ def test_thin_hypotheses_are_met(name):
     met = list(filter(None, (explorer.meet(explorer.space.draw()) for _ in range(16))))
     # Hardly any problem meets them as it is drawn. A few suffice, since the search goes on from those.
     assert len(met) >= 4
-    assert all(claim.applies(explorer.pose(each)[1]) for each in met)
+    assert all(claim.applies(explorer.tester.pose(problem).setting) for problem in met)
 
 
 def test_a_failure_shrinks_to_the_simplest():
@@ -168,12 +166,11 @@ def test_a_failure_shrinks_to_the_simplest():
         k=4, rows=5, d=31, eigenvalues=(7.31, 3.17, 1.93, 0.0731), law="sphere", shares=(0.2, 0, 0, 1)
     )
     explorer = explorer_for(claim)
-    failure = explorer.test(found.but(distance=0.2137, parameters={"eta": 0.0213}, tau=0.123, steps=40))
+    failure = explorer.test(found.but(distance=0.2137, schedule=Constant(0.0213), tau=0.123, steps=40))
     simple = shrink(explorer, failure, 100).candidate
     assert (simple.k, simple.rows, simple.d, simple.law, simple.tau) == (2, 2, 3, "signs", 0.5)
     assert all(
-        each == float(f"{each:.1g}")
-        for each in (*simple.eigenvalues, simple.distance, simple.parameters["eta"])
+        each == float(f"{each:.1g}") for each in (*simple.eigenvalues, simple.distance, simple.schedule.eta)
     )
 
 
@@ -183,7 +180,7 @@ def test_every_move_gives_a_valid_problem():
         problem = explorer.space.draw()
         for _ in range(20):
             problem = explorer.space.mutate(problem)
-            _, setting, frames = explorer.pose(problem, 2)
+            _, setting, frames = explorer.tester.pose(problem, 2)
             assert setting.spectrum.gap > 0
             assert frames[0] @ frames[0].T == pytest.approx(np.eye(problem.rows))
             assert setting.random_start or setting.starts.distance == pytest.approx(problem.distance)

@@ -1,0 +1,112 @@
+"""Simulating a problem for a claim's margins: over every path, by resampled particles, or by plain trials."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..metrics import DISTANCE, Metric
+from ..verification.claims import Finding, RunClaim
+from ..verification.margins import Snapshot, WeightedPaths
+from ..verification.paths import counted
+from ..verification.setting import Setting
+from . import particles
+from .advance import advance
+from .enumeration import every_path
+from .problem import Problem
+from .trials import Trials, measure, start_basin_check
+
+
+def enumerate_paths(claim: RunClaim, problem: Problem, steps: int) -> WeightedPaths:
+    """Every path of a short run on a finite law, weighted by its probability."""
+    problem = _with_claims_basin(claim, problem)
+    metric = claim.measured_in
+    snapshots = []
+    for t, trials, weights in every_path(problem, steps):
+        (values,) = measure(problem, trials.state, [metric])
+        snapshots.append(_snapshot(problem, metric, t, trials, weights, values))
+    return _paths(problem, snapshots, independent=math.inf)
+
+
+def sample_paths(
+    claim: RunClaim,
+    problem: Problem,
+    starts: Floats,
+    *,
+    count: int,
+    times: Ints,
+    most_snapshots: int,
+    rng: np.random.Generator,
+) -> WeightedPaths:
+    """`count` trials that divide the `starts` among them, with a snapshot at each of `times`.
+
+    If the claim is about a mean, the trials are resampled particles. Each resampling adds a snapshot, and the
+    paths end early once there are `most_snapshots`.
+    """
+    problem = _with_claims_basin(claim, problem)
+    metric = claim.measured_in
+    trials = _spread_over(starts, problem, count)
+    if claim.mean_to_follow is None:
+        snapshots = list(_plain_snapshots(problem, metric, trials, times, rng))
+    else:
+        stops = islice(particles.follow(problem, claim.mean_to_follow, trials, times, rng), most_snapshots)
+        snapshots = [_snapshot(problem, metric, *stop) for stop in stops]
+    return _paths(problem, snapshots, independent=int(trials.ids.max()) + 1)
+
+
+def judge_exactly(finding: Finding, problem: Problem, setting: Setting, steps: int) -> Finding:
+    """In place of a finding from trials, the one that every path gives."""
+    claim = finding.claim
+    if finding.verdict in ("not_applicable", "vacuous") or not isinstance(claim, RunClaim):
+        return finding
+    return claim.judge_exactly(finding, setting, enumerate_paths(claim, problem, steps))
+
+
+def _with_claims_basin(claim: RunClaim, problem: Problem) -> Problem:
+    return replace(problem, tau=claim.tau_for_margins(problem.tau))
+
+
+def _spread_over(starts: Floats, problem: Problem, count: int) -> Trials:
+    """`count` trials at t = 0, which take the starts in turn."""
+    states = problem.rule.begin(problem.embed(starts))
+    clock = np.zeros(len(starts), np.int64)
+    one_per_start = start_basin_check(problem, np.arange(len(starts)), states, clock, problem.threshold)
+
+    start_of_trial = np.arange(count) % len(starts)
+    # Trials that share a random start are not independent, and so share an id.
+    ids = np.arange(count) if problem.start.shared else start_of_trial
+    return replace(one_per_start.take(start_of_trial), ids=ids)
+
+
+def _plain_snapshots(
+    problem: Problem, metric: Metric, trials: Trials, times: Ints, rng: np.random.Generator
+) -> Iterator[Snapshot]:
+    weights = np.full(len(trials.ids), 1 / len(trials.ids))
+    for t in times.tolist():
+        trials, values = advance(problem, trials, [t], metrics=[metric], rng=rng)
+        yield _snapshot(problem, metric, t, trials, weights, values[0, :, 0])
+
+
+def _snapshot(
+    problem: Problem, metric: Metric, t: int, trials: Trials, weights: Floats, values: Floats
+) -> Snapshot:
+    """`values` has the metric of each trial."""
+    k = problem.law.spectrum.k
+    distances = values if metric is DISTANCE else measure(problem, trials.state)
+    return Snapshot(
+        t=t,
+        weights=weights,
+        values=counted(values, metric, k),
+        peaks=trials.peak,
+        in_basin=trials.exit_step < 0,
+        ancestors=trials.ids,
+        mean_distance=float(weights @ counted(distances, DISTANCE, k)),
+    )
+
+
+def _paths(problem: Problem, snapshots: list[Snapshot], independent: float) -> WeightedPaths:
+    last_step = max(1, snapshots[-1].t)
+    return WeightedPaths(snapshots, independent, problem.rounding_floor(last_step))
