@@ -1,4 +1,8 @@
-"""The statements behind Theorem 2 (Tang 2019, sections G and H)."""
+"""The statements behind Theorem 2, which is about any data with a gap (Tang 2019, sections G and H).
+
+terms.py explains the symbols, and why the bounds on the gain are rearranged. For each statement that is marked as an
+erratum, docs/findings.md gives a counterexample and a repair.
+"""
 
 import math
 
@@ -6,43 +10,56 @@ import numpy as np
 
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
-from ..verification.setting import Setting
 from . import terms
-from .inequality import Inequality, Printed, Range, Sides, StepInequality, all_of, step_sizes
+from .inequality import Inequality, Printed, Range, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Instance, Numbers, Step
 
+# The recursion of Lemma 8 is followed for this many steps.
 RECURSION_STEPS = 100
 
-_PROMISE = r"2 \eta \, \mathrm{gap} \, \Delta (1 - \Delta)"
-_ALLOWANCE = r"\eta^2 C \, \mathrm{tr}\, \Sigma (I - P)"
+# The two terms of the bounds on the gain, as they are written in the statements.
+_DRIFT_LATEX = r"2 \eta \, \mathrm{gap} \, \Delta (1 - \Delta)"
+_ERROR_LATEX = r"\eta^2 C \, \mathrm{tr}\, \Sigma (I - P)"
 
 
-def _allowance(step: Step) -> Numbers:
+def _error_term(step: Step) -> Numbers:
+    """η²C·tr Σ(I − P), the error term of Proposition 5."""
     return step.eta**2 * terms.curvature(step) * terms.residual_variance(step)
 
 
-def _printed_gain(step: Step, noise: tuple[str, Numbers] | None = None) -> Printed:
-    return terms.printed_gain(step, "gap", ("η²C·tr Σ(I − P)", _allowance(step)), noise)
+def _printed_gain(step: Step, noise: Term | None = None) -> Printed:
+    """Proposition 5 as it is printed: V2 if a `noise` is given, and otherwise V1."""
+    error = Term("η²C·tr Σ(I − P)", _error_term(step))
+    return terms.printed_gain(step, gap_symbol="gap", error=error, noise=noise)
 
 
-def _noise_constant(setting: Setting) -> float:
-    return theorem2.noise_constant(setting, setting.c)
+def _noise_constant(step: Step, c: Numbers) -> Numbers:
+    """Theorem 2's constant B, for the steps c/(t + t₀)."""
+    return step.apply(lambda setting: theorem2.noise_constant(setting, setting.c), c=c)
 
 
 def _least_t0(step: Step) -> Numbers:
+    """The least t₀ that Theorem 2 allows, for a run that starts at this step's W."""
     return step.apply(lambda setting: theorem2.least_t0(setting, setting.c))
 
 
 def _t0_step(step: Step) -> Sides:
-    half = step.distance / 2
-    s = np.log((step["i"] + 1) ** 2 / step["delta"]) / half
-    return 2 * s, half * (step["t0"] + step["i"]) / (4 * step.apply(_noise_constant) * step["c"] ** 2)
+    """The step's W is the start of a run, so its distance is Δ⁰. The parameter `i` is a later time in that run."""
+    i = step["i"]
+    c = step["c"]
+    half_distance = step.distance / 2
+    s = np.log((i + 1) ** 2 / step["delta"]) / half_distance
+    return 2 * s, half_distance * (step["t0"] + i) / (4 * _noise_constant(step, c) * c**2)
 
 
 def _printed_t0_step(step: Step) -> Printed:
     left, right = _t0_step(step)
-    shown = {"B": step.apply(_noise_constant), "the least t₀": _least_t0(step)}
-    return Printed(("2·ln((i + 1)²/δ)/(Δ/2)", left), "≤", ("(Δ/2)(t₀ + i)/(4Bc²)", right), shown)
+    return Printed(
+        left=Term("2·ln((i + 1)²/δ)/(Δ/2)", left),
+        relation="≤",
+        right=Term("(Δ/2)(t₀ + i)/(4Bc²)", right),
+        terms=[Term("B", _noise_constant(step, step["c"])), Term("the least t₀", _least_t0(step))],
+    )
 
 
 PROPOSITION4_T0_STEP = StepInequality(
@@ -53,6 +70,7 @@ PROPOSITION4_T0_STEP = StepInequality(
         r"2 s_i \le \frac{\Delta (t_0 + i)}{4 B c^2}, \quad \Delta = \frac{\Delta^0}{2},"
         r" \quad s_i = \frac{1}{\Delta} \ln \frac{(i + 1)^2}{\delta}"
     ),
+    # The units keep the draws within the theorem's hypotheses on Δ⁰, c and t₀.
     parameters={
         "tau": Range(0.05, 1, unit=lambda step: 1 - 2 * step.distance),
         "delta": Range(1e-3, 1 / math.e),
@@ -68,10 +86,12 @@ PROPOSITION4_T0_STEP = StepInequality(
 
 
 def _lemma5(step: Step) -> Sides:
-    """`time` is i + 1 + t₀, so that η = c/time."""
-    s, c = step["s"], step.eta * step["time"]
+    """The statement in logarithms and divided by s. The parameter `time` is i + 1 + t₀, so that η = c/time."""
+    s = step["s"]
+    c = step.eta * step["time"]
     contraction = step.distance * step.apply(theorem2.beta, c=c) / step["time"]
-    return terms.soft_rise(step, s) + contraction, (1 + s) * step.eta**2 * step.apply(_noise_constant, c=c)
+    noise = (1 + s) * step.eta**2 * _noise_constant(step, c)
+    return terms.exponential_rise(step, s) + contraction, noise
 
 
 LEMMA5 = StepInequality(
@@ -91,29 +111,37 @@ PROPOSITION5_V1 = StepInequality(
     id="proposition5_v1",
     title="Proposition 5 (V1): the mean gain on full-rank data",
     source="section H",
-    statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_PROMISE} - {_ALLOWANCE}",
-    sides=lambda step: (terms.shortfall(step, 0, step.mean(step.gain)), _allowance(step)),
+    statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_DRIFT_LATEX} - {_ERROR_LATEX}",
+    sides=lambda step: (terms.mean_shortfall(step), _error_term(step)),
     printed=_printed_gain,
 )
+
+
+def _most_favourable_noise(step: Step) -> Numbers:
+    """The least Z that V2 allows. A sample that fails at this Z fails at every Z."""
+    return -terms.noise_limit(step)
+
 
 PROPOSITION5_V2 = StepInequality(
     id="proposition5_v2",
     title="Proposition 5 (V2), for any Z within its bound",
     source="section H",
     statement=(
-        rf"\Delta - \Delta^{{+}} \ge {_PROMISE} + 2 \eta Z - {_ALLOWANCE},"
+        rf"\Delta - \Delta^{{+}} \ge {_DRIFT_LATEX} + 2 \eta Z - {_ERROR_LATEX},"
         r" \quad |Z| \le 2 (b + F) \sqrt{\Delta}"
     ),
-    # An atom that fails at the most favourable Z fails at every Z.
-    sides=lambda step: (terms.shortfall(step, -terms.noise_limit(step), step.gain), _allowance(step)),
-    printed=lambda step: _printed_gain(step, ("the least Z = −2(b + F)√Δ", -terms.noise_limit(step))),
+    sides=lambda step: (terms.shortfall(step, _most_favourable_noise(step)), _error_term(step)),
+    printed=lambda step: _printed_gain(step, Term("the least Z = −2(b + F)√Δ", _most_favourable_noise(step))),
     erratum=True,
 )
 
 
-def _repaired(step: Step) -> Sides:
+def _proposition5_v2_repaired(step: Step) -> Sides:
+    """V2 with q as its error term, which is large enough for every sample and not only on average."""
     noise = step.g - step.drift
-    return all_of((abs(noise), terms.noise_limit(step)), (terms.shortfall(step, noise, step.gain), step.q))
+    noise_bound = abs(noise), terms.noise_limit(step)
+    gain_bound = terms.shortfall(step, noise), step.q
+    return all_of(noise_bound, gain_bound)
 
 
 PROPOSITION5_V2_REPAIRED = StepInequality(
@@ -121,10 +149,10 @@ PROPOSITION5_V2_REPAIRED = StepInequality(
     title="Proposition 5 (V2), repaired",
     source="this project",
     statement=(
-        rf"\Delta - \Delta^{{+}} \ge {_PROMISE} + 2 \eta Z - \eta^2 \|s\|^2 \|r\|^2,"
+        rf"\Delta - \Delta^{{+}} \ge {_DRIFT_LATEX} + 2 \eta Z - \eta^2 \|s\|^2 \|r\|^2,"
         r" \quad Z = g - \Gamma, \quad |Z| \le 2 (b + F) \sqrt{\Delta}"
     ),
-    sides=_repaired,
+    sides=_proposition5_v2_repaired,
 )
 
 LEMMA6 = StepInequality(
@@ -137,15 +165,29 @@ LEMMA6 = StepInequality(
 )
 
 
-def _lemma8(given: Instance) -> Sides:
-    """The largest sequence that the lemma covers: the recursion with equality, and 1 − a/t clipped at 0."""
-    a, b, t0 = 1 + given["a_minus_1"], given["b"], given["t0"]
+def _lemma8(instance: Instance) -> Sides:
+    """The largest sequence that the lemma covers against its bound, with an entry for each step.
+
+    That sequence meets the recursion with equality. It is never negative, so 1 − a/t is clipped at 0.
+    """
+    # The lemma needs a > 1, and drawing a − 1 log-uniformly comes close to that edge.
+    a = 1 + instance["a_minus_1"]
+    b = instance["b"]
+    t0 = instance["t0"]
+    u0 = instance["u0"]
     t = t0 + np.arange(1, RECURSION_STEPS + 1)
-    sequence = [given["u0"][:, 0]]
-    for factor, noise in zip(np.maximum(1 - a / t, 0).T, (b / t**2).T, strict=True):
-        sequence.append(factor * sequence[-1] + noise)
-    transient = ((t0 + 1) / (t + 1)) ** a * given["u0"]
-    return np.column_stack(sequence[1:]), transient + b / (a - 1) * (1 + 1 / (t0 + 1)) ** (a + 1) / (t + 1)
+
+    factors = np.maximum(1 - a / t, 0)
+    increments = b / t**2
+    u = u0[:, 0]
+    sequence = []
+    for i in range(RECURSION_STEPS):
+        u = factors[:, i] * u + increments[:, i]
+        sequence.append(u)
+
+    transient = ((t0 + 1) / (t + 1)) ** a * u0
+    noise = b / (a - 1) * (1 + 1 / (t0 + 1)) ** (a + 1) / (t + 1)
+    return np.column_stack(sequence), transient + noise
 
 
 LEMMA8 = Inequality(

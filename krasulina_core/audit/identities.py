@@ -1,4 +1,7 @@
-"""The identities of the appendix (Tang 2019, sections E, F and H.1)."""
+"""The identities of the appendix (Tang 2019, sections E, F and H.1).
+
+They are about W alone, so they have no parameters and ignore the step's law.
+"""
 
 from itertools import accumulate, combinations
 
@@ -9,16 +12,23 @@ from .instances import Numbers, Step, total
 
 
 def _power_sums(matrices: Numbers, count: int) -> Numbers:
-    """tr M, tr M², …. Two matrices have the same eigenvalues if these agree, and exact arithmetic can compute them."""
+    """tr M, tr M², …, up to the power `count`.
+
+    Two matrices have the same nonzero eigenvalues if enough of these agree. Unlike eigenvalues, they are rational.
+    """
     powers = accumulate([matrices] * count, np.matmul)
-    return np.hstack([total(power.diagonal(axis1=1, axis2=2)) for power in powers])
+    traces = [total(power.diagonal(axis1=1, axis2=2)) for power in powers]
+    return np.hstack(traces)
 
 
 def _proposition3(step: Step) -> Sides:
-    """The angles come from their cosines, the singular values of UWᵀ. The first power sum is Δ."""
+    """The squares σᵢ² and sin²θᵢ, compared through their power sums. The first power sum is Δ."""
+    # The cosines of the principal angles are the singular values of this overlap.
     overlap = step.W[:, :, : step.k]
+    # These two matrices have the eigenvalues σᵢ² and sin²θᵢ.
+    missed_gram = step.missed.mT @ step.missed
     squared_sines = np.eye(step.k, dtype=int) - overlap.mT @ overlap
-    return _power_sums(step.missed.mT @ step.missed, step.d), _power_sums(squared_sines, step.d)
+    return _power_sums(missed_gram, step.d), _power_sums(squared_sines, step.d)
 
 
 PROPOSITION3 = StepInequality(
@@ -32,13 +42,16 @@ PROPOSITION3 = StepInequality(
 )
 
 
-def _row_sampling(step: Step) -> Sides:
-    def keeping(count: int) -> Sides:
-        subsets = list(combinations(range(step.rows), count))
-        overlaps = sum(total(step.W[:, list(subset), : step.k] ** 2) for subset in subsets)
-        return overlaps / len(subsets), (step.k - step.distance) * count / step.rows
+def _keeping_rows(step: Step, j: int) -> Sides:
+    """The mean of tr(UPⱼ) over all the ways to keep j rows of W, and the share j/k′ of tr(UP) = k − Δ."""
+    subsets = [list(subset) for subset in combinations(range(step.rows), j)]
+    overlaps = [total(step.W[:, subset, : step.k] ** 2) for subset in subsets]
+    return sum(overlaps) / len(subsets), (step.k - step.distance) * j / step.rows
 
-    return all_of(*(keeping(count) for count in range(1, step.rows + 1)))
+
+def _row_sampling(step: Step) -> Sides:
+    """The statement, with an entry for each j."""
+    return all_of(*(_keeping_rows(step, j) for j in range(1, step.rows + 1)))
 
 
 ROW_SAMPLING = StepInequality(
@@ -53,11 +66,14 @@ ROW_SAMPLING = StepInequality(
 
 
 def _lemma7(step: Step) -> Sides:
+    """The statement entry by entry. In Σ's own eigenbasis it would be trivial, so another basis is taken."""
     identity = np.eye(step.d, dtype=int)
     # The rows of a reflection are an orthonormal basis in general position.
     basis = identity - 2 * step.P
-    head, tail = basis[:, : step.k], basis[:, step.k :]
-    return (tail.mT @ tail).reshape(len(step), -1), (identity - head.mT @ head).reshape(len(step), -1)
+    top, rest = basis[:, : step.k], basis[:, step.k :]
+    left = rest.mT @ rest
+    right = identity - top.mT @ top
+    return left.reshape(len(step), -1), right.reshape(len(step), -1)
 
 
 LEMMA7 = StepInequality(

@@ -16,11 +16,21 @@ from typing import Any
 
 import numpy as np
 
-DOWN, UP = Context(prec=60, rounding=ROUND_FLOOR), Context(prec=60, rounding=ROUND_CEILING)
-# A longer fraction is rounded outwards, which bounds the cost of a long computation.
+# Decimal arithmetic has this many digits, and rounds towards −∞ or towards +∞.
+PRECISION = 60
+DOWN = Context(prec=PRECISION, rounding=ROUND_FLOOR)
+UP = Context(prec=PRECISION, rounding=ROUND_CEILING)
+# A fraction with a longer denominator is rounded outwards, which bounds the cost of a long computation.
 LONGEST_BITS = 4096
+# exp(x) is not expanded beyond this |x|, since the result is a fraction of about |x|/2 digits.
 LARGEST_EXPONENT = 1000
+# Whole powers up to this are multiplied out, and so stay exact. Other powers go through exp and log.
 LARGEST_WHOLE_POWER = 64
+# A float that has no more digits than this is taken to be a decimal that someone typed.
+TYPED_DIGITS = 12
+# Any other float is taken to be right to within this many units in its last place.
+FLOAT_ERROR_ULPS = 4
+# For display, numbers are clipped to a size that a float can hold.
 LARGEST_SHOWN = Fraction(10**300)
 
 
@@ -29,14 +39,20 @@ class Undecided(ArithmeticError):
 
 
 def _decimal(value: Fraction, towards: Context) -> Decimal:
+    """The fraction as a decimal, rounded `DOWN` or `UP`."""
     return towards.divide(value.numerator, value.denominator)
 
 
 def _binary(method: Callable[["Interval", "Interval"], Any], swap: bool = False) -> Callable[[Any, Any], Any]:
+    """An operator that accepts any number, from a method on two intervals. `swap` reverses the operands."""
+
     def apply(self: "Interval", other: Any) -> Any:
         if isinstance(other, np.ndarray):
+            # NumPy then applies the operator to each entry.
             return NotImplemented
-        return method(Interval.of(other), self) if swap else method(self, Interval.of(other))
+        if swap:
+            return method(Interval.of(other), self)
+        return method(self, Interval.of(other))
 
     return apply
 
@@ -50,20 +66,27 @@ class Interval:
 
     @classmethod
     def of(cls, value: Any) -> "Interval":
-        """A float such as 1.1 means the decimal as typed; one such as 1/3 is known only to rounding."""
+        """Any number as an interval.
+
+        A float such as 1.1 means the decimal as typed. One such as 1/3 is known only up to rounding.
+        """
         if isinstance(value, Interval):
             return value
+        if isinstance(value, Integral | np.bool_):
+            # NumPy's integers would overflow inside a fraction.
+            value = int(value)
         if not isinstance(value, float):
-            exact = Fraction(int(value) if isinstance(value, Integral | np.bool_) else value)
+            exact = Fraction(value)
             return cls(exact, exact)
-        typed = f"{value:.12g}"
+        typed = f"{value:.{TYPED_DIGITS}g}"
         if float(typed) == value:
             return cls.of(Fraction(typed))
-        error = 4 * Fraction(math.ulp(value))
+        error = FLOAT_ERROR_ULPS * Fraction(math.ulp(value))
         return cls(Fraction(value) - error, Fraction(value) + error)
 
     @classmethod
     def around(cls, *values: Fraction) -> "Interval":
+        """The least interval that holds the values, rounded outwards if its ends are long fractions."""
         low, high = min(values), max(values)
         if max(low.denominator, high.denominator).bit_length() > LONGEST_BITS:
             return cls(Fraction(_decimal(low, DOWN)), Fraction(_decimal(high, UP)))
@@ -71,18 +94,19 @@ class Interval:
 
     @property
     def is_point(self) -> bool:
+        """Whether the number is known exactly."""
         return self.low == self.high
 
     def approximately(self) -> float:
-        """For display. It is finite, whatever the number."""
+        """A float near the number, for display. It is finite, whatever the number."""
         return float(max(-LARGEST_SHOWN, min(self.low, LARGEST_SHOWN)))
 
     def _corners(self, other: "Interval", combine: Callable[[Fraction, Fraction], Fraction]) -> "Interval":
+        """The result of an operation that is monotone in each operand, and so has its extremes at the ends."""
         if self.is_point and other.is_point:
             return Interval.around(combine(self.low, other.low))
-        return Interval.around(
-            *(combine(a, b) for a in (self.low, self.high) for b in (other.low, other.high))
-        )
+        corners = [combine(x, y) for x in (self.low, self.high) for y in (other.low, other.high)]
+        return Interval.around(*corners)
 
     def _add(self, other: "Interval") -> "Interval":
         return self._corners(other, operator.add)
@@ -99,16 +123,21 @@ class Interval:
         return self._corners(other, operator.truediv)
 
     def _power(self, exponent: "Interval") -> "Interval":
-        if exponent.is_point and exponent.low.denominator == 1 and abs(exponent.low) <= LARGEST_WHOLE_POWER:
-            product = Interval.of(math.prod([self] * abs(exponent.low.numerator)))
+        is_whole = exponent.is_point and exponent.low.denominator == 1
+        if is_whole and abs(exponent.low) <= LARGEST_WHOLE_POWER:
+            factors = [self] * abs(exponent.low.numerator)
+            product = Interval.of(math.prod(factors))
             return product if exponent.low >= 0 else Interval.of(1)._divide(product)
-        if self.low == self.high == 0 < exponent.low:
+        is_zero = self.is_point and self.low == 0
+        if is_zero and exponent.low > 0:
             return self
         return exponent._multiply(self.log()).exp()
 
     def _less(self, other: "Interval") -> bool:
-        if self.high < other.low or self.low >= other.high:
-            return self.high < other.low
+        if self.high < other.low:
+            return True
+        if self.low >= other.high:
+            return False
         raise Undecided("two numbers are too close to compare")
 
     def _at_most(self, other: "Interval") -> bool:
@@ -136,26 +165,33 @@ class Interval:
         return Interval(max(self.low, -self.high, Fraction(0)), max(-self.low, self.high))
 
     def _increasing(self, function: Callable[[Context, Decimal], Decimal]) -> "Interval":
-        """`decimal` rounds exp, ln and sqrt correctly, so one more unit to each side encloses the value."""
-        low, high = function(DOWN, _decimal(self.low, DOWN)), function(UP, _decimal(self.high, UP))
-        unit = Fraction(1, 10 ** (DOWN.prec - 1))
-        return Interval(
-            Fraction(low) - unit * abs(Fraction(low)), Fraction(high) + unit * abs(Fraction(high))
-        )
+        """The result of exp, ln or sqrt, given as the method of `decimal.Context`.
+
+        `decimal` rounds these to the nearest number, so one more unit in the last place encloses the value.
+        """
+        low = Fraction(function(DOWN, _decimal(self.low, DOWN)))
+        high = Fraction(function(UP, _decimal(self.high, UP)))
+        unit = Fraction(1, 10 ** (PRECISION - 1))
+        return Interval(low - unit * abs(low), high + unit * abs(high))
+
+    # For `np.sqrt` and the like on an array of objects, NumPy calls each entry's method of the same name.
 
     def sqrt(self) -> "Interval":
         if self.high < 0:
             raise Undecided("the root of a negative number")
+        # The square of a fraction keeps an exact root.
         root = Fraction(math.isqrt(self.high.numerator), math.isqrt(self.high.denominator))
         if self.is_point and root**2 == self.low:
             return Interval.of(root)
+        # An interval around 0 may reach below it.
         return abs(self)._increasing(Context.sqrt)
 
     def exp(self) -> "Interval":
         if self.high > LARGEST_EXPONENT:
             raise Undecided("an exponential is too large")
         if self.low < -LARGEST_EXPONENT:
-            return Interval(Fraction(0), Interval.of(max(self.high, -LARGEST_EXPONENT)).exp().high)
+            largest_exponent = Interval.of(max(self.high, -LARGEST_EXPONENT))
+            return Interval(Fraction(0), largest_exponent.exp().high)
         return self._increasing(Context.exp)
 
     def log(self) -> "Interval":

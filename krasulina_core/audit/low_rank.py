@@ -1,4 +1,8 @@
-"""The statements behind Theorem 1 (Tang 2019, sections A to C)."""
+"""The statements behind Theorem 1, which is about data of rank k (Tang 2019, sections A to C).
+
+terms.py explains the symbols, and why the bounds on the gain are rearranged. For each statement that is marked as an
+erratum, docs/findings.md gives a counterexample and a repair.
+"""
 
 import numpy as np
 
@@ -6,34 +10,42 @@ from ..theory import theorem1
 from ..verification.claims import Hypothesis
 from ..verification.setting import basin_radius
 from . import terms
-from .inequality import Printed, Range, Sides, StepInequality, all_of, step_sizes
+from .inequality import Printed, Range, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 
-_PROMISE = r"2 \eta \lambda_k \Delta (1 - \Delta)"
-_ALLOWANCE = r"\eta^2 C \lambda_1 \Delta"
+# The two terms of the bounds on the gain, as they are written in the statements.
+_DRIFT_LATEX = r"2 \eta \lambda_k \Delta (1 - \Delta)"
+_ERROR_LATEX = r"\eta^2 C \lambda_1 \Delta"
 
 
-def _allowance(step: Step) -> Numbers:
+def _error_term(step: Step) -> Numbers:
+    """η²Cλ₁Δ, the error term of Proposition 2."""
     return step.eta**2 * terms.curvature(step) * step.lambda_1 * step.distance
 
 
-def _printed_gain(step: Step, noise: tuple[str, Numbers] | None = None) -> Printed:
-    return terms.printed_gain(step, "λₖ", ("η²Cλ₁Δ", _allowance(step)), noise)
+def _printed_gain(step: Step, noise: Term | None = None) -> Printed:
+    """Proposition 2 as it is printed: V2 if a `noise` is given, and otherwise V1."""
+    return terms.printed_gain(step, gap_symbol="λₖ", error=Term("η²Cλ₁Δ", _error_term(step)), noise=noise)
 
 
-def _printed_noise(step: Step) -> Numbers:
+def _noise_of_the_proof(step: Step) -> Numbers:
+    """Z = 2(g − Γ), the noise term that the proof of Proposition 2 chooses."""
     return 2 * (step.g - step.drift)
 
 
 def _weighted_drift(step: Step) -> Numbers:
-    """Σ λᵢ(1 − uᵢᵀPuᵢ)(1 − Δ), over i ≤ k."""
-    return total(step.eigenvalues[:, : step.k] * dot(step.missed, step.missed)) * (1 - step.distance)
+    """Σ λᵢ(1 − uᵢᵀPuᵢ)(1 − Δ) over i ≤ k, the bound on Γ that the proof of Lemma 3 reaches first."""
+    # I − P is a projector, so 1 − uᵢᵀPuᵢ is the squared length of its row i.
+    missed_shares = dot(step.missed, step.missed)
+    return total(step.eigenvalues[:, : step.k] * missed_shares) * (1 - step.distance)
 
 
 def _lemma1(step: Step) -> Sides:
+    """The statement in logarithms and divided by s, with only the terms in η² left on the right."""
+    s = step["s"]
     contraction = 2 * step.eta * step.lambda_k * step["tau"] * step.distance
-    hoeffding = 2 * step["s"] * step.eta**2 * terms.noise_limit(step) ** 2
-    return terms.soft_rise(step, step["s"]) + contraction, _allowance(step) + hoeffding
+    hoeffding = 2 * s * step.eta**2 * terms.noise_limit(step) ** 2
+    return terms.exponential_rise(step, s) + contraction, _error_term(step) + hoeffding
 
 
 LEMMA1 = StepInequality(
@@ -54,18 +66,19 @@ PROPOSITION2_V1 = StepInequality(
     id="proposition2_v1",
     title="Proposition 2 (V1): the mean gain of a step",
     source="sections A.4 and C",
-    statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_PROMISE} - {_ALLOWANCE}",
+    statement=rf"\mathbb{{E}}[\Delta - \Delta^{{+}}] \ge {_DRIFT_LATEX} - {_ERROR_LATEX}",
     rank_k=True,
-    sides=lambda step: (terms.shortfall(step, 0, step.mean(step.gain)), _allowance(step)),
+    sides=lambda step: (terms.mean_shortfall(step), _error_term(step)),
     printed=_printed_gain,
 )
 
 
 def _proposition2_v2(step: Step) -> Sides:
+    """V2 says that some Z will do. This Z turns V2 into V1, and must then be within its limit."""
     witness = (step.gain - step.mean(step.gain)) / (2 * step.eta)
-    return all_of(
-        (abs(witness), terms.noise_limit(step)), (terms.shortfall(step, witness, step.gain), _allowance(step))
-    )
+    noise_bound = abs(witness), terms.noise_limit(step)
+    gain_bound = terms.shortfall(step, witness), _error_term(step)
+    return all_of(noise_bound, gain_bound)
 
 
 PROPOSITION2_V2 = StepInequality(
@@ -73,7 +86,7 @@ PROPOSITION2_V2 = StepInequality(
     title="Proposition 2 (V2), with the witness Z = (J − E J)/(2η)",
     source="sections A.4 and C",
     statement=(
-        rf"J = \Delta - \Delta^{{+}} \ge {_PROMISE} + 2 \eta Z - {_ALLOWANCE},"
+        rf"J = \Delta - \Delta^{{+}} \ge {_DRIFT_LATEX} + 2 \eta Z - {_ERROR_LATEX},"
         r" \quad |Z| \le 2 (b + F) \sqrt{\Delta}"
     ),
     rank_k=True,
@@ -82,11 +95,15 @@ PROPOSITION2_V2 = StepInequality(
 
 
 def _lemma2(step: Step) -> Sides:
-    """E = W⁺W⁺ᵀ − I has rank one, so λ₁(E) = ‖E‖_F; and (I + E)⁻¹ has least eigenvalue 1/(1 + λ₁(E))."""
+    """The statement as 1 − λ_min((W⁺W⁺ᵀ)⁻¹) ≤ q, in a form that needs no eigenvalue solver.
+
+    M = W⁺W⁺ᵀ − I has rank one, so λ₁(M) = ‖M‖_F. The least eigenvalue of (I + M)⁻¹ is then 1/(1 + λ₁(M)).
+    """
+    # W⁺ = W + η·s·rᵀ for each atom, before its rows are orthonormalised. Its shape is (n, atoms, k′, d).
     updated = step.W[:, None] + step.eta[..., None, None] * step.s[..., :, None] * step.r[..., None, :]
-    excess = updated @ updated.mT - np.eye(step.rows, dtype=int)
-    largest = np.sqrt((excess**2).sum(axis=(2, 3)))
-    return largest / (1 + largest), step.q
+    M = updated @ updated.mT - np.eye(step.rows, dtype=int)
+    largest_eigenvalue = np.sqrt((M**2).sum(axis=(2, 3)))
+    return largest_eigenvalue / (1 + largest_eigenvalue), step.q
 
 
 LEMMA2 = StepInequality(
@@ -118,7 +135,7 @@ EQ_B3 = StepInequality(
 )
 
 
-def _last_step_hypotheses(step: Step) -> list[Hypothesis]:
+def _proposition1_hypotheses(step: Step) -> list[Hypothesis]:
     # Proposition 1 limits η more strictly than its proof does in (B.2), so a counterexample meets both limits.
     limit = step.apply(theorem1.largest_safe_step)
     return [
@@ -128,19 +145,25 @@ def _last_step_hypotheses(step: Step) -> list[Hypothesis]:
     ]
 
 
-def _last_step(step: Step) -> Sides:
-    radius = basin_radius(step["tau"])
-    s = -np.log(step["delta"]) / radius
-    return np.exp(s * (step.distance + terms.soft_rise(step, s) - radius)), step["delta"]
+def _proposition1_exponent(step: Step) -> Numbers:
+    """s = ln(1/δ)/(1 − τ), the exponent that the proof chooses."""
+    return -np.log(step["delta"]) / basin_radius(step["tau"])
 
 
-def _printed_last_step(step: Step) -> Printed:
-    ratio, delta = _last_step(step)
-    shown = {
-        "s = ln(1/δ)/(1 − τ)": -np.log(delta) / basin_radius(step["tau"]),
-        "E Δ¹": step.mean(step.next_distance),
-    }
-    return Printed(("E exp(sΔ¹)/exp(s(1 − τ))", ratio), "≤", ("δ", delta), shown)
+def _proposition1_last_step(step: Step) -> Sides:
+    s = _proposition1_exponent(step)
+    # ln(E exp(sΔ¹))/s. The ratio is taken inside one exponential, since each of its parts may overflow.
+    level = step.distance + terms.exponential_rise(step, s)
+    return np.exp(s * (level - basin_radius(step["tau"]))), step["delta"]
+
+
+def _printed_proposition1_last_step(step: Step) -> Printed:
+    ratio, delta = _proposition1_last_step(step)
+    shown = [
+        Term("s = ln(1/δ)/(1 − τ)", _proposition1_exponent(step)),
+        Term("E Δ¹", step.mean(step.next_distance)),
+    ]
+    return Printed(Term("E exp(sΔ¹)/exp(s(1 − τ))", ratio), "≤", Term("δ", delta), terms=shown)
 
 
 PROPOSITION1_LAST_STEP = StepInequality(
@@ -157,18 +180,20 @@ PROPOSITION1_LAST_STEP = StepInequality(
         "delta": Range(0.01, 0.9),
         "eta": Range(0.01, 1, unit=lambda step: step.apply(theorem1.largest_safe_step)),
     },
-    hypotheses=_last_step_hypotheses,
-    sides=_last_step,
-    printed=_printed_last_step,
+    hypotheses=_proposition1_hypotheses,
+    sides=_proposition1_last_step,
+    printed=_printed_proposition1_last_step,
     erratum=True,
 )
 
 
 def _eq_c5(step: Step) -> Sides:
-    # tr(U W⁺ᵀW⁺), before the rows are orthonormalised.
+    """Rearranged as the other bounds on the gain are: first-order gain − gain ≤ error term."""
+    # The overlap is tr(U W⁺ᵀW⁺), before the rows are orthonormalised.
     growth = 2 * step.eta * step.g + step.eta**2 * dot(step.s, step.s) * step.through_u(step.r, step.r)
     overlap = step.k - step.distance + growth
-    return 2 * step.eta * _weighted_drift(step) - step.mean(step.gain), step.mean(step.q * overlap)
+    first_order_gain = 2 * step.eta * _weighted_drift(step)
+    return first_order_gain - step.mean(step.gain), step.mean(step.q * overlap)
 
 
 EQ_C5 = StepInequality(
@@ -183,6 +208,14 @@ EQ_C5 = StepInequality(
     sides=_eq_c5,
 )
 
+
+def _eq_c6(step: Step) -> Sides:
+    variance = terms.residual_variance(step)
+    lower_bound = step.lambda_k * step.distance, variance
+    upper_bound = variance, step.lambda_1 * step.distance
+    return all_of(lower_bound, upper_bound)
+
+
 EQ_C6 = StepInequality(
     id="eq_c6",
     title="Equation (C.6): the variance of the residual",
@@ -190,20 +223,17 @@ EQ_C6 = StepInequality(
     statement=r"\lambda_k \Delta \le \mathrm{tr}\, \Sigma (I - P) \le \lambda_1 \Delta",
     rank_k=True,
     parameters={},
-    sides=lambda step: all_of(
-        (step.lambda_k * step.distance, terms.residual_variance(step)),
-        (terms.residual_variance(step), step.lambda_1 * step.distance),
-    ),
+    sides=_eq_c6,
 )
 
 PROPOSITION2_V2_PRINTED_Z = StepInequality(
     id="proposition2_v2_printed_z",
     title="Proposition 2 (V2) and (B.4), with the proof's Z",
     source="sections B.1 and C",
-    statement=rf"\Delta - \Delta^{{+}} \ge {_PROMISE} + 2 \eta Z - {_ALLOWANCE}, \quad Z = 2 (g - \Gamma)",
+    statement=rf"\Delta - \Delta^{{+}} \ge {_DRIFT_LATEX} + 2 \eta Z - {_ERROR_LATEX}, \quad Z = 2 (g - \Gamma)",
     rank_k=True,
-    sides=lambda step: (terms.shortfall(step, _printed_noise(step), step.gain), _allowance(step)),
-    printed=lambda step: _printed_gain(step, ("Z = 2(g − Γ)", _printed_noise(step))),
+    sides=lambda step: (terms.shortfall(step, _noise_of_the_proof(step)), _error_term(step)),
+    printed=lambda step: _printed_gain(step, Term("Z = 2(g − Γ)", _noise_of_the_proof(step))),
     erratum=True,
 )
 
@@ -213,7 +243,7 @@ Z_BOUND = StepInequality(
     source="sections C and H",
     statement=r"|2 (g - \Gamma)| \le 2 (b + F) \sqrt{\Delta}",
     parameters={},
-    sides=lambda step: (abs(_printed_noise(step)), terms.noise_limit(step)),
+    sides=lambda step: (abs(_noise_of_the_proof(step)), terms.noise_limit(step)),
 )
 
 LEMMA3_LAST_STEP = StepInequality(
@@ -225,7 +255,9 @@ LEMMA3_LAST_STEP = StepInequality(
     parameters={},
     sides=lambda step: (terms.least_drift(step), _weighted_drift(step)),
     printed=lambda step: Printed(
-        ("Σᵢ λᵢ(1 − uᵢᵀPuᵢ)(1 − Δ)", _weighted_drift(step)), "≥", ("λₖΔ(1 − Δ)", terms.least_drift(step))
+        left=Term("Σᵢ λᵢ(1 − uᵢᵀPuᵢ)(1 − Δ)", _weighted_drift(step)),
+        relation="≥",
+        right=Term("λₖΔ(1 − Δ)", terms.least_drift(step)),
     ),
     erratum=True,
 )

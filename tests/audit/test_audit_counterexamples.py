@@ -9,16 +9,19 @@ import pytest
 from krasulina_core import Range, StepInequality, step_sizes
 from krasulina_core.audit import full_rank, low_rank
 from krasulina_core.audit.catalogue import CLAIMS, audit, replay
-from krasulina_core.audit.space import regions
+from krasulina_core.audit.regions import regions_of
 
+# The noisy law of docs/findings.md, with W at the solution.
 NOISY = {"k": 1, "atoms": [[1, 0], [1, 1], [1, -1]], "weights": ["9/10", "1/20", "1/20"], "W": [[1, 0]]}
 
 
 def quick(sides, **more):
+    """A short audit of a conjecture with these sides."""
     return audit(StepInequality(id="conjecture", sides=sides, **more), seed=0, instances=300)
 
 
 def explanation(claim, **parameters):
+    """The lines that explain the claim on the noisy law, by their headings."""
     file = {"format": 1, "claim": claim.id, "parameters": parameters, **NOISY}
     return dict(replay(file, [claim]).numbers["explanation"])
 
@@ -47,7 +50,7 @@ def test_the_tightness_of_a_true_statement_does_not_depend_on_its_scale():
 
 
 @pytest.mark.parametrize(
-    "claim", [each for each in CLAIMS if each.erratum and isinstance(each, StepInequality)]
+    "claim", [claim for claim in CLAIMS if claim.erratum and isinstance(claim, StepInequality)]
 )
 def test_a_saved_counterexample_can_be_checked_by_hand(claim):
     stored = audit(claim, seed=7, instances=300).counterexample
@@ -55,7 +58,10 @@ def test_a_saved_counterexample_can_be_checked_by_hand(claim):
     assert len(stored["atoms"]) <= 3
     numbers = [*np.ravel(stored["atoms"]), *np.ravel(stored["W"]), *stored["weights"]]
     assert max(map(len, numbers)) <= len("-12/13")
-    assert all(len(str(Fraction(each).numerator).rstrip("0")) == 1 for each in stored["parameters"].values())
+    assert stored["parameters"].keys() == claim.parameters.keys()
+    for value in stored["parameters"].values():
+        significant_digits = str(Fraction(value).numerator).rstrip("0")
+        assert len(significant_digits) == 1
 
 
 def test_a_claim_that_needs_two_atoms_is_shrunk_to_no_fewer():
@@ -65,7 +71,8 @@ def test_a_claim_that_needs_two_atoms_is_shrunk_to_no_fewer():
 def test_the_explanation_has_the_law_the_sample_and_the_sides_as_printed():
     lines = explanation(full_rank.PROPOSITION5_V2, eta="1/10")
     assert "±(1, 0) with probability 9/10; ±(1, 1) with probability 1/20" in lines["law"]
-    assert (lines["iterate"], lines["parameters"]) == ("W = (1, 0), so that Δ = 0", "η = 0.1")
+    assert lines["iterate"] == "W = (1, 0), so that Δ = 0"
+    assert lines["parameters"] == "η = 0.1"
     # W + η·s·rᵀ = (1, 1/10), whose squared sine is 1/101.
     assert lines["sample"].startswith("x = (1, 1), after which Δ⁺ = 1/101")
     assert lines["left side"].startswith("Δ − Δ⁺ = -1/101")
@@ -80,15 +87,15 @@ def test_no_sample_is_blamed_for_a_mean():
     assert "sample" not in explanation(full_rank.PROPOSITION5_V1, eta="1")
 
 
-@pytest.mark.parametrize("claim", [each for each in CLAIMS if getattr(each, "printed", None)])
+@pytest.mark.parametrize("claim", [claim for claim in CLAIMS if getattr(claim, "printed", None)])
 def test_the_printed_sides_differ_by_as_much_as_the_searched_ones(claim):
-    region = regions(claim)[0]
+    region = regions_of(claim)[0]
     step = region.at(0.2 + 0.5 * np.random.default_rng(0).random((20, region.dimension)))
-    (left, right), printed = claim.sides(step), claim.printed(step)
+    left, right = claim.sides(step)
+    printed = claim.printed(step)
     sign = 1 if printed.relation == "≤" else -1
-    np.testing.assert_allclose(
-        sign * (printed.right[1] - printed.left[1]), right - left, rtol=1e-9, atol=1e-15
-    )
+    printed_room = sign * (printed.right.value - printed.left.value)
+    np.testing.assert_allclose(printed_room, right - left, rtol=1e-9, atol=1e-15, equal_nan=False)
 
 
 def test_the_note_reads_as_the_statement_is_printed():

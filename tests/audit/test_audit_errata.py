@@ -11,11 +11,13 @@ from krasulina_core.audit import counterexamples, full_rank, low_rank, terms
 from krasulina_core.audit.catalogue import replay
 from krasulina_core.audit.instances import Step
 
+# The two laws of that page, each with an iterate.
 NOISY = {"k": 1, "atoms": [[1, 1], [1, -1], [1, 0]], "weights": ["1/20", "1/20", "9/10"], "W": [[1, 0]]}
 RARE = {"k": 1, "atoms": [[1, 0], [0, 0]], "weights": ["1/10", "9/10"], "W": [["4/5", "3/5"]]}
 
 
 def stored(claim, law, **parameters):
+    """The contents of a counterexample's file."""
     return {"format": 1, "claim": claim, "parameters": parameters, **law}
 
 
@@ -36,13 +38,15 @@ def test_the_mean_version_and_the_repair_survive_that_counterexample(claim):
 @pytest.mark.parametrize(("share", "demanded"), [(1, 8.754839e-4), (0.5, 4.607639e-4)])
 def test_the_printed_z_fails_and_so_does_half_of_it(share, demanded):
     def sides(step):
-        allowance = low_rank.PROPOSITION2_V1.sides(step)[1]
-        return terms.shortfall(step, share * 2 * (step.g - step.drift), step.gain), allowance
+        _, error_term = low_rank.PROPOSITION2_V1.sides(step)
+        return terms.shortfall(step, share * 2 * (step.g - step.drift)), error_term
 
     claim = low_rank.PROPOSITION2_V2_PRINTED_Z
-    claim = claim if share == 1 else replace(claim, sides=sides)
+    if share != 1:
+        claim = replace(claim, sides=sides)
     file = stored(claim.id, RARE, eta="1/1000")
-    finding, gain = replay(file, [claim]), counterexamples.read(claim, file).gain[0, 0]
+    finding = replay(file, [claim])
+    gain = counterexamples.read(claim, file).gain[0, 0]
     assert finding.verdict == "violated"
     assert gain == Fraction(449937, 976562725)
     excess = finding.numbers["left"] - finding.numbers["right"]
@@ -87,8 +91,9 @@ def test_the_t0_step_fails_at_the_papers_own_constants():
         W=np.sqrt([[[0.75, 0.25]]]),
     )
     claim = full_rank.PROPOSITION4_T0_STEP
-    for each in claim.assumptions(step):
-        assert replace(each, left=np.ravel(each.left)[0], right=np.ravel(each.right)[0]).met, each.name
+    for hypothesis in claim.assumptions(step):
+        left, right = np.ravel(hypothesis.left)[0], np.ravel(hypothesis.right)[0]
+        assert replace(hypothesis, left=left, right=right).met, hypothesis.name
     assert np.ravel(claim.sides(step)) == pytest.approx([425.9, 64], abs=0.05)
 
 

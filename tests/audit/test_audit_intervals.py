@@ -1,3 +1,5 @@
+"""An interval is exact where it can be, always encloses the true value, and never guesses."""
+
 import math
 import operator
 from fractions import Fraction
@@ -9,6 +11,7 @@ from krasulina_core.audit.intervals import Interval, Undecided, intervals
 
 
 def encloses(interval, value, width=1e-55):
+    """Whether the interval holds the value, and is narrow."""
     return interval.low <= value <= interval.high and interval.high - interval.low < width
 
 
@@ -55,7 +58,8 @@ def test_a_long_fraction_is_rounded_outwards():
 
 
 def test_a_tiny_exponential_is_bounded_without_being_expanded():
-    assert 0 <= Interval.of(-(10**12)).exp().low < Interval.of(-(10**12)).exp().high < 1e-300
+    tiny = Interval.of(-(10**12)).exp()
+    assert 0 <= tiny.low < tiny.high < 1e-300
 
 
 @pytest.mark.parametrize(

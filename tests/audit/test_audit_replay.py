@@ -1,3 +1,5 @@
+"""A counterexample's file is judged from its numbers alone, and a malformed one is refused with the cause."""
+
 import json
 import re
 from pathlib import Path
@@ -10,6 +12,7 @@ from krasulina_core.errors import InputError
 from krasulina_experiments.store.summary import ClaimRecord
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "audit.md").read_text(encoding="utf-8")
+# The manual's example of a file, and the parts of a file about the Wishart step.
 FILE = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])
 TAIL = {"format": 1, "claim": "lemma4_wishart_step"}
 DRAWS = {"rows": 6, "d": 7, "t": 2, "draws": 100, "seed": 1}
@@ -46,9 +49,8 @@ def test_the_hypotheses_are_checked(file, unmet):
 
 def test_numbers_beyond_the_range_of_floats_are_still_reported():
     finding = replay({**FILE, "parameters": {"eta": "9" * 900}})
-    assert (
-        json.loads(json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False))["verdict"] == "holds"
-    )
+    saved = json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False)
+    assert json.loads(saved)["verdict"] == "holds"
 
 
 @pytest.mark.parametrize(

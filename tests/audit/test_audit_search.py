@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from latex2mathml.converter import convert
 
-from krasulina_core.audit import full_rank, identities, low_rank, sharp, terms, tight, wishart
+from krasulina_core.audit import full_rank, identities, low_rank, own_results, terms, wishart
 from krasulina_core.audit.catalogue import CLAIMS, audit, replay
 from krasulina_core.audit.inequality import Range, StepInequality, step_sizes
 from krasulina_core.errors import InputError
@@ -27,7 +27,8 @@ def conjecture(sides, **more):
     return StepInequality(id="conjecture", sides=sides, **more)
 
 
-def each_of(claims):
+def for_each_claim(claims):
+    """Run the test on each of the claims, named by its id."""
     return pytest.mark.parametrize("claim", claims, ids=lambda claim: claim.id)
 
 
@@ -41,22 +42,24 @@ def scaled(claim, factor):
     return replace(claim, id=f"{claim.id}_times_{factor}", sides=sides)
 
 
-@each_of([claim for claim in CLAIMS if not claim.erratum])
+@for_each_claim([claim for claim in CLAIMS if not claim.erratum])
 def test_a_true_statement_holds(claim):
     audited = quick(claim)
-    finding, numbers = audited.finding, audited.finding.numbers
+    finding = audited.finding
+    numbers = finding.numbers
     assert (finding.verdict, finding.evidence, audited.counterexample) == ("holds", "empirical", None)
     assert numbers["instances"] >= 300
-    assert all(each.met for each in finding.hypotheses)
-    assert (
-        json.loads(json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False))["numbers"] == numbers
-    )
+    if isinstance(claim, StepInequality):
+        assert finding.hypotheses
+    assert all(hypothesis.met for hypothesis in finding.hypotheses)
+    saved = json.dumps(ClaimRecord.of(finding, "main").plain(), allow_nan=False)
+    assert json.loads(saved)["numbers"] == numbers
     if claim.relation == "<=":
         assert 0 < numbers["typical_tightness"] <= numbers["tightness"] <= 1
         assert finding.slack == 1 / numbers["tightness"]
 
 
-@each_of([claim for claim in CLAIMS if claim.erratum])
+@for_each_claim([claim for claim in CLAIMS if claim.erratum])
 @pytest.mark.parametrize("seed", range(2))
 def test_the_search_refutes_an_erratum_without_being_told(claim, seed):
     audited = quick(replace(claim, erratum=False), seed)
@@ -80,15 +83,16 @@ def test_the_steps_of_this_projects_own_proofs_hold(sides, rank_k):
     assert quick(conjecture(sides, rank_k=rank_k)).finding.verdict == "holds"
 
 
+# True statements, each made false by a changed constant or a dropped hypothesis.
 PLANTED = [
     replace(low_rank.LEMMA3, sides=lambda step: (1.1 * terms.least_drift(step), step.drift)),
     replace(
-        sharp.MONOTONE,
+        own_results.MONOTONE,
         id="fact_c_with_a_larger_gain",
         sides=lambda step: (step.eta * (2.1 - step.eta * step.b) * step.g, step.gain),
     ),
     replace(
-        sharp.MONOTONE,
+        own_results.MONOTONE,
         id="fact_c_with_a_larger_step",
         sides=lambda step: (0, step.gain),
         hypotheses=lambda step: [Hypothesis("ηb ≤ 2.1", step.eta * step.b, "<=", 2.1)],
@@ -107,18 +111,18 @@ PLANTED = [
     scaled(low_rank.PROPOSITION2_V1, 0.9),
     scaled(full_rank.LEMMA5, 0.001),
     scaled(full_rank.LEMMA8, 0.99),
-    scaled(sharp.THEOREM1_SHARP_ENUMERATED, 0.99),
-    scaled(tight.KACZMARZ_STEP, 1.000001),
-    scaled(tight.TANGENT_CONTRACTION, 0.99),
-    scaled(tight.EXPONENTIAL_MOMENT, 0.9),
-    scaled(tight.ODDS_RECURSION, 0.9),
+    scaled(own_results.THEOREM1_SHARP_ENUMERATED, 0.99),
+    scaled(own_results.KACZMARZ_STEP, 1.000001),
+    scaled(own_results.TANGENT_CONTRACTION, 0.99),
+    scaled(own_results.EXPONENTIAL_MOMENT, 0.9),
+    scaled(own_results.ODDS_RECURSION, 0.9),
     scaled(identities.PROPOSITION3, 1.000001),
     scaled(identities.ROW_SAMPLING, 1.000001),
     scaled(identities.LEMMA7, 1.000001),
 ]
 
 
-@each_of(PLANTED)
+@for_each_claim(PLANTED)
 def test_a_planted_error_is_caught(claim):
     audited = audit(claim, seed=0, instances=1000)
     assert (audited.finding.verdict, audited.finding.evidence) == ("violated", "exact")
@@ -136,9 +140,8 @@ def test_the_optimiser_finds_what_random_draws_miss():
 
 def test_the_tightness_is_that_of_a_known_case():
     # |J| ≤ ηb/2 is attained in the limit of small steps, so twice that bound is half used.
-    finding = audit(
-        conjecture(lambda step: (abs(step.gain), step.eta * step.b)), seed=0, instances=2000
-    ).finding
+    claim = conjecture(lambda step: (abs(step.gain), step.eta * step.b))
+    finding = audit(claim, seed=0, instances=2000).finding
     assert 0.49 < finding.numbers["tightness"] <= 0.5
 
 
@@ -206,13 +209,18 @@ def test_bad_input_is_refused(claim, instances, reason):
         audit(claim, seed=0, instances=instances)
 
 
-@each_of([low_rank.Z_BOUND, full_rank.PROPOSITION5_V2, wishart.LEMMA4_WISHART_STEP])
+@for_each_claim([low_rank.Z_BOUND, full_rank.PROPOSITION5_V2, wishart.LEMMA4_WISHART_STEP])
 def test_the_seed_alone_decides_the_result_even_in_another_process(claim):
     def outcome(audited):
         return ClaimRecord.of(audited.finding, "main").plain(), audited.counterexample
 
-    shipped = cloudpickle.loads(cloudpickle.dumps(quick(cloudpickle.loads(cloudpickle.dumps(claim)))))
-    assert outcome(shipped) == outcome(quick(claim)) != outcome(quick(claim, seed=1))
+    def shipped(value):
+        """The value as a worker would receive it or send it back."""
+        return cloudpickle.loads(cloudpickle.dumps(value))
+
+    here = outcome(quick(claim))
+    assert outcome(shipped(quick(shipped(claim)))) == here
+    assert outcome(quick(claim, seed=1)) != here
 
 
 def test_every_claim_has_its_own_id_a_source_and_a_statement_that_renders():
