@@ -190,4 +190,6 @@ def _guessed_lengths(region: Region, tried: Ingredients) -> Floats:
     # A turn by tan(θ/2) = 1/m puts fractions over m² + 1 into W, so it costs a few times the digits of m.
     tangent_sizes = np.where(tried.tangents == 0, 1, abs(tried.tangents))
     iterate_digits = -4 * np.log10(tangent_sizes).sum(axis=1)
-    return lengths + (atom_digits + weight_digits) + iterate_digits
+    lengths += atom_digits + weight_digits
+    lengths += iterate_digits
+    return lengths
