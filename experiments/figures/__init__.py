@@ -1,16 +1,14 @@
 """One figure for each run, drawn only from its saved files.
 
-Each experiment has a module of its name, with
-- `draw(run)`, the whole figure, in this project's style;
-- `CAPTION`, what to look at in it;
-- `panel(axes, run)`, its main panel on a user's axes. That takes its colours from the axes' cycle, sets no font,
-  line width, title or legend, and keeps its labels short. `overlay.py` makes room for it among other runs.
+`FIGURES` says which figure each experiment has. `style` and `scales` hold what all figures share, `claim_panels`
+draws claims as `verdicts.shapes` describes them, and `overlay` makes room for several runs on a user's axes.
+The figure of a sweep is in `sweep`.
 """
 
-from importlib import import_module
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
-from types import ModuleType
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,55 +17,99 @@ from krasulina_core.errors import InputError
 
 from ..store.files import replacing
 from ..store.saved import SavedRun
+from ..store.summary import Summary
 from ..verdicts.tables import remarks
+from . import arrival, audit, compare, convergence, escape, initialization, noise, search
 from .overlay import overlaid
 from .style import add_notes, own_style
 
 DOTS_PER_INCH = 130
 
 
-def _module(experiment: str) -> ModuleType:
-    return import_module(f".{experiment}", __name__)
+class ExperimentFigure(NamedTuple):
+    """How the runs of one experiment are drawn."""
+
+    # Builds the whole figure, in this project's style.
+    draw: Callable[[SavedRun], Figure]
+    # Draws the main panel on a user's axes. It takes its colours from their cycle, sets no font, line width, title
+    # or legend, and keeps its labels short.
+    panel: Callable[[Axes, SavedRun], None]
+    # What to look at in the figure.
+    caption: str
+
+
+FIGURES = {
+    "theorem1": ExperimentFigure(
+        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM1_CAPTION
+    ),
+    "theorem2": ExperimentFigure(
+        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM2_CAPTION
+    ),
+    "trajectories": ExperimentFigure(
+        convergence.draw_trajectories, convergence.trajectories_panel, convergence.TRAJECTORIES_CAPTION
+    ),
+    "dimension": ExperimentFigure(
+        convergence.draw_dimension, convergence.dimension_panel, convergence.DIMENSION_CAPTION
+    ),
+    "initialization": ExperimentFigure(initialization.draw, initialization.panel, initialization.CAPTION),
+    "arrival": ExperimentFigure(arrival.draw, arrival.panel, arrival.CAPTION),
+    "escape": ExperimentFigure(escape.draw, escape.panel, escape.CAPTION),
+    "audit": ExperimentFigure(audit.draw, audit.panel, audit.CAPTION),
+    "search": ExperimentFigure(search.draw, search.panel, search.CAPTION),
+    "noise": ExperimentFigure(noise.draw, noise.panel, noise.CAPTION),
+    "compare": ExperimentFigure(compare.draw, compare.panel, compare.CAPTION),
+}
 
 
 def draw(run: SavedRun) -> Figure:
+    """The whole figure of a run, with the run's notes at its foot."""
     with own_style():
-        figure: Figure = _module(run.typed.experiment).draw(run)
-        # A search's figure has each problem in words already, and nobody copies a command from a picture.
-        commands = tuple(filter(None, (claim.numbers.get("command") for claim in run.typed.claims)))
-        add_notes(figure, [note for note in remarks(run.typed) if not note.endswith(commands)])
+        figure = FIGURES[run.typed.experiment].draw(run)
+        add_notes(figure, _notes_for_a_figure(run.typed))
     return figure
 
 
+def _notes_for_a_figure(summary: Summary) -> list[str]:
+    """The run's remarks, but for those that end with the command of a problem that a search found.
+
+    A search's figure has each problem in words already, and nobody copies a command from a picture.
+    """
+    commands = tuple(claim.numbers["command"] for claim in summary.claims if claim.numbers.get("command"))
+    return [note for note in remarks(summary) if not note.endswith(commands)]
+
+
 def draw_panel(axes: Axes, run: SavedRun, label: str | None = None) -> None:
+    """Draw a run's main panel on a user's axes, beside any runs that are there. `label` names it in the legend."""
     if not isinstance(axes, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not {type(axes).__name__}")
-    if not hasattr(module := _module(run.typed.experiment), "panel"):
-        raise InputError(f"experiment={run.typed.experiment} has no main panel: call plot() without ax")
     with overlaid(axes, run, label):
-        module.panel(axes, run)
+        FIGURES[run.typed.experiment].panel(axes, run)
 
 
 def caption(experiment: str) -> str:
     """What to look at in an experiment's figure."""
-    return str(_module(experiment).CAPTION)
+    return FIGURES[experiment].caption
 
 
 def save_figure(run: SavedRun) -> None:
+    """Write a run's figure into its folder, under the name of its experiment."""
     save_as(draw(run), run.path, run.typed.experiment)
 
 
 def save_as(figure: Figure, folder: Path, stem: str) -> None:
+    """Write a figure as `stem`.png and `stem`.pdf."""
     png = as_png(figure)
     with replacing(folder / f"{stem}.png") as file:
         file.write(png)
-    # The layout is found, and finding it again would take as long as drawing.
+    # Rendering the PNG found the layout, and finding it again would take as long as drawing.
     figure.set_layout_engine("none")
     with own_style(), replacing(folder / f"{stem}.pdf") as file:
         figure.savefig(file, format="pdf", metadata={"CreationDate": None})
 
 
 def as_png(figure: Figure) -> bytes:
+    """Render a figure, whatever the user's matplotlibrc says."""
+    buffer = BytesIO()
     with own_style():
-        figure.savefig(buffer := BytesIO(), format="png", dpi=DOTS_PER_INCH)
+        figure.savefig(buffer, format="png", dpi=DOTS_PER_INCH)
     return buffer.getvalue()

@@ -1,53 +1,80 @@
-"""The figure of `arrival`."""
+"""The figure of `arrival`: the steps that a random start needs, against the dimension."""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
 
 from ..store.saved import SavedRun
+from ..store.summary import Measurement, Summary
 from ..wording import counted, number
-from .style import legend_below, log_axis, next_colour, picture, rule_prefix
+from .scales import log_axis
+from .style import legend_below, next_colour, rule_prefix, titled_figure
 
 CAPTION = (
     "The steps after which half of the trials are under the distance, with the 99.9% interval, and the step by which "
     "this project's bound promises that. A straight line means that d costs only its logarithm. Each d is "
     "simulated in all its coordinates, in a random basis."
 )
+# By the id of the claim that makes the promise.
 PROMISES = {
     "theorem1_any_start": "proved for the starts drawn",
     "theorem1_gaussian_start": "proved for a Gaussian start",
 }
+# Each number of rows is drawn this factor to the right of the one before, so that no interval hides another.
+SIDESTEP = 1.06
 
 
 def draw(run: SavedRun) -> Figure:
-    case, distance = next(iter(run.typed.cases.values())), run.typed.details["distance"]
-    text = [
+    """The main panel with full labels, under the setting that all cases share."""
+    summary = run.typed
+    case = next(iter(summary.cases.values()))
+    title = f"Steps from a random start to an error of {number(summary.details['distance'])}"
+    setting = case.setting_in_words(without=["tau", "delta"])
+    subtitle = [
         rule_prefix(case) + case.data_in_words(dimension=False, rows=False),
-        f"{case.setting_in_words(without=['tau', 'delta'])}; {case.trials:,} trials in all d coordinates, "
-        f"seed {run.typed.config['seed']}",
+        f"{setting}; {case.trials:,} trials in all d coordinates, seed {summary.config['seed']}",
     ]
-    figure = picture(f"Steps from a random start to an error of {number(distance)}", text, 7.6, 5.2)
-    panel(axes := figure.subplots(), run, briefly=False)
+    figure = titled_figure(title, subtitle, width=7.6, height=5.2)
+    axes = figure.subplots()
+    panel(axes, run, briefly=False)
     legend_below(axes, columns=2)
     return figure
 
 
 def panel(axes: Axes, run: SavedRun, *, briefly: bool = True) -> None:
-    cases, details = run.typed.cases, run.typed.details
+    """For each number of rows k′, the measured median and the proved number of steps."""
+    summary = run.typed
+    cases = summary.cases
     for place, rows in enumerate(sorted({case.rows for case in cases.values()})):
-        colour, d = next_colour(axes), {name: case.d for name, case in cases.items() if case.rows == rows}
+        colour = next_colour(axes)
         name = counted(rows, "row")
-        if fits := [each for each in run.typed.measured("median_arrival") if each.case in d]:
-            # A little to the side of one another, so that no interval hides another.
-            x = [d[each.case] * 1.06**place for each in fits]
-            label = name if briefly else f"{name}: measured median"
-            axes.plot(x, [each.estimate or 0 for each in fits], "o-", color=colour, label=label)
-            # An interval with no upper end is drawn to the end of the run.
-            highs = [each.last if each.high is None else min(each.high, each.last) for each in fits]
-            axes.vlines(x, [each.low or 0 for each in fits], highs, color=colour)
-        if promised := [each for each in details["promised"] if each["case"] in d]:
-            x, steps = [d[each["case"]] for each in promised], [each["steps"] for each in promised]
-            promise = "proved" if briefly else PROMISES[promised[0]["id"]]
-            axes.plot(x, steps, "v--", color=colour, mfc="none", label=f"{name}: {promise}")
-    sizes = [case.d for case in cases.values()]
-    log_axis(axes, "x", min(sizes) / 1.5, max(sizes) * 1.5)
-    axes.set(xlabel="dimension d", ylabel=f"steps to Δ ≤ {number(details['distance'])}", ylim=(0, None))
+
+        medians = [fit for fit in summary.measured("median_arrival") if cases[fit.case].rows == rows]
+        if medians:
+            x = [cases[fit.case].d * SIDESTEP**place for fit in medians]
+            _draw_medians(axes, x, medians, colour, label=name if briefly else f"{name}: measured median")
+
+        promises = [promise for promise in summary.details["promised"] if cases[promise["case"]].rows == rows]
+        if promises:
+            dimensions = [cases[promise["case"]].d for promise in promises]
+            steps = [promise["steps"] for promise in promises]
+            proved = "proved" if briefly else PROMISES[promises[0]["id"]]
+            axes.plot(dimensions, steps, "v--", color=colour, mfc="none", label=f"{name}: {proved}")
+    _set_up_axes(axes, summary)
+
+
+def _draw_medians(
+    axes: Axes, x: list[float], medians: list[Measurement], colour: ColorType, *, label: str
+) -> None:
+    axes.plot(x, [median.estimate or 0 for median in medians], "o-", color=colour, label=label)
+    lows = [median.low or 0 for median in medians]
+    # An interval with no upper end is drawn to the end of the run.
+    highs = [median.last if median.high is None else min(median.high, median.last) for median in medians]
+    axes.vlines(x, lows, highs, color=colour)
+
+
+def _set_up_axes(axes: Axes, summary: Summary) -> None:
+    dimensions = [case.d for case in summary.cases.values()]
+    log_axis(axes, "x", min(dimensions) / 1.5, max(dimensions) * 1.5)
+    distance = number(summary.details["distance"])
+    axes.set(xlabel="dimension d", ylabel=f"steps to Δ ≤ {distance}", ylim=(0, None))

@@ -1,12 +1,17 @@
-"""The figure of `audit`."""
+"""The figure of `audit`: a row for each statement, with a mark for how loose it is."""
+
+from collections import defaultdict
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from ..verdicts.looseness import Measure, looseness
-from .style import BLUE, GREY, RED, SKY, fitted, legend_below, log_axis, picture, positive_range
+from ..verdicts.looseness import looseness
+from ..verdicts.shapes import Measure
+from .scales import log_axis, positive_range
+from .style import BLUE, GREY, RED, SKY, legend_below, titled_figure, wrap
 
 CAPTION = (
     "How many times larger one side of each statement is than the other. At 1 a step gives nothing away in its "
@@ -14,80 +19,140 @@ CAPTION = (
     "claims show their looseness in one small run, as the table of verdicts gives it."
 )
 LARGEST_SHOWN = 1e6
-SIMULATED: dict[Measure | None, tuple[str, str]] = {
-    Measure.RATE: ("a run: ratio of the rates", "D"),
-    Measure.END: ("a run: ratio at its end", "s"),
-}
-PROBABILITY = "a run: ratio of the chances, or its lower limit", "^"
+ROW_INCHES = 0.22
+# The `case` of a one-step statement, which is searched for a counterexample. Every other claim is judged on a run.
+SEARCHED = "search"
+
+
+class _Mark(NamedTuple):
+    """A kind of point, which has one entry in the legend."""
+
+    label: str
+    marker: str
+    colour: str
+    hollow: bool = False
+
+
+class _Point(NamedTuple):
+    ratio: float
+    row: int
+
+
+CLOSEST_INSTANCE = _Mark("closest instance found", "o", BLUE)
+MEDIAN_INSTANCE = _Mark("median instance", "o", BLUE, hollow=True)
+RATIO_OF_RATES = _Mark("a run: ratio of the rates", "D", GREY)
+RATIO_AT_THE_END = _Mark("a run: ratio at its end", "s", GREY)
+RATIO_OF_CHANCES = _Mark("a run: ratio of the chances, or its lower limit", "^", GREY)
 
 
 def draw(run: SavedRun) -> Figure:
-    claims, config = run.typed.claims, run.typed.config
+    """A statement that holds gets a mark at its ratio. Any other has its verdict in words."""
+    claims = run.typed.claims
+    config = run.typed.config
     instances = f"{config['audit']['instances']:,.0f} random instances"
-    text = f"{instances} of each one-step statement, then a search; seed {config['seed']}"
-    figure = picture("The audit: which steps are true, and how tight", [text], 8.6, 2.2 + 0.22 * len(claims))
-    axes = figure.subplots()
-    points: dict[tuple[str, str, str, str], list[tuple[float, int]]] = {}
-    for row, claim in enumerate(claims):
-        if claim.verdict != "holds" or not claim.slack:
-            false = claim.verdict == "violated"
-            confirmed = false and claim.evidence == "exact"
-            words = "violated: a counterexample is confirmed" if confirmed else claim.verdict
-            axes.annotate(
-                words,
-                (1, row),
-                (8, 0),
-                textcoords="offset points",
-                va="center",
-                fontsize=8,
-                color=RED if false else GREY,
-            )
-            continue
-        slack, typical = _ratio(claim), claim.numbers.get("typical_tightness")
-        if claim.case != "search":
-            kind = SIMULATED.get(loose.measure if (loose := looseness([claim])) else None, PROBABILITY)
-            points.setdefault((*kind, GREY, GREY), []).append((slack, row))
-            continue
-        points.setdefault(("closest instance found", "o", BLUE, BLUE), []).append((slack, row))
-        if typical:
-            median = min(1 / typical, LARGEST_SHOWN)
-            axes.plot([slack, median], [row, row], color=SKY, lw=1.5, zorder=1)
-            points.setdefault(("median instance", "o", BLUE, "white"), []).append((median, row))
-    for (label, marker, edge, face), places in points.items():
-        axes.plot(
-            *zip(*places, strict=True),
-            marker,
-            color=edge,
-            mfc=face,
-            ms=5.5,
-            zorder=2 + (face != "white"),
-            label=label,
-        )
-
-    log_axis(
-        axes, "x", 0.8, max(100, positive_range([x for places in points.values() for x, _ in places])[1])
+    figure = titled_figure(
+        "The audit: which steps are true, and how tight",
+        [f"{instances} of each one-step statement, then a search; seed {config['seed']}"],
+        width=8.6,
+        height=2.2 + ROW_INCHES * len(claims),
     )
-    axes.set_yticks(range(len(claims)), [fitted(claim.id, 40) for claim in claims], fontsize=8.5)
-    axes.set(ylim=(len(claims) - 0.4, -0.6), xlabel="the larger side over the smaller (shown up to 10⁶)")
+    axes = figure.subplots()
+
+    points: defaultdict[_Mark, list[_Point]] = defaultdict(list)
+    for row, claim in enumerate(claims):
+        if not _has_ratio(claim):
+            _write_verdict(axes, row, claim)
+            continue
+        ratio = _ratio(claim)
+        points[_mark_for(claim)].append(_Point(ratio, row))
+        # Tightness is the smaller side over the larger.
+        typical_tightness = claim.numbers.get("typical_tightness")
+        if typical_tightness:
+            median = min(1 / typical_tightness, LARGEST_SHOWN)
+            axes.plot([ratio, median], [row, row], color=SKY, lw=1.5, zorder=1)
+            points[MEDIAN_INSTANCE].append(_Point(median, row))
+    for mark, marked in points.items():
+        _draw_points(axes, mark, marked)
+
+    _ratio_axis(axes, 0.8, [point.ratio for marked in points.values() for point in marked])
+    axes.set_xlabel("the larger side over the smaller (shown up to 10⁶)")
+    axes.set_yticks(range(len(claims)), [wrap(claim.id, 40) for claim in claims], fontsize=8.5)
+    _rows_from_the_top(axes)
     legend_below(axes, columns=3)
     return figure
 
 
-def _ratio(claim: ClaimRecord) -> float:
-    return min(loose.least if (loose := looseness([claim])) else 1, LARGEST_SHOWN)
-
-
 def panel(axes: Axes, run: SavedRun) -> None:
-    """The slack of each claim that has one, and a cross for each that is violated. Each needs a line's height."""
-    ids, slacks, false = [], [], []
-    for claim in run.typed.claims:
-        if claim.verdict == "violated":
-            false.append(claim.id)
-        elif claim.verdict == "holds" and claim.slack:
-            ids.append(claim.id)
-            slacks.append(_ratio(claim))
-    colour = axes.plot(slacks, ids, marker="o", ls="", label="holds")[0].get_color()
-    if false:
-        axes.plot([1] * len(false), false, marker="x", ls="", color=colour, label="violated")
-    log_axis(axes, "x", 0.7, max(100, positive_range(slacks)[1]))
-    axes.set(xlabel="slack", ylim=(len(axes.get_yticks()) - 0.4, -0.6))
+    """The ratio of each claim that has one, and a cross for each that is violated. Each needs a line's height."""
+    holding = [claim for claim in run.typed.claims if _has_ratio(claim)]
+    ratios = [_ratio(claim) for claim in holding]
+    # The ids are categories, so that several runs on these axes share their rows.
+    (line,) = axes.plot(ratios, [claim.id for claim in holding], marker="o", ls="", label="holds")
+
+    violated = [claim.id for claim in run.typed.claims if claim.verdict == "violated"]
+    if violated:
+        axes.plot([1] * len(violated), violated, marker="x", ls="", color=line.get_color(), label="violated")
+
+    _ratio_axis(axes, 0.7, ratios)
+    axes.set_xlabel("slack")
+    _rows_from_the_top(axes)
+
+
+def _has_ratio(claim: ClaimRecord) -> bool:
+    return claim.verdict == "holds" and bool(claim.slack)
+
+
+def _ratio(claim: ClaimRecord) -> float:
+    """The claim's looseness, as the table of verdicts gives it, up to the end of the axis."""
+    loose = looseness([claim])
+    return min(loose.least, LARGEST_SHOWN) if loose else 1
+
+
+def _mark_for(claim: ClaimRecord) -> _Mark:
+    if claim.case == SEARCHED:
+        return CLOSEST_INSTANCE
+    loose = looseness([claim])
+    if loose and loose.measure is Measure.RATE:
+        return RATIO_OF_RATES
+    if loose and loose.measure is Measure.END:
+        return RATIO_AT_THE_END
+    return RATIO_OF_CHANCES
+
+
+def _write_verdict(axes: Axes, row: int, claim: ClaimRecord) -> None:
+    violated = claim.verdict == "violated"
+    confirmed = violated and claim.evidence == "exact"
+    axes.annotate(
+        "violated: a counterexample is confirmed" if confirmed else claim.verdict,
+        xy=(1, row),
+        xytext=(8, 0),
+        textcoords="offset points",
+        va="center",
+        fontsize=8,
+        color=RED if violated else GREY,
+    )
+
+
+def _draw_points(axes: Axes, mark: _Mark, points: list[_Point]) -> None:
+    axes.plot(
+        [point.ratio for point in points],
+        [point.row for point in points],
+        mark.marker,
+        color=mark.colour,
+        mfc="white" if mark.hollow else mark.colour,
+        ms=5.5,
+        # Where the two coincide, a filled mark covers a hollow one.
+        zorder=2 if mark.hollow else 3,
+        label=mark.label,
+    )
+
+
+def _ratio_axis(axes: Axes, low: float, ratios: list[float]) -> None:
+    """Make the x axis logarithmic from `low`, up to 100 at least."""
+    _, high = positive_range(ratios)
+    log_axis(axes, "x", low, max(100, high))
+
+
+def _rows_from_the_top(axes: Axes) -> None:
+    rows = len(axes.get_yticks())
+    axes.set_ylim(rows - 0.4, -0.6)

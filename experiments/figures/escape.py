@@ -1,125 +1,208 @@
-"""The figure of `escape`."""
+"""The figure of `escape`: the chance of leaving the basin, against the step size η or the offset t₀."""
+
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from krasulina_core.arrays import Floats
+
 from ..store.saved import SavedRun
-from ..store.summary import Json
+from ..store.summary import Json, Summary
 from ..wording import number
-from .style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    RED,
-    SKY,
-    legend_below,
-    log_axis,
-    picture,
-    positive_range,
-)
+from .scales import log_axis, positive_range
+from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, legend_below, titled_figure
 
 CAPTION = (
     "The chance of leaving the basin, with its interval. A triangle is an upper limit where no trial left. The "
     "distance from the paper's mark to where the curve crosses δ is what the proof gives away."
 )
+
+
+class _Line(NamedTuple):
+    label: str
+    colour: str
+    dashes: str = "-"
+
+
+# The vertical lines, by the swept constant and their name in the run's `details["marks"]`.
 MARKS = {
-    ("eta", "paper"): ("the paper's largest step", PURPLE, "-"),
-    ("eta", "monotone"): ("exactly 0 up to", GREEN, "-."),
-    ("eta", "first_escape"): ("first escape seen", ORANGE, ":"),
-    ("t0", "paper"): ("the paper's t₀", PURPLE, "-"),
-    ("t0", "sharp"): ("the sharp t₀", GREEN, "-."),
-    ("t0", "drift"): ("the t₀ with the drift", SKY, "-."),
-    ("t0", "achieved"): ("least t₀ that achieves δ", ORANGE, ":"),
+    ("eta", "paper"): _Line("the paper's largest step", PURPLE),
+    ("eta", "monotone"): _Line("exactly 0 up to", GREEN, "-."),
+    ("eta", "first_escape"): _Line("first escape seen", ORANGE, ":"),
+    ("t0", "paper"): _Line("the paper's t₀", PURPLE),
+    ("t0", "sharp"): _Line("the sharp t₀", GREEN, "-."),
+    ("t0", "drift"): _Line("the t₀ with the drift", SKY, "-."),
+    ("t0", "achieved"): _Line("least t₀ that achieves δ", ORANGE, ":"),
 }
-CURVES = {"sharp_bound": ("sharp bound", GREEN), "drift_bound": ("bound with the drift", SKY)}
+# The bounds on the chance as functions of t₀, by their name in the run's `details`.
+BOUNDS = {"sharp_bound": _Line("sharp bound", GREEN), "drift_bound": _Line("bound with the drift", SKY)}
+
+
+class _Method(NamedTuple):
+    """How a chance was estimated, and how such an estimate and its interval look."""
+
+    label: str
+    marker: str
+    colour: str
+    marker_size: float = 5
+    bar_width: float = 1.5
+
+
+NONE_LEFT = _Method("no trial left: upper limit, level 1e-3", "v", GREY)
+COUNTED = _Method("Monte Carlo, with its exact limits", "o", BLUE)
+SPLIT = _Method("splitting, 99.9% interval", "o", BLUE)
+NOT_CONVERGED = _Method("not converged", "X", ORANGE)
+COUNTED_BESIDE_SPLITTING = _Method(COUNTED.label, "_", BLACK, marker_size=10, bar_width=0.6)
+
+
+class _Estimate(NamedTuple):
+    x: float
+    chance: float
+    low: float
+    high: float
+
+
+class _Swept(NamedTuple):
+    """The constant along the x axis, "eta" or "t0". The axis shows `factor` times it, under the name `symbol`."""
+
+    constant: str
+    factor: float
+    symbol: str
+
+    @classmethod
+    def of(cls, summary: Summary) -> "_Swept":
+        """Step sizes are shown in units of 1/b, where the data have a bound b."""
+        if summary.details["swept"] == "t0":
+            return cls("t0", 1, "t₀")
+        constants = next(iter(summary.cases.values())).constants
+        if "b" in constants:
+            return cls("eta", constants["b"], "ηb")
+        return cls("eta", 1, "η")
+
+    def positions(self, summary: Summary) -> Floats:
+        """The place of each case on the axis."""
+        return np.array([self.factor * case.constants[self.constant] for case in summary.cases.values()])
+
+    def in_words(self, position: float) -> str:
+        """A place on the axis, for a label. The labels of t₀ name it themselves."""
+        return number(position) if self.constant == "t0" else f"{self.symbol} = {number(position)}"
+
+    def set_up_axis(self, axes: Axes, shown: list[float]) -> None:
+        """The axis of t₀ is logarithmic, and covers `shown`. That of the step size is linear."""
+        if self.constant == "t0":
+            log_axis(axes, "x", *positive_range(shown))
+            axes.set_xlabel(self.symbol)
+        else:
+            axes.set_xlabel(f"step size {self.symbol}")
 
 
 def draw(run: SavedRun) -> Figure:
-    config, details = run.typed.config, run.typed.details
-    cases = list(run.typed.cases.values())
-    swept, first = details["swept"], cases[0]
-    fixed = first.setting_in_words(without=[swept])
-    text = [
-        first.data,
-        f"{fixed}; {number(first.steps)} steps, {first.trials:,} trials, seed {config['seed']}",
-    ]
-    figure = picture("The chance of leaving the basin", text, 8.6, 5.6)
+    """The estimates by their method, with δ, any bounds, and a vertical line at each value that theory names."""
+    summary = run.typed
+    swept = _Swept.of(summary)
+    case = next(iter(summary.cases.values()))
+    fixed = case.setting_in_words(without=[swept.constant])
+    sizes = f"{number(case.steps)} steps, {case.trials:,} trials, seed {summary.config['seed']}"
+    subtitle = [case.data, f"{fixed}; {sizes}"]
+    figure = titled_figure("The chance of leaving the basin", subtitle, width=8.6, height=5.6)
     axes = figure.subplots()
 
-    unit, symbol = _unit(run)
-    x = [unit * case.constants[swept] for case in cases]
-    marks = {name: unit * value for name, value in details["marks"].items() if value is not None}
-    low, high = positive_range(_estimates(axes, x, [case.escape for case in cases]), [config["delta"], 1])
-    axes.axhline(config["delta"], color=RED, ls="--", label=f"δ = {number(config['delta'])}")
-    for name, (label, colour) in CURVES.items():
-        if curve := details.get(name):
-            axes.plot(curve["t0"], curve["bound"], color=colour, label=label)
-    for name, position in marks.items():
-        label, colour, dashes = MARKS[swept, name]
-        value = number(position) if swept == "t0" else f"{symbol} = {number(position)}"
-        axes.axvline(position, color=colour, ls=dashes, lw=1.4, label=f"{label}: {value}")
-    if swept == "t0":
-        log_axis(axes, "x", *positive_range(x, list(marks.values())))
-    log_axis(axes, "y", low, high)
-    axes.set(xlabel="t₀" if swept == "t0" else f"step size {symbol}", ylabel="P(Gₜᶜ)")
+    x = swept.positions(summary)
+    chances = _draw_estimates(axes, x, [case.escape for case in summary.cases.values()])
+    delta = summary.config["delta"]
+    axes.axhline(delta, color=RED, ls="--", label=f"δ = {number(delta)}")
+    for name, line in BOUNDS.items():
+        bound = summary.details.get(name)
+        if bound:
+            axes.plot(bound["t0"], bound["bound"], color=line.colour, ls=line.dashes, label=line.label)
+    marked = _draw_marks(axes, summary.details["marks"], swept)
+
+    swept.set_up_axis(axes, [*x, *marked])
+    log_axis(axes, "y", *positive_range(chances, [delta, 1]))
+    axes.set_ylabel("P(Gₜᶜ)")
     legend_below(axes, columns=2)
     return figure
 
 
 def panel(axes: Axes, run: SavedRun) -> None:
-    """The estimates with their intervals, and δ."""
-    cases, swept, (unit, symbol) = run.typed.cases.values(), run.typed.details["swept"], _unit(run)
-    x, delta = np.array([unit * case.constants[swept] for case in cases]), run.typed.config["delta"]
-    estimate, low, high = (
-        np.array([case.escape[key] for case in cases], dtype=float) for key in ("estimate", "low", "high")
-    )
+    """The estimates with their intervals, and δ, all in one colour."""
+    summary = run.typed
+    swept = _Swept.of(summary)
+    x = swept.positions(summary)
+    escapes = [case.escape for case in summary.cases.values()]
+    estimate = np.array([escape["estimate"] for escape in escapes], dtype=float)
+    low = np.array([escape["low"] for escape in escapes], dtype=float)
+    high = np.array([escape["high"] for escape in escapes], dtype=float)
+
     seen = estimate > 0
-    colour = axes.plot(x, np.where(seen, estimate, np.nan), marker=".", label="measured")[0].get_color()
+    (line,) = axes.plot(x, np.where(seen, estimate, np.nan), marker=".", label="measured")
+    colour = line.get_color()
     axes.vlines(x[seen], low[seen], high[seen], color=colour)
-    unsure = np.array([case.escape.get("converged") is False for case in cases]) & seen
-    for where, y, marker, label in (
-        (~seen, high, "v", "upper limit"),
-        (unsure, estimate, "x", "not converged"),
-    ):
-        if where.any():
-            axes.plot(x[where], y[where], marker=marker, ls="", mfc="none", color=colour, label=label)
+    if not seen.all():
+        axes.plot(x[~seen], high[~seen], marker="v", ls="", mfc="none", color=colour, label="upper limit")
+    unsure = np.array([_method(escape) is NOT_CONVERGED for escape in escapes]) & seen
+    if unsure.any():
+        axes.plot(x[unsure], estimate[unsure], marker="x", ls="", color=colour, label="not converged")
+    delta = summary.config["delta"]
     axes.axhline(delta, color=colour, ls="--", label=f"δ = {number(delta)}")
-    if swept == "t0":
-        log_axis(axes, "x", *positive_range(x))
+
+    swept.set_up_axis(axes, list(x))
     log_axis(axes, "y", *positive_range(estimate, low, high, [delta]))
-    axes.set(xlabel="t₀" if swept == "t0" else f"step size {symbol}", ylabel="chance of leaving the basin")
+    axes.set_ylabel("chance of leaving the basin")
 
 
-def _unit(run: SavedRun) -> tuple[float, str]:
-    """Step sizes are shown in units of 1/b, where the data have a bound b."""
-    constants = next(iter(run.typed.cases.values())).constants
-    return (constants["b"], "ηb") if run.typed.details["swept"] == "eta" and "b" in constants else (1, "η")
+def _method(escape: Json) -> _Method:
+    """How the saved chance of one case was found. Only splitting says whether it converged."""
+    if escape["estimate"] == 0:
+        return NONE_LEFT
+    if "converged" not in escape:
+        return COUNTED
+    return SPLIT if escape["converged"] else NOT_CONVERGED
 
 
-def _estimates(axes: Axes, x: list[float], escapes: list[Json]) -> list[float]:
-    """Returns the values that the axis must show."""
-    kinds: dict[tuple[str, str, str], list[tuple[float, float, float, float]]] = {}
+def _draw_estimates(axes: Axes, x: Floats, escapes: list[Json]) -> list[float]:
+    """Draw each case's chance with its interval, and return the values that the y axis must cover."""
+    by_method: defaultdict[_Method, list[_Estimate]] = defaultdict(list)
     for position, escape in zip(x, escapes, strict=True):
-        if escape["estimate"] == 0:
-            kind = "no trial left: upper limit, level 1e-3", "v", GREY
-        elif "converged" not in escape:
-            kind = "Monte Carlo, with its exact limits", "o", BLUE
-        elif escape["converged"]:
-            kind = "splitting, 99.9% interval", "o", BLUE
-        else:
-            kind = "not converged", "X", ORANGE
-        point = escape["estimate"] or escape["high"]
-        kinds.setdefault(kind, []).append((position, point, escape["low"] or point, escape["high"]))
-        if (counted := escape.get("monte_carlo")) and counted["estimate"]:
-            limits = position, counted["estimate"], counted["low"], counted["high"]
-            kinds.setdefault(("Monte Carlo, with its exact limits", "_", BLACK), []).append(limits)
+        # Zero has no place on a logarithmic axis, so a chance of zero is drawn at its upper limit, with no bar.
+        chance = escape["estimate"] or escape["high"]
+        low = escape["low"] or chance
+        by_method[_method(escape)].append(_Estimate(position, chance, low, escape["high"]))
+        counted = escape.get("monte_carlo")
+        if counted and counted["estimate"]:
+            estimate = _Estimate(position, counted["estimate"], counted["low"], counted["high"])
+            by_method[COUNTED_BESIDE_SPLITTING].append(estimate)
+
     axes.plot(x, [escape["estimate"] or np.nan for escape in escapes], color=BLUE, lw=0.7, alpha=0.5)
-    for (label, marker, colour), points in kinds.items():
-        at, value, low, high = np.transpose(points)
-        axes.plot(at, value, marker, color=colour, ms=10 if marker == "_" else 5, mew=0.8, label=label)
-        axes.vlines(at, low, high, color=colour, lw=0.6 if marker == "_" else 1.5)
-    return [value for points in kinds.values() for point in points for value in point[1:]]
+    shown = []
+    for method, estimates in by_method.items():
+        positions, chances, lows, highs = np.transpose(estimates)
+        axes.plot(
+            positions,
+            chances,
+            method.marker,
+            color=method.colour,
+            ms=method.marker_size,
+            mew=0.8,
+            label=method.label,
+        )
+        axes.vlines(positions, lows, highs, color=method.colour, lw=method.bar_width)
+        shown += [*chances, *lows, *highs]
+    return shown
+
+
+def _draw_marks(axes: Axes, marks: Json, swept: _Swept) -> list[float]:
+    """Draw a vertical line for each mark that has a value, and return their positions."""
+    positions = []
+    for name, value in marks.items():
+        if value is None:
+            continue
+        line = MARKS[swept.constant, name]
+        position = swept.factor * value
+        label = f"{line.label}: {swept.in_words(position)}"
+        axes.axvline(position, color=line.colour, ls=line.dashes, lw=1.4, label=label)
+        positions.append(position)
+    return positions

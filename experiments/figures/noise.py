@@ -1,4 +1,8 @@
-"""The figure of `noise`."""
+"""The figure of `noise`: the error at each level of noise ρ, with a column of panels for each k and d.
+
+The run's `details["curves"]` has an entry for each curve, with its `case`, its `k`, `d`, `rho` and `eta`, and the
+`panel` that it belongs in, which is a key of `ROWS`.
+"""
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -6,7 +10,8 @@ from matplotlib.figure import Figure
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import number
-from .style import legend_below, log_axis, picture, positive_range, step_axis
+from .scales import log_axis, positive_range, step_axis
+from .style import legend_below, titled_figure
 
 CAPTION = (
     "Top: the paper's figure, with steps that were chosen to give its plateaus; they shrink as the noise ρ grows. "
@@ -14,55 +19,74 @@ CAPTION = (
     "fall in the top row comes from its smaller steps. With no noise there is no plateau: that curve leaves the "
     "panel, and its legend says where it ends."
 )
+# The rows of panels from the top, with their titles.
+ROWS = {"paper": "steps fitted to the paper", "fixed": "one step"}
+COLUMN_INCHES = 3.2
 # How far under the lowest plateau a panel reaches.
 DEPTH = 1e-7
 
 
 def draw(run: SavedRun) -> Figure:
-    curves, config = run.typed.details["curves"], run.typed.config
-    columns = list(dict.fromkeys((curve["k"], curve["d"]) for curve in curves))
-    text = (
+    """The paper's step sizes in the top row, and one step size for all in the bottom row."""
+    config = run.typed.config
+    columns = list(dict.fromkeys((curve["k"], curve["d"]) for curve in run.typed.details["curves"]))
+    subtitle = (
         f"Gaussian data with k eigenvalues 1 and a flat tail that sums to kρ; {config['trials']:,} trials, seed "
         f"{config['seed']}. Lines: medians. Bands: 5% to 95% of trials. Dotted: predicted plateaus."
     )
-    figure = picture("From low rank to full rank", [text], max(3.2 * len(columns), 7), 8.8)
-    grid = figure.subplots(2, len(columns), squeeze=False)
-    titles = {"paper": "steps fitted to the paper", "fixed": "one step"}
-    for row, (panel, title) in zip(grid, titles.items(), strict=True):
-        for axes, (k, d) in zip(row, columns, strict=True):
-            own = [each for each in curves if (each["panel"], each["k"], each["d"]) == (panel, k, d)]
-            _panel(axes, run, own)
+    width = max(COLUMN_INCHES * len(columns), 7)
+    figure = titled_figure("From low rank to full rank", [subtitle], width=width, height=8.8)
+    grid = figure.subplots(len(ROWS), len(columns), squeeze=False)
+    for row_of_axes, (row, title) in zip(grid, ROWS.items(), strict=True):
+        for axes, (k, d) in zip(row_of_axes, columns, strict=True):
+            _draw_curves(axes, run, row=row, k=k, d=d, briefly=False)
             legend_below(axes)
             axes.set_title(f"k = {k}, d = {d:,}: {title}", loc="left")
-        row[0].set_ylabel("error Δ")
+        row_of_axes[0].set_ylabel("error Δ")
     return figure
 
 
 def panel(axes: Axes, run: SavedRun) -> None:
-    """One step for all levels of noise, at the first k and d."""
-    fixed = [each for each in run.typed.details["curves"] if each["panel"] == "fixed"]
-    k, d = fixed[0]["k"], fixed[0]["d"]
-    _panel(axes, run, [each for each in fixed if (each["k"], each["d"]) == (k, d)], briefly=True)
-    axes.set_ylabel(f"error Δ, at k = {k} and d = {d:,}")
+    """One step size for all levels of noise, at the first k and d."""
+    first = next(curve for curve in run.typed.details["curves"] if curve["panel"] == "fixed")
+    _draw_curves(axes, run, row="fixed", k=first["k"], d=first["d"], briefly=True)
+    axes.set_ylabel(f"error Δ, at k = {first['k']} and d = {first['d']:,}")
 
 
-def _panel(axes: Axes, run: SavedRun, curves: list[Json], *, briefly: bool = False) -> None:
-    shown, plateaus = [], []
-    for curve in curves:
-        rows, case = run.curves(curve["case"]), run.typed.cases[curve["case"]]
-        label = f"ρ = {number(curve['rho'])}" + f", η = {number(curve['eta'])}" * (not briefly)
-        (line,) = axes.plot(rows["t"], rows["median"])
-        colour = line.get_color()
+def _draw_curves(axes: Axes, run: SavedRun, *, row: str, k: int, d: int, briefly: bool) -> None:
+    """Draw one panel: the median, the band and the predicted plateau of each level of noise."""
+    medians = []
+    plateaus = []
+    for curve in run.typed.details["curves"]:
+        if (curve["panel"], curve["k"], curve["d"]) != (row, k, d):
+            continue
+        case = run.typed.cases[curve["case"]]
+        logged = run.curves(curve["case"])
+        (line,) = axes.plot(logged["t"], logged["median"], label=_label(run, curve, briefly=briefly))
+        medians.append(logged["median"])
         if case.predicted_plateau:
-            axes.axhline(case.predicted_plateau, color=colour, ls=":")
+            axes.axhline(case.predicted_plateau, color=line.get_color(), ls=":")
             plateaus.append(case.predicted_plateau)
-        else:
-            last, floor = rows["median"].iloc[-1], case.rounding_floor
-            label += f": to {number(last, 1)}" if last > floor else f": under {number(floor, 1)}"
-        line.set_label(label)
-        axes.fill_between(rows["t"], rows["q05"], rows["q95"], color=colour, alpha=0.22, lw=0)
-        shown.append(rows["median"])
+        axes.fill_between(logged["t"], logged["q05"], logged["q95"], color=line.get_color(), alpha=0.22, lw=0)
         step_axis(axes, case.steps)
-    low, high = positive_range(*shown, plateaus)
-    log_axis(axes, "y", max(low, DEPTH * min(plateaus, default=0)), min(high, 3 * curves[0]["k"]))
+
+    low, high = positive_range(*medians, plateaus)
+    deepest = DEPTH * min(plateaus, default=0)
+    # Δ is at most k, so a margin that grows with the range of the axis would be wasted above it.
+    log_axis(axes, "y", max(low, deepest), min(high, 3 * k))
     axes.locator_params(axis="x", nbins=3)
+
+
+def _label(run: SavedRun, curve: Json, *, briefly: bool) -> str:
+    """A curve's noise and step size. One with no plateau may leave the panel, so its label says where it ends."""
+    label = f"ρ = {number(curve['rho'])}"
+    if not briefly:
+        label += f", η = {number(curve['eta'])}"
+
+    case = run.typed.cases[curve["case"]]
+    if case.predicted_plateau:
+        return label
+    last = run.curves(curve["case"])["median"].iloc[-1]
+    if last > case.rounding_floor:
+        return f"{label}: to {number(last, 1)}"
+    return f"{label}: under {number(case.rounding_floor, 1)}"

@@ -1,10 +1,16 @@
-"""Several runs on one of the user's axes: limits that cover them all, and a legend that tells them apart."""
+"""Several runs on one of the user's axes: limits that cover them all, and a legend that tells them apart.
+
+Each run is drawn by its own call of `Result.plot(ax=…)`, and nothing is kept between the calls but the axes. So
+every labelled artist carries an `_Entry`, which says what run it is from. After each call the whole legend is written
+anew from those entries, since a run's name depends on how it differs from the others.
+"""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -18,26 +24,52 @@ from .. import escaping
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import assignments, number
-from .style import fitted
+from .style import POINTS_PER_INCH, wrap
 
 # The attribute in which an artist keeps its `_Entry`. Removing the artist then removes its entry too.
-MARK = "_krasulina_entry"
-KEY_GID = "krasulina-key"
-# The keys that name a run only if no other tells it apart.
+ENTRY_ATTRIBUTE = "_krasulina_entry"
+# The gid of the empty grey lines that exist only to be shown in the legend.
+SAMPLE_GID = "krasulina-key"
+# The keys that name a run only if no other key tells it apart.
 SIZES = ("steps", "trials", "seed")
 
 
 @dataclass(frozen=True, eq=False)
 class _Run:
+    """What is needed to name a run that was drawn. `label` is the user's name for it, if they gave one."""
+
     label: str | None
     folder: str
     overrides: dict[str, str]
     config: Json
 
+    @classmethod
+    def of(cls, run: SavedRun, label: str | None) -> "_Run":
+        overrides = {}
+        for word in shlex.split(run.typed.command):
+            if "=" in word:
+                key, value = word.lstrip("+").split("=", 1)
+                overrides[key] = value
+        return cls(label=label, folder=run.path.name, overrides=overrides, config=run.typed.config)
+
+    def value(self, key: str) -> object:
+        """The value of a dotted key as it was typed, or else as the config has it. A group is named by its kind."""
+        if key in self.overrides:
+            return self.overrides[key]
+        node: Any = self.config
+        for part in key.split("."):
+            node = node.get(part) if isinstance(node, dict) else None
+        if isinstance(node, dict):
+            node = node.get("kind")
+        return "default" if node is None else node
+
 
 @dataclass(frozen=True)
 class _Entry:
-    """A shade is `secondary`, and so is a line in the colour of one before it, such as a bound beside its mean."""
+    """The run that an artist is from, and the label that its panel gave it.
+
+    A shaded area is `secondary`, and so is a line in the colour of one before it, such as a bound beside its mean.
+    """
 
     run: _Run
     text: str
@@ -46,119 +78,168 @@ class _Entry:
 
 @contextmanager
 def overlaid(axes: Axes, run: SavedRun, label: str | None) -> Iterator[None]:
-    """Around the drawing of one run's panel."""
-    before = set(axes.get_children())
-    earlier = {which: _view(axes, which) for which in "xy"} if axes.has_data() else {}
-    texts = {axis: axis.get_label_text() for axis in (axes.xaxis, axes.yaxis)}
+    """A context in which to draw one run's panel. On leaving it, the limits and the legend cover every run."""
+    earlier_artists = set(axes.get_children())
+    earlier_x = axes.get_xlim() if axes.has_data() else ()
+    earlier_y = axes.get_ylim() if axes.has_data() else ()
+    earlier_xlabel = axes.get_xlabel()
+    earlier_ylabel = axes.get_ylabel()
     yield
-    for which in "xy":
-        _cover(axes, which, earlier.get(which))
-    for axis, text in texts.items():
-        axis.set_label_text(text or _typeset(axis.get_label_text()))
+    _widen(axes, "x", earlier_x)
+    _widen(axes, "y", earlier_y)
+    # A label that an axis already had is kept.
+    axes.xaxis.set_label_text(earlier_xlabel or _typeset(axes.get_xlabel()))
+    axes.yaxis.set_label_text(earlier_ylabel or _typeset(axes.get_ylabel()))
 
-    words = shlex.split(run.typed.command)
-    overrides = dict(word.lstrip("+").split("=", 1) for word in words if "=" in word)
-    drawn = _Run(label, run.path.name, overrides, run.typed.config)
-    colours: set[str | None] = {None}
-    for artist in axes.get_legend_handles_labels()[0]:
-        if artist not in before:
-            colour = to_hex(artist.get_color()) if isinstance(artist, Line2D) else None
-            setattr(artist, MARK, _Entry(drawn, str(artist.get_label()), colour in colours))
-            colours.add(colour)
-    _label(axes)
+    labelled, _ = axes.get_legend_handles_labels()
+    _attach_entries([artist for artist in labelled if artist not in earlier_artists], _Run.of(run, label))
+    _write_legend(axes)
 
 
-def _view(axes: Axes, which: str) -> tuple[str, tuple[float, float]]:
-    return getattr(axes, f"get_{which}scale")(), getattr(axes, f"get_{which}lim")()
-
-
-def _cover(axes: Axes, which: str, earlier: tuple[str, tuple[float, float]] | None) -> None:
-    scale, limits = _view(axes, which)
-    ends = [*limits, *(earlier[1] if earlier else ())]
-    if scale == "log":
+def _widen(axes: Axes, which: Literal["x", "y"], earlier_limits: Sequence[float]) -> None:
+    """Widen an axis so that it also covers the limits that it had before. An inverted axis stays inverted."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    start, stop = axes.get_xlim() if which == "x" else axes.get_ylim()
+    ends = [start, stop, *earlier_limits]
+    if axis.get_scale() == "log":
         # Setting the scale again brings back Matplotlib's own ticks, which follow the user's limits and fonts.
         axes.set(**{f"{which}scale": "log"})
-        ends = [end if end > 0 else getattr(axes.dataLim, f"minpos{which}") for end in ends]
+        # The axis may have been linear until now, and have started at 0.
+        least_positive = axes.dataLim.minposx if which == "x" else axes.dataLim.minposy
+        ends = [end if end > 0 else least_positive for end in ends]
         if max(ends) < 100 * min(ends):
-            # Over so short a range those would be labelled too closely for a narrow figure.
-            axis = axes.xaxis if which == "x" else axes.yaxis
+            # Over so short a range, Matplotlib's ticks would be labelled too closely for a narrow figure.
             axis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
-            axis.set_major_formatter(FuncFormatter(_tick))
-    axes.set(**{f"{which}lim": sorted((min(ends), max(ends)), reverse=bool(limits[0] > limits[1]))})
+            axis.set_major_formatter(FuncFormatter(_tick_label))
+    limits = (max(ends), min(ends)) if start > stop else (min(ends), max(ends))
+    axes.set(**{f"{which}lim": limits})
 
 
-def _tick(value: float, position: int) -> str:
+def _tick_label(value: float, position: int) -> str:
+    # Not a lambda, so that the user's figure can still be pickled.
     return number(value)
 
 
-def _label(axes: Axes) -> None:
-    """With several runs the legend names each colour, and then each kind of secondary line once, in grey."""
-    for key in [line for line in axes.lines if line.get_gid() == KEY_GID]:
-        key.remove()
+def _attach_entries(artists: Sequence[Artist], run: _Run) -> None:
+    """Record on each of a run's labelled artists what the legend needs to know of it."""
+    colours: set[str] = set()
+    for artist in artists:
+        secondary = True
+        if isinstance(artist, Line2D):
+            colour = to_hex(artist.get_color())
+            secondary = colour in colours
+            colours.add(colour)
+        setattr(artist, ENTRY_ATTRIBUTE, _Entry(run, str(artist.get_label()), secondary))
+
+
+def _write_legend(axes: Axes) -> None:
+    """Label every artist that has an entry, and make the legend.
+
+    With several runs the legend names each colour, and then each kind of secondary line once, in grey.
+    """
+    for sample in [line for line in axes.lines if line.get_gid() == SAMPLE_GID]:
+        sample.remove()
     entries: dict[Artist, _Entry] = {
-        each: getattr(each, MARK) for each in axes.get_children() if hasattr(each, MARK)
+        artist: getattr(artist, ENTRY_ATTRIBUTE)
+        for artist in axes.get_children()
+        if hasattr(artist, ENTRY_ATTRIBUTE)
     }
-    names = _names(list(dict.fromkeys(entry.run for entry in entries.values())))
-    size = FontProperties(size=matplotlib.rcParams["legend.fontsize"]).get_size_in_points()
-    # A character is about half as wide as it is high, and the handle takes the room of eight.
-    room = max(24, 72 * axes.bbox.width / axes.figure.dpi / (0.55 * size) - 8)
-    keys: dict[str, Artist] = {}
+    if not entries:
+        return
+
+    runs = list(dict.fromkeys(entry.run for entry in entries.values()))
+    names = _names(runs)
+    main_lines = Counter(entry.run for entry in entries.values() if not entry.secondary)
+    room = _characters_in_a_label(axes)
+    first_of_each_kind: dict[str, Artist] = {}
     for artist, entry in entries.items():
         name = names[entry.run]
-        if entry.secondary and len(names) > 1:
+        if entry.secondary and len(runs) > 1:
+            # Matplotlib leaves a label that starts with an underscore out of the legend.
             artist.set_label(f"_{name}: {entry.text}")
-            keys.setdefault(entry.text, artist)
-            continue
-        text = _typeset(fitted(entry.text, room))
-        if name and not entry.secondary:
-            alone = sum(each.run is entry.run and not each.secondary for each in entries.values()) == 1
-            name = entry.run.label or _typeset(fitted(name, room))
-            text = name if alone else f"{name}: {text}"
-        artist.set_label(text)
-    for text, artist in keys.items():
-        if isinstance(artist, Line2D):
-            key = Line2D([], [])
-            key.update_from(artist)
-            key.set(color="grey", markeredgecolor="grey", gid=KEY_GID)
-            artist = axes.add_line(key)
-        artist.set_label(_typeset(fitted(text, room)))
-    if entries:
-        # A legend that is too wide may stick out, but does not squeeze the axes.
-        axes.legend().set_in_layout(False)
+            first_of_each_kind.setdefault(entry.text, artist)
+        else:
+            artist.set_label(_label(entry, name, room, only_main_line=main_lines[entry.run] == 1))
+
+    for text, artist in first_of_each_kind.items():
+        shown = _add_grey_sample(axes, artist) if isinstance(artist, Line2D) else artist
+        shown.set_label(_typeset(wrap(text, room)))
+    # A legend that is too wide may stick out, but does not squeeze the axes.
+    axes.legend().set_in_layout(False)
+
+
+def _characters_in_a_label(axes: Axes) -> float:
+    """About how many characters fit on a line of a legend that is as wide as the axes."""
+    font_points = FontProperties(size=matplotlib.rcParams["legend.fontsize"]).get_size_in_points()
+    axes_points = POINTS_PER_INCH * axes.bbox.width / axes.figure.dpi
+    # A character is about half as wide as it is high, and the handle takes the room of eight.
+    return max(24, axes_points / (0.55 * font_points) - 8)
+
+
+def _label(entry: _Entry, run_name: str, room: float, *, only_main_line: bool) -> str:
+    """The label of an artist. A main line is named for its run, and by that alone if the run has no other."""
+    text = _typeset(wrap(entry.text, room))
+    if entry.secondary or not run_name:
+        return text
+    # The user's own label is left as they wrote it.
+    name = entry.run.label or _typeset(wrap(run_name, room))
+    return name if only_main_line else f"{name}: {text}"
+
+
+def _add_grey_sample(axes: Axes, line: Line2D) -> Line2D:
+    """Add an empty line that looks like `line` but is grey, to stand in the legend for all lines of that kind."""
+    sample = Line2D([], [])
+    sample.update_from(line)
+    sample.set(color="grey", markeredgecolor="grey", gid=SAMPLE_GID)
+    return axes.add_line(sample)
 
 
 def _names(runs: Sequence[_Run]) -> dict[_Run, str]:
-    """The user's label, or else as few keys of the runs' commands as tell them apart, or else the folder."""
-    keys = dict.fromkeys(key for run in runs for key in run.overrides)
+    """Name each run by the user's label, or else by as few keys as tell the runs apart, or else by its folder.
 
-    def groups(among: list[str]) -> int:
-        return len({tuple(str(_value(run, key)) for key in among) for run in runs})
-
-    differing: list[str] = []
-    for key in sorted(keys, key=lambda key: (key in SIZES, "." in key)):
-        if groups([*differing, key]) > groups(differing):
-            differing.append(key)
-    names = [assignments({key.rpartition(".")[2]: _value(run, key) for key in differing}) for run in runs]
+    A single run with no label gets an empty name.
+    """
+    typed_keys = list(dict.fromkeys(key for run in runs for key in run.overrides))
+    telling_keys = _telling_keys(runs, typed_keys)
+    other_keys = [key for key in typed_keys if key not in telling_keys and key not in SIZES]
     # The legend must not suggest that the runs differ in nothing else.
-    if any(groups([key]) > 1 for key in keys if key not in (*differing, *SIZES)):
-        names = [f"{name}, ..." for name in names]
-    return {
-        run: run.label or (name if names.count(name) == 1 else run.folder)
-        for run, name in zip(runs, names, strict=True)
-    }
+    differ_in_more = any(_distinct(runs, [key]) > 1 for key in other_keys)
+
+    descriptions = []
+    for run in runs:
+        # Only the last part of a dotted key is shown.
+        description = assignments({key.rpartition(".")[2]: run.value(key) for key in telling_keys})
+        descriptions.append(f"{description}, ..." if differ_in_more else description)
+
+    names = {}
+    for run, description in zip(runs, descriptions, strict=True):
+        if run.label:
+            names[run] = run.label
+        elif descriptions.count(description) == 1:
+            names[run] = description
+        else:
+            names[run] = run.folder
+    return names
 
 
-def _value(run: _Run, key: str) -> object:
-    value: Any = run.config
-    for part in key.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
-    if isinstance(value, dict):
-        value = value.get("kind")
-    return run.overrides.get(key, "default" if value is None else value)
+def _telling_keys(runs: Sequence[_Run], keys: Sequence[str]) -> list[str]:
+    """The keys that each tell more runs apart than those before them. Undotted keys come first, and sizes last."""
+    telling: list[str] = []
+    for key in sorted(keys, key=lambda key: (key in SIZES, "." in key)):
+        if _distinct(runs, [*telling, key]) > _distinct(runs, telling):
+            telling.append(key)
+    return telling
+
+
+def _distinct(runs: Sequence[_Run], keys: Sequence[str]) -> int:
+    """The number of different combinations of values that the runs have for these keys."""
+    return len({tuple(str(run.value(key)) for key in keys) for run in runs})
 
 
 def _typeset(text: str) -> str:
-    """The fonts of a paper often lack Greek letters and subscripts, so those are set as mathematics."""
+    """The text with its Greek letters and subscripts set as mathematics, since a paper's fonts often lack them."""
     if matplotlib.rcParams["text.usetex"]:
         return "\n".join(map(escaping.latex, text.splitlines()))
-    return escaping.mathtext(text) if matplotlib.rcParams["text.parse_math"] else text
+    if matplotlib.rcParams["text.parse_math"]:
+        return escaping.mathtext(text)
+    return text

@@ -1,36 +1,51 @@
-"""The look that all figures share. Legends stand under their panels, where they can cover no data."""
+"""The look that all figures share: colours, fonts, headings, notes and legends.
+
+Legends stand under their panels, where they can cover no data. Text is wrapped here and not by Matplotlib, since a
+figure's height must allow for every line before the layout is found.
+"""
 
 import io
-import math
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Annotation
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
-from numpy.typing import ArrayLike
+from matplotlib.typing import ColorType
 
-from ..store.summary import CaseRecord
-from ..wording import counted, number, power_of_ten
+from ..store.summary import CaseRecord, Json
+from ..wording import counted
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK = COLOURS
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+BLACK = "#000000"
+COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK)
 GREY = "#767676"
 DASHES = ("-", "--", "-.", ":")
-# Of small type, and of a title.
-CHARACTERS_PER_INCH, TITLE_CHARACTERS_PER_INCH = 14, 9.5
-LINE_INCHES, HANDLE_INCHES, LONGEST_TEXT = 0.16, 0.5, 400
+
+POINTS_PER_INCH = 72
+# The width and the height of small type, and the width of a title's type.
+CHARACTERS_PER_INCH = 14
+LINE_INCHES = 0.16
+TITLE_CHARACTERS_PER_INCH = 9.5
+# The room that a legend needs beside a label, for its sample of the line.
+HANDLE_INCHES = 0.5
+# In characters. A figure cuts a longer text short, and the report has the rest.
+LONGEST_TEXT = 400
 
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -56,7 +71,7 @@ STYLE: dict[Any, Any] = {
 
 
 def own_style() -> AbstractContextManager[None]:
-    """On top of Matplotlib's defaults, so that no matplotlibrc has a say."""
+    """A context with this project's style on top of Matplotlib's defaults, so that no matplotlibrc has a say."""
     return matplotlib.style.context(["default", STYLE])
 
 
@@ -68,128 +83,132 @@ class Picture(Figure):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
-        self.savefig(buffer := io.BytesIO(), format="png", dpi=90)
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=90)
         return buffer.getvalue()
 
 
-def picture(title: str, parameters: Sequence[str], width: float, height: float) -> Picture:
-    lines = wrapped(parameters, CHARACTERS_PER_INCH * width)
-    title = fitted(title, TITLE_CHARACTERS_PER_INCH * width)
-    # `height` has room for a title of one line, and for two lines under it.
-    height += LINE_INCHES * (max(0, len(lines) - 2) + title.count("\n"))
-    figure = Picture(figsize=(width, height), layout="constrained")
-    # The empty lines keep room for the parameters.
-    heading = figure.suptitle(title + "\n" * len(lines), x=0.01, ha="left", fontsize=12, fontweight="bold")
-    figure.add_artist(under(heading, "\n".join(lines)))
+def titled_figure(title: str, subtitle: Sequence[str], *, width: float, height: float) -> Picture:
+    """An empty figure with a title, under which each text of `subtitle` starts a line of small type.
+
+    The size is in inches. `height` has room for a title of one line and a subtitle of two, and grows for any more.
+    """
+    subtitle_lines = _lines(subtitle, CHARACTERS_PER_INCH * width)
+    heading = wrap(title, TITLE_CHARACTERS_PER_INCH * width)
+    extra_lines = max(0, len(subtitle_lines) - 2) + heading.count("\n")
+    figure = Picture(figsize=(width, height + LINE_INCHES * extra_lines), layout="constrained")
+    add_heading(figure, heading, subtitle_lines, fontsize=12)
     return figure
 
 
-def wrapped(texts: Sequence[str], characters: float) -> list[str]:
-    return [
-        line for text in texts for part in text.splitlines() for line in textwrap.wrap(part, int(characters))
-    ]
-
-
-def fitted(text: str, characters: float) -> str:
-    """In lines of that length, which break even a word. The report has the rest of a very long text."""
-    return "\n".join(
-        textwrap.wrap(text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "…", int(characters))
+def add_heading(figure: FigureBase, heading: str, subtitle_lines: Sequence[str], *, fontsize: float) -> None:
+    """Put a bold heading at the top left of a figure or of a part of one, with lines of small type under it."""
+    # The layout makes room only for the heading, so that ends with an empty line for each line of the subtitle.
+    padded = heading + "\n" * len(subtitle_lines)
+    title = figure.suptitle(padded, x=0.01, ha="left", fontsize=fontsize, fontweight="bold")
+    subtitle = Annotation(
+        "\n".join(subtitle_lines),
+        (0, 0),
+        xycoords=title,
+        va="bottom",
+        fontsize=9,
+        color="#333333",
+        in_layout=False,
     )
+    figure.add_artist(subtitle)
 
 
 def add_notes(figure: Figure, notes: Sequence[str]) -> None:
-    """At the foot, so that a figure that travels alone keeps its caveats."""
-    if lines := wrapped(notes, CHARACTERS_PER_INCH * figure.get_figwidth()):
+    """Put notes at the foot of a figure, so that it keeps its caveats when it is shown without its run."""
+    lines = _lines(notes, CHARACTERS_PER_INCH * figure.get_figwidth())
+    if lines:
         figure.set_figheight(figure.get_figheight() + LINE_INCHES * len(lines))
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8.5, color="#7a4a00")
 
 
-def under(heading: Text, text: str) -> Annotation:
-    return Annotation(
-        text, (0, 0), xycoords=heading, va="bottom", fontsize=9, color="#333333", in_layout=False
-    )
+def wrap(text: str, characters: float) -> str:
+    """The text in lines of at most so many characters, cut short if it is very long. Even a word may be broken."""
+    if len(text) > LONGEST_TEXT:
+        text = text[:LONGEST_TEXT] + "…"
+    return "\n".join(textwrap.wrap(text, int(characters)))
 
 
-def parameters(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
-    return [
-        rule_prefix(case) + (case.data if dimension else case.data_in_words(dimension=False)),
-        f"{case.setting}; {counted(case.trials, 'trial')}, seed {seed}",
-    ]
+def _lines(texts: Sequence[str], characters: float) -> list[str]:
+    """The whole of each text, in lines of at most so many characters. A text keeps its own line breaks."""
+    lines = []
+    for text in texts:
+        for paragraph in text.splitlines():
+            lines += textwrap.wrap(paragraph, int(characters))
+    return lines
+
+
+def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
+    """Two lines for a subtitle: the data, and the setting. `dimension=False` leaves d out."""
+    data = case.data if dimension else case.data_in_words(dimension=False)
+    return [rule_prefix(case) + data, f"{case.setting}; {counted(case.trials, 'trial')}, seed {seed}"]
 
 
 def rule_prefix(case: CaseRecord) -> str:
-    """Any rule but the default is named before the data."""
+    """The words that name a case's update rule before its data. The default rule is not named."""
     return "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
 
 
-def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> None:
-    """A logarithmic axis from `low` to `high`, over a decade at least."""
-    axis = axes.xaxis if which == "x" else axes.yaxis
-    low, high = max(low, 1e-305), min(high, 1e305)
-    low = min(low, high / 10)
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
-    first, last = math.log10(low), math.log10(high)
-    if last - first < 2.3:
-        values = [each * 10.0**n for n in range(math.floor(first), math.ceil(last) + 1) for each in (1, 2, 5)]
-        ticks = {value: number(value) for value in values if low <= value <= high}
-    else:
-        exponents = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]).tick_values(first, last)
-        ticks = {10.0**n: power_of_ten(round(n)) for n in exponents if first <= n <= last}
-    axis.set_ticks(list(ticks), list(ticks.values()))
-    axis.set_minor_locator(NullLocator())
-
-
-def step_axis(axes: Axes, last: float, label: str = "step t") -> None:
-    axes.set(xlabel=label, xlim=(0, last))
-    axes.locator_params(axis="x", nbins=4)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x)))
-
-
 def legend_below(axes: Axes, columns: int = 1) -> None:
-    """In fewer columns where the labels are long, and with the longest in several lines."""
-    handles = [each for each in axes.get_legend_handles_labels()[0] if not _is_blank(each)]
-    if handles:
-        room = max(2.5, axes.bbox.width / axes.figure.dpi)
-        labels = [str(each.get_label()) for each in handles]
-        widths = [_legend_inches(label) for label in labels]
-        labels = [
-            fitted(label, len(label) * room / width) for label, width in zip(labels, widths, strict=True)
-        ]
-        columns = max(1, min(columns, int(1.15 * room / (max(widths) + HANDLE_INCHES))))
-        under_label = axes.transAxes + ScaledTranslation(0, -0.5, axes.figure.dpi_scale_trans)
-        axes.legend(
-            handles,
-            labels,
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            bbox_transform=under_label,
-            ncols=columns,
-            borderaxespad=0,
-        )
+    """Put the legend under the axes. Long labels are wrapped, and get fewer columns than were asked for."""
+    all_handles, _ = axes.get_legend_handles_labels()
+    handles = [handle for handle in all_handles if not _is_blank(handle)]
+    if not handles:
+        return
+
+    room_inches = max(2.5, axes.bbox.width / axes.figure.dpi)
+    labels = []
+    widest_inches = 0.0
+    for handle in handles:
+        label = str(handle.get_label())
+        inches = _inches_in_a_legend(label)
+        labels.append(wrap(label, len(label) * room_inches / inches))
+        widest_inches = max(widest_inches, inches)
+    # The layout has not yet widened the axes, so there is a little more room than they have.
+    columns_that_fit = int(1.15 * room_inches / (widest_inches + HANDLE_INCHES))
+
+    # Half an inch clears the ticks and the label of the x axis.
+    under_the_label = axes.transAxes + ScaledTranslation(0, -0.5, axes.figure.dpi_scale_trans)
+    axes.legend(
+        handles,
+        labels,
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=under_the_label,
+        ncols=max(1, min(columns, columns_that_fit)),
+        borderaxespad=0,
+    )
 
 
-def _legend_inches(label: str) -> float:
+def _inches_in_a_legend(label: str) -> float:
+    """The width of a label on one line. It is never 0, so that it can be divided by."""
     font = FontProperties(size=STYLE["legend.fontsize"])
-    return max(0.1, text_to_path.get_text_width_height_descent(" ".join(label.split()), font, False)[0] / 72)
+    one_line = " ".join(label.split())
+    points, _, _ = text_to_path.get_text_width_height_descent(one_line, font, ismath=False)
+    return max(0.1, points / POINTS_PER_INCH)
 
 
 def _is_blank(artist: Artist) -> bool:
-    return isinstance(artist, Line2D) and not np.isfinite(artist.get_xydata()).all(axis=1).any()
+    """Whether the artist is a line with no point that can be drawn."""
+    if not isinstance(artist, Line2D):
+        return False
+    drawable = np.isfinite(artist.get_xydata()).all(axis=1)
+    return not drawable.any()
 
 
-def next_colour(axes: Axes) -> Any:
-    """The colour that the axes would give their next line."""
+def next_colour(axes: Axes) -> ColorType:
+    """Take the next colour from the axes' cycle."""
     (line,) = axes.plot([], [])
     line.remove()
     return line.get_color()
 
 
-def positive_range(*arrays: ArrayLike) -> tuple[float, float]:
-    """Limits for a logarithmic axis that shows every positive, finite value, with a margin."""
-    values = np.concatenate([np.asarray(array, dtype=np.float64).ravel() for array in arrays])
-    values = values[np.isfinite(values) & (values > 0)]
-    if not len(values):
-        return 1e-3, 1.0
-    low, high = float(values.min()), float(values.max())
-    margin = math.exp(0.04 * max(math.log(high) - math.log(low), 2))
-    return low / margin, high * margin
+def interval_bars(axes: Axes, x: Sequence[float], estimates: Sequence[Json]) -> None:
+    """Draw a vertical bar from the `low` to the `high` of each saved estimate."""
+    low = np.array([estimate["low"] for estimate in estimates], dtype=float)
+    high = np.array([estimate["high"] for estimate in estimates], dtype=float)
+    axes.vlines(x, low, high, color=BLUE)

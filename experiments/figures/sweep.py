@@ -1,11 +1,12 @@
-"""The figure of a sweep: each measurement against a swept key. Its numbers are those of sweep.csv."""
+"""The figure of a sweep: each measurement against a swept key, as `sweep_layout` arranges the rows of sweep.csv.
+
+No run is left out. One that has no value for a panel is marked at its foot, with a sign that says why.
+"""
 
 import math
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,38 +14,42 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import ScaledTranslation, Transform
 
+from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from ..store.sweep_table import FINISHED, LIMITS, VIOLATED, fixed_keys, label, spelt, swept_keys
+from ..store.sweep_table import FINISHED, VIOLATED, fixed_keys, label, spelt, swept_keys
 from ..wording import number
-from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, log_axis, own_style, picture, positive_range
+from .scales import log_axis, positive_range
+from .style import BLACK, BLUE, GREEN, GREY, ORANGE, POINTS_PER_INCH, PURPLE, SKY, own_style, titled_figure
+from .sweep_layout import QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, column
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
     "A ring marks a run with a violated claim, and a cross one that gave no result. "
     "Runs that measure nothing show their verdicts."
 )
-FITS = {
-    "rate": "rate per step",
-    "slope": "log–log slope of mean Δ",
-    "level": "(t + t₀)·mean Δ",
-    "plateau": "plateau of Δ",
+# The curves go through the colours with one marker, and then with the next. Red is kept for alarms.
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, BLACK)
+MARKERS = "osDP*hp"
+ALARM = "#c00000"
+
+# The signs that any curve may have, by their label in the legend.
+PREDICTED = "predicted"
+UPPER_LIMIT = "no escape seen: upper limit"
+VIOLATION = "a claim is violated"
+NO_RESULT = "refused or unfinished"
+NOT_MEASURED = "not measured"
+SIGNS: dict[str, dict[str, Any]] = {
+    PREDICTED: {"ls": "", "lw": 1, "marker": "_", "ms": 9, "color": GREY},
+    UPPER_LIMIT: {"ls": "", "marker": "v", "ms": 5, "color": GREY},
+    VIOLATION: {"ls": "", "marker": "o", "ms": 12, "mfc": "none", "mew": 1.3, "color": ALARM},
+    NO_RESULT: {"ls": "", "marker": "x", "ms": 8, "mew": 1.8, "color": ALARM},
+    NOT_MEASURED: {"ls": "", "marker": "o", "ms": 4, "mfc": "none", "color": GREY},
 }
-AXIS_LABELS = {**FITS, "last_mean": "mean Δ at the last step", "escape": "P(outside the basin)"}
-# Red is kept for the marks.
-COLOURS, MARKERS, ALARM = (BLUE, ORANGE, GREEN, PURPLE, SKY, BLACK), "osDP*hp", "#c00000"
-MARKS: dict[str, dict[str, Any]] = {
-    "predicted": {"lw": 1, "marker": "_", "ms": 9, "color": GREY},
-    "no escape seen: upper limit": {"ls": "", "marker": "v", "ms": 5, "color": GREY},
-    "a claim is violated": {"ls": "", "marker": "o", "ms": 12, "mfc": "none", "mew": 1.3, "color": ALARM},
-    "refused or unfinished": {"ls": "", "marker": "x", "ms": 8, "mew": 1.8, "color": ALARM},
-    "not measured": {"ls": "", "marker": "o", "ms": 4, "mfc": "none", "color": GREY},
-}
-PREDICTED, UPPER_LIMIT, VIOLATION, NO_RESULT, NOT_MEASURED = MARKS
-VERDICT = "verdict"
-VERDICT_MARKS = {
+# The marker and the colour of each verdict.
+VERDICT_SIGNS = {
     "holds": ("o", GREEN),
     "violated": ("D", ALARM),
     "inconclusive": ("s", ORANGE),
@@ -52,217 +57,312 @@ VERDICT_MARKS = {
     "not_applicable": ("_", GREY),
     "no result": ("x", ALARM),
 }
-MOST_IN_LEGEND, MOST_TICKS, MOST_NAMED = 24, 10, 4
+
+MOST_IN_LEGEND = 24
+MOST_TICKS = 10
+# Of the runs with one status, so many are named in the subtitle.
+MOST_NAMED = 4
+# In characters: the longest label of a tick, and the most that all the labels may have without being slanted.
+LONGEST_TICK = 24
+MOST_UPRIGHT = 44
 # Values that span more than this ratio get a logarithmic axis.
 LOGARITHMIC_FROM = 15
 
-
-@dataclass(frozen=True)
-class Layout:
-    """`key` is along the x axis. `x` has each row's place, and `names` the values of a key that is no number."""
-
-    key: str
-    x: "pd.Series[float]"
-    names: list[str] | None
-    curve_keys: list[str]
-    cases: list[str]
-
-    @classmethod
-    def of(cls, table: pd.DataFrame) -> "Layout":
-        """The x axis takes the first key that is a number; failing that the first, and `seed` last of all."""
-        keys = [key for key in swept_keys(table) if key != "seed"]
-        numeric = [key for key in keys if table[key].dtype.kind in "if" and not np.isinf(table[key]).any()]
-        key = (numeric or keys or swept_keys(table) or ["run"])[0]
-        columns = (str(column).partition("[") for column in table.columns)
-        cases = [f"[{case}" if case else "" for name, _, case in columns if name == "last_step"] or [""]
-        others = [each for each in keys if each != key]
-        if numeric:
-            return cls(key, table[key].astype(float), None, others, cases)
-        names = list(table[key].dropna().unique())
-        x = table[key].map({name: float(place) for place, name in enumerate(names)})
-        return cls(key, x, list(map(spelt, names)), others, cases)
-
-    def curves(self, table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, str]]:
-        """The name, rows and case of each curve. Rows of one curve at one x differ only in their seeds."""
-        placed = table[self.x.notna()]
-        names = [label({key: row[key] for key in self.curve_keys}) for _, row in placed.iterrows()]
-        for name in dict.fromkeys(names):
-            rows = placed[[each == name for each in names]]
-            ran = [case for case in self.cases if _column(rows, f"last_step{case}").notna().any()]
-            for case in ran or self.cases[:1]:
-                yield ", ".join(filter(None, [name, case[1:-1]])), rows, case
+# What a legend shows for each label.
+Legend = dict[str, Line2D]
 
 
 def draw(folder: Path, table: pd.DataFrame) -> Figure:
+    """The whole figure of the sweep in `folder`: a panel for each quantity, over one legend."""
     layout = Layout.of(table)
-    quantities = _quantities(table, layout)
-    columns = min(len(quantities), 2)
-    rows, curves = math.ceil(len(quantities) / columns), len(list(layout.curves(table)))
-    width, legend_rows = (6.4, 9.6)[columns - 1], math.ceil((min(curves, MOST_IN_LEGEND) + 3) / (columns + 1))
+    columns = min(len(layout.quantities), 2)
+    rows = math.ceil(len(layout.quantities) / columns)
+    legend_columns = columns + 1
+    # Three places are kept for signs.
+    legend_rows = math.ceil((min(len(layout.curves), MOST_IN_LEGEND) + 3) / legend_columns)
+    width = 6.4 if columns == 1 else 9.6
+    height = 1.2 + 3.2 * rows + 0.2 * legend_rows
+
+    swept = ", ".join(swept_keys(table)) or "one run"
+    # The title keeps to one line, at nine characters an inch.
+    title = textwrap.shorten(f"A sweep over {swept}", int(9 * width))
+    subtitle = [fixed_keys(folder, table), *_on_intervals(table), *_on_troubled_runs(table)]
     with own_style():
-        title = textwrap.shorten(f"A sweep over {', '.join(swept_keys(table)) or 'one run'}", int(9 * width))
-        figure = picture(
-            title, [fixed_keys(folder, table), *_remarks(table)], width, 1.2 + 3.2 * rows + 0.2 * legend_rows
-        )
-        entries: dict[str, Line2D] = {}
-        for place, quantity in enumerate(quantities, 1):
-            entries |= _panel(figure.add_subplot(rows, columns, place), table, layout, quantity)
-        if entries := _for_legend(entries):
-            figure.legend(entries.values(), entries.keys(), loc="outside lower left", ncols=columns + 1)
+        figure = titled_figure(title, subtitle, width=width, height=height)
+        legend: Legend = {}
+        for place, quantity in enumerate(layout.quantities, 1):
+            axes = figure.add_subplot(rows, columns, place)
+            legend |= _draw_panel(axes, table, layout, quantity)
+        if legend:
+            shown = _in_order(legend)
+            figure.legend(shown.values(), shown.keys(), loc="outside lower left", ncols=legend_columns)
     return figure
 
 
 def draw_on(axes: Axes, table: pd.DataFrame, quantity: str | None) -> Figure:
+    """Draw one panel on a user's axes, and return their figure. By default it is the whole figure's first panel."""
     if not isinstance(axes, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not {type(axes).__name__}")
+    if quantity not in (None, *QUANTITIES):
+        raise InputError(f"measurement must be one of {', '.join(QUANTITIES)}, not {quantity!r}")
     layout = Layout.of(table)
-    if quantity not in (None, *AXIS_LABELS):
-        raise InputError(f"measurement must be one of {', '.join(AXIS_LABELS)}, not {quantity!r}")
-    if entries := _for_legend(_panel(axes, table, layout, quantity or _quantities(table, layout)[0])):
-        for text in axes.legend(entries.values(), entries.keys()).get_texts():
+    legend = _draw_panel(axes, table, layout, quantity or layout.quantities[0])
+    if legend:
+        shown = _in_order(legend)
+        for text in axes.legend(shown.values(), shown.keys()).get_texts():
             text.set_parse_math(False)
     return axes.figure.figure
 
 
-def _quantities(table: pd.DataFrame, layout: Layout) -> list[str]:
-    """The fits; escapes, if there were any; and the last mean where a run has no fit. Failing all, the verdicts."""
-
-    def values(quantity: str) -> pd.DataFrame:
-        return pd.concat([_column(table, quantity + case) for case in layout.cases], axis=1)
-
-    fitted = [quantity for quantity in FITS if values(quantity).notna().any(axis=None)]
-    has_fit = pd.concat(map(values, FITS), axis=1).notna().any(axis=1)
-    unfitted = (values("last_mean").notna().any(axis=1) & ~has_fit).any()
-    escapes = bool((values("escape") > 0).any(axis=None))
-    if chosen := fitted + ["escape"] * escapes + ["last_mean"] * bool(unfitted):
-        return chosen
-    return ["escape" if values("escape").notna().any(axis=None) else VERDICT]
+def _on_intervals(table: pd.DataFrame) -> list[str]:
+    """The line of the subtitle that explains the bars, if there are any."""
+    if not any("_low" in str(name) for name in table.columns):
+        return []
+    line = "Bars are 99.9% intervals"
+    keys = swept_keys(table)
+    if "seed" in keys and len(keys) > 1:
+        line += "; seeds stand side by side, and lines join their means"
+    return [line]
 
 
-def _remarks(table: pd.DataFrame) -> list[str]:
-    """The runs that did not simply finish, by name."""
-    has_bars = any("_low" in str(column) for column in table)
-    keys, lines = swept_keys(table), ["Bars are 99.9% intervals" * has_bars]
-    if has_bars and "seed" in keys and len(keys) > 1:
-        lines[0] += "; seeds stand side by side, and lines join their means"
+def _on_troubled_runs(table: pd.DataFrame) -> list[str]:
+    """A line of the subtitle for each status but `finished`, which names the runs that have it."""
+    keys = swept_keys(table)
+    lines = []
     for status, rows in table[table["status"] != FINISHED].groupby("status"):
+        heading = str(status).capitalize()
+        if status == VIOLATED:
+            # The note of such a run lists the claims that it violates.
+            claims = ", ".join(rows["note"].dropna()).split(", ")
+            heading += f" ({', '.join(dict.fromkeys(claims))})"
         names = [label(dict(row[keys])) or f"run {row['run']}" for _, row in rows[:MOST_NAMED].iterrows()]
-        more = [f"and {len(rows) - MOST_NAMED:,} more"] * (len(rows) > MOST_NAMED)
-        claims = dict.fromkeys(", ".join(rows["note"].dropna()).split(", "))
-        what = f" ({', '.join(claims)})" * (status == VIOLATED)
-        lines.append(f"{str(status).capitalize()}{what}: {'; '.join(names + more)}")
+        if len(rows) > MOST_NAMED:
+            names.append(f"and {len(rows) - MOST_NAMED:,} more")
+        lines.append(f"{heading}: {'; '.join(names)}")
     return lines
 
 
-def _panel(axes: Axes, table: pd.DataFrame, layout: Layout, quantity: str) -> dict[str, Line2D]:
-    """Returns the entries that it needs in a legend."""
+def _in_order(legend: Legend) -> Legend:
+    """The curves, as many as there is room for, and then the signs."""
+    curves = [name for name in legend if name not in SIGNS]
+    shown = {name: legend[name] for name in curves[:MOST_IN_LEGEND]}
+    if len(curves) > MOST_IN_LEGEND:
+        shown[f"and {len(curves) - MOST_IN_LEGEND:,} more curves"] = Line2D([], [], ls="")
+    signs = {name: legend[name] for name in SIGNS if name in legend}
+    return shown | signs
+
+
+def _draw_panel(axes: Axes, table: pd.DataFrame, layout: Layout, quantity: str) -> Legend:
+    """Draw one quantity, or the verdicts, and return what the legend must explain."""
     if quantity == VERDICT:
-        return _verdicts(axes, table)
-    curves, entries, shown = list(layout.curves(table)), {}, []
-    seeds = list(_column(table, "seed").dropna().unique()) if layout.key != "seed" else []
-    places = len(curves) * max(len(seeds), 1)
-
-    def mark(name: str, x: Any, y: Any, transform: Any, **style: Any) -> None:
-        if len(x):
-            axes.plot(x, y, transform=transform, clip_on=False, **(MARKS[name] | style))
-            entries[name] = Line2D([], [], **(MARKS[name] | {"ls": style.get("ls", "")}))
-
-    for order, (name, rows, case) in enumerate(curves):
-        x = layout.x[rows.index]
-        value, low, high, predicted = (_column(rows, quantity + suffix + case) for suffix in LIMITS)
-        colour, marker = COLOURS[order % len(COLOURS)], MARKERS[order // len(COLOURS) % len(MARKERS)]
-        entries[name or "measured"] = Line2D([], [], color=colour, marker=marker, ms=4, lw=1)
-        unseen = (value == 0) & (quantity == "escape")
-        y = value.where(~unseen, high)
-        shown += [y, low, high, predicted]
-        if layout.names is None:
-            axes.plot(value.groupby(x).mean().where(~unseen.groupby(x).all()), color=colour, lw=1)
-        means = predicted.groupby(x).mean()
-        if means.notna().any():
-            mark(PREDICTED, means.index, means, axes.transData, color=colour, ls="" if layout.names else "--")
-
-        repeat = _column(rows, "seed").map({seed: n for n, seed in enumerate(seeds)}).fillna(0)
-        for n in repeat.unique():
-            # Points that share an x stand a little apart, so that each interval can be seen.
-            place = order * max(len(seeds), 1) + n - (places - 1) / 2
-            apart = min(9 if layout.names else 4, (45 if layout.names else 16) / places)
-            shift = ScaledTranslation(place * apart / 72, 0, axes.figure.dpi_scale_trans)
-            at, at_foot = axes.transData + shift, axes.get_xaxis_transform() + shift
-            own = repeat == n
-            ran, violated = rows["status"].isin([FINISHED, VIOLATED]), own & (rows["status"] == VIOLATED)
-            seen = own & ~unseen
-            axes.plot(x[seen], y[seen], marker, color=colour, ms=4, transform=at)
-            axes.vlines(x[seen], low[seen], high[seen], color=colour, lw=1.2, transform=at)
-            mark(UPPER_LIMIT, x[own & unseen], y[own & unseen], at, color=colour)
-            mark(VIOLATION, x[violated & y.notna()], y[violated & y.notna()], at)
-            for sign, where in (NO_RESULT, own & ~ran), (NOT_MEASURED, own & ran), (VIOLATION, violated):
-                mark(sign, x[where & y.isna()], np.zeros((where & y.isna()).sum()), at_foot)
-
-    _x_axis(axes, layout)
-    _y_axis(axes, np.concatenate([[np.nan], *shown]), np.concatenate([[np.nan], *shown[::4]]))
-    axes.set_ylabel(AXIS_LABELS[quantity])
-    return entries
+        return _draw_verdicts(axes, table)
+    return _QuantityPanel(axes, table, layout, quantity).draw()
 
 
-def _verdicts(axes: Axes, table: pd.DataFrame) -> dict[str, Line2D]:
-    """A row for each claim and a column for each run, for experiments that measure nothing."""
-    verdicts, entries = table.filter(regex=r"^verdict\.").fillna("no result"), {}
-    for verdict, (marker, colour) in VERDICT_MARKS.items():
-        if len((cells := np.nonzero(verdicts.to_numpy() == verdict))[0]):
-            (entries[verdict],) = axes.plot(*cells, marker, color=colour, ms=6)
+class _Points(NamedTuple):
+    """One quantity for each run of a curve. Where no escape was seen, `unseen` is true and `y` is the upper limit."""
+
+    x: pd.Series
+    y: pd.Series
+    estimate: pd.Series
+    low: pd.Series
+    high: pd.Series
+    predicted: pd.Series
+    unseen: pd.Series
+
+
+class _QuantityPanel:
+    """The drawing of one quantity, which collects the entries of the legend as it goes."""
+
+    def __init__(self, axes: Axes, table: pd.DataFrame, layout: Layout, quantity: str) -> None:
+        self._axes = axes
+        self._layout = layout
+        self._quantity = quantity
+        self._legend: Legend = {}
+        # Runs that differ only in their seeds stand side by side, unless the seed is itself along the x axis.
+        seeds = [] if layout.x.key == "seed" else list(column(table, "seed").dropna().unique())
+        self._seed_ranks = {seed: rank for rank, seed in enumerate(seeds)}
+
+    def draw(self) -> Legend:
+        drawn = [self._draw_curve(order, curve) for order, curve in enumerate(self._layout.curves)]
+        _set_up_x_axis(self._axes, self._layout.x)
+        estimates = _finite([points.y for points in drawn])
+        others = _finite(
+            [values for points in drawn for values in (points.low, points.high, points.predicted)]
+        )
+        _set_up_y_axis(self._axes, estimates, others)
+        self._axes.set_ylabel(QUANTITIES[self._quantity])
+        return self._legend
+
+    def _draw_curve(self, order: int, curve: SweepCurve) -> _Points:
+        """Draw the curve that comes at this place in the order, and return its points."""
+        colour = COLOURS[order % len(COLOURS)]
+        marker = MARKERS[order // len(COLOURS) % len(MARKERS)]
+        self._legend[curve.name or "measured"] = Line2D([], [], color=colour, marker=marker, ms=4, lw=1)
+        points = self._points(curve)
+        self._draw_means_over_seeds(points, colour)
+
+        seed_ranks = column(curve.rows, "seed").map(self._seed_ranks).fillna(0)
+        for seed_rank in seed_ranks.unique():
+            of_this_seed = seed_ranks == seed_rank
+            own_points = _Points(*(values[of_this_seed] for values in points))
+            status = curve.rows["status"][of_this_seed]
+            self._draw_runs(
+                own_points, status, self._sidestep(order, seed_rank), colour=colour, marker=marker
+            )
+        return points
+
+    def _points(self, curve: SweepCurve) -> _Points:
+        estimate = curve.values(self._quantity)
+        high = curve.values(f"{self._quantity}_high")
+        unseen = (estimate == 0) & (self._quantity == "escape")
+        return _Points(
+            x=self._layout.x.places[curve.rows.index],
+            y=estimate.where(~unseen, high),
+            estimate=estimate,
+            low=curve.values(f"{self._quantity}_low"),
+            high=high,
+            predicted=curve.values(f"{self._quantity}_predicted"),
+            unseen=unseen,
+        )
+
+    def _draw_means_over_seeds(self, points: _Points, colour: str) -> None:
+        """Draw the line through the estimates, and the prediction. Only values of a numeric key are joined."""
+        names = self._layout.x.names
+        if names is None:
+            never_seen = points.unseen.groupby(points.x).all()
+            estimates = points.estimate.groupby(points.x).mean().where(~never_seen)
+            self._axes.plot(estimates, color=colour, lw=1)
+        predictions = points.predicted.groupby(points.x).mean()
+        if predictions.notna().any():
+            dashes = "" if names else "--"
+            self._sign(
+                PREDICTED, predictions.index, predictions, self._axes.transData, color=colour, ls=dashes
+            )
+
+    def _sidestep(self, order: int, seed_rank: float) -> Transform:
+        """The shift along x of one seed of one curve. Points that share an x stand apart, to show each interval."""
+        seeds = max(len(self._seed_ranks), 1)
+        places = len(self._layout.curves) * seeds
+        from_the_middle = order * seeds + seed_rank - (places - 1) / 2
+        # In points. There is more room beside a name than beside a number, whose position matters.
+        spacing = min(9, 45 / places) if self._layout.x.names else min(4, 16 / places)
+        inches = from_the_middle * spacing / POINTS_PER_INCH
+        return ScaledTranslation(inches, 0, self._axes.figure.dpi_scale_trans)
+
+    def _draw_runs(
+        self, points: _Points, status: pd.Series, sidestep: Transform, *, colour: str, marker: str
+    ) -> None:
+        """Draw each run's estimate with its interval, or else a sign that says why it has none."""
+        axes = self._axes
+        x = points.x
+        y = points.y
+        at_value = axes.transData + sidestep
+        seen = ~points.unseen
+        axes.plot(x[seen], y[seen], marker, color=colour, ms=4, transform=at_value)
+        axes.vlines(x[seen], points.low[seen], points.high[seen], color=colour, lw=1.2, transform=at_value)
+        self._sign(UPPER_LIMIT, x[points.unseen], y[points.unseen], at_value, color=colour)
+
+        missing = y.isna()
+        violated = status == VIOLATED
+        self._sign(VIOLATION, x[violated & ~missing], y[violated & ~missing], at_value)
+
+        at_foot = axes.get_xaxis_transform() + sidestep
+        ran = status.isin([FINISHED, VIOLATED])
+        for sign, runs in [(NO_RESULT, ~ran), (NOT_MEASURED, ran), (VIOLATION, violated)]:
+            places = x[runs & missing]
+            self._sign(sign, places, np.zeros(len(places)), at_foot)
+
+    def _sign(self, sign: str, x: Any, y: Any, transform: Transform, **style: Any) -> None:
+        """Draw one of `SIGNS` at these points, if there are any. The legend shows it in its own colour."""
+        if not len(x):
+            return
+        drawn_style = SIGNS[sign] | style
+        self._axes.plot(x, y, transform=transform, clip_on=False, **drawn_style)
+        self._legend[sign] = Line2D([], [], **(drawn_style | {"color": SIGNS[sign]["color"]}))
+
+
+def _draw_verdicts(axes: Axes, table: pd.DataFrame) -> Legend:
+    """Draw a row for each claim and a column for each run, for experiments that measure nothing."""
+    verdicts = table.filter(regex=r"^verdict\.").fillna("no result")
+    legend = {}
+    for verdict, (marker, colour) in VERDICT_SIGNS.items():
+        run_places, claim_places = np.nonzero(verdicts.to_numpy() == verdict)
+        if len(run_places):
+            (legend[verdict],) = axes.plot(run_places, claim_places, marker, color=colour, ms=6)
+
     keys = swept_keys(table) or ["run"]
-    names = [", ".join(map(spelt, row[keys].dropna())) for _, row in table.iterrows()]
-    _x_axis(axes, Layout(", ".join(keys), pd.Series(range(len(table)), dtype=float), names, [], []))
-    claims = [str(column).removeprefix("verdict.") for column in verdicts]
-    axes.set_yticks(range(len(claims)), claims, fontsize=min(9, 190 / max(len(claims), 1)), parse_math=False)
-    axes.set_ylim(max(len(claims), 1) - 0.5, -0.5)
-    return entries
+    run_names = [", ".join(map(spelt, row[keys].dropna())) for _, row in table.iterrows()]
+    _set_up_x_axis(axes, SweptAxis(", ".join(keys), pd.Series(range(len(table)), dtype=float), run_names))
+
+    claims = [str(name).removeprefix("verdict.") for name in verdicts.columns]
+    rows = max(len(claims), 1)
+    # The panel is about 190 points high, and the type shrinks so that every claim has a line.
+    axes.set_yticks(range(len(claims)), claims, fontsize=min(9, 190 / rows), parse_math=False)
+    axes.set_ylim(rows - 0.5, -0.5)
+    return legend
 
 
-def _x_axis(axes: Axes, layout: Layout) -> None:
-    places = np.unique(layout.x.dropna())
-    axes.set_xlabel(layout.key)
-    if layout.names is not None:
-        every = math.ceil(len(places) / MOST_TICKS) or 1
-        names = [name if len(name) <= 24 else f"…{name[-23:]}" for name in layout.names[::every]]
-        slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if len("".join(names)) > 44 else {}
-        axes.set_xticks(places[::every], names, parse_math=False, **slant)
-        axes.set_xlim(-0.5, max(len(places), 1) - 0.5)
-        return
-    low, high = places[0], places[-1]
-    if logarithmic := low > 0 and high > LOGARITHMIC_FROM * low:
-        log_axis(axes, "x", *positive_range(places))
+def _set_up_x_axis(axes: Axes, x: SweptAxis) -> None:
+    axes.set_xlabel(x.key)
+    places = np.unique(x.places.dropna())
+    if x.names is None:
+        _numeric_x_axis(axes, places)
     else:
-        margin = 0.07 * (high - low) or 1
+        _named_x_axis(axes, places, x.names)
+
+
+def _named_x_axis(axes: Axes, places: Floats, names: list[str]) -> None:
+    """Label evenly spaced places by name. A long name keeps its end, which is where paths differ."""
+    stride = max(math.ceil(len(places) / MOST_TICKS), 1)
+    labels = [
+        name if len(name) <= LONGEST_TICK else f"…{name[1 - LONGEST_TICK :]}" for name in names[::stride]
+    ]
+    slant: dict[str, Any] = {}
+    if sum(map(len, labels)) > MOST_UPRIGHT:
+        slant = {"rotation": 25, "ha": "right"}
+    axes.set_xticks(places[::stride], labels, parse_math=False, **slant)
+    axes.set_xlim(-0.5, max(len(places), 1) - 0.5)
+
+
+def _numeric_x_axis(axes: Axes, places: Floats) -> None:
+    """Choose a scale for these sorted values, and put the ticks at the values themselves if they have room."""
+    low = places[0]
+    high = places[-1]
+    if low > 0 and high > LOGARITHMIC_FROM * low:
+        log_axis(axes, "x", *positive_range(places))
+        on_the_axis = np.log(places)
+    else:
+        margin = 0.07 * (high - low) if high > low else 1
         axes.set_xlim(low - margin, high + margin)
-    spread = np.log(places) if logarithmic else places
-    if 1 < len(places) <= MOST_TICKS and np.diff(spread).min() > 0.08 * np.ptp(spread):
+        on_the_axis = places
+
+    # A label needs about 8% of the axis.
+    if 1 < len(places) <= MOST_TICKS and np.diff(on_the_axis).min() > 0.08 * np.ptp(on_the_axis):
         axes.set_xticks(places, [number(place, 4) for place in places])
         axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _y_axis(axes: Axes, everything: Any, estimates: Any) -> None:
-    everything, estimates = everything[np.isfinite(everything)], estimates[np.isfinite(estimates)]
+def _set_up_y_axis(axes: Axes, estimates: Floats, others: Floats) -> None:
+    """The estimates choose the scale. The limits also cover the `others`, which are intervals and predictions."""
     if not len(estimates):
         axes.set_yticks([])
-    elif estimates.min() > 0 and estimates.max() > LOGARITHMIC_FROM * estimates.min():
+        return
+    everything = np.concatenate([estimates, others])
+    if estimates.min() > 0 and estimates.max() > LOGARITHMIC_FROM * estimates.min():
         log_axis(axes, "y", *positive_range(everything))
-    else:
-        low, high = everything.min(), everything.max()
-        margin = 0.1 * (high - low) or 0.1 * abs(high) or 1
-        axes.set_ylim(low - margin, high + margin)
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
+        return
+
+    low = everything.min()
+    high = everything.max()
+    # If all the values are equal, their size stands in for their range.
+    extent = high - low if high > low else abs(high)
+    margin = 0.1 * extent if extent else 1
+    axes.set_ylim(low - margin, high + margin)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
 
 
-def _for_legend(entries: dict[str, Line2D]) -> dict[str, Line2D]:
-    """The curves, and then the marks."""
-    curves = [name for name in entries if name not in MARKS]
-    kept = {name: entries[name] for name in curves[:MOST_IN_LEGEND]}
-    if len(curves) > MOST_IN_LEGEND:
-        kept[f"and {len(curves) - MOST_IN_LEGEND:,} more curves"] = Line2D([], [], ls="")
-    return kept | {name: entries[name] for name in MARKS if name in entries}
-
-
-def _column(table: pd.DataFrame, name: str) -> "pd.Series[Any]":
-    """All NaN if no run has it."""
-    return table[name] if name in table else pd.Series(np.nan, index=table.index)
+def _finite(columns: list[pd.Series]) -> Floats:
+    """The finite values in any of the columns."""
+    values = np.array([value for series in columns for value in series], dtype=float)
+    return values[np.isfinite(values)]

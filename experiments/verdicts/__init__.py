@@ -1,1 +1,6 @@
-"""Saved verdicts, summed up and put into words. The terminal, the figures and the report all use these."""
+"""Saved verdicts, summed up and put into words for the terminal, the figures and the report.
+
+`shapes` says how each kind of claim is drawn and worded, and `looseness` how much a bound gives away. `tables` has
+the rows for one run, `conclusions` gathers each claim over many runs, and `sentences` says what was found. All of
+them use only what a run saved, and none draws anything.
+"""

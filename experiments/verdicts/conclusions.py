@@ -1,33 +1,59 @@
-"""Each claim once, over all the runs and cases that judged it, with what those left untried."""
+"""Each claim once, over all the runs and cases that judged it, with what those cases left untried.
+
+A `Judgement` is one saved verdict: one claim, on one case of one run. `gather` groups the judgements of any number
+of runs into a `Conclusion` for each claim, which is a row of the report's table and a sentence of its opening.
+docs/report.md gives the rules by which the verdicts, the evidence and the looseness of several cases are combined.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from ..store.origins import Origin
 from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Summary
 from .looseness import Looseness, looseness
-from .origins import MAIN_RESULTS
+from .shapes import presentation
 from .tables import Row, verdict_rows
 
+
+class MainResult(NamedTuple):
+    """One of the paper's main results: its short name, and what it says in plain words."""
+
+    name: str
+    gist: str
+
+
+# By the claim's id, in the order in which they are reported.
+MAIN_RESULTS = {
+    "theorem1": MainResult("Theorem 1", "on rank-k data the error falls exponentially"),
+    "theorem2": MainResult("Theorem 2", "on full-rank data the error falls as 1/t"),
+    "proposition1": MainResult("Proposition 1", "with a constant step a good start is seldom lost"),
+    "proposition4": MainResult("Proposition 4", "with a decaying step a good start is seldom lost"),
+}
+
+# The strongest first.
 EVIDENCE = ("exact", "certified", "empirical")
-# The experiments whose figures draw the bounds themselves.
+# The experiments whose figures draw the bounds themselves, and so show a claim best.
 DRAWING_BOUNDS = ("theorem1", "theorem2", "initialization")
-TOO_SHORT, CUT_OFF = "too short for the 1/t regime", "judged only down to the rounding floor"
-SECTIONS = UNEXPECTED, MAIN, USERS, STRONGER, ERRATA, LEMMAS = (
-    "Unexpected",
-    "The paper's main results",
-    "Your own and other papers' claims",
-    "This project's bounds",
-    "Known errata in the proofs",
-    "Lemmas and steps of the proofs",
-)
+
+# The gaps that a verdict of `holds` can have.
+TOO_SHORT = "too short for the 1/t regime"
+CUT_OFF = "judged only down to the rounding floor"
+
+# The headings under which conclusions are listed.
+UNEXPECTED = "Unexpected"
+MAIN = "The paper's main results"
+USERS = "Your own and other papers' claims"
+STRONGER = "This project's bounds"
+ERRATA = "Known errata in the proofs"
+LEMMAS = "Lemmas and steps of the proofs"
+SECTIONS = (UNEXPECTED, MAIN, USERS, STRONGER, ERRATA, LEMMAS)
 
 
 class Judgement(NamedTuple):
-    """One verdict, with the name and the summary of its run."""
+    """One saved verdict, `entry`, with the name and the summary of its run."""
 
     run: str
     summary: Summary
@@ -35,25 +61,36 @@ class Judgement(NamedTuple):
 
     @property
     def case(self) -> CaseRecord | None:
-        """None for a search, whose verdict rests on more problems than the one that it saves."""
-        return None if self.summary.experiment == "search" else self.summary.cases.get(self.entry.case)
+        """The problem that the verdict was reached on.
+
+        None for a one-step statement of the audit, which has no such problem, and for a search, whose verdict rests
+        on more problems than the one that it saves.
+        """
+        if self.summary.experiment == "search":
+            return None
+        return self.summary.cases.get(self.entry.case)
 
     @property
     def gaps(self) -> list[str]:
-        """What a `holds` does not cover."""
-        case, entry = self.case, self.entry
-        if case is None or entry.verdict != "holds":
+        """What a verdict of `holds` does not cover."""
+        case = self.case
+        if case is None or self.entry.verdict != "holds":
             return []
-        found = {
-            TOO_SHORT: entry.shape == "mean" and case.steps <= (case.settled or -1),
-            CUT_OFF: entry.numbers.get("judged_until", case.steps) < case.steps,
-        }
-        return [gap for gap, present in found.items() if present]
+        gaps = []
+        # Under a decaying step, `settled` is the step from which the error is predicted to fall as 1/t.
+        if presentation(self.entry).bounds_a_mean and case.settled and case.steps <= case.settled:
+            gaps.append(TOO_SHORT)
+        if self.entry.numbers.get("judged_until", case.steps) < case.steps:
+            gaps.append(CUT_OFF)
+        return gaps
 
 
 @dataclass(eq=False)
 class Conclusion:
-    """`changes` says how what was judged differs from the statement, and is empty if it does not."""
+    """One claim, with every verdict that was reached on it.
+
+    `changes` says how what was judged differs from the statement, and is empty if it does not.
+    """
 
     id: str
     stated_title: str
@@ -61,9 +98,10 @@ class Conclusion:
     source: str
     statement: str
     erratum: bool
-    judgements: list[Judgement]
+    judgements: list[Judgement] = field(default_factory=list)
 
     def with_changes(self, name: str) -> str:
+        """The name, followed by any changes in brackets."""
         return f"{name} [{self.changes}]" if self.changes else name
 
     @property
@@ -76,23 +114,26 @@ class Conclusion:
 
     @cached_property
     def verdict(self) -> str:
-        return min((each.entry.verdict for each in self.judgements), key=VERDICTS.index)
+        """The most telling verdict that any case gave."""
+        return min((judgement.entry.verdict for judgement in self.judgements), key=VERDICTS.index)
 
     @cached_property
     def deciding(self) -> list[Judgement]:
-        return [each for each in self.judgements if each.entry.verdict == self.verdict]
+        """The judgements that gave the claim's verdict."""
+        return [judgement for judgement in self.judgements if judgement.entry.verdict == self.verdict]
 
     @cached_property
     def shown(self) -> Judgement:
-        """The case whose hypotheses, figure and command stand for the claim."""
-        return min(
-            self.deciding,
-            key=lambda each: (
-                each.summary.experiment not in DRAWING_BOUNDS,
-                len(each.gaps),
-                each.entry.closeness,
-            ),
-        )
+        """The judgement whose hypotheses, figure and command stand for the claim.
+
+        A run whose figure draws the bound is preferred, then one with the fewest gaps, then the closest to failing.
+        """
+
+        def drawbacks(judgement: Judgement) -> tuple[bool, int, float]:
+            bound_not_drawn = judgement.summary.experiment not in DRAWING_BOUNDS
+            return bound_not_drawn, len(judgement.gaps), judgement.entry.closeness
+
+        return min(self.deciding, key=drawbacks)
 
     @property
     def expected_violation(self) -> bool:
@@ -100,20 +141,27 @@ class Conclusion:
 
     @property
     def verdict_in_words(self) -> str:
-        remark = " (erratum)" if self.expected_violation else " (erratum not confirmed)"
-        return self.verdict.replace("_", " ") + remark * self.erratum
+        words = self.verdict.replace("_", " ")
+        if self.expected_violation:
+            return f"{words} (erratum)"
+        if self.erratum:
+            return f"{words} (erratum not confirmed)"
+        return words
 
     @property
     def evidence(self) -> str:
-        """One case is enough to violate a claim, so that takes the strongest; other verdicts, the weakest."""
-        choose = min if self.verdict == "violated" else max
-        return choose((each.entry.evidence for each in self.deciding), key=EVIDENCE.index)
+        """The strongest evidence for a violation, as one case is enough for that; for other verdicts, the weakest."""
+        kinds = [judgement.entry.evidence for judgement in self.deciding]
+        if self.verdict == "violated":
+            return min(kinds, key=EVIDENCE.index)
+        return max(kinds, key=EVIDENCE.index)
 
     @property
     def looseness(self) -> Looseness | None:
-        """Runs that are too short count only if there are no others."""
-        long_enough = [each for each in self.deciding if TOO_SHORT not in each.gaps]
-        return looseness(each.entry for each in long_enough or self.deciding)
+        """The looseness over the deciding cases. Runs that are too short count only if there are no others."""
+        long_enough = [judgement for judgement in self.deciding if TOO_SHORT not in judgement.gaps]
+        counted = long_enough or self.deciding
+        return looseness(judgement.entry for judgement in counted)
 
     @property
     def looseness_cell(self) -> str:
@@ -121,71 +169,99 @@ class Conclusion:
 
     @property
     def tally(self) -> dict[str, int]:
-        counts = Counter[str](each.entry.verdict for each in self.judgements)
+        """The number of cases that gave each verdict, the most telling verdict first."""
+        counts = Counter[str](judgement.entry.verdict for judgement in self.judgements)
         return {verdict: counts[verdict] for verdict in VERDICTS if verdict in counts}
 
     @property
     def gaps(self) -> list[str]:
-        """Each with the number of cases that have it, unless there is only one case to have it."""
-        counts = Counter(gap for each in self.judgements for gap in each.gaps)
-        return [gap if self.tally["holds"] == 1 else f"{n} {gap}" for gap, n in counts.items()]
+        """The gaps of the cases that hold. If several cases hold, each gap says how many have it."""
+        counts = Counter(gap for judgement in self.judgements for gap in judgement.gaps)
+        if self.tally.get("holds") == 1:
+            return list(counts)
+        return [f"{count} {gap}" for gap, count in counts.items()]
 
     @property
     def counts(self) -> str:
-        """The cases by verdict, and what they left untried."""
-        counts = ", ".join(f"{n} {verdict}" for verdict, n in self.tally.items())
-        counts = counts.replace("not_applicable", "n/a")
-        if len(self.tally) == 1 and not self.gaps:
-            counts = str(len(self.judgements))
-        if counts == "1" and not self.shown.case:
-            counts = "a search"
-        elif counts == "1" and self.origin == "user":
-            counts = "one problem only"
-        return "; ".join([counts, *self.gaps])
+        """For a table: the cases by verdict, and what they left untried."""
+        if len(self.tally) > 1 or self.gaps:
+            by_verdict = ", ".join(f"{count} {verdict}" for verdict, count in self.tally.items())
+            return "; ".join([by_verdict.replace("not_applicable", "n/a"), *self.gaps])
+        if len(self.judgements) > 1:
+            return str(len(self.judgements))
+        if self.shown.case is None:
+            return "a search"
+        return "one problem only" if self.origin == "user" else "1"
 
     @property
     def rows(self) -> list[tuple[str, Row]]:
-        """By the name of the run."""
-        return [
-            (run, row)
-            for run in dict.fromkeys(each.run for each in self.judgements)
-            for row in verdict_rows([each.entry for each in self.judgements if each.run == run])
-        ]
+        """The claim's rows in the table of each run, with the name of that run."""
+        by_run: dict[str, list[ClaimRecord]] = {}
+        for judgement in self.judgements:
+            by_run.setdefault(judgement.run, []).append(judgement.entry)
+        return [(run, row) for run, entries in by_run.items() for row in verdict_rows(entries)]
 
     @property
     def section(self) -> str:
-        if (self.verdict == "violated") != self.erratum:
+        """The heading among `SECTIONS` under which the claim is listed."""
+        violated = self.verdict == "violated"
+        if violated != self.erratum:
             return UNEXPECTED
         if self.origin == "user":
             return USERS
         if self.erratum:
             return ERRATA
-        return (
-            MAIN if self.id in MAIN_RESULTS else STRONGER if self.judgements[0].entry.about_runs else LEMMAS
-        )
+        if self.id in MAIN_RESULTS:
+            return MAIN
+        if self.judgements[0].entry.about_runs:
+            return STRONGER
+        return LEMMAS
+
+
+class _Identity(NamedTuple):
+    """What two verdicts must share to be on one claim. These are the first fields of a `Conclusion`."""
+
+    id: str
+    stated_title: str
+    changes: str
+    source: str
+    statement: str
+    erratum: bool
 
 
 def gather(summaries: Mapping[str, Summary]) -> list[Conclusion]:
-    """In the order of `SECTIONS`, which puts the news first.
+    """A conclusion for each claim in the named runs, in the order of `SECTIONS`, which puts the news first.
 
-    A changed bound or another rule makes a claim of its own, and so does another statement under one id.
+    A changed bound or another rule makes a claim of its own, and so does another statement under the same id.
     """
-    claims: dict[tuple[str, str, str, str, str, bool], Conclusion] = {}
+    conclusions: dict[_Identity, Conclusion] = {}
     for run, summary in summaries.items():
         for entry in summary.claims:
-            changes = entry.changes.describe()
-            key = entry.id, entry.title, changes, entry.source, entry.statement, entry.erratum
-            claims.setdefault(key, Conclusion(*key, [])).judgements.append(Judgement(run, summary, entry))
-    return sorted(claims.values(), key=_place)
+            identity = _Identity(
+                id=entry.id,
+                stated_title=entry.title,
+                changes=entry.changes.describe(),
+                source=entry.source,
+                statement=entry.statement,
+                erratum=entry.erratum,
+            )
+            if identity not in conclusions:
+                conclusions[identity] = Conclusion(**identity._asdict())
+            conclusions[identity].judgements.append(Judgement(run, summary, entry))
+    return sorted(conclusions.values(), key=_place)
 
 
 def _place(claim: Conclusion) -> tuple[int, int]:
-    return SECTIONS.index(claim.section), list(MAIN_RESULTS).index(claim.id) if claim.section == MAIN else 0
+    """The claim's section, and its rank there. Only the main results are ranked; the rest keep their order."""
+    rank = list(MAIN_RESULTS).index(claim.id) if claim.section == MAIN else 0
+    return SECTIONS.index(claim.section), rank
 
 
 def sections(claims: Sequence[Conclusion]) -> dict[str, list[Conclusion]]:
-    return {
-        heading: members
-        for heading in SECTIONS
-        if (members := [claim for claim in claims if claim.section == heading])
-    }
+    """The claims under each heading that has any."""
+    by_heading = {}
+    for heading in SECTIONS:
+        members = [claim for claim in claims if claim.section == heading]
+        if members:
+            by_heading[heading] = members
+    return by_heading

@@ -1,12 +1,14 @@
 """How much a bound gives away, by the ratio that means most for its shape. docs/report.md has the table."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
 
 from ..store.summary import ClaimRecord
 from ..wording import number
+from .shapes import Measure, Ratio, presentation
 
+# The key to the column of looseness, which stands under the report's table.
 KEY = (
     "Looseness compares a bound with what it bounds, and 1× is tight. In rate: the error falls so many times as fast "
     "as the bound. At the end: the bound is so many times the mean at the last judged step. At least: the bad event "
@@ -14,65 +16,72 @@ KEY = (
 )
 
 
-class Measure(Enum):
-    """Each as a cell of a table and as a clause. Where cases differ, the earliest here is shown."""
-
-    RATE = "{}× in rate", "the error falls {} times as fast as it promises"
-    END = "{}× at the end", "the bound ends at {} times the measured error"
-    FREQUENCY = "{}× the frequency", "it allows {} times the measured chance of failure"
-    UNSEEN = "at least {}×", "no trial failed, so it allows at least {} times the true chance of failure"
-    CLOSEST = "{}× at its closest", "at its closest the bound is {} times what it bounds"
-    WORST = "{}× at its worst", "at its worst the bound is {} times what it bounds"
-
-
 @dataclass(frozen=True)
 class Looseness:
+    """The least and the largest value of one ratio, over some cases of a claim."""
+
     measure: Measure
     least: float
     most: float
 
     @property
-    def _ratio(self) -> str:
-        ends = (f"{end:.2f}" if 0.1 <= end < 10 else number(end) for end in (self.least, self.most))
-        return " to ".join(dict.fromkeys(ends))
-
-    @property
     def cell(self) -> str:
-        return self.measure.value[0].format(self._ratio)
+        """For a table, such as `4.00× in rate`."""
+        return self.measure.cell.format(self._range_in_words())
 
     @property
     def clause(self) -> str:
-        return self.measure.value[1].format(self._ratio)
+        """For a sentence, such as `the error falls 4.00 times as fast as it promises`."""
+        return self.measure.clause.format(self._range_in_words())
+
+    def _range_in_words(self) -> str:
+        least = _ratio_in_words(self.least)
+        most = _ratio_in_words(self.most)
+        return least if least == most else f"{least} to {most}"
+
+
+def _ratio_in_words(ratio: float) -> str:
+    """A ratio near 1 keeps two decimals, so that 1.00 can be read as tight."""
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
 
 
 def looseness(claims: Iterable[ClaimRecord]) -> Looseness | None:
-    """Of one claim, over the cases given."""
-    ratios = [each for claim in claims if (each := _ratio(claim))]
+    """The looseness of one claim, given its verdicts on several cases. None if no case has a ratio."""
+    ratios = [ratio for ratio in map(_ratio, claims) if ratio is not None]
     for measure in Measure:
-        if values := [ratio for kind, ratio in ratios if kind is measure]:
-            # A lower limit, like a closest point, says nothing of how large the ratio gets.
-            one_sided = measure in (Measure.UNSEEN, Measure.CLOSEST, Measure.WORST)
-            return Looseness(measure, min(values), min(values) if one_sided else max(values))
+        values = [ratio.value for ratio in ratios if ratio.measure is measure]
+        if values:
+            least = min(values)
+            most = least if measure.one_sided else max(values)
+            return Looseness(measure, least, most)
     return None
 
 
 def looseness_cell(claims: Iterable[ClaimRecord]) -> str:
-    return found.cell if (found := looseness(claims)) else "–"
+    """The looseness for a table, or a dash if there is none."""
+    found = looseness(claims)
+    return found.cell if found else "–"
 
 
-def _ratio(claim: ClaimRecord) -> tuple[Measure, float] | None:
-    numbers = claim.numbers
+def _ratio(claim: ClaimRecord) -> Ratio | None:
+    """The ratio that stands for one case."""
     if claim.slack is None:
         return None
     if claim.verdict == "violated":
-        return Measure.WORST, claim.slack
-    # A search, whose numbers have the command of its closest problem, looks for the least ratio alone.
-    if "command" not in numbers:
-        if rate := numbers.get("rate_ratio"):
-            return Measure.RATE, rate
-        if last := numbers.get("last_ratio"):
-            return Measure.END, last
-        if "count" in numbers:
-            chance = numbers.get("splitting", numbers)["estimate"]
-            return (Measure.FREQUENCY, numbers["bound"] / chance) if chance else (Measure.UNSEEN, claim.slack)
-    return Measure.CLOSEST, claim.slack
+        return Ratio(Measure.WORST, claim.slack)
+    closest = Ratio(Measure.CLOSEST, claim.slack)
+    # A search saves the command of its closest problem, and looks for the least slack alone.
+    from_a_search = "command" in claim.numbers
+    if from_a_search:
+        return closest
+    return presentation(claim).ratio(claim) or closest
+
+
+def tightest(claims: Iterable[ClaimRecord]) -> ClaimRecord | None:
+    """Of this project's bounds on a mean that were compared with the mean, the one that ends closest to it."""
+    candidates = [
+        claim
+        for claim in claims
+        if claim.origin == "project" and presentation(claim).bounds_a_mean and claim.numbers
+    ]
+    return min(candidates, key=lambda claim: claim.numbers.get("last_ratio") or math.inf, default=None)

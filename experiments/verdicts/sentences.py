@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..wording import counted
-from .conclusions import ERRATA, LEMMAS, Conclusion, Judgement
-from .origins import MAIN_RESULTS
+from .conclusions import ERRATA, LEMMAS, MAIN_RESULTS, Conclusion, Judgement
 
+# What a sentence says of a claim with each verdict, in the order in which it says them.
 PREDICATES = {
     "violated": "is violated",
     "inconclusive": "is not settled",
@@ -16,16 +16,12 @@ PREDICATES = {
 
 
 def sentence(claim: Conclusion) -> str:
-    """The verdicts, where they were reached and with what gaps, and how loose the bound is."""
+    """A claim's verdicts, where they were reached and with what gaps, and how loose its bound is."""
     subject = _subject(claim)
     if claim.verdict == "not_applicable":
         return f"{subject} was not tested: no problem here meets its hypotheses."
-    parts = []
-    for verdict, predicate in PREDICATES.items():
-        if judged := [each for each in claim.judgements if each.entry.verdict == verdict]:
-            gaps = f" ({'; '.join(claim.gaps)})" if verdict == "holds" and claim.gaps else ""
-            parts.append(f"{predicate} {_places(judged, claim)}{gaps}")
-    text = f"{subject} {', and '.join(parts)}"
+
+    text = f"{subject} {', and '.join(_predicates(claim))}"
     if claim.verdict == "holds" and claim.looseness:
         text += f": {claim.looseness.clause}"
     if claim.erratum:
@@ -36,53 +32,92 @@ def sentence(claim: Conclusion) -> str:
 
 
 def _subject(claim: Conclusion) -> str:
+    """The name of the claim, with whose it is and how it was changed."""
     title = f"“{claim.stated_title}”"
     if claim.origin == "user":
         subject = f"{title} ({claim.source})" if claim.source else f"Your claim {title}"
     elif claim.origin == "project":
         subject = f"This project's {title}"
     elif claim.id in MAIN_RESULTS:
-        subject = "{} ({})".format(*MAIN_RESULTS[claim.id])
+        result = MAIN_RESULTS[claim.id]
+        subject = f"{result.name} ({result.gist})"
     else:
         subject = f"The paper's {title}"
     return f"{subject}, for {claim.changes}," if claim.changes else subject
 
 
-def _places(judged: Sequence[Judgement], claim: Conclusion) -> str:
-    problems = sum(each.case is not None for each in judged)
-    tested = sum(
-        each.case is not None and each.entry.verdict != "not_applicable" for each in claim.judgements
-    )
+def _predicates(claim: Conclusion) -> list[str]:
+    """A phrase for each verdict that the claim got, such as `holds on 3 of the 4 problems tested`."""
+    phrases = []
+    for verdict, predicate in PREDICATES.items():
+        judgements = [judgement for judgement in claim.judgements if judgement.entry.verdict == verdict]
+        if not judgements:
+            continue
+        phrase = f"{predicate} {_places(judgements, claim)}"
+        if verdict == "holds" and claim.gaps:
+            phrase += f" ({'; '.join(claim.gaps)})"
+        phrases.append(phrase)
+    return phrases
+
+
+def _places(judgements: Sequence[Judgement], claim: Conclusion) -> str:
+    """Where some of a claim's verdicts were reached: on single problems, in searches, or both."""
+    searches = [judgement for judgement in judgements if judgement.case is None]
+    problems = len(judgements) - len(searches)
     places = []
-    if problems == tested > 0:
-        places.append("on the one problem tested" if tested == 1 else f"on the {tested} problems tested")
-    elif problems:
-        places.append(f"on {problems} of the {tested} problems tested")
-    if problems < len(judged):
-        searches = [each.entry.numbers for each in judged if each.case is None]
-        early = all(0 < each.get("out_of_reach", 0) == each["problems"] for each in searches)
-        places.append("in a search for counterexamples" + " among its early steps" * early)
+    if problems:
+        places.append(_on_problems(problems, claim))
+    if searches:
+        place = "in a search for counterexamples"
+        if all(map(_saw_only_early_steps, searches)):
+            place += " among its early steps"
+        places.append(place)
     return " and ".join(places)
 
 
+def _on_problems(count: int, claim: Conclusion) -> str:
+    """So many problems, out of all that met the claim's hypotheses."""
+    applicable = [judgement for judgement in claim.judgements if judgement.entry.verdict != "not_applicable"]
+    tested = len([judgement for judgement in applicable if judgement.case is not None])
+    if count < tested:
+        return f"on {count} of the {tested} problems tested"
+    return "on the one problem tested" if tested == 1 else f"on the {tested} problems tested"
+
+
+def _saw_only_early_steps(search: Judgement) -> bool:
+    """Whether every problem of a search needed a longer run than the search could give it."""
+    numbers = search.entry.numbers
+    out_of_reach: int = numbers.get("out_of_reach", 0)
+    return out_of_reach > 0 and out_of_reach == numbers["problems"]
+
+
 def is_proof_step(claim: Conclusion) -> bool:
-    """Whether it is an erratum or a lemma of the audit. Those are counted, being too many for a sentence each."""
-    return claim.section == ERRATA or (
-        claim.section == LEMMAS and not any(each.case for each in claim.judgements)
-    )
+    """Whether the claim is an erratum or a lemma of the audit. Those are too many for a sentence each."""
+    if claim.section == LEMMAS:
+        return all(judgement.case is None for judgement in claim.judgements)
+    return claim.section == ERRATA
 
 
 def on_proof_steps(claims: Sequence[Conclusion]) -> list[str]:
-    lines = []
-    for origin, whose in ("paper", "the paper's"), ("project", "this project's"):
-        tally = Counter(claim.verdict for claim in claims if is_proof_step(claim) and claim.origin == origin)
-        found = {
-            "false as printed (known errata, confirmed again)": tally["violated"],
-            "left standing by a search for counterexamples": tally["holds"],
-            "not settled": tally.total() - tally["violated"] - tally["holds"],
-        }
-        if parts := [f"{n} {'is' if n == 1 else 'are'} {words}" for words, n in found.items() if n]:
-            lines.append(
-                f"Of {counted(tally.total(), 'statement')} in {whose} proofs, {', and '.join(parts)}."
-            )
-    return lines
+    """A sentence that counts the steps of the paper's proofs by verdict, and one for this project's proofs."""
+    steps = [claim for claim in claims if is_proof_step(claim)]
+    sentences = []
+    for origin, whose in [("paper", "the paper's"), ("project", "this project's")]:
+        tally = Counter(claim.verdict for claim in steps if claim.origin == origin)
+        if tally:
+            sentences.append(_count_in_words(tally, whose))
+    return sentences
+
+
+def _count_in_words(tally: Counter[str], whose: str) -> str:
+    outcomes = [
+        (tally["violated"], "false as printed (known errata, confirmed again)"),
+        (tally["holds"], "left standing by a search for counterexamples"),
+        (tally.total() - tally["violated"] - tally["holds"], "not settled"),
+    ]
+    parts = []
+    for count, outcome in outcomes:
+        if count:
+            verb = "is" if count == 1 else "are"
+            parts.append(f"{count} {verb} {outcome}")
+    return f"Of {counted(tally.total(), 'statement')} in {whose} proofs, {', and '.join(parts)}."

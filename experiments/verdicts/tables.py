@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..store.summary import ClaimRecord, Measurement, Summary
 from ..wording import interval, number
 from .looseness import looseness_cell
 
-# In a sweep over more cases than this, those with the same verdict share a row.
+# When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
 
 
 @dataclass(frozen=True)
 class Row:
-    """`note` is that of the case in which the bound comes closest."""
+    """A claim's verdict on one case, or on several. `note` is that of the case in which the bound comes closest."""
 
     id: str
     cases: str
@@ -25,24 +26,51 @@ class Row:
     erratum: bool
 
 
+class MeasurementRow(NamedTuple):
+    """A measurement in words, with a cell for each of `MEASUREMENT_HEADERS`."""
+
+    case: str
+    name: str
+    value: str
+    interval: str
+    steps: str
+    expected: str
+
+
 def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
-    groups: dict[tuple[str, str, str], list[ClaimRecord]] = {}
+    """The table of one run's verdicts. The rows of a claim stand together."""
+    alike: dict[tuple[str, str, str], list[ClaimRecord]] = {}
     for claim in claims:
-        groups.setdefault((claim.id, claim.verdict, claim.evidence), []).append(claim)
+        alike.setdefault((claim.id, claim.verdict, claim.evidence), []).append(claim)
+
     rows = []
-    for group in groups.values():
-        rows += [_row(group)] if len(group) > SEPARATE_CASES else [_row([claim]) for claim in group]
-    order = list(dict.fromkeys(claim.id for claim in claims))
-    return sorted(rows, key=lambda row: order.index(row.id))
+    for group in alike.values():
+        if len(group) > SEPARATE_CASES:
+            rows.append(_row(group))
+        else:
+            rows.extend(_row([claim]) for claim in group)
+
+    ids = [claim.id for claim in claims]
+    return sorted(rows, key=lambda row: ids.index(row.id))
 
 
 def _row(group: Sequence[ClaimRecord]) -> Row:
+    """One row for cases that have the same claim, verdict and evidence."""
     closest = min(group, key=lambda claim: claim.closeness)
-    cases, note = closest.case, closest.note
-    if len(group) > 1:
-        cases, note = f"{group[0].case} … {group[-1].case} ({len(group)})", f"{cases}: {note}"
+    if len(group) == 1:
+        cases = closest.case
+        note = closest.note
+    else:
+        cases = f"{group[0].case} … {group[-1].case} ({len(group)})"
+        note = f"{closest.case}: {closest.note}"
     return Row(
-        closest.id, cases, closest.verdict, closest.evidence, looseness_cell(group), note, closest.erratum
+        id=closest.id,
+        cases=cases,
+        verdict=closest.verdict,
+        evidence=closest.evidence,
+        looseness=looseness_cell(group),
+        note=note,
+        erratum=closest.erratum,
     )
 
 
@@ -51,16 +79,24 @@ def remarks(summary: Summary) -> list[str]:
     return [*summary.notes, *summary.caveats]
 
 
-def measurement_row(entry: Measurement) -> tuple[str, ...]:
-    expected = "" if entry.expected is None else number(entry.expected)
-    if entry.agrees is not None:
-        expected += ": agrees" if entry.agrees else ": DISAGREES"
-    limits = "none" if entry.low is None else interval(entry.low, entry.high)
-    return (
-        entry.case,
-        entry.name,
-        number(entry.estimate, 4),
-        limits,
-        number(entry.last) if entry.first == entry.last else interval(entry.first, entry.last),
-        expected,
+def measurement_row(measurement: Measurement) -> MeasurementRow:
+    """One row of the table of measurements."""
+    limits = "none" if measurement.low is None else interval(measurement.low, measurement.high)
+
+    if measurement.first == measurement.last:
+        steps = number(measurement.last)
+    else:
+        steps = interval(measurement.first, measurement.last)
+
+    expected = "" if measurement.expected is None else number(measurement.expected)
+    if measurement.agrees is not None:
+        expected += ": agrees" if measurement.agrees else ": DISAGREES"
+
+    return MeasurementRow(
+        case=measurement.case,
+        name=measurement.name,
+        value=number(measurement.estimate, 4),
+        interval=limits,
+        steps=steps,
+        expected=expected,
     )

@@ -1,0 +1,237 @@
+"""The claims in the figure of a run.
+
+A bound on the mean of Δ is a line in the main panel. Any other claim with curves to show, such as a tail bound or
+a bound in another metric, gets a row of panels under the main one. `verdicts.shapes` says what is in that row.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.typing import ColorType, LineStyleType
+
+from ..store.saved import SavedRun
+from ..store.summary import ClaimRecord
+from ..verdicts.conclusions import MAIN_RESULTS
+from ..verdicts.looseness import looseness, tightest
+from ..verdicts.shapes import (
+    LARGEST_DRAWN,
+    MEAN_IN_BASIN,
+    PLAIN_MEAN,
+    ClaimOnCase,
+    Comparison,
+    Curve,
+    presentation,
+)
+from .scales import log_axis, positive_range, time_axis
+from .style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    LINE_INCHES,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    legend_below,
+    titled_figure,
+    wrap,
+)
+
+# For bounds other than the paper's and this project's best. Four colours against five dashes make twenty styles.
+FURTHER_COLOURS = (ORANGE, PURPLE, SKY, GREEN)
+FURTHER_DASHES: tuple[LineStyleType, ...] = (
+    ":",
+    (0, (6, 1.5)),
+    (0, (4, 1, 1, 1, 1, 1)),
+    (0, (2, 3)),
+    (0, (9, 2, 2, 2)),
+)
+ROW_INCHES = 3.6
+MOST_ROWS = 6
+# The part of a figure's height that its title takes.
+TITLE_INCHES = 0.8
+HEADING_CHARACTERS_PER_INCH = 11
+
+
+def has_own_row(claim: ClaimRecord) -> bool:
+    """Whether a claim is drawn in a row of its own. One saved by version 0.1 names no quantity, and is about Δ."""
+    about_the_mean_of_distance = claim.quantity in ("", PLAIN_MEAN, MEAN_IN_BASIN)
+    return bool(presentation(claim).run_panels) and not about_the_mean_of_distance
+
+
+def main_panel_claims(run: SavedRun, case: str) -> list[ClaimRecord]:
+    """The bounds on the mean of Δ in one case, whether they apply or not."""
+    return [
+        claim
+        for claim in run.typed.claims
+        if claim.case == case and f"bound_{claim.id}" in run.trajectories and not has_own_row(claim)
+    ]
+
+
+def _with_changes(name: str, claim: ClaimRecord) -> str:
+    changes = claim.changes.describe()
+    return f"{name} [{changes}]" if changes else name
+
+
+# Bounds in the main panel
+
+
+class _BoundStyle(NamedTuple):
+    """How a bound's line looks. It has `name` in a run's own figure, and `short_name` on a user's axes."""
+
+    name: str
+    short_name: str
+    colour: ColorType
+    dashes: LineStyleType
+
+
+def draw_bounds(
+    axes: Axes, run: SavedRun, case: str, x: pd.Series, *, colour: ColorType | None = None
+) -> list[pd.Series]:
+    """Draw the bounds on the mean of Δ that are worth showing, and return their values.
+
+    On a user's axes a run has one `colour`. Given that, all the bounds take it, and have short labels.
+    """
+    curves = run.curves(case)
+    claims = main_panel_claims(run, case)
+    best = tightest(claims)
+    further_styles = zip(cycle(FURTHER_COLOURS), cycle(FURTHER_DASHES))
+    drawn = []
+    for claim in claims:
+        if not _is_worth_showing(claim, best):
+            continue
+        style = _bound_style(claim, best, further_styles)
+        bound = curves[f"bound_{claim.id}"].clip(upper=LARGEST_DRAWN)
+        if colour is None:
+            axes.plot(x, bound, color=style.colour, ls=style.dashes, label=_label(style.name, claim, best))
+        else:
+            axes.plot(x, bound, color=colour, ls=style.dashes, label=_short_label(style.short_name, claim))
+        drawn.append(bound)
+    return drawn
+
+
+def _is_worth_showing(claim: ClaimRecord, best: ClaimRecord | None) -> bool:
+    """Every bound that applies is shown, but of this project's only the best and any that is violated."""
+    if claim.verdict == "not_applicable":
+        return False
+    return claim.origin != "project" or claim is best or claim.verdict == "violated"
+
+
+def _bound_style(
+    claim: ClaimRecord, best: ClaimRecord | None, further_styles: Iterator[tuple[ColorType, LineStyleType]]
+) -> _BoundStyle:
+    """The paper's bound and this project's best always look the same. Any other takes the next further style."""
+    if claim.origin == "paper":
+        result = MAIN_RESULTS[claim.id].name if claim.id in MAIN_RESULTS else claim.title
+        return _BoundStyle(f"the paper's bound ({result})", "the paper's bound", RED, "--")
+    if claim is best:
+        return _BoundStyle(f"this project's best bound ({claim.title})", "this project's bound", BLACK, "-.")
+    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    name = f" {claim.title}" if claim.title.startswith("_") else claim.title
+    colour, dashes = next(further_styles)
+    return _BoundStyle(name, name, colour, dashes)
+
+
+def _label(name: str, claim: ClaimRecord, best: ClaimRecord | None) -> str:
+    label = f"{_with_changes(name, claim)}: {claim.verdict}"
+    if claim is best and claim.verdict == "holds":
+        loose = looseness([claim])
+        if loose:
+            label += f"; {loose.clause}"
+    return label
+
+
+def _short_label(name: str, claim: ClaimRecord) -> str:
+    label = _with_changes(name, claim)
+    return label if claim.verdict == "holds" else f"{label}: {claim.verdict}"
+
+
+# Rows of their own
+
+
+def figure_with_claim_rows(
+    run: SavedRun, case: str, title: str, subtitle: Sequence[str], *, width: float, height: float
+) -> tuple[Figure, FigureBase]:
+    """A figure with the claims' rows drawn, and the empty part of it above them, which is for the main panel.
+
+    `height` is that of the figure without any such row.
+    """
+    judged = [claim for claim in run.typed.claims if claim.case == case and claim.verdict != "not_applicable"]
+    claims = [claim for claim in judged if has_own_row(claim)][:MOST_ROWS]
+
+    # The main panel's legend has a line for each bound of the user's.
+    users_bounds = [claim for claim in main_panel_claims(run, case) if claim.origin == "user"]
+    top_height = height + 1.3 * LINE_INCHES * len(users_bounds)
+    figure = titled_figure(title, subtitle, width=width, height=top_height + ROW_INCHES * len(claims))
+    if not claims:
+        return figure, figure
+
+    heights = [top_height - TITLE_INCHES] + [ROW_INCHES] * len(claims)
+    top, *rows = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for row, claim in zip(rows, claims, strict=True):
+        row.suptitle(_row_heading(claim, width), x=0.01, ha="left", fontsize=10, fontweight="bold")
+        _draw_row(row, ClaimOnCase(claim, run.typed.cases[case], run.curves(case)))
+    return figure, top
+
+
+def _row_heading(claim: ClaimRecord, width: float) -> str:
+    """The claim and its verdict, with the reason unless it holds."""
+    characters = HEADING_CHARACTERS_PER_INCH * width
+    heading = wrap(f"{_with_changes(claim.title, claim)}: {claim.verdict}", characters)
+    if claim.verdict != "holds":
+        heading += "\n" + wrap(f"({claim.note})", characters)
+    return heading
+
+
+def _draw_row(row: FigureBase, saved: ClaimOnCase) -> None:
+    panels = presentation(saved.claim).run_panels
+    for axes, comparison_of in zip(row.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+        x = time_axis(axes, saved.curves, saved.case)
+        comparison = comparison_of(saved)
+        draw_comparison(axes, x, comparison, measured_style={"lw": 2})
+        if comparison.fits_a_log_axis:
+            log_axis(axes, "y", *positive_range(*comparison.values))
+        legend_below(axes, columns=2 if len(panels) == 1 else 1)
+
+
+def draw_comparison(
+    axes: Axes,
+    x: pd.Series,
+    comparison: Comparison,
+    *,
+    colour: ColorType | None = None,
+    measured_style: Mapping[str, Any] | None = None,
+    allowed_style: Mapping[str, Any] | None = None,
+) -> None:
+    """Draw the curves of a comparison, and name its quantity. The caller sets the scales.
+
+    On a user's axes a run has one `colour`. Given that, every curve takes it, and the labels are short.
+    The two styles are further keywords of Matplotlib's, for the measured line and for the claim's.
+    """
+
+    def plot(curve: Curve, own_colour: str, **style: Any) -> None:
+        values = curve.values.clip(upper=curve.ceiling)
+        axes.plot(x, values, color=colour or own_colour, label=curve.label, **style)
+
+    measured = comparison.measured
+    band = comparison.band
+    if band:
+        axes.fill_between(x, band.low, band.high, color=colour or BLUE, alpha=0.25, lw=0)
+        if colour is None:
+            measured = measured._replace(label=f"{measured.label}, {band.label}")
+
+    if comparison.scattered:
+        plot(measured, BLUE, marker="o", ls="", ms=2.5)
+    else:
+        plot(measured, BLUE, **(measured_style or {}))
+    if comparison.upper_limit:
+        plot(comparison.upper_limit, GREY, lw=1)
+    if comparison.exact:
+        plot(comparison.exact, BLACK, marker="o", ls="", ms=3.5)
+    plot(comparison.allowed, RED, ls="--", **(allowed_style or {}))
+    axes.set_ylabel(comparison.quantity)

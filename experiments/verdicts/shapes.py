@@ -1,0 +1,297 @@
+"""How each shape of claim is drawn and worded.
+
+A claim saves its `shape` with its verdict. `SHAPES`, at the foot of this file, is the one place that tells shapes
+apart, so a new kind of claim needs an entry there and no other change to the figures, the terminal or the report.
+
+An entry is a few small functions of what was saved. One picks the `Ratio` that says how loose the bound is. The
+others pick the curves to draw, and return them with their labels as a `Comparison`, which `figures` then draws.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from krasulina_core.verification.claims import Shape
+from krasulina_core.verification.paths import Mean
+
+from ..store.summary import CaseRecord, ClaimRecord
+
+# The `quantity` of a bound on E Δ, and of one on E[Δ | Gₜ], the mean over the trials that stayed in the basin.
+PLAIN_MEAN = Mean().symbol
+MEAN_IN_BASIN = Mean(kind="conditional").symbol
+# Matplotlib overflows on values that are much larger.
+LARGEST_DRAWN = 1e300
+
+
+class Measure(Enum):
+    """The ratios that can say how loose a bound is. Where a claim's cases differ, the earliest here is shown.
+
+    `cell` words the ratio for a table, and `clause` for a sentence. A `one_sided` ratio is a lower limit or a
+    closest point: it says nothing of how large the ratio gets, so only the least over the cases is given.
+    """
+
+    RATE = "{}× in rate", "the error falls {} times as fast as it promises", False
+    END = "{}× at the end", "the bound ends at {} times the measured error", False
+    FREQUENCY = "{}× the frequency", "it allows {} times the measured chance of failure", False
+    UNSEEN = (
+        "at least {}×",
+        "no trial failed, so it allows at least {} times the true chance of failure",
+        True,
+    )
+    CLOSEST = "{}× at its closest", "at its closest the bound is {} times what it bounds", True
+    WORST = "{}× at its worst", "at its worst the bound is {} times what it bounds", True
+
+    def __init__(self, cell: str, clause: str, one_sided: bool) -> None:
+        self.cell = cell
+        self.clause = clause
+        self.one_sided = one_sided
+
+
+class Ratio(NamedTuple):
+    """How loose a bound is on one case."""
+
+    measure: Measure
+    value: float
+
+
+class Curve(NamedTuple):
+    """A value for each logged step. A NaN leaves a gap, and a value over `ceiling` is drawn at that height."""
+
+    values: pd.Series
+    label: str
+    ceiling: float = math.inf
+
+
+class Band(NamedTuple):
+    """A shaded range about a measured curve. Its `label` is added to the curve's, where there is room."""
+
+    low: pd.Series
+    high: pd.Series
+    label: str = "± 3 standard errors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """The contents of one panel: what was measured against what a claim allows, step by step."""
+
+    # The label of the vertical axis.
+    quantity: str
+    measured: Curve
+    allowed: Curve
+    band: Band | None = None
+    # A confidence limit on the measured curve.
+    upper_limit: Curve | None = None
+    # The value found by summing over every path, where the run did so.
+    exact: Curve | None = None
+    # Whether the measured values are separate points, and not a line.
+    scattered: bool = False
+    # Whether a measured zero must be seen, which rules out a logarithmic axis.
+    shows_zeros: bool = False
+
+    @property
+    def values(self) -> list[pd.Series]:
+        """The values of all the curves, which the vertical axis must cover."""
+        curves = [self.measured, self.allowed, self.upper_limit, self.exact]
+        return [curve.values for curve in curves if curve is not None]
+
+    @property
+    def fits_a_log_axis(self) -> bool:
+        """Whether a logarithmic axis would hide no measured value that must be seen."""
+        return not self.shows_zeros or bool(self.measured.values.min() > 0)
+
+
+@dataclass(frozen=True)
+class ClaimOnCase:
+    """A saved verdict, with the case that it was reached on and that case's rows of trajectories.csv."""
+
+    claim: ClaimRecord
+    case: CaseRecord
+    curves: pd.DataFrame
+
+    def has_curve(self, name: str) -> bool:
+        return f"{name}_{self.claim.id}" in self.curves
+
+    def curve(self, name: str, *, otherwise: str | None = None) -> pd.Series:
+        """The curve that the claim saved under this name; failing that the case's column `otherwise`, or all NaN."""
+        if self.has_curve(name):
+            return self.curves[f"{name}_{self.claim.id}"]
+        if otherwise is not None:
+            return self.curves[otherwise]
+        return self.constant(math.nan)
+
+    def constant(self, value: float) -> pd.Series:
+        """A curve with one value at every step."""
+        return pd.Series(value, index=self.curves.index, dtype=float)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation:
+    """How the claims of one shape are drawn and worded."""
+
+    # How loose the bound is on a case that does not violate it. Given None, the claim's saved slack is shown.
+    ratio: Callable[[ClaimRecord], Ratio | None]
+    # Whether it bounds a mean at every step. Such a bound may be the tightest of a run, and a run may be too short
+    # to test its rate.
+    bounds_a_mean: bool = False
+    # The panels, from left to right, of the row that the claim gets in the figure of a run. A bound on the mean of Δ
+    # itself needs no row, as it is drawn in the main panel.
+    run_panels: Sequence[Callable[[ClaimOnCase], Comparison]] = ()
+    # The panel of the problem that a search found. None for a shape that the search does not take.
+    search_panel: Callable[[ClaimOnCase], Comparison] | None = None
+
+
+def presentation(claim: ClaimRecord) -> Presentation:
+    """The entry of `SHAPES` for a saved claim."""
+    return SHAPES[claim.shape]
+
+
+# Bounds on a mean
+
+
+def _ratio_of_means(claim: ClaimRecord) -> Ratio | None:
+    """The ratio of the rates where both fall exponentially, and else bound over mean at the last judged step."""
+    if claim.numbers.get("rate_ratio"):
+        return Ratio(Measure.RATE, claim.numbers["rate_ratio"])
+    if claim.numbers.get("last_ratio"):
+        return Ratio(Measure.END, claim.numbers["last_ratio"])
+    return None
+
+
+def _mean_in_a_run(saved: ClaimOnCase) -> Comparison:
+    return Comparison(
+        quantity=saved.claim.quantity,
+        measured=Curve(saved.curve("measured"), "measured"),
+        band=Band(saved.curve("low"), saved.curve("high")),
+        allowed=Curve(saved.curve("bound"), "the bound", ceiling=LARGEST_DRAWN),
+    )
+
+
+def _mean_in_a_search(saved: ClaimOnCase) -> Comparison:
+    """A claim saves its own mean and band only where they differ from those of the case."""
+    conditional = saved.claim.quantity == MEAN_IN_BASIN
+    mean = saved.curve("measured", otherwise="mean_in_basin" if conditional else "mean")
+
+    # The case's band is that of the mean in the basin, which is also the plain mean if no trial left.
+    none_left = saved.curves["trials_in_basin"].min() == saved.case.trials
+    band = None
+    if saved.has_curve("low") or conditional or none_left:
+        band = Band(saved.curve("low", otherwise="low"), saved.curve("high", otherwise="high"))
+
+    return Comparison(
+        quantity=saved.claim.quantity,
+        measured=Curve(mean, "measured"),
+        band=band,
+        allowed=_allowed(saved.curve("bound")),
+        exact=_over_every_path(saved.curve("exact")),
+    )
+
+
+# Bounds on the probability of one event
+
+
+def _ratio_of_chances(claim: ClaimRecord) -> Ratio | None:
+    """The bound over the estimated chance of the bad event, or over its upper limit if no trial had the event."""
+    numbers = claim.numbers
+    if "count" not in numbers or claim.slack is None:
+        return None
+    # Splitting sees events that are too rare to count, so its estimate is preferred.
+    estimated = numbers.get("splitting", numbers)
+    if estimated["estimate"]:
+        return Ratio(Measure.FREQUENCY, numbers["bound"] / estimated["estimate"])
+    return Ratio(Measure.UNSEEN, claim.slack)
+
+
+def _escapes_in_a_search(saved: ClaimOnCase) -> Comparison:
+    escaped = 1 - saved.curves["trials_in_basin"] / saved.case.trials
+    bound = saved.claim.numbers["run"].get("bound", math.nan)
+    return Comparison(
+        quantity=saved.claim.quantity,
+        measured=Curve(escaped, "share of the trials"),
+        allowed=_allowed(saved.constant(bound)),
+        exact=_over_every_path(saved.curve("exact")),
+        shows_zeros=True,
+    )
+
+
+# Tail bounds: at each step, P(metric > threshold) ≤ probability
+
+QUANTILE_LABEL = "the least threshold that the trials would meet"
+
+
+def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
+    threshold = saved.curve("threshold")
+    return Comparison(
+        quantity=saved.claim.numbers.get("metric", "the metric"),
+        measured=Curve(saved.curve("quantile"), QUANTILE_LABEL),
+        allowed=Curve(threshold.where(np.isfinite(threshold)), "the threshold"),
+    )
+
+
+def _chance_in_a_run(saved: ClaimOnCase) -> Comparison:
+    share = saved.curve("measured")
+    probability = saved.curve("probability")
+    return Comparison(
+        quantity=saved.claim.quantity,
+        measured=Curve(share.where(share > 0), "share of the trials"),
+        scattered=True,
+        upper_limit=Curve(saved.curve("high"), "its exact upper limit"),
+        allowed=Curve(probability.where(probability < 1), "the chance that the claim allows"),
+    )
+
+
+def _tail_in_a_search(saved: ClaimOnCase) -> Comparison:
+    """A violation is seen in the chances. Otherwise few trials pass the threshold, and the quantile says more."""
+
+    def judged(name: str) -> pd.Series:
+        # A tail bound says nothing of step 0.
+        return saved.curve(name).where(saved.curves["t"] > 0)
+
+    has_quantile = (saved.curve("quantile") > 0).any()
+    if has_quantile and saved.claim.verdict != "violated":
+        return Comparison(
+            quantity=saved.claim.numbers["run"].get("metric", "the metric"),
+            measured=Curve(judged("quantile"), QUANTILE_LABEL),
+            allowed=_allowed(judged("threshold")),
+            shows_zeros=True,
+        )
+    return Comparison(
+        quantity=saved.claim.quantity,
+        measured=Curve(judged("measured"), "share of the trials"),
+        allowed=_allowed(judged("probability").clip(upper=1)),
+        exact=_over_every_path(judged("exact")),
+        shows_zeros=True,
+    )
+
+
+# What the panels of a search share
+
+
+def _allowed(limit: pd.Series) -> Curve:
+    return Curve(limit.where(limit < LARGEST_DRAWN), "what the claim allows")
+
+
+def _over_every_path(exact: pd.Series) -> Curve | None:
+    return Curve(exact, "over every path") if exact.notna().any() else None
+
+
+SHAPES: dict[Shape, Presentation] = {
+    "mean": Presentation(
+        ratio=_ratio_of_means,
+        bounds_a_mean=True,
+        run_panels=[_mean_in_a_run],
+        search_panel=_mean_in_a_search,
+    ),
+    "tail": Presentation(
+        ratio=_ratio_of_chances,
+        run_panels=[_threshold_in_a_run, _chance_in_a_run],
+        search_panel=_tail_in_a_search,
+    ),
+    "probability": Presentation(ratio=_ratio_of_chances, search_panel=_escapes_in_a_search),
+    # The audit's own figure draws these. Most have only a slack, but one step of Lemma 4 is judged by counting.
+    "inequality": Presentation(ratio=_ratio_of_chances),
+}
