@@ -7,31 +7,32 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from krasulina_experiments import commands, load, pipeline, run
+from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.verification.claims import Finding
+from krasulina_experiments import commands, load, run
 from krasulina_experiments.config.suites import read_suite
 from krasulina_experiments.report import build_report
 from krasulina_experiments.store.saved import read_summary
+from krasulina_experiments.store.summary import ClaimRecord
 from krasulina_experiments.verdicts.conclusions import gather
 from krasulina_experiments.verdicts.looseness import looseness_cell
 from krasulina_experiments.verdicts.sentences import sentence
 
 ROOT = Path(__file__).parents[1]
-RELEASED = ROOT / "tests/release/stored/finished"
+RELEASED = ROOT / "tests/release/0.1.0/finished"
 SMALL = ["data.d=4", "data.k=2", "trials=128", "workers=1"]
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    keys = {"theorem1": "steps=6000", "theorem2": "steps=500"}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "save_figure", lambda run: None)
-        return {
-            name: run(name, [*SMALL, steps, f"hydra.run.dir={tmp_path_factory.mktemp(name)}"])
-            for name, steps in keys.items()
-        }
+    """A small run of each theorem. That of Theorem 2 is too short for the 1/t regime."""
+    steps = {"theorem1": 6000, "theorem2": 500}
+    return {
+        name: run(name, [*SMALL, f"steps={steps[name]}", f"hydra.run.dir={tmp_path_factory.mktemp(name)}"])
+        for name in steps
+    }
 
 
 def claim_of(summary, name):
@@ -39,7 +40,9 @@ def claim_of(summary, name):
 
 
 def conclusion(name, *summaries):
-    return next(each for each in gather(dict(enumerate(summaries))) if each.id == name)
+    """What the runs together say of one claim."""
+    named = {f"run {n}": summary for n, summary in enumerate(summaries)}
+    return next(claim for claim in gather(named) if claim.id == name)
 
 
 def test_the_ratio_of_the_rates_is_that_of_theory(runs):
@@ -63,18 +66,20 @@ def test_a_decaying_step_gives_the_ratio_at_the_end_and_its_caveat(runs):
 
 
 def test_a_run_that_is_too_short_does_not_set_the_looseness(runs):
-    short, long = runs["theorem2"].typed, runs["theorem2"].typed.model_copy(deep=True)
-    long.cases["main"].settled, claim_of(long, "theorem2").numbers["last_ratio"] = 10, 7000
+    short = runs["theorem2"].typed
+    long = short.model_copy(deep=True)
+    long.cases["main"].settled = 10
+    claim_of(long, "theorem2").numbers["last_ratio"] = 7000
     told = conclusion("theorem2", short, long)
-    assert (told.looseness_cell, told.counts) == (
-        "7,000× at the end",
-        "2 holds; 1 too short for the 1/t regime",
-    )
+    assert told.looseness_cell == "7,000× at the end"
+    assert told.counts == "2 holds; 1 too short for the 1/t regime"
 
 
 def test_a_probability_with_no_event_says_at_least(runs):
     claim = claim_of(runs["theorem1"].typed, "proposition1")
-    assert looseness_cell([claim]) == f"at least {0.1 / -math.expm1(math.log(1e-3) / 128):.2f}×"
+    # With no event in 128 trials, the upper limit p at level 1e-3 solves (1 − p)¹²⁸ = 1e-3. The bound is δ = 0.1.
+    upper_limit = -math.expm1(math.log(1e-3) / 128)
+    assert looseness_cell([claim]) == f"at least {0.1 / upper_limit:.2f}×"
     seen = claim.model_copy(update={"numbers": claim.numbers | {"count": 2, "estimate": 0.004}})
     assert looseness_cell([seen]) == "25× the frequency"
     split = claim.model_copy(update={"numbers": claim.numbers | {"splitting": {"estimate": 1e-4}}})
@@ -85,26 +90,30 @@ def test_steps_that_were_not_judged_and_a_lone_problem_are_said(runs):
     summary = runs["theorem1"].typed.model_copy(deep=True)
     claim_of(summary, "theorem1").numbers["judged_until"] = 3000
     assert "(judged only down to the rounding floor)" in sentence(conclusion("theorem1", summary))
+
     # Naming the paper's source does not make a claim the paper's.
-    claim_of(summary, "proposition1").id = "mine"
-    mine = conclusion("mine", summary)
-    assert (mine.origin, mine.counts) == ("user", "one problem only")
+    mine = replace(BUILT_IN["proposition1"], id="mine")
+    summary.claims.append(ClaimRecord.of(Finding(mine, "holds", "certified", ""), "main"))
+    told = conclusion("mine", summary)
+    assert told.origin == "user"
+    assert told.counts == "one problem only"
 
 
 def test_a_released_run_gives_its_ratio_of_rates():
     written, typed = read_summary(RELEASED / "theorem1")
-    rates = {each["name"]: each["estimate"] for each in written["measurements"]}
+    rates = {fit["name"]: fit["estimate"] for fit in written["measurements"]}
     claim = claim_of(typed, "theorem1_sharp")
     assert claim.numbers["rate_ratio"] == rates["rate / sharp rate"]
     assert looseness_cell([claim]).endswith("in rate")
-    assert all("rate_ratio" not in each["numbers"] for each in written["claims"])
+    assert all("rate_ratio" not in saved["numbers"] for saved in written["claims"])
 
 
 def test_another_rule_in_a_released_run_does_not_overturn_the_theorem(tmp_path):
     other = shutil.copytree(RELEASED / "theorem1", tmp_path / "other")
     summary = json.loads((other / "summary.json").read_text())
     summary["cases"]["main"]["algorithm"] = "heavy_ball"
-    next(each for each in summary["claims"] if each["id"] == "theorem1_sharp")["verdict"] = "violated"
+    (sharp,) = [claim for claim in summary["claims"] if claim["id"] == "theorem1_sharp"]
+    sharp["verdict"] = "violated"
     (other / "summary.json").write_text(json.dumps(summary))
     build_report([RELEASED / "theorem1", other], tmp_path / "out")
     table = (tmp_path / "out/verdicts.md").read_text(encoding="utf-8").replace("\\", "")
@@ -121,10 +130,8 @@ def test_the_overview_of_a_sweep_names_the_rule(krasulina):
         "algorithm=krasulina,oja judge_any_algorithm=true schedule=theorem1_sharp steps=3 trials=8 workers=1"
     )
     overview = krasulina(f"-m experiment=theorem1 {keys}").out.partition("All 2 runs")[2]
-    assert re.findall(r"(?m)^(theorem1_sharp.*?)  ", overview) in (
-        ["theorem1_sharp", "theorem1_sharp [algorithm=oja]"],
-        ["theorem1_sharp [algorithm=oja]", "theorem1_sharp"],
-    )
+    names = re.findall(r"(?m)^(theorem1_sharp.*?)  ", overview)
+    assert sorted(names) == ["theorem1_sharp", "theorem1_sharp [algorithm=oja]"]
 
 
 def test_the_report_opens_with_sentences_and_both_figures_before_the_lemmas(tmp_path):
@@ -141,7 +148,8 @@ def test_the_report_opens_with_sentences_and_both_figures_before_the_lemmas(tmp_
         "main results (4)",
         "Lemmas and steps",
     ]
-    assert (np.diff([page.index(each) for each in order]) > 0).all()
+    places = [page.index(text) for text in order]
+    assert places == sorted(places)
 
 
 def test_a_suite_gives_two_lines_a_run_and_ends_with_a_line_a_theorem(krasulina, monkeypatch):

@@ -2,7 +2,9 @@
 
 import io
 import shutil
+import warnings
 from pathlib import Path
+from typing import get_args
 
 import matplotlib
 import numpy as np
@@ -12,30 +14,61 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from krasulina_experiments import load, pipeline, run
-from krasulina_experiments.figures import _module, save_figure
+from krasulina_core.verification.claims import Shape
+from krasulina_experiments import load, run
+from krasulina_experiments.figures import FIGURES, save_figure
 from krasulina_experiments.runners import QUESTIONS
+from krasulina_experiments.verdicts.looseness import looseness_cell
+from krasulina_experiments.verdicts.shapes import SHAPES, Comparison, Curve, Measure, Presentation, Ratio
 
-RELEASED = Path(__file__).parent / "release/stored/finished"
-SMALL = ["data.d=4", "data.k=2", "trials=16", "workers=1"]
+EXAMPLES = Path(__file__).parents[1] / "examples"
+RELEASED = Path(__file__).parent / "release/0.1.0/finished"
+# Version 0.1.0 had every experiment but these.
+NOT_RELEASED = ("arrival", "search")
+
+SMALL = "data.d=4 data.k=2 trials=16"
+# Small runs by name, each as its experiment and its overrides. The first of them are named for their experiments.
+RUNS = {
+    "theorem1": f"theorem1 {SMALL} steps=3000",
+    "theorem2": f"theorem2 {SMALL} steps=500",
+    "initialization": "initialization data.k=1 trials=200",
+    "trajectories": "trajectories algorithm=grouse claim=zhang_balzano_isotropic data.d=20 data.k=4 "
+    "data.law=sphere trials=64",
+    "dimension": "dimension dimension.values=[5,20] steps=40 trials=8",
+    "arrival": "arrival arrival.d=[8,16] trials=16",
+    "escape": "escape data.law=sphere data.condition=4 escape.values=[1,4] steps=10 trials=32",
+    "audit": "audit audit.claims=[lemma3,lemma3_last_step,theorem1_sharp,lemma4] audit.instances=50",
+    "search": "search search.claims=[theorem1_sharp,proposition1_sharp] search.problems=12",
+    "noise": "noise noise.d=[20] noise.k=[2] noise.rho=[0,0.1] noise.etas=[[0.1,0.1]] steps=12 trials=4",
+    "compare": "compare compare.algorithms=[krasulina,oja,batch_pca] compare.sizes=[1] steps=8 trials=4",
+    "uneven": f"theorem1 {SMALL} steps=6000 data.condition=2",
+    "other_metric": "trajectories algorithm=oja claim=huang_niles_weed_ward data=spectrum "
+    "data.eigenvalues=[1,0.25,0.1] init.distance=0.3333 schedule.eta=1e-5 steps=1000 trials=16",
+    "tail_search": "search algorithm=grouse claim=zhang_balzano_isotropic search.problems=12",
+}
+QUANTILE = "the least threshold that the trials would meet"
+
+
+class Runs(dict):
+    """The results of `RUNS`, each made when a test first asks for it. Every one renders its figure in full."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __missing__(self, name):
+        experiment, *overrides = RUNS[name].split()
+        overrides += ["workers=1", f"hydra.run.dir={self.folder / name}"]
+        self[name] = run(experiment, overrides, config_dir=EXAMPLES)
+        return self[name]
 
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    keys = {
-        "even": ("theorem1", "steps=3000"),
-        "uneven": ("theorem1", "steps=6000", "data.condition=2"),
-        "short": ("theorem2", "steps=500"),
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pipeline, "save_figure", lambda run: None)
-        return {
-            name: run(experiment, [*SMALL, *rest, f"hydra.run.dir={tmp_path_factory.mktemp(name)}"])
-            for name, (experiment, *rest) in keys.items()
-        }
+    return Runs(tmp_path_factory.mktemp("runs"))
 
 
 def column_axes():
+    """Axes as narrow as a column of a paper."""
     figure = Figure(figsize=(3.3, 2.5), layout="constrained")
     FigureCanvasAgg(figure)
     return figure.subplots()
@@ -45,13 +78,146 @@ def legend_of(axes):
     return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
+def on_one_line(text):
+    return " ".join(text.split())
+
+
 def words_of(figure):
-    return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
+    return on_one_line(" ".join(text.get_text() for text in figure.findobj(Text)))
 
 
-def test_a_headline_has_the_mean_the_papers_bound_and_the_best_of_ours(runs):
-    result = runs["even"]
-    (axes,), curves = result.plot().axes, result.trajectories
+def lines_of(axes):
+    """By its label, the heights of each line that has a point to draw."""
+    heights = {line.get_label(): line.get_xydata()[:, 1] for line in axes.lines}
+    return {label: y for label, y in heights.items() if np.isfinite(y).any()}
+
+
+def assert_draws_its_panel_without_greek(result):
+    """The main panel is drawn on the axes given, in their first colour, in a font that has no Greek letters."""
+    theirs = {"font.family": "cmr10", "mathtext.fontset": "cm", "axes.formatter.use_mathtext": True}
+    with matplotlib.rc_context(theirs):
+        axes = column_axes()
+        result.plot(ax=axes)
+        axes.figure.canvas.draw()
+    assert axes.figure.axes == [axes]
+    assert matplotlib.colors.same_color(axes.lines[0].get_color(), "C0")
+    assert lines_of(axes)
+    assert axes.get_xlabel()
+
+
+def test_every_experiment_has_a_figure():
+    assert set(FIGURES) == set(QUESTIONS)
+
+
+def test_every_shape_of_claim_is_in_the_table():
+    assert set(SHAPES) == set(get_args(Shape))
+
+
+@pytest.mark.parametrize("experiment", QUESTIONS)
+def test_every_experiment_saves_its_figure_and_draws_its_panel(runs, experiment):
+    result = runs[experiment]
+    assert (result.path / f"{experiment}.png").read_bytes().startswith(b"\x89PNG")
+    assert (result.path / f"{experiment}.pdf").read_bytes().startswith(b"%PDF")
+    with warnings.catch_warnings(action="error"):
+        assert_draws_its_panel_without_greek(result)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("experiment", [name for name in QUESTIONS if name not in NOT_RELEASED])
+def test_a_released_run_draws_its_figure_and_its_panel(experiment):
+    result = load(RELEASED / experiment)
+    assert any(lines_of(axes) for axes in result.plot().axes)
+    assert_draws_its_panel_without_greek(result)
+
+
+@pytest.mark.parametrize("line", ["steps=10", "-m steps=10,20"])
+def test_a_figure_that_cannot_be_drawn_fails_a_test(krasulina, monkeypatch, line):
+    broken = "Sweep" if line.startswith("-m") else "Result"
+    monkeypatch.setattr(f"krasulina_experiments.{broken}.plot", lambda self: 1 / 0)
+    with pytest.raises(pytest.fail.Exception, match="ZeroDivisionError"):
+        krasulina(f"{line} trials=2 workers=1")
+
+
+# For each shape that gets a row in a run's figure: a run that has such a row, and for each of the row's panels the
+# saved curve that each line must show.
+ROWS = {
+    "mean": ("other_metric", [{"measured, ± 3 standard errors": "measured", "the bound": "bound"}]),
+    "tail": (
+        "trajectories",
+        [{QUANTILE: "quantile", "the threshold": "threshold"}, {"its exact upper limit": "high"}],
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if SHAPES[shape].run_panels])
+def test_each_shape_draws_its_saved_curves_in_a_row_of_its_own(runs, shape):
+    name, panels = ROWS[shape]
+    result = runs[name]
+    (claim,) = [claim for claim in result.typed.claims if claim.shape == shape]
+    _, row = result.plot().subfigs
+    assert claim.title in on_one_line(row.get_suptitle())
+    for axes, expected in zip(row.axes, panels, strict=True):
+        for label, curve in expected.items():
+            saved = result.trajectories[f"{curve}_{claim.id}"]
+            drawn = lines_of(axes)[label]
+            assert np.array_equal(drawn[np.isfinite(drawn)], saved[np.isfinite(saved)])
+
+
+# For each shape that a search takes: a search for such a claim, and the label of what is measured.
+SEARCHES = {
+    "mean": ("search", "measured"),
+    "probability": ("search", "share of the trials"),
+    "tail": ("tail_search", QUANTILE),
+}
+
+
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if SHAPES[shape].search_panel])
+def test_a_search_draws_each_shape_against_what_it_allows(runs, shape):
+    name, label = SEARCHES[shape]
+    result = runs[name]
+    place = [claim.shape for claim in result.typed.claims].index(shape)
+    problem, _ = result.plot().subfigs[place].axes
+    measured, *_, allowed = lines_of(problem)
+    assert measured.startswith(label)
+    assert allowed == "what the claim allows"
+
+
+def test_a_search_shows_a_violated_tail_bound_by_its_chances(runs):
+    result = load(runs["tail_search"].path)
+    result.claims[0]["verdict"] = "violated"
+    figure = result.plot()
+    FigureCanvasAgg(figure).draw()
+    assert list(lines_of(figure.axes[0])) == ["share of the trials", "what the claim allows"]
+    assert figure.axes[0].get_ylabel() == "P(Δ > threshold)"
+
+
+def test_a_new_shape_needs_only_an_entry_in_the_table(runs, monkeypatch):
+    def medians(saved):
+        return Comparison(
+            quantity="the median",
+            measured=Curve(saved.curves["median"], "seen"),
+            allowed=Curve(saved.constant(2), "promised"),
+        )
+
+    entry = Presentation(
+        ratio=lambda claim: Ratio(Measure.END, 42), run_panels=[medians], search_panel=medians
+    )
+    monkeypatch.setitem(SHAPES, "median", entry)
+    single = load(runs["theorem1"].path)
+    search = load(runs["search"].path)
+    for result in single, search:
+        claim = result.typed.claims[0]
+        claim.shape = "median"
+        claim.quantity = "median Δ"
+        (axes,) = [axes for axes in result.plot().axes if axes.get_ylabel() == "the median"]
+        assert legend_of(axes) == ["seen", "promised"]
+    assert looseness_cell(single.typed.claims[:1]) == "42× at the end"
+
+
+def test_a_theorems_figure_has_the_mean_the_papers_bound_and_the_best_of_ours(runs):
+    result = runs["theorem1"]
+    (axes,) = result.plot().axes
+    curves = result.trajectories
     mean, papers, ours = (line.get_ydata() for line in axes.lines)
     assert np.array_equal(mean, curves["mean"])
     assert np.array_equal(papers, curves["bound_theorem1"])
@@ -61,8 +227,8 @@ def test_a_headline_has_the_mean_the_papers_bound_and_the_best_of_ours(runs):
 
 
 def test_the_measured_mean_is_the_particles_where_the_verdict_used_them(runs):
-    result = load(runs["even"].path)
-    claim = next(each for each in result.claims if each["id"] == "theorem1_sharp")
+    result = load(runs["theorem1"].path)
+    claim = next(claim for claim in result.claims if claim["id"] == "theorem1_sharp")
     claim["numbers"]["particles_from"] = 700
     for column in "measured", "low", "high":
         result.trajectories[f"{column}_theorem1_sharp"] = 0.125
@@ -72,20 +238,22 @@ def test_the_measured_mean_is_the_particles_where_the_verdict_used_them(runs):
 
 
 def test_a_short_run_carries_its_caveat_and_promises_no_rate(runs):
-    figure = runs["short"].plot()
-    (axes,), (note,) = figure.axes, runs["short"].summary["notes"]
+    figure = runs["theorem2"].plot()
+    (axes,) = figure.axes
+    (note,) = runs["theorem2"].summary["notes"]
     assert note in words_of(figure)
-    assert "too short for the 1/t regime" in " ".join(figure.get_suptitle().split())
+    assert "too short for the 1/t regime" in on_one_line(figure.get_suptitle())
     assert "convergence" not in words_of(figure)
     assert sum(0 <= tick <= 500 for tick in axes.get_xticks()) >= 3
     assert len(legend_of(axes)) == sum(np.isfinite(line.get_ydata()).any() for line in axes.lines)
 
 
 def test_awkward_titles_are_whole_and_inside_the_figure(runs):
-    result = load(runs["even"].path)
+    result = load(runs["theorem1"].path)
     titles = ["_hidden", "x" * 150, "before: after", *(f"{n} and many words " * 7 for n in range(4))]
     for n, title in enumerate(titles):
-        result.summary["claims"].append(result.claims[0] | {"id": f"mine{n}", "title": title})
+        mine = {"id": f"mine{n}", "title": title, "origin": "user"}
+        result.summary["claims"].append(result.claims[0] | mine)
         result.trajectories[f"bound_mine{n}"] = 1.0
     figure = result.plot()
     FigureCanvasAgg(figure).draw()
@@ -102,9 +270,10 @@ def test_saved_figures_ignore_a_matplotlibrc_and_have_truetype_fonts(tmp_path):
     save_figure(result)
     plain = (result.path / "theorem1.png").read_bytes()
     theirs = {"axes.formatter.use_mathtext": True, "axes.facecolor": "black", "savefig.bbox": "tight"}
+    svg = io.StringIO()
     with matplotlib.rc_context(theirs):
         save_figure(result)
-        load(RELEASED / "escape").plot().savefig(svg := io.StringIO(), format="svg")
+        load(RELEASED / "escape").plot().savefig(svg, format="svg")
     assert (result.path / "theorem1.png").read_bytes() == plain
     assert "mathdefault{" not in svg.getvalue()
     pdf = (result.path / "theorem1.pdf").read_bytes()
@@ -115,10 +284,11 @@ def test_saved_figures_ignore_a_matplotlibrc_and_have_truetype_fonts(tmp_path):
 def test_runs_overlay_in_the_users_style(runs):
     theirs = {"axes.prop_cycle": cycler(color=["red", "teal"]), "lines.linewidth": 0.7, "font.size": 7}
     with matplotlib.rc_context(theirs):
-        before, axes = dict(matplotlib.rcParams.copy().items()), column_axes()
+        before = dict(matplotlib.rcParams.copy().items())
+        axes = column_axes()
         axes.set_xlabel("mine")
         assert runs["uneven"].plot(ax=axes) is axes.figure
-        runs["even"].plot(ax=axes)
+        runs["theorem1"].plot(ax=axes)
         assert dict(matplotlib.rcParams.copy().items()) == before
         axes.figure.canvas.draw()
     drawn = [line for line in axes.lines if len(line.get_xdata())]
@@ -134,14 +304,14 @@ def test_runs_overlay_in_the_users_style(runs):
 
 def test_a_name_owns_up_to_further_differences(runs):
     axes = column_axes()
-    for name in "uneven", "short":
+    for name in "uneven", "theorem2":
         runs[name].plot(ax=axes)
-    names = [" ".join(text.split()) for text in legend_of(axes)[:2]]
+    names = [on_one_line(text) for text in legend_of(axes)[:2]]
     assert names == ["experiment = theorem1, ...", "experiment = theorem2, ..."]
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("order", [("even", "short"), ("short", "even")])
+@pytest.mark.parametrize("order", [("theorem1", "theorem2"), ("theorem2", "theorem1")])
 def test_constant_and_decaying_steps_share_one_axis_of_steps(runs, order):
     axes = column_axes()
     for name in order:
@@ -151,22 +321,6 @@ def test_constant_and_decaying_steps_share_one_axis_of_steps(runs, order):
     assert {line.get_xdata()[-1] for line in axes.lines if len(line.get_xdata())} == {500, 3000}
 
 
-def test_every_experiment_has_a_main_panel():
-    assert [name for name in QUESTIONS if not hasattr(_module(name), "panel")] == []
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", [name for name in QUESTIONS if (RELEASED / name).exists()])
-def test_a_released_run_draws_its_panel_in_a_font_without_greek(name):
-    theirs = {"font.family": "cmr10", "mathtext.fontset": "cm", "axes.formatter.use_mathtext": True}
-    with matplotlib.rc_context(theirs):
-        load(RELEASED / name).plot(ax=(axes := column_axes()))
-        axes.figure.canvas.draw()
-    assert axes.figure.axes == [axes]
-    assert matplotlib.colors.same_color(axes.lines[0].get_color(), "C0")
-    assert axes.get_xlabel()
-
-
 def test_an_array_of_axes_is_refused(runs):
     with pytest.raises(ValueError, match="one Matplotlib Axes"):
-        runs["even"].plot(ax=Figure().subplots(2))
+        runs["theorem1"].plot(ax=Figure().subplots(2))

@@ -365,4 +365,4 @@ def _set_up_y_axis(axes: Axes, estimates: Floats, others: Floats) -> None:
 def _finite(columns: list[pd.Series]) -> Floats:
     """The finite values in any of the columns."""
     values = np.array([value for series in columns for value in series], dtype=float)
-    return values[np.isfinite(values)]
+    return np.extract(np.isfinite(values), values)
