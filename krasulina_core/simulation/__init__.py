@@ -1,1 +1,9 @@
-"""Moving trials through time."""
+"""Simulating an update rule on a law of samples.
+
+A `Problem` (problem.py) fixes all paths, through its keyed random streams (streams.py). `Trials` (trials.py) holds
+some of those paths in mid-run, and `advance` (advance.py) moves them on. Three methods see what plain trials miss:
+
+- enumeration.py follows every path of a short run on a finite law;
+- particles.py estimates an expectation that rare paths carry;
+- splitting.py estimates a small probability of leaving the basin.
+"""

@@ -1,26 +1,43 @@
-"""The one primitive that moves trials. Logging, checkpoints, clusters and splitting are built on it."""
+"""The one primitive that moves trials. Logging, checkpoints, clusters, particles and splitting are built on it."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..data.laws import Law
 from ..kernels.encodings import SIGNS, STEPS_PER_SIGN_ROW
-from ..kernels.interface import BasinCheck, StepInputs
+from ..kernels.interface import StepInputs
 from ..metrics import DISTANCE, Metric
 from ..verification.paths import Paths
 from .problem import Problem
-from .trials import Trials, begin, measure
+from .streams import STATE_WORDS
+from .trials import Trials, basin_check, begin, measure
 
+# A run logs about this many evenly spaced steps, and as many geometrically spaced ones.
 LOGGED_PER_SCALE = 100
-# Where all trials draw from one generator, it draws SHARED_STEPS at once, or more if they fit in SHARED_SAMPLES.
-SHARED_STEPS, SHARED_SAMPLES = 128, 2**16
+
+# Where all trials share one generator, it draws for SHARED_STEPS steps at once, or for more if their samples number
+# at most SHARED_SAMPLES. Both fix the order of the draws, and so the seeded results of particles and of the search.
+SHARED_STEPS = 128
+SHARED_SAMPLES = 2**16
+
+
+class _Batch(NamedTuple):
+    """The random draws that take each trial from step `start` to step `end`."""
+
+    draws: Floats
+    start: int
+    end: int
 
 
 def logged_times(steps: int, per_scale: int = LOGGED_PER_SCALE) -> Ints:
     """0, `steps`, and times between them that are dense on both a linear and a logarithmic axis."""
-    times = np.concatenate([np.linspace(0, steps, per_scale + 1), np.geomspace(1, steps, per_scale)])
+    linear = np.linspace(0, steps, per_scale + 1)
+    geometric = np.geomspace(1, steps, per_scale)
+    times = np.concatenate([linear, geometric])
     return np.unique(np.rint(times).astype(np.int64))
 
 
@@ -33,38 +50,75 @@ def advance(
     stop_above: float | None = None,
     rng: np.random.Generator | None = None,
 ) -> tuple[Trials, Floats]:
-    """Move copies of the trials from their clocks through the rising `times`, and give Δ at each.
+    """Move copies of the trials from their clocks through the rising `times`, checking the basin at every step.
 
-    The basin is checked after every step. With `stop_above`, that level is checked in its place, and a trial
-    halts when its Δ passes it. A trial whose clock is already past a time gives its present Δ there.
+    Parameters
+    ----------
+    metrics
+        What to measure at each of `times`, in place of Δ alone.
+    stop_above
+        A level of Δ to check in place of the basin's edge. A trial halts when its Δ passes this level.
+    rng
+        One generator for all trials, in place of their own streams. That is far quicker for a few steps, but a
+        trial's path then depends on which other trials move with it.
 
-    With `metrics`, the result has such a matrix for each of them. With `rng`, all trials draw from it and not
-    from streams of their own: that is far quicker for a few steps, but a path then depends on the other trials.
+    Returns
+    -------
+    The moved trials, and Δ as a trial × time array; with `metrics`, a metric × trial × time array. A trial whose
+    clock is already past one of the times gives its present value there.
     """
-    trials = trials.take(np.arange(len(trials.ids)))
-    stop, threshold = stop_above is not None, problem.threshold if stop_above is None else stop_above
-    k, rows = problem.law.spectrum.k, problem.start.rows
-    basin = BasinCheck(k, rows, threshold, stop, trials.clock, trials.exit_step, trials.peak)
-    law, length, seek = problem.law, problem.law.segment_steps, problem.seek_samples
+    law = problem.law
+    moved = trials.copy()
+    basin = basin_check(problem, moved, stop_above)
+    t = int(moved.clock.min())
+    batch: _Batch | None = None
     logged = []
 
-    t, drawn = int(trials.clock.min()), -1
     for time in times:
         while t < time:
-            segment, first = divmod(t, length)
-            if rng is not None:
-                first, length = 0, min(length, max(SHARED_STEPS, SHARED_SAMPLES // len(trials.ids)))
-                draws = _draw_together(law, rng, len(trials.ids), min(time - t, length))
-            elif segment != drawn:
-                needed = min(length, times[-1] - t + first)
-                drawn, draws = segment, law.draw_block(seek(trials.ids, segment), needed)
-            count = min(time - t, length - first)
-            etas = problem.schedule.at(np.arange(t + 1, t + count + 1))
-            inputs = StepInputs(t, etas, law.encoding, draws, first, law.table, problem.eigenvectors)
-            problem.rule.move(trials.state, inputs, basin)
-            t += count
-        logged.append(measure(problem, trials.state, metrics))
-    return trials, np.stack(logged, axis=-1)
+            if batch is None or t == batch.end:
+                if rng is None:
+                    batch = _draw_from_own_streams(problem, moved.ids, t, last_step=times[-1])
+                else:
+                    batch = _draw_from_shared_generator(law, rng, len(moved.ids), t, last_step=time)
+            end = min(time, batch.end)
+            inputs = StepInputs(
+                t=t,
+                etas=problem.schedule.at(np.arange(t + 1, end + 1)),
+                encoding=law.encoding,
+                draws=batch.draws,
+                first=t - batch.start,
+                table=law.table,
+                eigenvectors=problem.eigenvectors,
+            )
+            problem.rule.move(moved.state, inputs, basin)
+            t = end
+        logged.append(measure(problem, moved.state, metrics))
+    return moved, np.stack(logged, axis=-1)
+
+
+def _draw_from_own_streams(problem: Problem, ids: Ints, t: int, last_step: int) -> _Batch:
+    """Each trial's draws for the segment of its stream that holds step t + 1. They stop at `last_step`."""
+    length = problem.law.segment_steps
+    segment = t // length
+    start = segment * length
+    generator_states = problem.seek_samples(ids, segment)
+    draws = problem.law.draw_block(generator_states, min(length, last_step - start))
+    return _Batch(draws, start, end=start + length)
+
+
+def _draw_from_shared_generator(
+    law: Law, rng: np.random.Generator, trials: int, t: int, last_step: int
+) -> _Batch:
+    """Draws for the next steps of so many trials, made as one long stream and then cut into equal parts."""
+    steps_at_once = max(SHARED_STEPS, SHARED_SAMPLES // trials)
+    steps = min(last_step - t, steps_at_once, law.segment_steps)
+    # One row of signs serves many steps, and no two trials may share a row.
+    steps_per_row = STEPS_PER_SIGN_ROW if law.encoding == SIGNS else 1
+    rows = math.ceil(steps / steps_per_row)
+    generator_state = rng.bit_generator.random_raw((1, STATE_WORDS))
+    draws = law.draw_block(generator_state, trials * rows * steps_per_row)
+    return _Batch(draws.reshape(trials, rows, -1), start=t, end=t + steps)
 
 
 def simulate(
@@ -74,26 +128,23 @@ def simulate(
     metrics: Sequence[Metric] = (),
     rng: np.random.Generator | None = None,
 ) -> Paths:
-    """A whole run in one call, with no workers and no checkpoints. Δ is logged, and `metrics` besides."""
-    logged = list(dict.fromkeys([DISTANCE, *metrics]))
-    moved, values = advance(
-        problem, begin(problem, np.arange(trials)), times.tolist(), metrics=logged, rng=rng
-    )
-    return paths_of(problem, times, moved.exit_step, logged, values)
+    """A whole run in one call, with no workers and no checkpoints. It logs Δ, and `metrics` besides."""
+    logged_metrics = list(dict.fromkeys([DISTANCE, *metrics]))
+    started = begin(problem, np.arange(trials))
+    moved, values = advance(problem, started, times.tolist(), metrics=logged_metrics, rng=rng)
+    return paths_of(problem, times, moved.exit_step, logged_metrics, values)
 
 
 def paths_of(
     problem: Problem, times: Ints, exit_step: Ints, metrics: Sequence[Metric], values: Floats
 ) -> Paths:
-    """`values` has a matrix for each of `metrics`, of which the first is Δ."""
-    others = {metric.name: each for metric, each in zip(metrics[1:], values[1:], strict=True)}
-    floor = problem.rounding_floor(int(times[-1]))
-    return Paths(times, values[0], exit_step, problem.law.spectrum.k, floor, others)
-
-
-def _draw_together(law: Law, rng: np.random.Generator, trials: int, steps: int) -> Floats:
-    # One row of signs serves many steps, and no two trials may share it.
-    per_row = STEPS_PER_SIGN_ROW if law.encoding == SIGNS else 1
-    rows = -(-steps // per_row)
-    draws = law.draw_block(rng.bit_generator.random_raw((1, 4)), trials * rows * per_row)
-    return draws.reshape(trials, rows, -1)
+    """The `Paths` of a finished run. `values` is metric × trial × time, and the first of `metrics` is Δ."""
+    others = {metric.name: logged for metric, logged in zip(metrics[1:], values[1:], strict=True)}
+    return Paths(
+        t=times,
+        distance=values[0],
+        exit_step=exit_step,
+        k=problem.law.spectrum.k,
+        floor=problem.rounding_floor(int(times[-1])),
+        others=others,
+    )

@@ -1,7 +1,8 @@
-"""Every path of a short run on a finite law, with its probability."""
+"""Every path of a short run on a finite law, with its probability. Expectations over them have no sampling error."""
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,65 +10,93 @@ from ..algorithms.krasulina import KernelRule
 from ..arrays import Floats
 from ..errors import InputError
 from ..kernels import encodings
-from ..kernels.interface import BasinCheck, StepInputs
+from ..kernels.interface import StepInputs
 from .problem import Problem
-from .trials import Trials, begin
+from .trials import Trials, basin_check, begin
 
-# With one atom there is one path, however long. Each step still costs a call.
+# A law with one atom has one path, however long the run. Each step still costs a call, so the steps are limited.
 MOST_STEPS = 64
-# In the iterates of all paths together: 128 MB.
+# The numbers that the iterates of all paths may hold together: 128 MB.
 MOST_ENTRIES = 2**24
 # The paths that a rule in Python can take in about half a minute.
-MOST_IN_PYTHON = 2**17
+MOST_PATHS_IN_PYTHON = 2**17
 
 
-def _needs_both_signs(problem: Problem) -> bool:
-    """Algorithm 1 and the other rules on its kernels take the same step for x and −x. Any other rule may not."""
-    return not (problem.rule.is_algorithm_1 or isinstance(problem.rule, KernelRule))
+class EnumeratedPaths(NamedTuple):
+    """All paths of t steps."""
+
+    t: int
+    trials: Trials  # one for each sequence of t samples
+    weights: Floats  # the probability of each
 
 
 def branches(problem: Problem) -> float:
     """The ways in which a path can go on at each step; infinite unless the law is finite and the start is fixed."""
-    return problem.law.atom_count * (1 + _needs_both_signs(problem)) if problem.start.shared else math.inf
+    if not problem.start.shared:
+        return math.inf
+    if _needs_both_signs(problem):
+        return 2 * problem.law.atom_count
+    return problem.law.atom_count
+
+
+def _needs_both_signs(problem: Problem) -> bool:
+    """Whether the step for −x may differ from that for x. It does not for Algorithm 1 or any rule on its kernels."""
+    return not (problem.rule.is_algorithm_1 or isinstance(problem.rule, KernelRule))
 
 
 def enumerable_steps(problem: Problem, paths: float = math.inf) -> int:
-    """The longest run that has at most so many paths, and whose paths fit in memory."""
-    ways, paths = branches(problem), min(paths, MOST_ENTRIES / (problem.start.rows * problem.dim))
+    """The steps of the longest run that has at most so many paths, and that the limits above allow."""
+    ways = branches(problem)
+    if ways == 1:
+        return MOST_STEPS
+    entries_per_path = problem.start.rows * problem.dim
+    most_paths = min(paths, MOST_ENTRIES / entries_per_path)
     if not problem.rule.is_compiled:
-        paths = min(paths, MOST_IN_PYTHON)
-    return MOST_STEPS if ways == 1 else int(math.log(max(paths, 1)) / math.log(ways) + 1e-9)
+        most_paths = min(most_paths, MOST_PATHS_IN_PYTHON)
+    steps = math.log(max(most_paths, 1)) / math.log(ways)
+    # The logarithm of an exact power may round to just under a whole number.
+    return int(steps + 1e-9)
 
 
 def require_enumerable(problem: Problem, steps: int) -> None:
-    if not (most := enumerable_steps(problem)):
+    """Refuse `exact=true` for a run that has too many paths."""
+    most_steps = enumerable_steps(problem)
+    if most_steps == 0:
         raise InputError(
             "exact=true needs init=basin, and data=atoms, data.law=spikes or signs of a low rank"
         )
-    if steps > most:
+    if steps > most_steps:
         raise InputError(
             f"exact=true follows every path, and each step has {branches(problem):g} ways to go. "
-            f"Use steps={most} or fewer"
+            f"Use steps={most_steps} or fewer"
         )
 
 
-def every_path(problem: Problem, steps: int) -> Iterator[tuple[int, Trials, Floats]]:
-    """For t = 0 to `steps`: t, a trial for each sequence of t samples, and the probability of each."""
-    points, chances = problem.law.atoms()
+def every_path(problem: Problem, steps: int) -> Iterator[EnumeratedPaths]:
+    """All paths of t steps, for each t from 0 to `steps`."""
+    atoms, chances = problem.law.atoms()
     if _needs_both_signs(problem):
-        points, chances = np.vstack([points, -points]), np.tile(chances, 2) / 2
-    table, k = encodings.table_of_rows(points), problem.law.spectrum.k
-    trials, weights = begin(problem, np.arange(1)), np.ones(1)
-    yield 0, trials, weights
+        atoms = np.vstack([atoms, -atoms])
+        chances = np.tile(chances, 2) / 2
+    table = encodings.table_of_rows(atoms)
+
+    trials = begin(problem, np.arange(1))
+    weights = np.ones(1)
+    yield EnumeratedPaths(0, trials, weights)
+
     for t in range(steps):
-        parent, atom = np.divmod(np.arange(len(weights) * len(points)), len(points))
-        trials, weights = trials.take(parent), weights[parent] * chances[atom]
-        draws, etas = atom.astype(np.float64).reshape(-1, 1, 1), problem.schedule.at(np.array([t + 1]))
-        problem.rule.move(
-            trials.state,
-            StepInputs(t, etas, encodings.ROWS, draws, 0, table, problem.eigenvectors),
-            BasinCheck(
-                k, problem.start.rows, problem.threshold, False, trials.clock, trials.exit_step, trials.peak
-            ),
+        # Each path branches into one path for each atom.
+        parent, atom = np.divmod(np.arange(len(weights) * len(atoms)), len(atoms))
+        trials = trials.take(parent)
+        weights = weights[parent] * chances[atom]
+        inputs = StepInputs(
+            t=t,
+            etas=problem.schedule.at(np.array([t + 1])),
+            encoding=encodings.ROWS,
+            draws=atom.astype(np.float64).reshape(-1, 1, 1),
+            first=0,
+            table=table,
+            eigenvectors=problem.eigenvectors,
         )
-        yield t + 1, trials, weights
+        problem.rule.move(trials.state, inputs, basin_check(problem, trials))
+        yield EnumeratedPaths(t + 1, trials, weights)

@@ -1,4 +1,10 @@
-"""All that fixes the paths of a simulation."""
+"""A problem: all that fixes the paths of a simulation, and the coordinates in which they are computed.
+
+A run takes place in the eigenbasis of Σ, where the solution is the span of the first k coordinates. Most rules
+never leave the span of the data and their start, so they need only the first min(d, rank Σ + k′) coordinates. A
+rule that may leave that span gets all d. A `rotated` problem takes neither short cut: it runs in all d dimensions
+and in a random basis.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,120 +24,153 @@ from ..verification.claims import ROUNDING
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from .streams import Streams
 
+# Under this, the squares that Δ sums are close to underflow.
 UNDERFLOW = 1e-290
+# The rounding error that one step may leave in an entry of W.
+STEP_ROUNDING = 8 * EPSILON
+# The rounding floor takes a step to remove at least this share of the error, which keeps the floor finite.
+LEAST_CONTRACTION = 1e-8
 
 
 def draw_starts(law: Law, start: Start, streams: Streams, ids: Ints) -> Floats:
-    """The starts of the given trials, in the eigenbasis and in the fewest coordinates."""
+    """The starts of the trials with these ids, in the eigenbasis and in the fewest coordinates."""
     seek = streams.seeker("start")
     if start.shared:
-        return np.repeat(start.draw(seek(0, 0), law.spectrum)[None], len(ids), axis=0)
+        frame = start.draw(seek(0, 0), law.spectrum)
+        return np.repeat(frame[None], len(ids), axis=0)
     return np.array([start.draw(seek(trial, 0), law.spectrum) for trial in ids.tolist()])
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """With `rotated`, the run takes place in all d dimensions and in a random basis, with no short cut."""
+    """All that fixes the path of every trial. How many trials are run, and for how long, is no part of it."""
 
     law: Law
     start: Start
     schedule: Schedule
-    tau: float
+    tau: float  # the basin is Δ ≤ 1 − τ
     streams: Streams
     rule: Rule = field(default_factory=CompiledKrasulina)
-    rotated: bool = False
+    rotated: bool = False  # whether to run in all d dimensions and in a random basis
 
     @property
     def threshold(self) -> float:
         """The edge of the basin. A start exactly on it is inside, however it rounds."""
         return basin_radius(self.tau) + ROUNDING
 
-    @property
-    def _fewest_coordinates(self) -> int:
-        return min(self.law.spectrum.d, self.law.spectrum.rank + self.start.rows)
+    @cached_property
+    def seek_samples(self) -> Callable[[Ints, int], Words]:
+        """A function from (ids, segment) to the states of the generators that draw those trials' samples."""
+        return self.streams.block_seeker("samples")
+
+    # ---- Coordinates
 
     @property
     def dim(self) -> int:
-        """The columns of the iterate."""
-        reduced = self.rule.stays_in_span and not self.rotated
-        return self._fewest_coordinates if reduced else self.law.spectrum.d
+        """The number of columns of the iterate."""
+        if self.rule.stays_in_span and not self.rotated:
+            return self._fewest_coordinates
+        return self.law.spectrum.d
+
+    @property
+    def _fewest_coordinates(self) -> int:
+        """Enough coordinates of the eigenbasis to hold the data and a start."""
+        spectrum = self.law.spectrum
+        return min(spectrum.d, spectrum.rank + self.start.rows)
 
     @cached_property
-    def _embedding(self) -> Floats:
-        shape = self._fewest_coordinates, self.dim
-        return orthonormalise(self.streams.generator("basis").standard_normal(shape))
-
-    @cached_property
-    def seek_samples(self) -> Callable[[Ints, int], Words]:
-        return self.streams.block_seeker("samples")
+    def _random_basis(self) -> Floats:
+        """For a rotated run: the first `_fewest_coordinates` vectors of the eigenbasis, as rows of length d."""
+        rng = self.streams.generator("basis")
+        return orthonormalise(rng.standard_normal((self._fewest_coordinates, self.dim)))
 
     @property
     def eigenvectors(self) -> Floats:
-        """Σ's eigenvectors as rows, or no rows in the eigenbasis."""
-        return self._embedding[: self.law.spectrum.rank] if self.rotated else np.empty((0, self.dim))
+        """Σ's eigenvectors as rows, for a rotated run. No rows at all tell a rule that it is in the eigenbasis."""
+        if self.rotated:
+            return self._random_basis[: self.law.spectrum.rank]
+        return np.empty((0, self.dim))
 
     def embed(self, rows: Floats) -> Floats:
-        """From the first coordinates of the eigenbasis to the coordinates of the run."""
+        """Take vectors from the first coordinates of the eigenbasis to the coordinates of the run."""
+        columns = rows.shape[-1]
         if self.rotated:
-            return rows @ self._embedding[: rows.shape[-1]]
+            return rows @ self._random_basis[:columns]
         embedded = np.zeros((*rows.shape[:-1], self.dim))
-        embedded[..., : rows.shape[-1]] = rows
+        embedded[..., :columns] = rows
         return embedded
+
+    # ---- Measuring the error
 
     @property
     def _keeps_relative_accuracy(self) -> bool:
-        return (
-            self.rule.keeps_orthonormal_rows and not self.rotated and self.start.rows == self.law.spectrum.k
-        )
+        """Whether Δ is just the sum of squares of W's last columns, and so keeps its digits far below 1e-16."""
+        has_k_rows = self.start.rows == self.law.spectrum.k
+        return self.rule.keeps_orthonormal_rows and has_k_rows and not self.rotated
 
     def measure(self, bases: Floats, metrics: Sequence[Metric]) -> Floats:
-        """A row for each metric, of its value at each of a stack of iterates; NaN for one that overflowed."""
-        k, finite = self.law.spectrum.k, np.isfinite(bases).all(axis=(1, 2))
-        frames = bases[finite]
-        if not self.rule.keeps_orthonormal_rows:
-            frames = orthonormalise(frames)
-        elif not self._keeps_relative_accuracy:
-            # The rows are orthonormal but for rounding. One Newton step removes that, at a tenth of the cost of QR.
-            frames -= (frames @ frames.mT - np.eye(frames.shape[1])) @ frames / 2
-        angles = Angles.of(frames, k, self._embedding[:k] if self.rotated else None)
+        """Each metric at each of a stack of iterates, as a metric × iterate array; NaN where one overflowed."""
+        k = self.law.spectrum.k
+        finite = np.isfinite(bases).all(axis=(1, 2))
+        frames = self._orthonormal_frames(bases[finite])
+        solution = self._random_basis[:k] if self.rotated else None
+        angles = Angles.of(frames, k, solution)
+
         values = np.full((len(metrics), len(bases)), np.nan)
         if finite.any():
             values[:, finite] = [metric.of(angles) for metric in metrics]
         return values
 
+    def _orthonormal_frames(self, bases: Floats) -> Floats:
+        """Orthonormal rows with the span of each basis, as cheaply as the rule allows. `bases` may be overwritten."""
+        if not self.rule.keeps_orthonormal_rows:
+            return orthonormalise(bases)
+        if self._keeps_relative_accuracy:
+            return bases
+        # The rows are orthonormal but for rounding. One Newton step removes that, at a tenth of the cost of QR.
+        gram_error = bases @ bases.mT - np.eye(bases.shape[1])
+        bases -= gram_error @ bases / 2
+        return bases
+
+    def rounding_floor(self, steps: int) -> float:
+        """The Δ under which rounding, not the algorithm, may set the value at the end of a run of so many steps."""
+        if self._keeps_relative_accuracy:
+            return UNDERFLOW
+        spectrum = self.law.spectrum
+        eta = float(self.schedule.at(np.array(steps)))
+        # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
+        # Near ηb = 2 a step overshoots, and takes away only 2 − ηb of that.
+        contraction = min(1.0, eta * spectrum.lambda_k) * min(1.0, abs(2 - eta * self.law.b))
+        entry_error = STEP_ROUNDING / max(contraction, LEAST_CONTRACTION)
+        return spectrum.k * self.dim * entry_error**2
+
+    # ---- What claims are told
+
     def setting(self, delta: float, trials: int, algorithm: str = ALGORITHM_1[0]) -> Setting:
-        """What a claim is told about a run of so many trials. It draws their starts."""
-        ids = np.arange(1 if self.start.shared else trials)
-        return self.setting_at(draw_starts(self.law, self.start, self.streams, ids), delta, algorithm)
+        """What a claim is told about a run of so many trials. This draws their starts."""
+        distinct_starts = 1 if self.start.shared else trials
+        frames = draw_starts(self.law, self.start, self.streams, np.arange(distinct_starts))
+        return self.setting_at(frames, delta, algorithm)
 
     def setting_at(self, frames: Floats, delta: float, algorithm: str) -> Setting:
-        """The same, for starts that have been drawn."""
-        law, start = self.law, self.start
+        """What a claim is told about a run from these starts, which are in the eigenbasis."""
+        law = self.law
         starts = Angles.of(frames, law.spectrum.k)
-        # The distance that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
-        distances = starts.distance if start.distance is None else np.array([start.distance])
+        # Prefer the Δ⁰ that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
+        asked = self.start.distance
+        distances = starts.distance if asked is None else np.array([asked])
         return Setting(
             spectrum=law.spectrum,
             b=law.b,
-            rows=start.rows,
+            rows=self.start.rows,
             tau=self.tau,
             delta=delta,
             initial_distance=float(distances.max()),
             least_initial_distance=float(distances.min()),
             schedule=self.schedule,
             algorithm=algorithm,
-            random_start=not start.shared,
+            random_start=not self.start.shared,
             starts=starts,
             fourth_moments=law.fourth_moments,
             serial_dependence=law.serial_dependence,
         )
-
-    def rounding_floor(self, steps: int) -> float:
-        """The Δ under which rounding, not the algorithm, may set the value."""
-        if self._keeps_relative_accuracy:
-            return UNDERFLOW
-        # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
-        # Near ηb = 2 a step overshoots, and takes away only 2 − ηb of that.
-        spectrum, eta = self.law.spectrum, float(self.schedule.at(np.array(steps)))
-        pull = min(1.0, eta * spectrum.lambda_k) * min(1.0, abs(2 - eta * self.law.b))
-        return spectrum.k * self.dim * (8 * EPSILON / max(pull, 1e-8)) ** 2
