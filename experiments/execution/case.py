@@ -1,4 +1,4 @@
-"""A case: one problem to simulate, with its size and the claims to be judged on it."""
+"""A case: one problem to simulate, with its size, the claims to be judged on it, and its estimated time."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,45 +14,45 @@ from krasulina_core.simulation.problem import Problem
 from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
 from krasulina_core.verification.setting import Setting
 
-# The prediction is averaged over this many of the random starts, or as many as fit in so many numbers.
+# The predicted E Δᵗ is averaged over this many of the random starts, or over as many as fit in so many numbers.
 PREDICTED_STARTS = 256
 PREDICTED_ENTRIES = 2**17
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """`metrics` are those to log, Δ first. `measured_step` is the time of a step of a user's code."""
+    """One simulation of an experiment, as planned. An experiment may have several, such as one for each d."""
 
-    name: str
+    name: str  # unique in its run, since it names the case's checkpoints and files
     problem: Problem
-    setting: Setting
+    setting: Setting  # what the claims are told about the problem
     trials: int
     steps: int
     claims: tuple[RunClaim, ...] = ()
-    changes: Changes = AS_STATED
-    metrics: tuple[Metric, ...] = (DISTANCE,)
-    measured_step: float | None = None
+    changes: Changes = AS_STATED  # how the user has altered the claims, such as by scaling their bounds
+    metrics: tuple[Metric, ...] = (DISTANCE,)  # what is logged, Δ first
+    measured_step: float | None = None  # the seconds that one step took, if the rule is a user's
 
     def with_schedule(self, schedule: Schedule) -> "Case":
-        problem, setting = replace(self.problem, schedule=schedule), self.setting.with_schedule(schedule)
+        problem = replace(self.problem, schedule=schedule)
+        setting = self.setting.with_schedule(schedule)
         return replace(self, problem=problem, setting=setting)
 
     def applies(self, claim: RunClaim) -> bool:
-        """Whether it is judged here, with its hypotheses met."""
-        return any(each.id == claim.id and each.applies(self.setting) for each in self.claims)
+        """Whether a claim with this one's id is judged here, and has its hypotheses met."""
+        return any(judged.id == claim.id and judged.applies(self.setting) for judged in self.claims)
 
     @property
     def times(self) -> Ints:
-        return np.union1d(logged_times(self.steps), [min(self.changes.judge_from, self.steps)])
+        """The logged steps. They include the first step that is judged."""
+        first_judged = min(self.changes.judge_from, self.steps)
+        return np.union1d(logged_times(self.steps), [first_judged])
 
     @property
-    def step_seconds(self) -> float:
-        return self.measured_step or cost.step_seconds(self.problem)
-
-    @property
-    def seconds(self) -> float:
-        """On one core."""
-        return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
+    def lanes(self) -> int:
+        """The number of trials that the rule moves side by side."""
+        problem = self.problem
+        return problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
 
     @property
     def predicted_starts(self) -> int:
@@ -62,13 +62,26 @@ class Case:
             return 0
         if problem.start.shared:
             return 1
-        entries = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
-        return min(self.trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries)
+        entries_per_start = problem.start.rows * (problem.law.spectrum.rank + problem.start.rows)
+        return min(self.trials, PREDICTED_STARTS, 1 + PREDICTED_ENTRIES // entries_per_start)
 
-    def unshared_seconds(self, workers: int) -> float:
-        """The time beyond `seconds`/`workers`. A trial is never divided, and one core makes the prediction."""
-        problem = self.problem
-        lanes = problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
-        busy = min(workers, math.ceil(self.trials / lanes))
-        idle = self.seconds * (1 / busy - 1 / workers)
-        return idle + cost.prediction_seconds(problem, self.predicted_starts, self.steps)
+    @property
+    def step_seconds(self) -> float:
+        """The time of one step of one trial: as measured for a user's rule, and otherwise by the cost model."""
+        if self.measured_step:
+            return self.measured_step
+        return cost.step_seconds(self.problem)
+
+    @property
+    def seconds(self) -> float:
+        """The estimated time of the simulation on one core."""
+        return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
+
+    def serial_seconds(self, workers: int) -> float:
+        """The time that so many workers need beyond `seconds`/`workers`, because some work cannot be shared.
+
+        Workers stand idle if there are too few trials to go round, and one core makes the whole prediction.
+        """
+        busy_workers = min(workers, math.ceil(self.trials / self.lanes))
+        lost_to_idling = self.seconds * (1 / busy_workers - 1 / workers)
+        return lost_to_idling + cost.prediction_seconds(self.problem, self.predicted_starts, self.steps)

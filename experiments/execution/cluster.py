@@ -14,38 +14,39 @@ from threadpoolctl import threadpool_limits
 
 from krasulina_core.errors import Halted, InputError
 
+# How long to wait for the scheduler, and then for its first worker.
 CONNECT_SECONDS = 4
 DISTRIBUTION = "matrix-krasulina"
 SCHEDULER_LOST = "cluster: the scheduler went away in mid-run"
 
 
 class Cluster:
+    """A `Pool` (see pools.py) on the Dask scheduler at `address`. Its `size` is the number of the workers' threads."""
+
     def __init__(self, address: str) -> None:
+        self._client = _connect(address)
         try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("cluster needs Dask: install the `dask` extra") from None
-        try:
-            self._client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cluster: no Dask scheduler answers at {address} ({error})") from None
-        try:
-            self.size = self._count_workers(address)
+            self._require_workers(address)
+            self._require_same_version()
         except InputError:
             self.close()
             raise
+        self.size = int(sum(self._client.nthreads().values()))
 
-    def _count_workers(self, address: str) -> int:
+    def _require_workers(self, address: str) -> None:
         try:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise InputError(f"cluster: the scheduler at {address} has no workers") from None
-        for worker, found in self._client.run(version, DISTRIBUTION, on_error="return").items():
-            if found != version(DISTRIBUTION):
-                raise InputError(
-                    f"cluster: {worker} needs {DISTRIBUTION} {version(DISTRIBUTION)}, not: {found}"
-                )
-        return int(sum(self._client.nthreads().values()))
+
+    def _require_same_version(self) -> None:
+        """Tasks name this package's functions, so every worker must have it in the client's version."""
+        needed = version(DISTRIBUTION)
+        # A worker that lacks the package answers with its error.
+        found_by_worker = self._client.run(version, DISTRIBUTION, on_error="return")
+        for worker, found in found_by_worker.items():
+            if found != needed:
+                raise InputError(f"cluster: {worker} needs {DISTRIBUTION} {needed}, not: {found}")
 
     def share(self, value: Any) -> Any:
         # A task, not scattered data, so that the scheduler can make it again when a worker dies.
@@ -54,12 +55,15 @@ class Cluster:
             return self._client.submit(cloudpickle.loads, cloudpickle.dumps(value), pure=False)
 
     def submit(self, function: Callable[..., Any], handle: Any, *args: Any) -> Future[Any]:
-        task = self._client.submit(_call, handle, cloudpickle.dumps((function, args)), pure=False)
-        # Not Dask's own executor, whose future never completes if the fetching of a result fails.
-        return asyncio.run_coroutine_threadsafe(_fetch(task), self._client.loop.asyncio_loop)
+        # The call goes as bytes, since Dask would search plain arguments for tasks of its own.
+        pickled_call = cloudpickle.dumps((function, args))
+        task = self._client.submit(_call_on_worker, handle, pickled_call, pure=False)
+        # Dask's own executor would not do: its future never completes if the fetching of a result fails.
+        return asyncio.run_coroutine_threadsafe(_fetch_result(task), self._client.loop.asyncio_loop)
 
     @contextmanager
     def watched(self) -> Iterator[None]:
+        """Turn Dask's errors for a lost scheduler or for killed workers into `Halted`."""
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
 
@@ -80,18 +84,30 @@ class Cluster:
             logger.disabled = False
 
 
-async def _fetch(task: Any) -> Any:
+def _connect(address: str) -> Any:
+    """A Dask client. Dask is imported only here and in `watched`, since it is optional and slow to import."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("cluster needs Dask: install the `dask` extra") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cluster: no Dask scheduler answers at {address} ({error})") from None
+
+
+async def _fetch_result(task: Any) -> Any:
+    """The task's result or its own error. Any other error means that the scheduler was lost."""
     try:
         return await task
     except Exception as error:
-        if task.status == "error":  # the task's own
+        if task.status == "error":
             raise
         raise Halted(f"{SCHEDULER_LOST} ({type(error).__name__})") from error
 
 
-def _call(shared: Any, task: bytes) -> Any:
-    """The task comes as bytes, which Dask does not search for tasks of its own."""
-    function, args = cloudpickle.loads(task)
-    # As in a local run, so that no number depends on a worker's cores.
+def _call_on_worker(shared: Any, pickled_call: bytes) -> Any:
+    function, args = cloudpickle.loads(pickled_call)
+    # BLAS gets one thread, as in a local run, so that no number depends on a worker's cores.
     threadpool_limits(1)
     return function(shared, *args)

@@ -1,9 +1,9 @@
 """The memory that a simulation needs, and the memory that this process may still take."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import psutil
 
@@ -12,59 +12,93 @@ from krasulina_core.simulation.advance import LOGGED_PER_SCALE
 
 from ..wording import number
 
-OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+BYTES_PER_NUMBER = 8
+# At its peak a run holds about so many copies of the trials' states, and so many arrays of the size of each
+# metric's logged values.
+STATE_COPIES = 4
+LOGGED_COPIES = 12
+
+# Linux lists the control groups of this process in the first, and keeps their limits under the second.
+OWN_CGROUPS = Path("/proc/self/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+class FreeMemory(NamedTuple):
+    """What is left under one limit."""
+
+    bytes: int
+    where: str  # the limit, as the end of the sentence "… GB are free …"
 
 
 def require_memory(
     trials: int, state: int, steps: int | None, metrics: int = 1, keys: str = "trials"
 ) -> None:
-    """Refuse at once what cannot fit. `state` counts the numbers that a trial keeps.
+    """Refuse at once a simulation that cannot fit in memory.
 
-    A run holds a few copies of the states, and for each metric a dozen arrays of its logged values.
+    `state` counts the numbers that one trial keeps, and `metrics` the metrics that are logged. `steps` is None if
+    it is not known yet. The message blames the config keys `keys`.
     """
-    logged = min((steps or math.inf) + 1, 2 * LOGGED_PER_SCALE)
-    needed, (free, source) = 8 * trials * (4 * state + 12 * metrics * logged), min(_free_bytes())
-    if needed > free:
+    logged_steps = 2 * LOGGED_PER_SCALE
+    if steps:
+        logged_steps = min(logged_steps, steps + 1)
+    numbers_per_trial = STATE_COPIES * state + LOGGED_COPIES * metrics * logged_steps
+    needed = BYTES_PER_NUMBER * trials * numbers_per_trial
+    free = min(_free_under_each_limit())
+    if needed > free.bytes:
         raise InputError(
-            f"{keys}: {trials:,} trials that keep {state:,} numbers each need about {number(needed / 1e9, 2)} GB "
-            f"of memory, and {number(max(free, 0) / 1e9, 2)} GB are free {source}. "
+            f"{keys}: {trials:,} trials that keep {state:,} numbers each need about {_gigabytes(needed)} GB "
+            f"of memory, and {_gigabytes(max(free.bytes, 0))} GB are free {free.where}. "
             "Use fewer trials, or a smaller data.d or data.k"
         )
 
 
+def _gigabytes(size: int) -> str:
+    return number(size / 1e9, 2)
+
+
 @contextmanager
 def within_memory() -> Iterator[None]:
-    """`require_memory` is an estimate, and others may take memory during a run."""
+    """Turn a `MemoryError` into `Halted`. `require_memory` only estimates, and other programs take memory too."""
     try:
         yield
     except MemoryError:
         raise Halted("memory ran out. Allow more, or use fewer workers or trials") from None
 
 
-def _free_bytes() -> Iterator[tuple[int, str]]:
-    """Under each limit that there is."""
-    yield psutil.virtual_memory().available, "on this machine"
+def _free_under_each_limit() -> Iterator[FreeMemory]:
+    yield FreeMemory(psutil.virtual_memory().available, "on this machine")
     if not psutil.LINUX:
         return
     process = psutil.Process()
     used = process.memory_info()
-    for kind, taken, flag in (psutil.RLIMIT_AS, used.vms, "-v"), (psutil.RLIMIT_DATA, used.data, "-d"):
-        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-            yield limit - taken, f"under ulimit {flag}"
-    # Not the group's own count of its use, which includes cached files that the system would drop.
+
+    address_space_limit, _ = process.rlimit(psutil.RLIMIT_AS)
+    if address_space_limit != psutil.RLIM_INFINITY:
+        yield FreeMemory(address_space_limit - used.vms, "under ulimit -v")
+    data_limit, _ = process.rlimit(psutil.RLIMIT_DATA)
+    if data_limit != psutil.RLIM_INFINITY:
+        yield FreeMemory(data_limit - used.data, "under ulimit -d")
+
+    # A control group's own count of its use would not do, as it includes cached files that the system can drop.
     for limit in _cgroup_limits():
-        yield limit - used.rss, "in this container or job"
+        yield FreeMemory(limit - used.rss, "in this container or job")
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Those of this process's control group and of the groups above it, in either version of Linux's interface."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+    """The limits in bytes of this process's control group, and of the groups above it."""
+    if not OWN_CGROUPS.exists():
+        return
+    for line in OWN_CGROUPS.read_text().splitlines():
+        # Version 1 of Linux's interface has a line for each set of controllers. Version 2 has one, and names none.
         _, controllers, path = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
+        if not controllers:
+            file_name = "memory.max"
+        elif "memory" in controllers.split(","):
+            file_name = "memory.limit_in_bytes"
+        else:
             continue
-        group = PurePosixPath(path.lstrip("/"))
-        name = "memory.limit_in_bytes" if controllers else "memory.max"
-        for each in group, *group.parents:
-            # A container sees only some of these groups, and one with no limit says "max".
+        own_group = PurePosixPath(path.lstrip("/"))
+        for group in (own_group, *own_group.parents):
+            # A container sees only some of these groups, and a group with no limit says "max".
             with suppress(OSError, ValueError):
-                yield int((CGROUPS / controllers / each / name).read_text())
+                yield int((CGROUPS / controllers / group / file_name).read_text())

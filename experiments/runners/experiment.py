@@ -1,4 +1,4 @@
-"""What an experiment is. Each one is a module of `runners`."""
+"""What an experiment is. To add one, subclass `Experiment` and enter it in the table of this package's __init__.py."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -12,7 +12,12 @@ from ..store.summary import Json
 
 
 class Experiment(ABC):
-    """Making one reads and checks the config, and simulates nothing."""
+    """An experiment, as planned for one config.
+
+    `__init__` checks the config and plans the `cases`. It simulates nothing, so that a run can be previewed or
+    refused first. `conduct` does the work. It is called again to resume a run, so it must ask the engine for the
+    same work each time.
+    """
 
     # Keys and groups that the experiment sets for itself. A user who passes one is told so.
     ignores: ClassVar[tuple[str, ...]] = ()
@@ -21,27 +26,27 @@ class Experiment(ABC):
         self.config = config
         self.cases: Sequence[Case] = ()
 
+    @abstractmethod
+    def conduct(self, engine: Engine) -> Outcome:
+        """Simulate, judge and measure, and return all that is to be saved."""
+
     @property
     def seconds(self) -> float:
-        """The estimated time on one core."""
+        """The estimated time on one core. An experiment that does more than simulate its cases adds that."""
         return sum(case.seconds for case in self.cases)
+
+    def seconds_on(self, workers: int) -> float:
+        """The estimated time by the clock, on so many workers."""
+        return self.seconds / workers + sum(case.serial_seconds(workers) for case in self.cases)
 
     @property
     def lacks_starts(self) -> bool:
-        """Whether its hypotheses were checked on only some of the random starts, which is not enough to judge."""
-        most = self.config.most_starts
-        return most is not None and any(
-            case.setting.random_start and case.trials > most for case in self.cases
-        )
-
-    def seconds_on(self, workers: int) -> float:
-        """The estimated time by the clock."""
-        return self.seconds / workers + sum(case.unshared_seconds(workers) for case in self.cases)
+        """Whether the plan drew only some of a case's random starts. That is enough to preview, but not to judge."""
+        most_starts = self.config.most_starts
+        if most_starts is None:
+            return False
+        return any(case.setting.random_start and case.trials > most_starts for case in self.cases)
 
     def prescriptions(self) -> list[Json]:
-        """What each theorem would ask for on these data."""
+        """The schedule and steps that each theorem would ask for on these data. By default none are shown."""
         return []
-
-    @abstractmethod
-    def conduct(self, engine: Engine) -> Outcome:
-        """Simulate and judge."""
