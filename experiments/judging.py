@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from krasulina_core import cost
 from krasulina_core.arrays import Floats, Ints
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
-from krasulina_core.data.laws import LAWS
+from krasulina_core.data.laws import LAWS, Law
 from krasulina_core.metrics import DISTANCE
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.problem import Problem, draw_starts
@@ -19,6 +20,7 @@ from krasulina_core.theory.registry import is_built_in
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Mean, Paths
 from krasulina_core.verification.probabilities import frequency
+from krasulina_core.verification.setting import Setting
 
 from .config.config import Config
 from .config.restating import claim_keys
@@ -27,45 +29,72 @@ from .execution.engine import Engine
 from .store.outcome import CaseResult
 from .store.summary import CaseRecord
 
-# Particles may take so many seconds of one core for each mean, or as long as the trials did. They are as many as
-# that allows, within these limits; if the fewest would take longer, they stop early.
+# The particles for one mean may take so many seconds of one core, or as long as the trials did. They are as many as
+# that allows, within these limits. If the fewest would take longer, they stop before the last step.
 PARTICLE_SECONDS = 20
-FEWEST_PARTICLES, MOST_PARTICLES = 64, 1024
+FEWEST_PARTICLES = 64
+MOST_PARTICLES = 1024
 
 
 def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool = True) -> CaseResult:
+    """Simulate a case, and judge each of its claims. Unless `with_particles`, they are judged on the trials alone."""
     paths = engine.simulate(case)
     if with_particles:
         paths = _with_particles(case, paths, engine)
+
     findings = [claim.judge(case.setting, paths, case.changes) for claim in case.claims]
     if config.exact:
-        findings = [judge_exactly(each, case.problem, case.setting, case.steps) for each in findings]
+        findings = [judge_exactly(finding, case.problem, case.setting, case.steps) for finding in findings]
+
     record = describe(case)
     record.escape = frequency(paths.escapes, paths.trials)
-    record.overflowed, record.rounding_floor = paths.overflowed, paths.floor
-    result = CaseResult(paths, record, findings, {"prediction": _prediction(case, paths)})
-    lost = {
-        "overflowed": paths.overflowed - paths.dependent,
-        "came to have linearly dependent rows": paths.dependent,
-    }
-    result.notes += [
-        f"In case {case.name}, {count:,} of {paths.trials:,} trials {how}. "
+    record.overflowed = paths.overflowed
+    record.rounding_floor = paths.floor
+
+    result = CaseResult(paths, record, findings, curves={"prediction": _prediction(case, paths)})
+    result.notes += _notes_on_lost_trials(case, paths)
+    _warn_of_untested_conjectures(config, result)
+    return result
+
+
+def _prediction(case: Case, paths: Paths) -> Floats:
+    """The predicted E Δᵗ at each logged step; NaN where there is no prediction."""
+    if case.predicted_starts == 0:
+        return np.full(len(paths.t), np.nan)
+    problem = case.problem
+    starts = draw_starts(problem.law, problem.start, problem.streams, np.arange(case.predicted_starts))
+    return predictions.expected_distance(problem.law, problem.schedule, starts, paths.t)
+
+
+# ---- Notes for the reader
+
+
+def _notes_on_lost_trials(case: Case, paths: Paths) -> list[str]:
+    """A note for each way in which trials came to have no Δ."""
+    losses = [
+        (paths.overflowed - paths.dependent, "overflowed"),
+        (paths.dependent, "came to have linearly dependent rows"),
+    ]
+    return [
+        f"In case {case.name}, {count:,} of {paths.trials:,} trials {what_happened}. "
         "They count as escaped, and as Δ = k in the mean of all trials."
-        for how, count in lost.items()
+        for count, what_happened in losses
         if count
     ]
-    if any(map(_is_untested_conjecture, findings)):
-        result.findings = [
-            replace(each, note=f"{each.note}; only this one problem was tried")
-            if _is_untested_conjecture(each)
-            else each
-            for each in findings
-        ]
-        result.notes.append(
-            "Your claim was tried on one problem, and may be false on another. To look for one that breaks it:\n"
-            + search_command(config)
-        )
-    return result
+
+
+def _warn_of_untested_conjectures(config: Config, result: CaseResult) -> None:
+    """A user's claim that survived one problem may fail on another. Say so, and give the command of the search."""
+    if not any(_is_untested_conjecture(finding) for finding in result.findings):
+        return
+    for position, finding in enumerate(result.findings):
+        if _is_untested_conjecture(finding):
+            note = f"{finding.note}; only this one problem was tried"
+            result.findings[position] = replace(finding, note=note)
+    result.notes.append(
+        "Your claim was tried on one problem, and may be false on another. To look for one that breaks it:\n"
+        + search_command(config)
+    )
 
 
 def _is_untested_conjecture(finding: Finding) -> bool:
@@ -73,19 +102,24 @@ def _is_untested_conjecture(finding: Finding) -> bool:
 
 
 def search_command(config: Config) -> str:
-    """The search varies all but the claim, the rule and a schedule of the user's own."""
+    """The command that searches for a problem on which this run's claim fails.
+
+    It keeps the claim, the rule and a schedule of the user's own. The search varies all else.
+    """
     return config.command_with(["experiment=search", *claim_keys(config, with_schedule=True)])
+
+
+# ---- The record of a case
 
 
 def describe(case: Case) -> CaseRecord:
     """What is known of a case before it runs."""
-    setting, spectrum, law = case.setting, case.setting.spectrum, case.problem.law
-    noise = math.nan if math.isnan(setting.c) else theorem2.noise_constant(setting, setting.c)
-    constants = {"b": setting.b, "eta": setting.eta, "c": setting.c, "t0": setting.t0, "B": noise}
-    name = next((name for name, kind in {**LAWS, "atoms": Atoms}.items() if type(law) is kind), "own")
+    setting = case.setting
+    spectrum = setting.spectrum
+    law = case.problem.law
     return CaseRecord.described(
         algorithm=setting.algorithm,
-        law="rows" if isinstance(law, DataSet) else name,
+        law=_law_name(law),
         samples=len(law.rows) if isinstance(law, DataSet) else None,
         d=spectrum.d,
         k=spectrum.k,
@@ -98,52 +132,119 @@ def describe(case: Case) -> CaseRecord:
         tau=setting.tau,
         delta=setting.delta,
         schedule={"name": setting.schedule.name, "parameters": setting.schedule.parameters},
-        constants={name: value for name, value in constants.items() if math.isfinite(value)},
+        constants=_constants(setting),
         trials=case.trials,
         steps=case.steps,
     )
 
 
-def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
-    """A quarter of the particles go first, and are enough where they leave no doubt."""
-    # The model of the cost and never a timing, so that the seed alone fixes the result.
-    problem, repeats = case.problem, particles.repeats_for(case.problem, case.trials)
-    step_seconds = repeats * cost.checked_step_seconds(problem)
-    budget = max(PARTICLE_SECONDS, replace(case, measured_step=None).seconds)
-    most = int(np.clip(budget / (step_seconds * case.steps), FEWEST_PARTICLES, MOST_PARTICLES))
-    times = paths.t[paths.t * most * step_seconds <= budget]
-    unreached = (0, 0), (0, len(paths.t) - len(times))
+def _law_name(law: Law) -> str:
+    """The name under which a law is recorded: `rows` for a data set, and `own` for a user's sampler."""
+    if isinstance(law, DataSet):
+        return "rows"
+    for name, law_class in {**LAWS, "atoms": Atoms}.items():
+        if type(law) is law_class:
+            return name
+    return "own"
 
-    for count in [most // 4, most] if most // 4 >= FEWEST_PARTICLES else [most]:
-        seconds = count * step_seconds * times[-1] + repeats * len(times) * cost.resampling_seconds(count)
+
+def _constants(setting: Setting) -> dict[str, float]:
+    """The constants of the theorems that this setting has, and that are finite."""
+    constants = {"b": setting.b}
+    if setting.schedule.is_constant:
+        constants["eta"] = setting.eta
+    if setting.schedule.is_inverse_time:
+        constants["c"] = setting.c
+        constants["t0"] = setting.t0
+        constants["B"] = theorem2.noise_constant(setting, setting.c)
+    return {name: value for name, value in constants.items() if math.isfinite(value)}
+
+
+# ---- Particles
+
+
+class _ParticlePlan(NamedTuple):
+    """What the budget allows for one mean."""
+
+    counts: list[int]  # the numbers of particles to try, in turn
+    times: Ints  # the logged steps that they reach
+    repeats: int
+    step_seconds: float  # the time of one step of one particle, in all repeats together
+
+    def seconds(self, count: int) -> float:
+        """The estimated time of all repeats, with so many particles."""
+        stepping = count * self.step_seconds * int(self.times[-1])
+        resampling = self.repeats * len(self.times) * cost.resampling_seconds(count)
+        return stepping + resampling
+
+
+class _ParticleInputs(NamedTuple):
+    """What every repeat of one estimate needs."""
+
+    problem: Problem
+    mean: Mean
+    times: Ints
+    trials: int
+    particles: int
+
+
+def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
+    """The paths, with estimates by particles of each mean that the claims cannot judge from the trials."""
+    plan = _plan_particles(case, paths.t)
+    for count in plan.counts:
+        # The claims are asked anew for each count. They ask no more for a mean that fewer particles have settled.
         for mean in _needed_means(case, paths):
-            engine.expect(seconds)
             name = f"{case.name}_{count}_particles_{mean.kind}_{mean.starts}_{mean.metric.name}"
-            shared = problem, mean, times, case.trials, count
-            reached = engine.map(name, _estimate_once, shared, range(repeats), seconds)
-            estimates = np.pad(reached, unreached, constant_values=np.nan)
+            inputs = _ParticleInputs(case.problem, mean, plan.times, trials=case.trials, particles=count)
+            seconds = plan.seconds(count)
+            engine.expect(seconds)
+
+            estimates = np.full((plan.repeats, len(paths.t)), np.nan)
+            estimates[:, : len(plan.times)] = engine.map(
+                name, _estimate_once, inputs, range(plan.repeats), seconds
+            )
             paths = replace(paths, particles={**paths.particles, mean: estimates})
     return paths
 
 
+def _plan_particles(case: Case, logged_times: Ints) -> _ParticlePlan:
+    """Spend the budget by the cost model and never by a timing, so that the seed alone fixes the result."""
+    repeats = particles.repeats_for(case.problem, case.trials)
+    step_seconds = repeats * cost.checked_step_seconds(case.problem)
+    trials_seconds = replace(case, measured_step=None).seconds
+    budget = max(PARTICLE_SECONDS, trials_seconds)
+
+    affordable = budget / (step_seconds * case.steps)
+    most = int(np.clip(affordable, FEWEST_PARTICLES, MOST_PARTICLES))
+    within_budget = logged_times * most * step_seconds <= budget
+    # A quarter of the particles go first, and are enough where they leave no doubt.
+    quarter = most // 4
+    counts = [quarter, most] if quarter >= FEWEST_PARTICLES else [most]
+    return _ParticlePlan(counts, logged_times[within_budget], repeats, step_seconds)
+
+
 def _needed_means(case: Case, paths: Paths) -> list[Mean]:
-    """Those that the claims ask for; and E Δ, for trajectories.csv, if any of them is a mean of Δ."""
-    asked = (claim.needs_particles(case.setting, paths, case.changes) for claim in case.claims)
-    means = [mean for mean in dict.fromkeys(asked) if mean]
-    known = [*means, *paths.particles]
-    if any(mean.metric is DISTANCE for mean in means) and not any(mean.is_plain_distance for mean in known):
+    """The means for which the claims ask for particles, each once.
+
+    If any is a mean of Δ, the plain E Δ is estimated too, since trajectories.csv shows it.
+    """
+    means = []
+    for claim in case.claims:
+        mean = claim.needs_particles(case.setting, paths, case.changes)
+        if mean and mean not in means:
+            means.append(mean)
+
+    asks_for_distance = any(mean.metric is DISTANCE for mean in means)
+    has_plain_distance = any(mean.is_plain_distance for mean in (*means, *paths.particles))
+    if asks_for_distance and not has_plain_distance:
         means.append(Mean(starts="given" if case.setting.random_start else "unstated"))
     return means
 
 
-def _estimate_once(shared: tuple[Problem, Mean, Ints, int, int], repeat: int) -> list[float]:
+def _estimate_once(inputs: _ParticleInputs, repeat: int) -> list[float]:
+    """A worker's task: one repeat."""
     with np.errstate(all="ignore"):
-        return list(particles.estimate_once(*shared, repeat).tolist())
-
-
-def _prediction(case: Case, paths: Paths) -> Floats:
-    problem = case.problem
-    if not (count := case.predicted_starts):
-        return np.full(len(paths.t), np.nan)
-    starts = draw_starts(problem.law, problem.start, problem.streams, np.arange(count))
-    return predictions.expected_distance(problem.law, problem.schedule, starts, paths.t)
+        estimates = particles.estimate_once(
+            inputs.problem, inputs.mean, inputs.times, inputs.trials, inputs.particles, repeat
+        )
+    return list(estimates.tolist())

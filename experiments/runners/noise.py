@@ -1,7 +1,10 @@
-"""The paper's synthetic figure: Gaussian data with k eigenvalues 1, and a tail whose sum is kρ."""
+"""The paper's synthetic figure: Gaussian data with k eigenvalues 1, and a flat tail whose sum is kρ.
 
-from itertools import product
-from typing import Annotated
+With ρ > 0, a constant step leaves Δ on a plateau, which is measured against its prediction. Each (d, k, ρ) is run
+at two steps: one that reproduces the paper's figure, and one that is fixed for all, so that only the noise varies.
+"""
+
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -20,82 +23,133 @@ from ..execution.case import Case
 from ..execution.engine import Engine
 from ..judging import run_case
 from ..planning import plan_case
-from ..store.outcome import Outcome
-from ..store.summary import Json, Measurement
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import Measurement
 from ..wording import number
 from .experiment import Experiment
 
-# ln Δ on the plateaus of the author's figure at d = 100, read by eye; keyed by (d, k, ρ, η).
-PUBLISHED = {
-    (100, 1, 0.01, 0.01): -9.9,
-    (100, 1, 0.1, 0.001): -9.9,
-    (100, 1, 0.5, 0.001): -8.2,
-    (100, 10, 0.01, 0.001): -7.6,
-    (100, 10, 0.1, 0.001): -5.2,
-    (100, 10, 0.5, 0.001): -3.5,
-}
-
 
 class NoiseKeys(Keys):
+    """The config group `noise`."""
+
     d: Several[Annotated[Count, Field(ge=2, le=MAX_RANK)]]
     k: Several[Count]
     rho: Several[NonNegative]
-    etas: Several[Several[Positive]]
+    etas: Several[
+        Several[Positive]
+    ]  # the steps for the paper's figure: a list for each k, an entry for each ρ
     fixed_eta: Positive
 
 
+class Parameters(NamedTuple):
+    """What one case is run at."""
+
+    d: int
+    k: int
+    rho: float
+    eta: float
+
+    @property
+    def case_name(self) -> str:
+        return f"d_{self.d}_k_{self.k}_rho_{self.rho:.6g}_eta_{self.eta:.6g}"
+
+
+# ln Δ on the plateaus of the paper's figure, read by eye.
+PUBLISHED = {
+    Parameters(d=100, k=1, rho=0.01, eta=0.01): -9.9,
+    Parameters(d=100, k=1, rho=0.1, eta=0.001): -9.9,
+    Parameters(d=100, k=1, rho=0.5, eta=0.001): -8.2,
+    Parameters(d=100, k=10, rho=0.01, eta=0.001): -7.6,
+    Parameters(d=100, k=10, rho=0.1, eta=0.001): -5.2,
+    Parameters(d=100, k=10, rho=0.5, eta=0.001): -3.5,
+}
+
+
+class Curve(NamedTuple):
+    """One curve of the figure. Where a curve's two steps are equal, both panels show the same case."""
+
+    panel: str  # "paper" or "fixed"
+    parameters: Parameters
+
+
 class Noise(Experiment):
+    """One case for each distinct (d, k, ρ, η) among the curves."""
+
     ignores = ("data", "schedule", "claim", "bound_scale", "judge_from")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        keys = config.group("noise", NoiseKeys)
-        if [len(row) for row in keys.etas] != [len(keys.rho)] * len(keys.k):
-            raise InputError(
-                f"noise.etas must be {len(keys.k)} lists (one for each noise.k) of {len(keys.rho)} steps "
-                f"(one for each noise.rho), not {keys.etas!r:.80}"
-            )
-        cases: dict[str, Case] = {}
-        self._curves: list[Json] = []
-        for (k, steps), d in product(zip(keys.k, keys.etas, strict=True), keys.d):
-            for rho, step in zip(keys.rho, steps, strict=True):
-                if k * rho >= d - k:
-                    raise InputError(f"noise.d={d} leaves no gap at noise.k={k} and noise.rho={rho:g}")
-                law = Gaussian(flat_tail(d, k, tail=k * rho / (d - k)))
-                for panel, eta in ("paper", step), ("fixed", keys.fixed_eta):
-                    name = f"d_{d}_k_{k}_rho_{rho:.6g}_eta_{eta:.6g}"
-                    cases[name] = plan_case(config, law, name, schedule=Constant(eta))
-                    self._curves.append(
-                        {"case": name, "panel": panel, "d": d, "k": k, "rho": rho, "eta": eta}
-                    )
-        self.cases = list(cases.values())
+        self._curves = _curves(config.group("noise", NoiseKeys))
+        self._parameters = {curve.parameters.case_name: curve.parameters for curve in self._curves}
+        self.cases = [self._plan(parameters) for parameters in self._parameters.values()]
+
+    def _plan(self, parameters: Parameters) -> Case:
+        d, k, rho, eta = parameters
+        # With no gap, each of the d − k eigenvalues of the tail would be at least 1.
+        if k * rho >= d - k:
+            raise InputError(f"noise.d={d} leaves no gap at noise.k={k} and noise.rho={rho:g}")
+        law = Gaussian(flat_tail(d, k, tail=k * rho / (d - k)))
+        return plan_case(self.config, law, parameters.case_name, schedule=Constant(eta))
 
     def conduct(self, engine: Engine) -> Outcome:
-        outcome, unsettled = Outcome(details={"curves": self._curves}), []
+        curves = [
+            {"case": parameters.case_name, "panel": panel, **parameters._asdict()}
+            for panel, parameters in self._curves
+        ]
+        outcome = Outcome(details={"curves": curves})
+        unsettled = []
         for case in self.cases:
-            result = outcome.cases[case.name] = run_case(self.config, case, engine)
-            fit = plateau_level(result.paths, case.problem.streams.generator("bootstrap"))
-            if not (predicted := predictions.plateau(case.setting, case.setting.eta)) or fit is None:
+            result = run_case(self.config, case, engine)
+            outcome.cases[case.name] = result
+
+            plateau = plateau_level(result.paths, case.problem.streams.generator("bootstrap"))
+            predicted = predictions.plateau(case.setting, case.setting.eta)
+            if plateau is None or predicted == 0:
                 continue
-            result.record.plateau, result.record.predicted_plateau = fit.estimate, predicted
-            result.measurements.append(Measurement.of(case.name, "plateau", "plateau", fit, predicted))
-            if (ratio := result.curves["prediction"][-1] / predicted) > 1 + TRANSIENT_SHARE:
-                unsettled.append(f"{case.name} ({number(ratio)} times)")
-            curve = next(each for each in self._curves if each["case"] == case.name)
-            if published := PUBLISHED.get((curve["d"], curve["k"], curve["rho"], curve["eta"])):
-                estimate, low, high = np.log([fit.estimate, fit.low, fit.high]).tolist()
-                logs = Fit(estimate, low, high, fit.first, fit.last)
-                entry = Measurement.of(
-                    case.name, "log_plateau", "ln plateau, against the paper's figure", logs
-                )
-                result.measurements.append(entry.model_copy(update={"expected": published}))
-                result.notes.append(
-                    "The paper records no step sizes. These were chosen to give the plateaus of its figure, so that "
-                    "they match is no evidence for the paper or for this code."
-                )
+            result.record.plateau = plateau.estimate
+            result.record.predicted_plateau = predicted
+            result.measurements.append(Measurement.of(case.name, "plateau", "plateau", plateau, predicted))
+            _compare_with_the_paper(self._parameters[case.name], plateau, result)
+
+            end_over_plateau = result.curves["prediction"][-1] / predicted
+            if end_over_plateau > 1 + TRANSIENT_SHARE:
+                unsettled.append(f"{case.name} ({number(end_over_plateau)} times)")
+
         if unsettled:
             outcome.notes.append(
                 "These cases end while the predicted mean is still over its plateau, and may read high without "
                 f"more steps: {', '.join(unsettled)}."
             )
         return outcome
+
+
+def _curves(keys: NoiseKeys) -> list[Curve]:
+    """Both panels' curves for every k, d and ρ."""
+    if [len(etas) for etas in keys.etas] != [len(keys.rho)] * len(keys.k):
+        raise InputError(
+            f"noise.etas must be {len(keys.k)} lists (one for each noise.k) of {len(keys.rho)} steps "
+            f"(one for each noise.rho), not {keys.etas!r:.80}"
+        )
+    curves = []
+    for k, etas in zip(keys.k, keys.etas, strict=True):
+        for d in keys.d:
+            for rho, eta in zip(keys.rho, etas, strict=True):
+                curves.append(Curve("paper", Parameters(d, k, rho, eta)))
+                curves.append(Curve("fixed", Parameters(d, k, rho, keys.fixed_eta)))
+    return curves
+
+
+def _compare_with_the_paper(parameters: Parameters, plateau: Fit, result: CaseResult) -> None:
+    """Add the plateau's logarithm beside the one in the paper's figure, if that has this case."""
+    if parameters not in PUBLISHED:
+        return
+    estimate, low, high = np.log([plateau.estimate, plateau.low, plateau.high]).tolist()
+    logarithm = Fit(estimate, low, high, plateau.first, plateau.last)
+    words = "ln plateau, against the paper's figure"
+    measurement = Measurement.of(parameters.case_name, "log_plateau", words, logarithm)
+    # `Measurement.of` would also judge whether the two agree, which a value read by eye cannot support.
+    result.measurements.append(measurement.model_copy(update={"expected": PUBLISHED[parameters]}))
+    result.notes.append(
+        "The paper records no step sizes. These were chosen to give the plateaus of its figure, so that "
+        "they match is no evidence for the paper or for this code."
+    )
