@@ -20,10 +20,12 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 class Cluster:
-    """Its processes work in a folder of their own, and so see none of the client's relative paths."""
+    """A scheduler and its workers. They work in a folder of their own, and see none of the client's files."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._file, self.processes = folder, folder / "scheduler.json", []
+        self._folder = folder
+        self._file = folder / "scheduler.json"
+        self.processes = []  # the scheduler first
 
     def __enter__(self) -> "Cluster":
         self.scheduler = self._start("scheduler", "--port", "0")
@@ -40,8 +42,9 @@ class Cluster:
     def _start(self, *arguments: str) -> subprocess.Popen:
         command = [Path(sys.executable).with_name("dask"), *arguments, "--scheduler-file", self._file]
         environment = {**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self._folder)}
-        self.processes.append(subprocess.Popen([*command, *LOOPBACK], cwd=self._folder, env=environment))
-        return self.processes[-1]
+        process = subprocess.Popen([*command, *LOOPBACK], cwd=self._folder, env=environment)
+        self.processes.append(process)
+        return process
 
     def grow_to(self, workers: int) -> None:
         for _ in range(workers - len(self.client.nthreads())):

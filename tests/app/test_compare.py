@@ -12,21 +12,24 @@ from krasulina_experiments import run
 def test_the_ranking_and_its_numbers_come_from_the_saved_trials(krasulina):
     grid = ["compare.sizes=[0.01,3]", "compare.t0s=[]", "compare.powers=[0.8]"]
     result = run("compare", ["compare.algorithms=[grouse,oja]", *grid, "steps=300", "trials=20", "workers=1"])
-    details, (oja, grouse) = (
-        result.summary["details"],
-        (result.distances(n)[:, -1] for n in ("oja", "grouse")),
-    )
+    details = result.summary["details"]
+    oja = result.distances("oja")[:, -1]
+    grouse = result.distances("grouse")[:, -1]
     assert details["ranking"] == [["oja"], ["grouse"]]
     assert details["pairs"][0]["ratio"] == pytest.approx(np.median(oja / grouse))
+
     measured = {
-        each["quantity"]: each["estimate"] for each in result.summary["measurements"] if each["case"] == "oja"
+        measurement["quantity"]: measurement["estimate"]
+        for measurement in result.summary["measurements"]
+        if measurement["case"] == "oja"
     }
-    assert (measured["mean_distance"], measured["median_distance"]) == pytest.approx(
-        (oja.mean(), np.median(oja))
-    )
+    assert measured["mean_distance"] == pytest.approx(oja.mean())
+    assert measured["median_distance"] == pytest.approx(np.median(oja))
     assert list(details["tuning"]) == ["oja"]
     assert result.summary["cases"]["oja"]["schedule"]["parameters"]["power"] == 0.8
-    result.plot(ax=(axes := Figure().subplots()))
+
+    axes = Figure().subplots()
+    result.plot(ax=axes)
     assert len(axes.lines) == 2
 
 

@@ -14,6 +14,7 @@ from krasulina_core.simulation.streams import Streams
 
 
 def estimate(d, k, tail, trials, steps, **options):
+    """The model's seconds for a whole run."""
     law = Signs(flat_tail(d, k, tail=tail))
     problem = Problem(law, BasinStart(k, 0.25), Constant(0.01), 0.5, Streams(0), **options)
     return cost.run_seconds(problem, trials, steps, cost.step_seconds(problem))
@@ -21,12 +22,17 @@ def estimate(d, k, tail, trials, steps, **options):
 
 @pytest.mark.parametrize(("d", "k", "ratio"), [(4, 2, 1), (200, 5, LANES)], ids=["narrow", "wide"])
 def test_one_trial_costs_a_whole_vector_of_them_only_on_the_narrow_kernel(d, k, ratio):
-    assert estimate(d, k, 0.1, LANES, 10**9) == pytest.approx(ratio * estimate(d, k, 0.1, 1, 10**9), rel=0.01)
+    one_trial = estimate(d, k, tail=0.1, trials=1, steps=10**9)
+    whole_vector = estimate(d, k, tail=0.1, trials=LANES, steps=10**9)
+    assert whole_vector == pytest.approx(ratio * one_trial, rel=0.01)
 
 
 def test_batch_pca_pays_for_eigenvectors_at_logged_steps_and_at_each_step_in_the_basin():
     law = Signs(flat_tail(250, 1))
     problem = Problem(law, BasinStart(1, 0.25), Constant(0.01), 0.5, Streams(0), BatchPCA())
     eigenvectors = cost.basis_seconds(problem)
-    assert 200 < estimate(250, 1, 0.1, 1, 2000, rule=BatchPCA()) / eigenvectors < 250
-    assert estimate(250, 1, 0.0, 1, 2000, rule=BatchPCA()) / eigenvectors > 2000
+    # With a heavy tail a trial leaves the basin at once, and only its 200 logged steps need the eigenvectors.
+    outside = estimate(250, 1, tail=0.1, trials=1, steps=2000, rule=BatchPCA())
+    inside = estimate(250, 1, tail=0.0, trials=1, steps=2000, rule=BatchPCA())
+    assert 200 < outside / eigenvectors < 250
+    assert inside / eigenvectors > 2000

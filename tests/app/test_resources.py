@@ -61,13 +61,20 @@ def test_memory_that_runs_out_in_mid_run_is_no_crash(krasulina, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(engine, "take_piece", exhaust)
-        (ended := krasulina("steps=10")).assert_refused("memory ran out")
+        ended = krasulina("steps=10")
+    ended.assert_refused("memory ran out")
     krasulina(ended.resume, status=0)
 
 
 def test_a_refusal_draws_few_starts_and_a_run_all_of_them(krasulina, monkeypatch):
-    drawn, draw = [], problem.draw_starts
-    monkeypatch.setattr(problem, "draw_starts", lambda *given: drawn.append(len(given[-1])) or draw(*given))
+    drawn = []
+    draw_starts = problem.draw_starts
+
+    def count_and_draw(law, start, streams, ids):
+        drawn.append(len(ids))
+        return draw_starts(law, start, streams, ids)
+
+    monkeypatch.setattr(problem, "draw_starts", count_and_draw)
     monkeypatch.setattr(pipeline, "PREVIEWED_STARTS", 2)
     refused = krasulina("init=gaussian trials=20000 steps=1e12")
     refused.assert_refused("max_minutes")
@@ -75,19 +82,19 @@ def test_a_refusal_draws_few_starts_and_a_run_all_of_them(krasulina, monkeypatch
     assert drawn == [2]
 
     krasulina("init=gaussian trials=60 steps=1 hydra.run.dir=run", status=0)
-    starts = load("run").distances("main")[:, 0]
-    assert (
-        starts[:2].max()
-        < starts.max()
-        == pytest.approx(load("run").summary["cases"]["main"]["initial_distance"])
-    )
+    result = load("run")
+    starts = result.distances("main")[:, 0]
+    assert starts[:2].max() < starts.max(), "the previewed starts alone would give the same Δ⁰"
+    assert starts.max() == pytest.approx(result.summary["cases"]["main"]["initial_distance"])
 
 
 def test_more_workers_do_not_shorten_the_estimate_for_one_trial(krasulina, monkeypatch):
     monkeypatch.setattr(engine, "usable_cores", lambda: 64)
 
     def estimate(keys):
-        return re.search(r"Estimated time: (.*) on", krasulina(f"steps=1e9 dry_run=true {keys}").out)[1]
+        preview = krasulina(f"steps=1e9 dry_run=true {keys}", status=0).out
+        return re.search(r"Estimated time: (.*) on", preview)[1]
 
     assert estimate("trials=1 workers=64") == estimate("trials=1 workers=1")
     assert estimate("trials=1024 workers=64") == estimate("trials=16 workers=1")
+    assert estimate("trials=1024 workers=64") != estimate("trials=1024 workers=1")

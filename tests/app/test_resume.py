@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -23,13 +24,24 @@ FILE = "experiment=trajectories data=file data.path=samples.csv data.k=1 steps=3
 CRAWLING_KERNEL = """
 import time
 from krasulina_experiments.execution import blocks, checkpoints, engine
-blocks.PIECE_SECONDS, checkpoints.INTERVAL_SECONDS = 1e-6, 0
-engine.take_piece = lambda *args: time.sleep(0.1) or blocks.take_piece(*args)
+
+def pause_and_take_piece(*args):
+    time.sleep(0.1)
+    return blocks.take_piece(*args)
+
+blocks.PIECE_SECONDS = 1e-6
+checkpoints.INTERVAL_SECONDS = 0
+engine.take_piece = pause_and_take_piece
 """
 
 
 def has_checkpoint(folder: Path):
+    """A condition to wait for: that some run under the folder has saved a checkpoint."""
     return lambda: any(folder.glob("**/checkpoints/*.npz"))
+
+
+def worker_processes(process):
+    return [child for child in process.descendants() if "LokyProcess" in " ".join(child.cmdline())]
 
 
 @pytest.fixture
@@ -37,7 +49,8 @@ def interrupt(krasulina, monkeypatch):
     """Run in this process, in short pieces, and press Ctrl-C after so many checkpoints."""
 
     def call(line: str, after: int = 3, piece_seconds: float = 1e-4):
-        save, saves = Checkpoint.save, count(1)
+        save = Checkpoint.save
+        saves = count(1)
 
         def save_and_press(self, arrays):
             save(self, arrays)
@@ -55,7 +68,7 @@ def interrupt(krasulina, monkeypatch):
 
 @pytest.fixture
 def forbid_starting_over(monkeypatch):
-    """Starting over would give the same numbers too."""
+    """Call it to fail the test if trials begin afresh. The numbers alone would not show that they did."""
     return lambda: monkeypatch.setattr(blocks, "begin", lambda *args: pytest.fail("it started over"))
 
 
@@ -69,7 +82,7 @@ def test_a_signal_ends_the_worker_processes_and_loses_nothing(
 ):
     process = launch(f"{gated.line} workers=2 hydra.run.dir=broken")
     process.until(has_checkpoint(tmp_path))
-    assert sum("LokyProcess" in " ".join(child.cmdline()) for child in process.descendants()) == 2
+    assert len(worker_processes(process)) == 2
     send(process.pid, number)
     ended = process.end()
 
@@ -109,7 +122,7 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated,
     krasulina(f"-m {gated.line} seed=1,0 hydra.sweep.dir=sweep").assert_refused("another process")
     assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["1"]
 
-    next(child for child in process.descendants() if "LokyProcess" in " ".join(child.cmdline())).kill()
+    worker_processes(process)[0].kill()
     ended = process.end()
     ended.assert_refused("worker process died")
     gated.gate.unlink()
@@ -153,7 +166,8 @@ def test_each_kind_of_work_resumes_on_other_workers(line, after, interrupt, kras
 def test_the_printed_command_resumes_in_the_same_folder(
     line, folder, interrupt, krasulina, numbers, tmp_path
 ):
-    krasulina(interrupt(f"{line} {folder}").resume, status=0)
+    stopped = interrupt(f"{line} {folder}")
+    krasulina(stopped.resume, status=0)
     (broken,) = tmp_path.glob("broken/*" if folder else "results/*/*")
     krasulina(f"{line} hydra.run.dir=unbroken", status=0)
     assert numbers(broken) == numbers("unbroken")
@@ -178,13 +192,14 @@ def test_a_finished_run_is_shown_again_and_left_alone(krasulina, contents, forbi
 def test_another_config_or_a_changed_file_is_refused(interrupt, krasulina, contents, samples, tmp_path):
     interrupt(f"{FILE} hydra.run.dir=run")
     before = contents("run")
-    for other, words in {
+    words_by_command = {
         f"{FILE} seed=1": "seed is 0 there and 1 here",
         f"{FILE} schedule.eta=0.02": "schedule.eta",
         "experiment=initialization": "experiment is trajectories there",
         f"-m {FILE} seed=0,1": "a single run",
-    }.items():
-        krasulina(f"{other} hydra.run.dir=run").assert_refused("hydra.run.dir", words)
+    }
+    for command, words in words_by_command.items():
+        krasulina(f"{command} hydra.run.dir=run").assert_refused("hydra.run.dir", words)
     np.savetxt(tmp_path / "samples.csv", samples[::-1], delimiter=",")
     krasulina(f"{FILE} hydra.run.dir=run").assert_refused("data.path", "changed")
     assert contents("run") == before
@@ -233,7 +248,8 @@ def test_a_key_left_alone_keeps_the_value_of_another_versions_run(edit_identity,
     krasulina("experiment=theorem2 steps=10 hydra.run.dir=run").assert_refused("experiment is theorem1")
     assert "trials=3" in krasulina("steps=10 hydra.run.dir=run", status=0).err
     summary = load(tmp_path / "run").summary
-    assert (summary["cases"]["main"]["trials"], summary["command"]) == (3, "krasulina steps=10 trials=3")
+    assert summary["cases"]["main"]["trials"] == 3
+    assert summary["command"] == "krasulina steps=10 trials=3"
 
 
 def test_another_sweep_is_refused_before_any_of_its_runs(krasulina, contents):
@@ -259,10 +275,12 @@ def test_a_users_own_files_are_not_overwritten(krasulina, tmp_path):
     (tmp_path / "theorem1.png").write_text("mine")
     krasulina("steps=10 hydra.run.dir=.").assert_refused("theorem1.png")
     assert [path.name for path in tmp_path.iterdir()] == ["theorem1.png"]
+    assert (tmp_path / "theorem1.png").read_text() == "mine"
 
 
 def test_a_bad_checkpoint_is_refused_until_it_is_deleted(interrupt, krasulina, numbers, tmp_path):
-    line, checkpoint = f"{SMALL} hydra.run.dir=run", tmp_path / "run/checkpoints/main.npz"
+    line = f"{SMALL} hydra.run.dir=run"
+    checkpoint = tmp_path / "run/checkpoints/main.npz"
     interrupt(line)
     checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
     krasulina(line).assert_refused("main.npz", "damaged", "Delete it")
@@ -279,17 +297,23 @@ def test_a_bad_checkpoint_is_refused_until_it_is_deleted(interrupt, krasulina, n
 
 
 def test_no_damaged_byte_of_a_checkpoint_gives_other_numbers(tmp_path):
-    checkpoint, path = Checkpoint(tmp_path, "main", "owner"), tmp_path / "main.npz"
+    checkpoint = Checkpoint(tmp_path, "main", "owner")
+    path = tmp_path / "main.npz"
     saved = {"clock": [3, 4], "state0": [0.5, 0.25], "peak": [1.0, 2.0]}
     checkpoint.save({name: np.array(values) for name, values in saved.items()})
+
+    def load_as_lists():
+        return {name: array.tolist() for name, array in checkpoint.load().items()}
+
+    assert load_as_lists() == saved
     sound = path.read_bytes()
     for place in range(len(sound)):
-        path.write_bytes(sound[:place] + bytes([sound[place] ^ 0x41]) + sound[place + 1 :])
-        try:
-            loaded = checkpoint.load()
-        except InputError:
-            continue
-        assert {name: array.tolist() for name, array in loaded.items()} == saved, place
+        damaged = bytearray(sound)
+        damaged[place] ^= 0x41
+        path.write_bytes(damaged)
+        # Some bytes, such as those of a date, are harmless. Any other must be refused.
+        with suppress(InputError):
+            assert load_as_lists() == saved, place
 
 
 @pytest.mark.parametrize(("trials", "too_large"), [(70, "main.npz"), (2, "trajectories.csv")])
@@ -302,8 +326,8 @@ def test_a_full_disk_stops_the_run_which_then_resumes(
     ended = launch(f"{line} hydra.run.dir=run", little_room).end()
 
     ended.assert_refused("cannot write", too_large)
-    assert not {"summary.json", too_large, f".{too_large}.partial"} & {
-        path.name for path in (tmp_path / "run").rglob("*")
-    }
+    left_behind = {path.name for path in (tmp_path / "run").rglob("*")}
+    assert "run.json" in left_behind
+    assert left_behind.isdisjoint({"summary.json", too_large, f".{too_large}.partial"})
     krasulina(ended.resume, status=0)
     assert numbers("run") == numbers("unbroken")

@@ -14,41 +14,58 @@ from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.simulation.splitting import Splitting, one_repeat, pilot_levels
 from krasulina_core.theory import theorem2_sharp
 
-LAW, C, START, EDGE = law_of([1, 0.5], 1, Spikes), 4, np.pi / 6, np.pi / 4
+LAW = law_of([1, 0.5], 1, Spikes)
+# The step is C/(t + t₀).
+C = 4
+# The angles of the start, where Δ = ¼, and of the basin's edge.
+START = np.pi / 6
+EDGE = np.pi / 4
+
+# The chance of leaving the basin: at t₀ = 20, and by t₀. The tests below derive these values.
 IN_20_STEPS = 0.0926092709
 IN_1000_STEPS = {40: 2.98e-2, 80: 1.63e-3, 160: 5.30e-6, 320: 5.53e-11}
 THREE_DIGITS = 5e-3
 
 
 def turn(angles, t, t0):
+    """How far step t moves each angle. Here b = 1.5."""
     return np.arctan(1.5 * C / (t + t0) * np.sin(2 * angles) / 2)
 
 
 def split(problem, steps, particles, repeats=20):
+    """The estimate of each repeat of splitting."""
     levels = pilot_levels(problem, steps, particles)
     return [one_repeat(problem, steps, particles, levels, repeat) for repeat in range(repeats)]
 
 
 def test_every_path_of_twenty_steps():
-    angles, chances = np.array([START]), np.ones(1)
+    angles = np.array([START])
+    chances = np.ones(1)
     for t in range(1, 21):
         change = turn(angles, t, 20)
-        angles, chances = np.r_[angles - change, angles + change], np.r_[chances * 2 / 3, chances / 3]
-        angles, chances = angles[angles <= EDGE], chances[angles <= EDGE]
+        angles = np.concatenate([angles - change, angles + change])
+        chances = np.concatenate([chances * 2 / 3, chances / 3])
+        inside = angles <= EDGE
+        angles = angles[inside]
+        chances = chances[inside]
     assert 1 - chances.sum() == pytest.approx(IN_20_STEPS, abs=5e-11)
 
 
 def test_counting_finds_the_enumerated_probability():
-    assert_mean(simulate(problem_of(LAW, InverseTime(C, 20)), 40_000, [20]).exit_step >= 0, IN_20_STEPS)
+    paths = simulate(problem_of(LAW, InverseTime(C, 20)), 40_000, [20])
+    assert_mean(paths.exit_step >= 0, IN_20_STEPS)
 
 
 @pytest.mark.parametrize(("t0", "probability"), IN_1000_STEPS.items())
 def test_backward_recursion_gives_the_reference_values_and_the_sharp_tail_bounds_them(t0, probability):
     grid = np.linspace(0, EDGE, 10_001)
+    # From each angle of the grid, the chance of leaving in the steps that remain.
     chance = np.zeros_like(grid)
     for t in range(1000, 0, -1):
-        down, up = grid - (change := turn(grid, t, t0)), grid + change
-        chance = (2 * np.interp(down, grid, chance) + np.interp(up, grid, chance, right=1)) / 3
+        change = turn(grid, t, t0)
+        after_falling = np.interp(grid - change, grid, chance)
+        after_rising = np.interp(grid + change, grid, chance, right=1)
+        chance = (2 * after_falling + after_rising) / 3
     assert np.interp(START, grid, chance) == pytest.approx(probability, rel=THREE_DIGITS, abs=0)
     assert probability < theorem2_sharp.escape_bound(setting_of(LAW).with_schedule(InverseTime(C, t0)))
 
@@ -66,7 +83,8 @@ def test_splitting_is_unbiased_even_with_few_particles():
 
 def test_splitting_agrees_with_counting_in_more_dimensions():
     problem = problem_of(law_of([1, 0.8, 0.3, 0.1], 2), InverseTime(6, 10))
-    counted, repeats = simulate(problem, 20_000, [100]).exit_step >= 0, split(problem, 100, particles=200)
+    counted = simulate(problem, 20_000, [100]).exit_step >= 0
+    repeats = split(problem, 100, particles=200)
     assert counted.sum() >= 30, "too few escapes to compare with"
     assert stats.ttest_ind(counted.astype(float), repeats, equal_var=False).pvalue > 1e-3
 

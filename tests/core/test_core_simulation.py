@@ -1,4 +1,4 @@
-"""The driver: paths depend on the seed and the trial alone, and are those of the literal algorithm."""
+"""`advance`: paths depend on the seed and the trial alone, and are those of the literal algorithm."""
 
 import tracemalloc
 from dataclasses import replace
@@ -30,16 +30,20 @@ PATHS = {
 
 
 def noisy_problem(name="signs", d=4, k=2, **options):
-    spectrum = flat_tail(d, k, condition=1.5, tail=0.5)
-    rows = np.random.default_rng(0).normal(size=(3 * d, d))
-    law = DataSet.of(rows, k) if name == "rows" else LAWS[name](spectrum)
+    """Full-rank data of the named law, or a data set, with steps so large that some trials leave the basin."""
+    if name == "rows":
+        law = DataSet.of(np.random.default_rng(0).normal(size=(3 * d, d)), k)
+    else:
+        law = LAWS[name](flat_tail(d, k, condition=1.5, tail=0.5))
     return problem_of(law, InverseTime(60 / law.spectrum.trace, 50), **options)
 
 
 def literal_distances(problem, trials, steps):
     """Δ at every step, from the problem's starts and samples alone."""
-    k, etas = problem.law.spectrum.k, problem.schedule.c / (np.arange(1, steps + 1) + problem.schedule.t0)
-    starts, U = begin(problem, np.arange(trials)).state[0], problem.embed(np.eye(k))
+    k = problem.law.spectrum.k
+    etas = problem.schedule.c / (np.arange(1, steps + 1) + problem.schedule.t0)
+    starts = begin(problem, np.arange(trials)).state[0]
+    U = problem.embed(np.eye(k))
     paths = [literal_path(W, samples_of(problem, trial, steps), etas) for trial, W in enumerate(starts)]
     return distance_to_axes(np.array(paths) @ U.T, k)
 
@@ -47,17 +51,21 @@ def literal_distances(problem, trials, steps):
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("stop", [False, True])
 def test_exits_between_logged_steps_are_found(path, stop):
-    problem, times = noisy_problem(tau=0.2, **PATHS[path]), [0, 30, 60]
-    expected, level = literal_distances(problem, 20, 60), 0.7 if stop else 0.8
+    problem = noisy_problem(tau=0.2, **PATHS[path])
+    times = [0, 30, 60]
+    level = 0.7 if stop else 0.8
+    expected = literal_distances(problem, 20, 60)
     left = (expected > level).any(axis=1)
     exits = np.where(left, (expected > level).argmax(axis=1), -1)
     assert not left.all()
-    assert (left & (expected[:, times] < level).all(axis=1)).any(), "the logged steps alone would tell"
+    inside_when_logged = (expected[:, times] < level).all(axis=1)
+    assert (left & inside_when_logged).any(), "the logged steps alone would tell"
 
     moved, distances = advance(
         problem, begin(problem, np.arange(20)), times, stop_above=level if stop else None
     )
-    reached = np.minimum(times, np.where(left & stop, exits, 60)[:, None])
+    last_steps = np.where(left & stop, exits, 60)
+    reached = np.minimum(times, last_steps[:, None])
     assert_array_equal(moved.exit_step, exits)
     assert_array_equal(moved.clock, reached[:, -1])
     assert_allclose(distances, np.take_along_axis(expected, reached, axis=1), atol=1e-10, rtol=0)
@@ -86,12 +94,9 @@ def test_neither_pieces_nor_blocks_change_a_bit(name, d, k):
         pieces, _ = advance(problem, pieces, [time - 1])
         pieces, last = advance(problem, pieces, [time])
         assert_array_equal(last[:, 0], distances[ids, column])
-    for got, expected in zip(
-        (pieces.state[0], pieces.exit_step, pieces.peak),
-        (whole.state[0], whole.exit_step, whole.peak),
-        strict=True,
-    ):
-        assert_array_equal(got, expected[ids])
+    assert_array_equal(pieces.state[0], whole.state[0][ids])
+    assert_array_equal(pieces.exit_step, whole.exit_step[ids])
+    assert_array_equal(pieces.peak, whole.peak[ids])
 
 
 def test_more_trials_and_steps_extend_the_same_paths_and_a_new_seed_does_not():
@@ -119,7 +124,8 @@ def test_memory_does_not_grow_with_the_steps():
 def test_advancing_leaves_the_given_trials_as_they_were():
     problem = noisy_problem()
     trials = begin(problem, np.arange(3))
-    advance(problem, trials, [100])
+    moved, _ = advance(problem, trials, [100])
+    assert_array_equal(moved.clock, 100)
     assert_array_equal(trials.state[0], begin(problem, np.arange(3)).state[0])
     assert_array_equal(trials.clock, 0)
 
@@ -132,25 +138,34 @@ def test_every_key_has_a_stream_of_its_own():
 
 
 class Recorder(Rule):
+    """A rule that stands still, and keeps the step sizes and samples that it is given."""
+
     def __init__(self):
-        self.seen = []
+        self.etas = []
+        self.samples = []
 
     def step(self, state, x, eta):
-        self.seen.append([eta, *x])
+        self.etas.append(eta)
+        self.samples.append(x.copy())
         return state
 
 
 @pytest.mark.parametrize("name", [*LAWS, "rows"])
 def test_different_rules_see_the_same_samples(name):
-    problem, recorder = noisy_problem(name), Recorder()
+    problem = noisy_problem(name)
+    recorder = Recorder()
     simulate(replace(problem, rule=recorder), 1, [300])
-    etas, samples = np.array(recorder.seen)[:, 0], np.array(recorder.seen)[:, 1:]
-    assert_allclose(etas, problem.schedule.c / (np.arange(1, 301) + 50))
-    compiled, _ = advance(problem, start := begin(problem, np.arange(1)), [300])
-    assert subspace_distance(literal_path(start.state[0][0], samples, etas)[-1], compiled.state[0][0]) < 1e-20
+    assert_allclose(recorder.etas, problem.schedule.c / (np.arange(1, 301) + 50))
+
+    start = begin(problem, np.arange(1))
+    compiled, _ = advance(problem, start, [300])
+    literal = literal_path(start.state[0][0], np.array(recorder.samples), np.array(recorder.etas))
+    assert subspace_distance(literal[-1], compiled.state[0][0]) < 1e-20
 
 
 class InPlace(Rule):
+    """A rule that overwrites the state that it is given."""
+
     def step(self, state, x, eta):
         state += eta * np.outer(state @ x, x)
         return state
@@ -159,15 +174,18 @@ class InPlace(Rule):
 @pytest.mark.parametrize("rule", [InPlace(), VarianceReducedPCA(np.array([1, 2 / 3, 1 / 3, 1 / 3]), 5)])
 def test_no_state_leaks_between_trials_or_is_lost_between_pieces(rule):
     problem = noisy_problem(rule=rule)
-    alone, _ = advance(problem, begin(problem, np.array([2])), [7])
-    assert advance(problem, alone, [18])[1][0, 0] == simulate(problem, 3, [18]).distance[2, 0]
+    first_piece, _ = advance(problem, begin(problem, np.array([2])), [7])
+    _, alone = advance(problem, first_piece, [18])
+    together = simulate(problem, 3, [18]).distance
+    assert alone[0, 0] == together[2, 0]
 
 
 @pytest.mark.parametrize("rows", [2, 3])
 @pytest.mark.parametrize("path", ["rotated", "literal"])
 def test_the_reduced_run_on_rank_k_data_is_the_full_run(rows, path):
     reduced = problem_of(Sphere(flat_tail(40, 2, condition=2)), Constant(0.1), start=GaussianStart(rows))
-    full, times = replace(reduced, **PATHS[path]), [0, 10, 100, 300]
+    full = replace(reduced, **PATHS[path])
+    times = [0, 10, 100, 300]
     assert (reduced.dim, full.dim) == (2 + rows, 40)
     assert_allclose(simulate(reduced, 3, times).distance, simulate(full, 3, times).distance, rtol=1e-8)
 
@@ -181,12 +199,14 @@ def test_a_million_dimensions_need_no_square_matrix():
 @pytest.mark.parametrize("size", [0.4, 1.5])
 def test_distance_keeps_its_digits_far_under_1e_minus_100(size):
     law = law_of([1, 0.6, 0, 0], 2)
-    problem, steps = problem_of(law, Constant(size / law.b)), 700
+    problem = problem_of(law, Constant(size / law.b))
+    steps = 700
     in_28_digits = np.vectorize(Decimal, otypes=[object])
     W = in_28_digits(begin(problem, np.arange(1)).state[0][0])
     for x in in_28_digits(samples_of(problem, 0, steps)):
         s = W @ x
         W += Decimal(problem.schedule.eta) * np.outer(s, x - s @ W)
+        # Gram–Schmidt.
         W[0] /= (W[0] @ W[0]).sqrt()
         W[1] -= (W[1] @ W[0]) * W[0]
         W[1] /= (W[1] @ W[1]).sqrt()
@@ -215,11 +235,10 @@ def test_trials_that_overflow_are_counted_as_escaped_and_as_far_as_can_be(rule):
     assert_array_equal(paths.conditional.count, [5, 0])
 
 
-def test_a_start_on_the_edge_is_inside_and_one_past_it_exits_at_step_zero():
-    law = law_of([1, 0.5, 0, 0], 2)
-    for distance, exit_step in (0.7, -1), (0.7 + 1e-9, 0):
-        problem = problem_of(law, Constant(1e-3), distance=distance, tau=0.3)
-        assert_array_equal(simulate(problem, 3, [10]).exit_step, exit_step)
+@pytest.mark.parametrize(("distance", "exit_step"), [(0.7, -1), (0.7 + 1e-9, 0)])
+def test_a_start_on_the_edge_is_inside_and_one_past_it_exits_at_step_zero(distance, exit_step):
+    problem = problem_of(law_of([1, 0.5, 0, 0], 2), Constant(1e-3), distance=distance, tau=0.3)
+    assert_array_equal(simulate(problem, 3, [10]).exit_step, exit_step)
 
 
 @pytest.mark.parametrize("steps", [1, 7, 10**4, 10**12])
