@@ -6,4 +6,6 @@ some of those paths in mid-run, and `advance` (advance.py) moves them on. Three 
 - enumeration.py follows every path of a short run on a finite law;
 - particles.py estimates an expectation that rare paths carry;
 - splitting.py estimates a small probability of leaving the basin.
+
+weighted.py gives claims one view of enumerated paths, particles and plain trials, as paths with weights.
 """

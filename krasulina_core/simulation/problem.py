@@ -20,8 +20,7 @@ from ..data.starts import Start
 from ..geometry import orthonormalise
 from ..metrics import Angles, Metric
 from ..schedules import Schedule
-from ..verification.claims import ROUNDING
-from ..verification.setting import ALGORITHM_1, Setting, basin_radius
+from ..verification.setting import ALGORITHM_1, Setting, basin_edge
 from .streams import Streams
 
 # Under this, the squares that Δ sums are close to underflow.
@@ -55,8 +54,8 @@ class Problem:
 
     @property
     def threshold(self) -> float:
-        """The edge of the basin. A start exactly on it is inside, however it rounds."""
-        return basin_radius(self.tau) + ROUNDING
+        """The Δ over which a trial has left the basin."""
+        return basin_edge(self.tau)
 
     @cached_property
     def seek_samples(self) -> Callable[[Ints, int], Words]:
