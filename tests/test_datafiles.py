@@ -1,10 +1,11 @@
+"""A user's data file gives exactly its numbers, or a refusal that names the cause; and its rank is found."""
+
 import bz2
 import gzip
 import io
 import lzma
 import pickle
 import zipfile
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -13,16 +14,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.errors import InputError
-from krasulina_experiments.datafiles import FileOptions, limits, read_rows
+from krasulina_experiments.datafiles import FileOptions, read_rows, table
 
 ROWS = np.random.default_rng(0).normal(size=(12, 3)) * [1, 1e-5, 3000]
 TABLE = pd.DataFrame(ROWS, columns=["a", "größe", "c"])
-NAMED, BARE = TABLE.to_csv(index=False), TABLE.to_csv(index=False, header=False)
+NAMED = TABLE.to_csv(index=False)
+BARE = TABLE.to_csv(index=False, header=False)
 SPACED = BARE.replace(",", "   ")
 
 
 @pytest.fixture
 def read(tmp_path):
+    """Write text or bytes to a file, and read it with some keys. With None, read the file that is there."""
+
     def read(content, name="mes données.csv", **keys):
         path = tmp_path / name
         if content is not None:
@@ -112,14 +116,22 @@ def test_the_key_that_a_message_names_settles_it(read, content, message, keys, e
     assert_array_equal(read(content, **keys), expected)
 
 
+def text_with_one_bad_line(line, *, row, header):
+    """Return 360 samples, of which number `row` is replaced by `line`, and that line's number in the text."""
+    lines = (BARE * 30).splitlines()
+    lines[row - 1] = line
+    line_number = row + header.count("\n")
+    return header + "\n".join(lines), line_number
+
+
+# Row 300 lies beyond the lines from which the layout is judged.
 @pytest.mark.parametrize("cell", ["", "nan", "-inf", "1e999", "NA", "#DIV/0!", "1_0", '"1,234.5"', '"1,234"'])
 @pytest.mark.parametrize("row", [1, 2, 300])
 @pytest.mark.parametrize("header", ["", "a,b,c\n"])
 def test_a_bad_cell_is_named_wherever_it_is(read, cell, row, header):
-    lines = (BARE * 30).splitlines()
-    lines[row - 1] = f"{cell},0.5,0.25"
-    with pytest.raises(InputError, match=rf"row {row + bool(header)}, column 1\b"):
-        read(header + "\n".join(lines))
+    text, line_number = text_with_one_bad_line(f"{cell},0.5,0.25", row=row, header=header)
+    with pytest.raises(InputError, match=rf"row {line_number}, column 1\b"):
+        read(text)
 
 
 @pytest.mark.parametrize(
@@ -128,17 +140,16 @@ def test_a_bad_cell_is_named_wherever_it_is(read, cell, row, header):
 @pytest.mark.parametrize("row", [1, 2, 300])
 @pytest.mark.parametrize("header", ["", "a,b,c\n"])
 def test_a_bad_row_is_named_and_never_dropped(read, line, row, header):
-    lines = (BARE * 30).splitlines()
-    lines[row - 1] = line
-    with pytest.raises(InputError, match=rf"row {row + bool(header)}\b"):
-        read(header + "\n".join(lines))
+    text, line_number = text_with_one_bad_line(line, row=row, header=header)
+    with pytest.raises(InputError, match=rf"row {line_number}\b"):
+        read(text)
 
 
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
         (None, {}, "no such file"),
-        ("\n\n", {}, "empty"),
+        ("\n\n", {}, "it is empty"),
         ("a,b\n", {}, "no rows"),
         ("Run 3\n\nx1;x2;x3\n;;\n", {}, "no rows"),
         ("0,1\n", {"header": True}, "no rows"),
@@ -157,7 +168,7 @@ def test_a_bad_row_is_named_and_never_dropped(read, line, row, header):
     ],
 )
 def test_a_refusal_names_its_cause(read, content, keys, message):
-    with pytest.raises(InputError, match=f"data.path=.*{message}"):
+    with pytest.raises(InputError, match=f"^data.path=.*csv: .*{message}"):
         read(content, **keys)
 
 
@@ -242,17 +253,19 @@ def test_an_array_is_refused_by_its_header_alone(read, tmp_path, shape):
 
 
 def test_text_is_refused_by_its_size_before_its_cells_are_read(read, monkeypatch):
-    for line in ("1," * limits.MAX_COLUMNS + "1", "1" * limits.MAX_LINE_LENGTH):
+    for line in ("1," * table.MAX_COLUMNS + "1", "1" * table.MAX_LINE_LENGTH):
         with pytest.raises(InputError, match="limit"):
             read(line)
-    monkeypatch.setattr(limits, "MAX_VALUES", ROWS.size)
+    monkeypatch.setattr(table, "MAX_VALUES", ROWS.size)
     assert_array_equal(read(NAMED), ROWS)
     with pytest.raises(InputError, match="limit"):
         read(NAMED + "x,y,z\n")
 
 
 def zipped(content, names=("folder/x.csv",)):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    """Return a zip archive with the content under each name, beside a folder and a file that macOS would add."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in "folder/", "__MACOSX/._x.csv", *names:
             archive.writestr(name, content)
     return buffer.getvalue()
@@ -263,11 +276,13 @@ PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "XZ": lzma.compress, "zip":
 
 @pytest.mark.parametrize("packing", PACKERS)
 def test_a_compressed_file_is_read_and_limited_as_what_it_unpacks_to(read, packing, monkeypatch):
-    name, pack = f"x.csv.{packing}", PACKERS[packing]
+    name = f"x.csv.{packing}"
+    pack = PACKERS[packing]
     assert_array_equal(read(pack(("\ufeff" + NAMED).encode()), name), ROWS)
-    monkeypatch.setattr(limits, "MAX_VALUES", 1000)
-    monkeypatch.setattr(limits, "MAX_CHARACTERS", 100_000)
-    for text, limit in ("1,2\n" * 501, "values"), ("1,2\n" * 300 + " " * 10**5, "characters"):
+    monkeypatch.setattr(table, "MAX_VALUES", 1000)
+    monkeypatch.setattr(table, "MAX_CHARACTERS", 100_000)
+    too_many = {"values": "1,2\n" * 501, "characters": "1,2\n" * 300 + " " * 10**5}
+    for limit, text in too_many.items():
         with pytest.raises(InputError, match=f"limit of .* {limit}"):
             read(pack(text.encode()), name)
 
@@ -275,17 +290,30 @@ def test_a_compressed_file_is_read_and_limited_as_what_it_unpacks_to(read, packi
 @pytest.mark.parametrize("packing", PACKERS)
 @pytest.mark.parametrize("kind", ["csv", "npy"])
 def test_no_damage_to_a_compressed_file_gives_other_rows(read, packing, kind):
-    np.save(array := io.BytesIO(), ROWS)
-    content = NAMED.encode() if kind == "csv" else array.getvalue()
+    name = f"x.{kind}.{packing}"
+    npy_file = io.BytesIO()
+    np.save(npy_file, ROWS)
+    content = NAMED.encode() if kind == "csv" else npy_file.getvalue()
     whole = zipped(content, [f"x.{kind}"]) if packing == "zip" else PACKERS[packing](content)
-    assert_array_equal(read(whole, f"x.{kind}.{packing}"), ROWS)
-    for broken in content, whole[:-9]:
+    assert_array_equal(read(whole, name), ROWS)
+
+    for unpacked_or_cut in content, whole[:-9]:
         with pytest.raises(InputError, match="damaged"):
-            read(broken, f"x.{kind}.{packing}")
-    for place in range(0, len(whole), 7):
-        with suppress(InputError):
-            rows = read(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :], f"x.{kind}.{packing}")
+            read(unpacked_or_cut, name)
+
+    # A flipped bit is refused, unless it is in a field that does not matter, such as a date.
+    places = range(0, len(whole), 7)
+    refusals = 0
+    for place in places:
+        damaged = bytearray(whole)
+        damaged[place] ^= 1
+        try:
+            rows = read(damaged, name)
+        except InputError:
+            refusals += 1
+        else:
             assert_array_equal(rows, ROWS)
+    assert refusals > len(places) / 4
 
 
 def test_an_archive_of_several_files_is_refused(read):
@@ -296,6 +324,7 @@ def test_an_archive_of_several_files_is_refused(read):
 
 
 def of_rank(rank, n, d):
+    """Return a random n × d matrix of this rank."""
     rng = np.random.default_rng(rank)
     return rng.normal(size=(n, rank)) @ rng.normal(size=(rank, d))
 
@@ -306,9 +335,11 @@ def of_rank(rank, n, d):
 def test_a_data_set_has_the_moments_of_its_rows(n, d, centre, unit):
     rows = (of_rank(6, n, d) + 2) * unit
     data = DataSet.of(rows.copy(), 2, centre=centre)
-    rows -= centre * rows.mean(axis=0)
+    rank = min(n, d)
+    if centre:
+        rows -= rows.mean(axis=0)
+        rank = min(n - 1, d)
     left, singular, _ = np.linalg.svd(rows, full_matrices=False)
-    rank = min(n - centre, d)
     squares = (left * singular)[:, :rank] ** 2
     assert data.spectrum.d == d
     assert_allclose(data.spectrum.eigenvalues, singular[:rank] ** 2 / n, rtol=1e-9)
@@ -338,7 +369,9 @@ def test_small_real_variance_is_not_taken_for_rounding():
     rng = np.random.default_rng(0)
     noisy = of_rank(3, 500, 8) + 1e-4 * rng.normal(size=(500, 8))
     rare_counts = (rng.random((500, 8)) < 0.05) + 1e7
-    beside_a_large_column = (rng.normal(size=(500, 8)) * ([9] + [0.01] * 7) + 1e6 * np.eye(8)[0]).astype("f4")
+    spreads = [9] + [0.01] * 7
+    offsets = [1e6] + [0] * 7
+    beside_a_large_column = (rng.normal(size=(500, 8)) * spreads + offsets).astype("f4")
     for rows in (noisy, noisy + 1e6, rare_counts, beside_a_large_column):
         assert DataSet.of(rows.astype(np.float64), 3).spectrum.rank == 8
 

@@ -1,9 +1,9 @@
-"""NPY and NPZ files. An array's header is checked before its values are read, and no pickle is loaded."""
+"""Read NPY and NPZ files. An array's header is checked before its values are read, and no pickle is loaded."""
 
 import tokenize
 import zipfile
 import zlib
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -11,12 +11,10 @@ from numpy.lib import format as npy
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .columns import Columns, quoted
-from .limits import check_shape
-from .options import FileOptions
+from .table import Columns, FileOptions, check_shape, quoted
 
 # What NumPy and zipfile raise on a damaged, encrypted or foreign file.
-DAMAGE = (
+FORMAT_ERRORS = (
     ValueError,
     EOFError,
     SyntaxError,
@@ -25,70 +23,105 @@ DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
 )
+# NumPy's codes for booleans, signed and unsigned integers, and floats.
+REAL_KINDS = "biuf"
+MOST_ARRAYS_LISTED = 10
+# So much is read past the end of an array, to reach the end of its stream.
+TRAILING_BYTES = 1 << 20
+
+
+class ArrayHeader(NamedTuple):
+    """What an NPY file says of its array, ahead of the values."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
 
 
 def read_binary(stream: IO[bytes], suffix: str, options: FileOptions) -> Floats:
+    """Read the matrix of a file whose `suffix` is ".npy" or ".npz"."""
     try:
         if suffix == ".npy":
             return _read_matrix(stream, options)
-        with zipfile.ZipFile(stream) as archive, archive.open(_choose(archive, options.array)) as member:
-            return _read_matrix(member, options)
+        with zipfile.ZipFile(stream) as archive:
+            member = _choose_member(archive, options.array)
+            with archive.open(member) as member_stream:
+                return _read_matrix(member_stream, options)
     except InputError:
-        raise
-    except DAMAGE as error:
+        raise  # It is a ValueError too, but already names its cause.
+    except FORMAT_ERRORS as error:
         raise InputError(f"it is damaged, or no {suffix[1:].upper()} file ({error})") from error
 
 
-def _choose(archive: zipfile.ZipFile, wanted: str | None) -> str:
-    """The member that `data.array` names, or else the only matrix."""
-    members = {
+def _choose_member(archive: zipfile.ZipFile, wanted: str | None) -> str:
+    """Return the member of an NPZ file that holds the array `wanted`, or else the only matrix."""
+    member_by_array = {
         member.removesuffix(".npy"): member for member in archive.namelist() if member.endswith(".npy")
     }
-    if not members:
+    if not member_by_array:
         raise InputError("it holds no array")
-    listed = ", ".join(map(quoted, list(members)[:10]))
+    listed = ", ".join(map(quoted, list(member_by_array)[:MOST_ARRAYS_LISTED]))
+
     if wanted is not None:
-        if wanted not in members:
+        if wanted not in member_by_array:
             raise InputError(f"data.array={wanted} is not among its arrays: {listed}")
-        return members[wanted]
-    # Vectors beside the matrix are labels or weights.
-    candidates = [member for member in members.values() if _axes(archive, member) >= 2] or [*members.values()]
+        return member_by_array[wanted]
+
+    # Vectors beside a matrix are taken for labels or weights.
+    members = list(member_by_array.values())
+    matrices = [member for member in members if _count_axes(archive, member) >= 2]
+    candidates = matrices if matrices else members
     if len(candidates) > 1:
         raise InputError(f"it holds the arrays {listed}; choose one with data.array=NAME")
     return candidates[0]
 
 
-def _axes(archive: zipfile.ZipFile, member: str) -> int:
+def _count_axes(archive: zipfile.ZipFile, member: str) -> int:
     with archive.open(member) as stream:
-        return len(_describe(stream)[0])
+        return len(_peek_at_header(stream).shape)
 
 
-def _describe(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream)
+def _peek_at_header(stream: IO[bytes]) -> ArrayHeader:
+    """Read an array's header, and go back to the start of the stream."""
+    if npy.read_magic(stream) == (1, 0):
+        shape, _, dtype = npy.read_array_header_1_0(stream)
+    else:
+        shape, _, dtype = npy.read_array_header_2_0(stream)
     stream.seek(0)
-    return shape, dtype
+    return ArrayHeader(shape, dtype)
 
 
 def _read_matrix(stream: IO[bytes], options: FileOptions) -> Floats:
-    shape, dtype = _describe(stream)
-    if dtype.hasobject:
-        raise InputError("it holds pickled objects, which are never loaded; save an array of numbers")
-    if dtype.kind not in "biuf":
-        raise InputError(f"it holds values of type {quoted(str(dtype))}, not real numbers")
-    if len(shape) != 2 or 0 in shape:
-        raise InputError(f"its array has shape {shape}; save a matrix with a row for each sample")
-    check_shape(*shape)
-    columns = Columns.without([""] * shape[1], options.exclude)
+    header = _peek_at_header(stream)
+    _check_header(header)
+    no_names = [""] * header.shape[1]
+    columns = Columns.without(no_names, options.exclude)
 
     stored = npy.read_array(stream, allow_pickle=False)
     if options.exclude:
         stored = stored.take(columns.kept, axis=1)
     rows = np.ascontiguousarray(stored, dtype=np.float64)
-    stream.read(1 << 20)  # a compressed stream is checked for damage only when its end is reached
-    finite = np.isfinite(rows)
-    if not finite.all():
-        row, place = divmod(int(finite.argmin()), rows.shape[1])
-        cause = "is NaN" if np.isnan(rows[row, place]) else "is infinite"
-        raise columns.fault(row + 1, columns.kept[place], cause)
+    # A compressed stream is checked for damage only when its end is reached.
+    stream.read(TRAILING_BYTES)
+    _check_finite(rows, columns)
     return rows
+
+
+def _check_header(header: ArrayHeader) -> None:
+    """Refuse an array that is not a matrix of real numbers, or is too large."""
+    if header.dtype.hasobject:
+        raise InputError("it holds pickled objects, which are never loaded; save an array of numbers")
+    if header.dtype.kind not in REAL_KINDS:
+        raise InputError(f"it holds values of type {quoted(str(header.dtype))}, not real numbers")
+    if len(header.shape) != 2 or 0 in header.shape:
+        raise InputError(f"its array has shape {header.shape}; save a matrix with a row for each sample")
+    check_shape(*header.shape)
+
+
+def _check_finite(rows: Floats, columns: Columns) -> None:
+    """Refuse the first entry that is NaN or infinite. `rows` has only the kept columns."""
+    finite = np.isfinite(rows)
+    if finite.all():
+        return
+    i, j = divmod(int(finite.argmin()), rows.shape[1])
+    cause = "is NaN" if np.isnan(rows[i, j]) else "is infinite"
+    raise columns.cell_error(row=i + 1, column=columns.kept[j], cause=cause)

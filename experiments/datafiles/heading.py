@@ -1,59 +1,124 @@
-"""Where the samples of a text file begin, and what its columns are called.
+"""Find where the samples of a text file begin, and what its columns are called.
 
-A row that could be either a sample or a header is left to the user.
+The top of a file may have up to three parts:
+
+    Run 3, site B       a title or comments, which are passed over
+    a,b,c               a header, which names the columns, perhaps with a row of units under it
+    0.5,1.5,2.5         the samples
+
+The samples begin at the first row with about as many numbers as the rows below have. The row above is the header
+if it has a cell for each column. If there is no such row, the first row of numbers may itself be a header, as are
+the 0, 1, 2, … that pandas writes.
+
+A sample must never be dropped as a title, nor a header be read as a sample. So a damaged row just above the numbers
+counts as a sample, which the reader then refuses by name. A row that could be either a sample or a header is left
+to the user.
 """
 
 import re
 import statistics
 from collections.abc import Sequence
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
 
+from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
 from .cells import Record, is_number, to_number
-from .options import FileOptions
+from .table import FileOptions
 
-MISSING = re.compile(r"NA|#?N/A|n/a|NULL|null|None|[?.-]|#[A-Z/0]+[!?]")
+# How programs write a missing value. The last form is a spreadsheet's error, such as #DIV/0!.
+MISSING_VALUE = re.compile(r"NA|#?N/A|n/a|NULL|null|None|[?.-]|#[A-Z/0]+[!?]")
+# A digit that begins a number, unlike the one in x1.
 NUMBER_START = re.compile(r"(?<![\w.])\d")
+SEPARATOR = re.compile("[,;|\t]")
+# What pandas calls an unnamed index that it has read and saved again.
 PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")
+
+LONGEST_TITLE = 2  # lines, in a file that has no numbers
+# Numbers are evenly spaced if their differences agree to this share.
+EVEN_SPACING = 1e-6
+# A number is far from those below it if it lies so many of their ranges from their mean. It takes a few rows to tell.
+FAR_IN_RANGES = 3
+FEWEST_ROWS_FOR_A_RANGE = 4
+
 NO_ROWS = "it has no rows of samples, only a header"
 
 
 class Heading(NamedTuple):
-    names: list[str]  # one for each column; empty where there is none
-    body: Sequence[Record]  # the first samples
+    """The names of a file's columns, and the first of its samples."""
+
+    names: list[str]  # one for each column; empty where the column has no name
+    samples: Sequence[Record]
 
     def index_columns(self) -> list[int]:
-        """The numbers, from 1, of the row labels that pandas and R write in front with no name."""
-        count = next((i for i, name in enumerate(self.names) if name and not PANDAS_INDEX.fullmatch(name)), 0)
-        return list(range(1, count + 1)) if all(self.names[count:]) else []
+        """Return the numbers, from 1, of the columns of row labels that pandas and R write in front with no name."""
+        for count, name in enumerate(self.names):
+            if name and not PANDAS_INDEX.fullmatch(name):
+                # If a later name is missing too, a missing name is no sign of an index.
+                return list(range(1, count + 1)) if all(self.names[count:]) else []
+        return []
 
 
 def find_heading(head: Sequence[Record], options: FileOptions) -> Heading:
     """Split the first rows of a file into a title, a header and samples."""
     start = _start_of_numbers(head)
-    if options.skip_rows is not None and options.header is not None:
-        return _split(head, has_header=options.header)
-    if options.header is False:
-        return _split([*dropwhile(_is_title, head[:start]), *head[start:]], has_header=False)
+    above, table = head[:start], head[start:]
 
-    table = head[start:]
-    if start and _fits(head[start - 1], table):
-        return _split([_header(head[:start], table), *table], has_header=True)
-    if start and not _is_title(above := head[start - 1]):
+    if options.skip_rows is not None and options.header is not None:
+        # The user has said all there is to find.
+        return _with_header(head[0], head[1:]) if options.header else _without_header(head)
+    if options.header is False:
+        return _without_header([*dropwhile(_is_title, above), *table])
+
+    if above and _can_be_header(above[-1], table):
+        return _with_header(_choose_header(above, table), table)
+    if above and not _is_title(above[-1]):
+        misfit = above[-1]
         raise InputError(
-            f"row {above.row} has width {len(above.cells)}, but the rows below have width {_width(table)}. "
-            f"Mend it, or pass over it with data.skip_rows={above.row}"
+            f"row {misfit.row} has width {len(misfit.cells)}, but the rows below have width {_width(table)}. "
+            f"Mend it, or pass over it with data.skip_rows={misfit.row}"
         )
-    is_named = options.header or any(name in table[0].cells for name in options.exclude)
-    return _split(table, has_header=is_named or _is_numeric_header(table))
+
+    # Only a title is above the numbers, so any header is their first row.
+    has_excluded_name = any(name in table[0].cells for name in options.exclude)
+    if options.header or has_excluded_name or _begins_with_numeric_header(table):
+        return _with_header(table[0], table[1:])
+    return _without_header(table)
+
+
+def _without_header(samples: Sequence[Record]) -> Heading:
+    return Heading([""] * _width(samples), samples)
+
+
+def _with_header(header: Record, samples: Sequence[Record]) -> Heading:
+    if not samples:
+        raise InputError(NO_ROWS)
+    names = [cell.strip() for cell in header.cells[: header.extent]]
+    if _lacks_index_name(header, samples):
+        names.insert(0, "")
+    elif _is_comment(header):
+        # numpy.savetxt writes "# a,b,c". If spaces separate the cells, the "#" is a cell of its own.
+        names[0] = names[0].lstrip("# ")
+        if not names[0]:
+            del names[0]
+    unnamed = [""] * (_width(samples) - len(names))
+    return Heading(names + unnamed, samples)
+
+
+def _width(samples: Sequence[Record]) -> int:
+    """The usual number of cells, less the empty ones that a separator at the end of every line adds."""
+    usual = statistics.mode(len(record.cells) for record in samples)
+    return max(record.extent for record in samples if len(record.cells) == usual)
+
+
+# Where the numbers start.
 
 
 def _start_of_numbers(head: Sequence[Record]) -> int:
-    """The first row of numbers, or the first of the damaged samples just above it."""
+    """Return the index of the first row of numbers, or of the first of the damaged samples just above it."""
     counts = [0 if _is_comment(record) else record.count_numbers() for record in head]
     if not any(counts):
         if _is_header_alone(head):
@@ -62,117 +127,134 @@ def _start_of_numbers(head: Sequence[Record]) -> int:
             "its first rows hold no numbers; check data.separator and data.skip_rows, "
             "and that it has no thousands separators"
         )
-    usual = statistics.median_high(count for count in counts if count)
-    # A title may hold a number or two, but then a header with none follows it.
-    pairs = enumerate(pairwise([*counts, usual]))
-    start = next(i for i, (count, below) in pairs if count >= usual or (2 * count >= usual and below))
+
+    start = _first_row_of_numbers(counts)
     width = _width(head[start:])
-    while start and len(head[start - 1].cells) >= width and (counts[start - 1] or _has_gaps(head[start - 1])):
+    while start > 0:
+        previous = head[start - 1]
+        is_full_width = len(previous.cells) >= width
+        has_values = counts[start - 1] > 0 or _is_mostly_missing(previous)
+        if not (is_full_width and has_values):
+            break
         start -= 1
     return start
 
 
+def _first_row_of_numbers(counts: Sequence[int]) -> int:
+    """Given how many numbers each row holds, return the index of the first row that holds enough for a sample."""
+    usual = statistics.median_high(count for count in counts if count > 0)
+    first_full = next(index for index, count in enumerate(counts) if count >= usual)
+    for index in range(first_full):
+        # Half as many are enough if more numbers follow. A title may hold as many, but a header with none follows it.
+        if 2 * counts[index] >= usual and counts[index + 1] > 0:
+            return index
+    return first_full
+
+
 def _is_header_alone(head: Sequence[Record]) -> bool:
-    """Whether a file with no numbers is a short title and one row, in which no separator would find any."""
+    """Whether a file with no numbers is a short title and one row, in which no other separator would find any."""
     lines = [",".join(record.cells) for record in head]
-    *above, last = [line for line in lines if line.strip(",;| ")] or lines
-    is_table = any(re.search("[,;|\t]", line) and not line.startswith("#") for line in above)
-    return len(above) < 3 and not is_table and not NUMBER_START.search(last)
+    filled_lines = [line for line in lines if line.strip(",;| ")]
+    *title, last = filled_lines if filled_lines else lines
+    title_is_a_table = any(SEPARATOR.search(line) for line in title if not line.startswith("#"))
+    return len(title) <= LONGEST_TITLE and not title_is_a_table and not NUMBER_START.search(last)
 
 
-def _split(table: Sequence[Record], *, has_header: bool) -> Heading:
-    body = table[1:] if has_header else table
-    if not body:
-        raise InputError(NO_ROWS)
-    width = _width(body)
-    if not has_header:
-        return Heading([""] * width, body)
-    header = table[0]
-    names = [cell.strip() for cell in header.cells[: header.extent]]
-    if _lacks_index_name(header, body):
-        names.insert(0, "")
-    elif _is_comment(header):  # as numpy.savetxt writes it
-        names[:1] = [name for name in [names[0].lstrip("# ")] if name]
-    return Heading(names + [""] * (width - len(names)), body)
-
-
-def _width(body: Sequence[Record]) -> int:
-    """The usual number of cells, less those that a separator at the end of every line adds."""
-    usual = statistics.mode(len(record.cells) for record in body)
-    return max(record.extent for record in body if len(record.cells) == usual)
-
-
-def _has_gaps(record: Record) -> bool:
-    """Whether half or more of what a row holds are marks for missing values."""
+def _is_mostly_missing(record: Record) -> bool:
+    """Whether half or more of a row's filled cells are marks for missing values."""
     filled = [cell.strip() for cell in record.cells if cell.strip()]
-    return 2 * sum(bool(MISSING.fullmatch(cell)) for cell in filled) >= len(filled)
+    missing = [cell for cell in filled if MISSING_VALUE.fullmatch(cell)]
+    return 2 * len(missing) >= len(filled)
 
 
 def _is_comment(record: Record) -> bool:
-    return record.cells[0].startswith("#") and not MISSING.fullmatch(record.cells[0])
+    """Whether a row begins with a "#" that is not that of a missing value, such as #N/A."""
+    first_cell = record.cells[0]
+    return first_cell.startswith("#") and not MISSING_VALUE.fullmatch(first_cell)
 
 
 def _is_title(record: Record) -> bool:
-    return _is_comment(record) or (
-        record.extent == 1 and not record.count_numbers() and not _has_gaps(record)
-    )
-
-
-def _fits(header: Record, body: Sequence[Record]) -> bool:
-    """Whether a row has a cell for each column, and is more than a title that a spreadsheet has padded."""
-    width = _width(body)
-    if header.cells[0] == "#" and header.extent == width + 1:
+    """Whether a row is a comment, or a single cell of text."""
+    if _is_comment(record):
         return True
-    if header.extent == 1 < width:
+    return record.extent == 1 and record.count_numbers() == 0 and not _is_mostly_missing(record)
+
+
+# A header above the numbers.
+
+
+def _can_be_header(record: Record, samples: Sequence[Record]) -> bool:
+    """Whether a row has a cell for each column, and is more than a title that a spreadsheet has padded."""
+    width = _width(samples)
+    if record.cells[0] == "#" and record.extent == width + 1:
+        return True  # numpy.savetxt's "# a b c"
+    if record.extent == 1 and width > 1:
         return False
-    return (
-        header.extent == width or len(header.cells) == len(body[0].cells) or _lacks_index_name(header, body)
-    )
+    if record.extent == width or len(record.cells) == len(samples[0].cells):
+        return True
+    return _lacks_index_name(record, samples)
 
 
-def _lacks_index_name(header: Record, body: Sequence[Record]) -> bool:
-    """R's write.table numbers the rows, and gives that column no cell in the header."""
+def _lacks_index_name(header: Record, samples: Sequence[Record]) -> bool:
+    """Whether the table is R's, whose write.table numbers the rows and gives that column no cell in the header."""
     return (
-        len(body) > 2
-        and _counts_from(1, body)
-        and len(header.cells) == _width(body) - 1
+        len(samples) > 2  # A first column of just 1, or 1 and 2, may be real data.
+        and _are_numbered(samples, first=1)
+        and len(header.cells) == _width(samples) - 1
         and not _is_comment(header)
     )
 
 
-def _counts_from(first: int, body: Sequence[Record]) -> bool:
-    return all(record.cells[0] == str(number) for number, record in enumerate(body, first))
+def _are_numbered(samples: Sequence[Record], *, first: int) -> bool:
+    """Whether the first column counts the rows, from `first` on."""
+    return all(record.cells[0] == str(number) for number, record in enumerate(samples, first))
 
 
-def _header(above: Sequence[Record], body: Sequence[Record]) -> Record:
-    """The last row above the samples, unless it gives units, whose blanks would pass for an unnamed index."""
-    has_blanks = not all(map(str.strip, above[-1].cells))
-    has_names_above = len(above) > 1 and above[-2].extent == _width(body) and not _is_title(above[-2])
-    return above[-2] if has_blanks and has_names_above and not _counts_from(0, body) else above[-1]
+def _choose_header(above: Sequence[Record], samples: Sequence[Record]) -> Record:
+    """Return the last row above the samples, or the row before if the last gives units and leaves some blank.
+
+    Blanks among the units would pass for the missing name of an index, and a column of data would be left out.
+    """
+    if len(above) == 1:
+        return above[0]
+    before_last, last = above[-2:]
+    last_has_blanks = not all(cell.strip() for cell in last.cells)
+    before_last_has_names = before_last.extent == _width(samples) and not _is_title(before_last)
+    has_pandas_index = _are_numbered(samples, first=0)
+    if last_has_blanks and before_last_has_names and not has_pandas_index:
+        return before_last
+    return last
 
 
-def _is_numeric_header(table: Sequence[Record]) -> bool:
-    """Whether the first row is pandas' 0, 1, 2, …. Other numbers that look like names are refused."""
+# A header that is made of numbers.
+
+
+def _begins_with_numeric_header(table: Sequence[Record]) -> bool:
+    """Whether the first row is the header 0, 1, 2, … that pandas gives unnamed columns.
+
+    If the row only may be that header, or holds other numbers that look like names, the user is asked.
+    """
     first, *rest = table
     cells = [cell.strip() for cell in first.cells[: first.extent]]
-    numbering = [cell for cell in cells if cell and not PANDAS_INDEX.fullmatch(cell)]
-    is_numbered = len(numbering) > 1 and numbering == [str(number) for number in range(len(numbering))]
-    if is_numbered and cells[0] != "0" and cells[-len(numbering) :] == numbering:
-        return True
+    labels = [cell for cell in cells if cell and not PANDAS_INDEX.fullmatch(cell)]
+    counts_columns = len(labels) > 1 and labels == [str(number) for number in range(len(labels))]
+    if counts_columns and cells[0] != "0" and cells[-len(labels) :] == labels:
+        return True  # No sample has the blank or the name of an index in front of 0, 1, 2, ….
 
-    places = [place for place, cell in enumerate(cells) if is_number(cell)]
-    below = [[record.cells[place] for place in places] for record in rest if len(record.cells) >= len(cells)]
-    below = [row for row in below if all(map(is_number, row))]
-    if len(places) < 2 or not below:
+    # The first row's numbers are compared with those below, in the rows that have a number under each of them.
+    number_columns = [column for column, cell in enumerate(cells) if is_number(cell)]
+    top = [cells[column] for column in number_columns]
+    long_enough = [record for record in rest if len(record.cells) >= len(cells)]
+    below = _rows_of_numbers(long_enough, number_columns)
+    if len(top) < 2 or not below:
         return False
-    top = [cells[place] for place in places]
-    # No program that writes every sample with a decimal mark writes the first without.
-    is_only_whole_row = all(map(str.isdigit, top)) and not any(
-        _is_whole(cell) for row in below for cell in row
-    )
-    if is_numbered and is_only_whole_row and len(top) > 2:
+
+    is_only_whole_row = _is_only_whole_row(top, below)
+    # Two columns are too few to be sure, since a sample may well be 0, 1.
+    if counts_columns and is_only_whole_row and len(top) > 2:
         return True
-    if is_numbered or (len(set(top)) == len(top) and (is_only_whole_row or _stands_out([top, *below]))):
+    are_distinct = len(set(top)) == len(top)
+    if counts_columns or (are_distinct and (is_only_whole_row or _stands_out(top, below))):
         raise InputError(
             f"row {first.row} holds numbers that look like the names of columns. "
             "Set data.header=true if they are, or data.header=false if it is a sample"
@@ -180,18 +262,53 @@ def _is_numeric_header(table: Sequence[Record]) -> bool:
     return False
 
 
+def _rows_of_numbers(records: Sequence[Record], columns: Sequence[int]) -> list[list[str]]:
+    """Return the cells in some columns, for each row that has a number in all of them."""
+    rows = []
+    for record in records:
+        cells = [record.cells[column] for column in columns]
+        if all(map(is_number, cells)):
+            rows.append(cells)
+    return rows
+
+
+def _is_only_whole_row(top: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the top row is all digits, and no number below it is written as a whole number.
+
+    A program that writes every other sample with a decimal mark would not write the first without.
+    """
+    if not all(cell.isdigit() for cell in top):
+        return False
+    return not any(_is_whole(cell) for row in below for cell in row)
+
+
 def _is_whole(cell: str) -> bool:
     return cell.strip().lstrip("+-").isdigit()
 
 
-def _stands_out(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether the first row alone is evenly spaced, like years, or is far from the rest in every column."""
-    values = np.array([[to_number(cell.replace(",", "."), ".") for cell in row] for row in rows])
+def _stands_out(top: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the top row alone is evenly spaced, like years, or is far from the rest in every column."""
+    values = np.array([_values_of(row) for row in (top, *below)])
     if not np.isfinite(values).all():
         return False
     with np.errstate(over="ignore", invalid="ignore"):
-        steps = np.diff(values)
-        is_even = np.ptp(steps, axis=1) <= 1e-6 * np.abs(steps[:, 0])
-        top, rest = values[0], values[1:]
-        is_far = len(rest) >= 4 and (np.abs(top - rest.mean(axis=0)) > 3 * np.ptp(rest, axis=0)).all()
-    return bool(is_far or (is_even[0] and not is_even[1:].any()))
+        return _first_alone_is_evenly_spaced(values) or _first_is_far_from_rest(values)
+
+
+def _values_of(cells: Sequence[str]) -> list[float | None]:
+    """Read numbers with either decimal mark, since the file's own is not known yet."""
+    return [to_number(cell.replace(",", "."), ".") for cell in cells]
+
+
+def _first_alone_is_evenly_spaced(rows: Floats) -> bool:
+    differences = np.diff(rows, axis=1)
+    is_even = np.ptp(differences, axis=1) <= EVEN_SPACING * np.abs(differences[:, 0])
+    return bool(is_even[0] and not is_even[1:].any())
+
+
+def _first_is_far_from_rest(rows: Floats) -> bool:
+    first, rest = rows[0], rows[1:]
+    if len(rest) < FEWEST_ROWS_FOR_A_RANGE:
+        return False
+    distances = np.abs(first - rest.mean(axis=0))
+    return bool((distances > FAR_IN_RANGES * np.ptp(rest, axis=0)).all())
