@@ -65,6 +65,29 @@ def test_a_schedules_total_is_the_sum_of_its_steps(schedule, monkeypatch):
     assert_allclose(schedule.total(t), sums[t], rtol=1e-10)
 
 
+@pytest.mark.parametrize("schedule", SCHEDULES[:-1], ids=lambda schedule: schedule.name)
+def test_a_schedule_for_data_four_times_as_large_has_a_quarter_of_every_step(schedule):
+    t = np.array([1, 40, 41, 10**9])
+    assert_allclose(schedule.rescaled(1 / 4, 1 / 4).at(t), schedule.at(t) / 4)
+
+
+@pytest.mark.parametrize(
+    "schedule", [InverseTime(3, 1e7), TwoPhase(0.1, 40, 2)], ids=lambda schedule: schedule.name
+)
+def test_the_first_and_the_late_steps_are_rescaled_apart(schedule):
+    t = np.array([1, 1e15])
+    assert_allclose(schedule.rescaled(2, 5).at(t) / schedule.at(t), [2, 5], rtol=1e-6)
+
+
+def test_a_formula_takes_other_arguments_and_is_never_rescaled():
+    schedule = Formula(
+        "power", lambda arguments: lambda t: t ** -arguments["power"], {"power": 1, "warm_up": 100}
+    )
+    assert schedule.with_parameters(power=2).at(10) == pytest.approx(0.01)
+    assert schedule.rescaled(2, 5).at(10) == pytest.approx(0.1)
+    assert [schedule.counts_steps(key) for key in ("power", "warm_up")] == [False, True]
+
+
 def test_two_phases_are_constant_and_then_decay_and_meet_no_hypothesis_on_either():
     schedule = TwoPhase(eta=0.1, switch=40, c=2)
     assert_allclose(schedule.at([1, 40, 41, 100]), [0.1, 0.1, 2 / 21, 2 / 80])
