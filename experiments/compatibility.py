@@ -20,8 +20,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from krasulina_core.errors import InputError
-
+# Importing any part of the core imports numba, so this module does that only where it must.
 if TYPE_CHECKING:
     from krasulina_core.algorithms.rule import States
     from krasulina_core.simulation.problem import Problem
@@ -215,6 +214,7 @@ def explanation_fields(claim: Json, counterexample: Json) -> Json:
     or the claim is a user's, the result is empty and the saved fields stand.
     """
     from krasulina_core.audit.catalogue import replay
+    from krasulina_core.errors import InputError
 
     try:
         finding = replay(counterexample)
