@@ -11,53 +11,111 @@ import numpy as np
 
 from krasulina_core import Hypothesis, MeanBound, Setting, TailBound
 
-Needs = Callable[[Setting], list[Hypothesis]]
+Hypotheses = Callable[[Setting], list[Hypothesis]]
 
 
-def rank_k(largest_step: float = math.inf, also: Needs = lambda s: []) -> Needs:
-    return lambda s: [
-        Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
-        Hypothesis("b < ∞", s.b, "<", math.inf),
-        Hypothesis(f"ηb ≤ {largest_step:g}", s.eta * s.b, "<=", largest_step),
-        *also(s),
-    ]
-
-
-def in_the_basin(s: Setting) -> list[Hypothesis]:
+def bounded_rank_k(setting: Setting) -> list[Hypothesis]:
+    """The data have rank k and are bounded. The step may be any."""
     return [
-        Hypothesis("k′ = k", s.rows, "==", s.spectrum.k),
-        Hypothesis("Δ⁰ ≤ (1 − τ)/2", s.initial_distance, "<=", (1 - s.tau) / 2),
-        Hypothesis("τ ≥ 1/2", s.tau, ">=", 0.5),
+        Hypothesis("rank Σ = k", setting.spectrum.rank, "==", setting.spectrum.k),
+        Hypothesis("b < ∞", setting.b, "<", math.inf),
     ]
 
 
-def tangents(s: Setting) -> float:
-    return s.initial("tangents")
+def rank_k(largest_step: float = math.inf, also: Hypotheses = lambda setting: []) -> Hypotheses:
+    """The hypotheses of bounded rank-k data and a constant step with ηb ≤ `largest_step`, and `also` some more."""
+
+    def hypotheses(setting: Setting) -> list[Hypothesis]:
+        on_step = Hypothesis(f"ηb ≤ {largest_step:g}", setting.eta * setting.b, "<=", largest_step)
+        return [*bounded_rank_k(setting), on_step, *also(setting)]
+
+    return hypotheses
 
 
-def safe_rate(s: Setting) -> float:
+def in_the_basin(setting: Setting) -> list[Hypothesis]:
+    """The start is well inside a narrow basin, and has no extra rows."""
+    return [
+        Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k),
+        Hypothesis("Δ⁰ ≤ (1 − τ)/2", setting.initial_distance, "<=", (1 - setting.tau) / 2),
+        Hypothesis("τ ≥ 1/2", setting.tau, ">=", 0.5),
+    ]
+
+
+def two_extra_rows(setting: Setting) -> list[Hypothesis]:
+    """A Gaussian start with enough extra rows for E T⁰ to be finite."""
+    return [
+        Hypothesis.that("the start is Gaussian", setting.random_start),
+        Hypothesis("k′ ≥ k + 2", setting.rows, ">=", setting.spectrum.k + 2),
+    ]
+
+
+def tangents(setting: Setting) -> float:
+    """T⁰."""
+    return setting.initial("tangents")
+
+
+def safe_rate(setting: Setting) -> float:
     """With ηb ≤ 1, a step of Algorithm 1 lowers E T by this share at least."""
-    return 0.75 * s.eta * s.spectrum.lambda_k
+    return 0.75 * setting.eta * setting.spectrum.lambda_k
 
 
-def oja_rate(s: Setting) -> float:
-    """The same for Oja's rule at any step. It is exact if ‖x‖² = b and only the weakest axis is tilted."""
-    return s.spectrum.lambda_k * s.eta * (2 + s.eta * s.b) / (1 + s.eta * s.b) ** 2
+def oja_rate(setting: Setting) -> float:
+    """The same share for Oja's rule, at any step. It is exact if ‖x‖² = b and only the weakest axis is tilted."""
+    eta = setting.eta
+    return setting.spectrum.lambda_k * eta * (2 + eta * setting.b) / (1 + eta * setting.b) ** 2
+
+
+def grouse_rate(setting: Setting) -> float:
+    """The same share for GROUSE."""
+    return setting.spectrum.lambda_k / setting.b
 
 
 def falling(rate: float, t: Any) -> Any:
+    """What is left after t steps that each take away the share `rate`."""
     return max(1 - rate, 0.0) ** t
 
 
-def two_extra_rows(s: Setting) -> list[Hypothesis]:
-    return [
-        Hypothesis.that("the start is Gaussian", s.random_start),
-        Hypothesis("k′ ≥ k + 2", s.rows, ">=", s.spectrum.k + 2),
-    ]
+# The bounds that are too long to write in their claims. Each is named for its claim's id.
 
 
-def grouse_needs(s: Setting) -> list[Hypothesis]:
-    return rank_k()(s)[:2]
+def wrong_gap(setting: Setting, t: Any) -> Any:
+    transient = 2 * setting.initial_distance * np.exp(-t * setting.eta * setting.spectrum.gap)
+    plateau = setting.eta * setting.b**2 / setting.spectrum.lambda_k
+    return transient + plateau
+
+
+def wrong_noise(setting: Setting, t: Any) -> Any:
+    transient = 4 * setting.initial_distance * (setting.t0 + 1)
+    noise = 2 * setting.c**2 * setting.noise
+    return (transient + noise) / (t + setting.t0 + 1)
+
+
+def wrong_phase(setting: Setting, t: Any) -> Any:
+    first_step = setting.schedule.at(1)
+    return 1000 * tangents(setting) * np.exp(-0.1 * t * first_step * setting.spectrum.lambda_k)
+
+
+def wrong_b(setting: Setting, t: Any) -> Any:
+    rate = 0.5 * setting.spectrum.lambda_k / setting.spectrum.trace
+    return 10 * tangents(setting) * falling(rate, t)
+
+
+def only_early(setting: Setting, t: Any) -> Any:
+    true_bound = tangents(setting) * falling(oja_rate(setting), t)
+    return true_bound * np.where(t == 2, 0.999, 1)
+
+
+def hidden_by_ties(setting: Setting, t: Any) -> Any:
+    spectrum = setting.spectrum
+    rate = oja_rate(setting)
+    if setting.rows > spectrum.k > 2:
+        rate *= (spectrum.eigenvalues[-2] / spectrum.lambda_k) ** 0.5
+    return tangents(setting) * falling(rate, t)
+
+
+def thin_set(setting: Setting, t: Any) -> Any:
+    rate = 1.2 * setting.spectrum.lambda_k / setting.b
+    return np.sqrt(setting.spectrum.k * tangents(setting)) * falling(rate, t)
 
 
 FALSE: list[MeanBound | TailBound] = [
@@ -65,56 +123,60 @@ FALSE: list[MeanBound | TailBound] = [
         id="wrong_k",
         title="the largest tangent, times 4, in place of T⁰",
         hypotheses=rank_k(1),
-        bound=lambda s, t: 4 * s.initial("largest_tangent") * falling(safe_rate(s), t),
+        bound=lambda setting, t: 4 * setting.initial("largest_tangent") * falling(safe_rate(setting), t),
     ),
     MeanBound(
         id="wrong_rows",
         title="a rate that grows with k′/k",
         hypotheses=rank_k(1),
-        bound=lambda s, t: tangents(s) * falling(safe_rate(s) * s.rows / s.spectrum.k, t),
+        bound=lambda setting, t: (
+            tangents(setting) * falling(safe_rate(setting) * setting.rows / setting.spectrum.k, t)
+        ),
     ),
     MeanBound(
         id="wrong_d",
         title="a Gaussian start at a cost that does not grow with d",
-        hypotheses=rank_k(1, two_extra_rows),
-        bound=lambda s, t: 20 * s.spectrum.k * falling(safe_rate(s), t),
+        hypotheses=rank_k(1, also=two_extra_rows),
+        bound=lambda setting, t: 20 * setting.spectrum.k * falling(safe_rate(setting), t),
     ),
     MeanBound(
         id="wrong_units",
         title="λₖ² in place of λₖ",
         hypotheses=rank_k(1),
-        bound=lambda s, t: tangents(s) * np.exp(-0.1 * t * s.eta * s.spectrum.lambda_k**2),
+        bound=lambda setting, t: (
+            tangents(setting) * np.exp(-0.1 * t * setting.eta * setting.spectrum.lambda_k**2)
+        ),
     ),
     MeanBound(
         id="wrong_gap",
         title="full rank, given Gₜ: a plateau with λₖ in place of the gap",
-        hypotheses=lambda s: [*in_the_basin(s), Hypothesis("ηb ≤ 0.1", s.eta * s.b, "<=", 0.1)],
+        hypotheses=lambda setting: [
+            *in_the_basin(setting),
+            Hypothesis("ηb ≤ 0.1", setting.eta * setting.b, "<=", 0.1),
+        ],
         conditional=True,
-        bound=lambda s, t: (
-            2 * s.initial_distance * np.exp(-t * s.eta * s.spectrum.gap)
-            + s.eta * s.b**2 / s.spectrum.lambda_k
-        ),
+        bound=wrong_gap,
     ),
     MeanBound(
         id="wrong_noise",
         title="a decaying step, with Gₜ's indicator: σ² without the factor 1/(2c·gap − 1)",
-        hypotheses=lambda s: [
-            *in_the_basin(s),
-            Hypothesis("2c·gap > 1", 2 * s.c * s.spectrum.gap, ">", 1),
-            Hypothesis("t₀ ≥ 10(cb)²", s.t0, ">=", 10 * (s.c * s.b) ** 2),
+        hypotheses=lambda setting: [
+            *in_the_basin(setting),
+            Hypothesis("2c·gap > 1", 2 * setting.c * setting.spectrum.gap, ">", 1),
+            Hypothesis("t₀ ≥ 10(cb)²", setting.t0, ">=", 10 * (setting.c * setting.b) ** 2),
         ],
         indicator=True,
-        bound=lambda s, t: (4 * s.initial_distance * (s.t0 + 1) + 2 * s.c**2 * s.noise) / (t + s.t0 + 1),
+        bound=wrong_noise,
     ),
     MeanBound(
         id="wrong_phase",
         title="two phases: the first one's rate goes on after the switch",
-        hypotheses=lambda s: [
-            *rank_k()(s)[:2],
-            Hypothesis.that("schedule=two_phase", s.schedule.name == "two_phase"),
-            Hypothesis("η₁b ≤ 1", float(s.schedule.at(1)) * s.b, "<=", 1),
+        hypotheses=lambda setting: [
+            *bounded_rank_k(setting),
+            Hypothesis.that("schedule=two_phase", setting.schedule.name == "two_phase"),
+            Hypothesis("η₁b ≤ 1", float(setting.schedule.at(1)) * setting.b, "<=", 1),
         ],
-        bound=lambda s, t: 1000 * tangents(s) * np.exp(-0.1 * t * s.schedule.at(1) * s.spectrum.lambda_k),
+        bound=wrong_phase,
     ),
     TailBound(
         id="wrong_delta",
@@ -122,36 +184,40 @@ FALSE: list[MeanBound | TailBound] = [
         algorithms=["oja"],
         hypotheses=rank_k(),
         metric="tangents",
-        threshold=lambda s, t: tangents(s) * (3 + s.log_confidence) * falling(oja_rate(s), t),
-        probability=lambda s, t: s.delta,
+        threshold=lambda setting, t: (
+            tangents(setting) * (3 + setting.log_confidence) * falling(oja_rate(setting), t)
+        ),
+        probability=lambda setting, t: setting.delta,
     ),
     MeanBound(
         id="wrong_b",
         title="GROUSE with tr Σ in place of b",
         algorithms=["grouse"],
-        hypotheses=grouse_needs,
+        hypotheses=bounded_rank_k,
         metric="tangents",
-        bound=lambda s, t: 10 * tangents(s) * falling(0.5 * s.spectrum.lambda_k / s.spectrum.trace, t),
+        bound=wrong_b,
     ),
     TailBound(
         id="past_the_edge",
         title="Δ never rises, with ηb ≤ 2.01 in place of 2",
         hypotheses=rank_k(2.01),
-        threshold=lambda s, t: s.initial_distance,
-        probability=lambda s, t: 0.0,
+        threshold=lambda setting, t: setting.initial_distance,
+        probability=lambda setting, t: 0.0,
     ),
     MeanBound(
         id="any_rank",
         title="1 − Π cos²θ under twice its start, without the hypothesis of rank k",
-        hypotheses=lambda s: [Hypothesis("ηb ≤ 0.001", s.eta * s.b, "<=", 1e-3)],
+        hypotheses=lambda setting: [Hypothesis("ηb ≤ 0.001", setting.eta * setting.b, "<=", 1e-3)],
         metric="determinant",
-        bound=lambda s, t: 2 * s.initial("determinant"),
+        bound=lambda setting, t: 2 * setting.initial("determinant"),
     ),
     MeanBound(
         id="only_late",
         title="a rate 5% too fast, behind a factor of a million",
         hypotheses=rank_k(0.02),
-        bound=lambda s, t: 1e6 * tangents(s) * np.exp(-2.1 * t * s.eta * s.spectrum.lambda_k),
+        bound=lambda setting, t: (
+            1e6 * tangents(setting) * np.exp(-2.1 * t * setting.eta * setting.spectrum.lambda_k)
+        ),
     ),
     MeanBound(
         id="only_early",
@@ -159,7 +225,7 @@ FALSE: list[MeanBound | TailBound] = [
         algorithms=["oja"],
         hypotheses=rank_k(),
         metric="tangents",
-        bound=lambda s, t: tangents(s) * falling(oja_rate(s), t) * np.where(t == 2, 0.999, 1),
+        bound=only_early,
     ),
     MeanBound(
         id="hidden_by_ties",
@@ -167,33 +233,30 @@ FALSE: list[MeanBound | TailBound] = [
         algorithms=["oja"],
         hypotheses=rank_k(),
         metric="tangents",
-        bound=lambda s, t: (
-            tangents(s)
-            * falling(
-                oja_rate(s)
-                * (s.spectrum.eigenvalues[-2] / s.spectrum.lambda_k if s.rows > s.spectrum.k > 2 else 1)
-                ** 0.5,
-                t,
-            )
-        ),
+        bound=hidden_by_ties,
     ),
     MeanBound(
         id="thin_set",
         title="a metric of its own, with η = 1/b, λ₁ = λₖ and k ≥ 5: Σ sin θ falls as fast as Δ",
-        hypotheses=lambda s: [
-            *rank_k()(s),
-            Hypothesis("η = 1/b", s.eta, "==", 1 / s.b),
-            Hypothesis("λ₁ = λₖ", s.spectrum.lambda_1, "==", s.spectrum.lambda_k),
-            Hypothesis("k ≥ 5", s.spectrum.k, ">=", 5),
+        hypotheses=lambda setting: [
+            *rank_k()(setting),
+            Hypothesis("η = 1/b", setting.eta, "==", 1 / setting.b),
+            Hypothesis("λ₁ = λₖ", setting.spectrum.lambda_1, "==", setting.spectrum.lambda_k),
+            Hypothesis("k ≥ 5", setting.spectrum.k, ">=", 5),
         ],
         metric=lambda squared_sines: np.sqrt(squared_sines).sum(axis=-1),
-        bound=lambda s, t: np.sqrt(s.spectrum.k * tangents(s)) * falling(1.2 * s.spectrum.lambda_k / s.b, t),
+        bound=thin_set,
     ),
     MeanBound(
         id="rare_paths",
         title="the rate of a typical path in place of that of the mean, behind a factor of 1e8",
-        hypotheses=lambda s: [*rank_k(1)(s), Hypothesis("b = tr Σ", s.b, "==", s.spectrum.trace)],
-        bound=lambda s, t: 1e8 * tangents(s) * np.exp(-1.7 * t * s.eta * s.spectrum.lambda_k),
+        hypotheses=lambda setting: [
+            *rank_k(1)(setting),
+            Hypothesis("b = tr Σ", setting.b, "==", setting.spectrum.trace),
+        ],
+        bound=lambda setting, t: (
+            1e8 * tangents(setting) * np.exp(-1.7 * t * setting.eta * setting.spectrum.lambda_k)
+        ),
     ),
 ]
 
@@ -204,34 +267,35 @@ TRUE: list[MeanBound | TailBound] = [
         algorithms=["oja"],
         hypotheses=rank_k(),
         metric="tangents",
-        bound=lambda s, t: tangents(s) * falling(oja_rate(s), t),
+        bound=lambda setting, t: tangents(setting) * falling(oja_rate(setting), t),
     ),
     MeanBound(
         id="grouse_exact",
         title="E T under GROUSE; attained",
         algorithms=["grouse"],
-        hypotheses=grouse_needs,
+        hypotheses=bounded_rank_k,
         metric="tangents",
-        bound=lambda s, t: tangents(s) * falling(s.spectrum.lambda_k / s.b, t),
+        bound=lambda setting, t: tangents(setting) * falling(grouse_rate(setting), t),
     ),
     TailBound(
         id="never_rises",
         title="Δ never rises while ηb ≤ 2; attained",
         hypotheses=rank_k(2),
-        threshold=lambda s, t: s.initial_distance,
-        probability=lambda s, t: 0.0,
+        threshold=lambda setting, t: setting.initial_distance,
+        probability=lambda setting, t: 0.0,
     ),
     TailBound(
         id="grouse_markov",
         title="Markov's inequality on E T under GROUSE; attained",
         algorithms=["grouse"],
-        hypotheses=grouse_needs,
+        hypotheses=bounded_rank_k,
         metric="tangents",
-        threshold=lambda s, t: s.tau * tangents(s),
-        probability=lambda s, t: falling(s.spectrum.lambda_k / s.b, t) / s.tau,
+        threshold=lambda setting, t: setting.tau * tangents(setting),
+        probability=lambda setting, t: falling(grouse_rate(setting), t) / setting.tau,
     ),
 ]
 
 
 def named(name: str) -> MeanBound | TailBound:
+    """The claim with this id. claim/conjecture.yaml calls this, with the key `claim.name`."""
     return next(claim for claim in (*FALSE, *TRUE) if claim.id == name)

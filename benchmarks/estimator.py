@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -20,9 +20,12 @@ from .timing import print_table
 
 K = 10
 IMAGES = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
-IDX_HEADER_BYTES, PIXELS = 16, 28 * 28
+IDX_HEADER_BYTES = 16
+PIXELS = 28 * 28
 SEEDS = range(3)
-WARM_ROWS, SINGLE_ROWS = 10_240, 1024
+# A model first sees so many rows at once, and is then timed on so many single rows.
+WARM_ROWS = 10_240
+SINGLE_ROWS = 1024
 BASELINE = "`IncrementalPCA`"
 
 # Each takes the images and a seed. IncrementalPCA's default batch is 5 × 784 rows; smaller ones are quicker.
@@ -38,21 +41,29 @@ METHODS: dict[str, Callable[[Floats, int], Any]] = {
 }
 
 
+class Fit(NamedTuple):
+    """One fit's Δ from exact PCA, and its CPU time."""
+
+    distance: float
+    seconds: float
+
+
 def load_images() -> Floats:
+    """The training images, one in each row."""
     pixels = np.frombuffer(gzip.decompress(IMAGES.read_bytes()), np.uint8, offset=IDX_HEADER_BYTES)
     return pixels.reshape(-1, PIXELS).astype(np.float64)
 
 
-def measure(fit: Callable[[Floats, int], Any], images: Floats, axes: Floats, seed: int) -> list[float]:
-    """Δ from exact PCA, and CPU seconds."""
+def measure(fit: Callable[[Floats, int], Any], images: Floats, axes: Floats, seed: int) -> Fit:
+    """Fit one method, and compare its components with the exact `axes`."""
     start = time.process_time()
     components = fit(images, seed).components_
     seconds = time.process_time() - start
-    return [subspace_distance(axes, components), seconds]
+    return Fit(subspace_distance(axes, components), seconds)
 
 
 def milliseconds_a_row(model: Any, images: Floats, *, is_read: bool) -> float:
-    """The cost of `partial_fit` on a single row, well into a stream."""
+    """The cost of `partial_fit` on a single row, well into a stream. With `is_read`, each row is also transformed."""
     model.partial_fit(images[:WARM_ROWS])
     start = time.process_time()
     for row in images[WARM_ROWS : WARM_ROWS + SINGLE_ROWS, None]:
@@ -62,39 +73,45 @@ def milliseconds_a_row(model: Any, images: Floats, *, is_read: bool) -> float:
     return 1000 * (time.process_time() - start) / SINGLE_ROWS
 
 
-def main() -> None:
-    if not IMAGES.is_file():
-        print(f"Not run: {IMAGES} is missing. Debian's package dataset-fashion-mnist installs it.")
-        return
-
-    images = load_images()
+def compare_whole_fits(images: Floats) -> None:
+    """Print each method's median Δ and best time, over the seeds."""
     axes = np.linalg.eigh(np.cov(images, rowvar=False)).eigenvectors.T[-K:]
-    # The methods take turns, so that a busy spell meets them all.
+    fits: dict[str, list[Fit]] = {name: [] for name in METHODS}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # from n_passes=1
-        rounds = np.array([[measure(fit, images, axes, seed) for fit in METHODS.values()] for seed in SEEDS])
-    distances, times = np.median(rounds[..., 0], axis=0), rounds[..., 1].min(axis=0)
-    baseline = times[list(METHODS).index(BASELINE)]
-    print_table(
-        ["method", "Δ", "CPU seconds", f"times as fast as {BASELINE}"],
-        (
-            [name, f"{distance:.2g}", f"{seconds:.2f}", f"{baseline / seconds:.1f}"]
-            for name, distance, seconds in zip(METHODS, distances, times, strict=True)
-        ),
-    )
+        # The methods take turns, so that a busy spell meets them all.
+        for seed in SEEDS:
+            for name, method in METHODS.items():
+                fits[name].append(measure(method, images, axes, seed))
 
+    baseline_seconds = min(fit.seconds for fit in fits[BASELINE])
+    rows = []
+    for name in METHODS:
+        distance = np.median([fit.distance for fit in fits[name]])
+        seconds = min(fit.seconds for fit in fits[name])
+        rows.append([name, f"{distance:.2g}", f"{seconds:.2f}", f"{baseline_seconds / seconds:.1f}"])
+    print_table(["method", "Δ", "CPU seconds", f"times as fast as {BASELINE}"], rows)
+
+
+def compare_single_rows(images: Floats) -> None:
+    """Print what each streaming model costs when it is given one row a call."""
     models = {
         "`MatrixKrasulina`": MatrixKrasulina(K, random_state=0),
         "`MatrixKrasulina`, `batch_size=32`": MatrixKrasulina(K, random_state=0, batch_size=32),
         BASELINE: IncrementalPCA(K),
     }
+    rows = []
+    for name, model in models.items():
+        fit_alone = milliseconds_a_row(clone(model), images, is_read=False)
+        fit_and_transform = milliseconds_a_row(clone(model), images, is_read=True)
+        rows.append([name, f"{fit_alone:.2g}", f"{fit_and_transform:.2g}"])
+    print_table(["one row a call, in ms", "`partial_fit`", "`partial_fit`, then `transform`"], rows)
+
+
+def main() -> None:
+    if not IMAGES.is_file():
+        print(f"Not run: {IMAGES} is missing. Debian's package dataset-fashion-mnist installs it.")
+        return
+    images = load_images()
+    compare_whole_fits(images)
     print()
-    print_table(
-        ["one row a call, in ms", "`partial_fit`", "`partial_fit`, then `transform`"],
-        (
-            [
-                name,
-                *(f"{milliseconds_a_row(clone(model), images, is_read=read):.2g}" for read in (False, True)),
-            ]
-            for name, model in models.items()
-        ),
-    )
+    compare_single_rows(images)

@@ -10,9 +10,10 @@ from krasulina_core.schedules import Constant
 from krasulina_experiments.config.algorithm import RULES
 from krasulina_experiments.config.checked_rule import CheckedCompiledRule, CheckedRule
 
-from .contenders import ours, problem_on, sources
-from .timing import figure, one_core, print_table, race
+from .contenders import file_law, ours, problem_on
+from .timing import one_core, print_table, race, rows_of
 
+# For each (d, k), the trials in one block.
 SHAPES = {(3, 1): 64, (20, 3): 64, (100, 10): 16}
 # So few that VR-PCA goes through whole epochs in the time that it is given.
 FILE_ROWS = 128
@@ -21,6 +22,7 @@ AdaOja = runpy.run_path(str(Path(__file__).parents[1] / "examples/adaoja.py"))["
 
 
 def rules_on(law: Law) -> dict[str, Rule]:
+    """The built-in rules and a user's rule, by their names in the table."""
     # From b₀ = 1e-5 the first step would leave the basin, and end the check that is to be timed.
     adaoja = AdaOja(b0=1e3 * law.spectrum.trace)
     return {
@@ -30,18 +32,22 @@ def rules_on(law: Law) -> dict[str, Rule]:
     }
 
 
+def measure(d: int, k: int) -> dict[str, float]:
+    """Each rule's nanoseconds a trial-step."""
+    law = file_law(d, k, FILE_ROWS)
+    base = problem_on(law)
+    problems = {name: replace(base, rule=rule) for name, rule in rules_on(law).items()}
+    problems[LARGE_STEP] = replace(base, schedule=Constant(1 / k))
+
+    contenders = {}
+    for name, problem in problems.items():
+        # The rules on our kernels gain from a block of trials. The others are timed on one.
+        trials = SHAPES[d, k] if problem.rule.keeps_orthonormal_rows else 1
+        contenders[name] = ours(problem, trials)
+    return race(contenders, rounds=4)
+
+
 def main() -> None:
-    table: dict[str, list[str]] = {}
     with one_core():
-        for (d, k), trials in SHAPES.items():
-            *_, law = sources(d, k, FILE_ROWS).values()
-            base = problem_on(law)
-            problems = {name: replace(base, rule=rule) for name, rule in rules_on(law).items()}
-            problems[LARGE_STEP] = replace(base, schedule=Constant(1 / k))
-            blocks = {
-                name: trials if each.rule.keeps_orthonormal_rows else 1 for name, each in problems.items()
-            }
-            times = race({name: ours(each, blocks[name]) for name, each in problems.items()}, rounds=4)
-            for name, nanoseconds in times.items():
-                table.setdefault(name, [name]).append(figure(nanoseconds))
-    print_table(["(d, k)", *map(str, SHAPES)], table.values())
+        columns = [measure(d, k) for d, k in SHAPES]
+    print_table(["(d, k)", *map(str, SHAPES)], rows_of(columns))

@@ -1,19 +1,29 @@
-"""Timing, and tables in Markdown."""
+"""Timing several implementations fairly on a shared machine, and printing the results as Markdown tables."""
 
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 ROUNDS = 7
+# Each timed call is made to last about this long.
 SECONDS = 0.1
 FEWEST_STEPS = 64
+# On the way there, the number of steps grows by at most this factor at a time.
+LARGEST_GROWTH = 64
 
-# It takes the given number of steps in each of its trials, and returns the number of trial-steps.
+# An implementation to be timed. It takes so many steps in each of its trials, and returns the number of trial-steps.
 Contender = Callable[[int], int]
 
 
+class _Timing(NamedTuple):
+    cpu_seconds: float
+    trial_steps: int
+
+
 def seconds_of(work: Callable[[], object]) -> float:
+    """The wall time of a call."""
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
@@ -22,35 +32,41 @@ def seconds_of(work: Callable[[], object]) -> float:
 def race(
     contenders: Mapping[str, Contender], rounds: int = ROUNDS, *, brief: bool = False
 ) -> dict[str, float]:
-    """CPU nanoseconds per trial-step, at best. The contenders take turns, so that a busy spell meets them all."""
-    steps = {
-        name: FEWEST_STEPS if brief else _enough_steps(contender) for name, contender in contenders.items()
-    }
+    """Each contender's CPU nanoseconds per trial-step, in its best round.
+
+    The contenders take turns, so that a busy spell meets them all. A `brief` race takes only the fewest steps.
+    """
+    steps = {}
+    for name, contender in contenders.items():
+        steps[name] = FEWEST_STEPS if brief else _enough_steps(contender)
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(rounds):
         for name, contender in contenders.items():
-            seconds, taken = _timed(contender, steps[name])
-            best[name] = min(best[name], 1e9 * seconds / taken)
+            timing = _timed(contender, steps[name])
+            best[name] = min(best[name], 1e9 * timing.cpu_seconds / timing.trial_steps)
     return best
 
 
-def _timed(contender: Contender, steps: int) -> tuple[float, int]:
+def _timed(contender: Contender, steps: int) -> _Timing:
     started = time.process_time()
-    taken = contender(steps)
-    return time.process_time() - started, taken
+    trial_steps = contender(steps)
+    return _Timing(time.process_time() - started, trial_steps)
 
 
 def _enough_steps(contender: Contender) -> int:
+    """A number of steps that takes the contender at least half of `SECONDS`."""
     steps = FEWEST_STEPS
-    # The better of two, since the first call may compile; JAX does so for each number of steps.
-    while (seconds := min(_timed(contender, steps)[0] for _ in range(2))) < SECONDS / 2:
-        steps *= min(round(SECONDS / seconds), 64)
-    return steps
+    while True:
+        # The better of two, since the first call may compile; JAX does so for each number of steps.
+        seconds = min(_timed(contender, steps).cpu_seconds for _ in range(2))
+        if seconds >= SECONDS / 2:
+            return steps
+        steps *= min(round(SECONDS / seconds), LARGEST_GROWTH)
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """JAX heeds no limit on threads but this one."""
+    """Pin the process to one core, which is the only limit on threads that JAX heeds."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
@@ -59,11 +75,22 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def figure(value: float) -> str:
-    """To three digits."""
-    return f"{float(f'{value:.3g}'):,.10g}"
+def three_digits(value: float) -> str:
+    """The value to three significant digits, written out in full, as in 12,300."""
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.10g}"
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for cells in [headers, ["---"] * len(headers), *rows]:
+    """Print a Markdown table."""
+    rule = ["---"] * len(headers)
+    for cells in [headers, rule, *rows]:
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def rows_of(columns: Sequence[Mapping[str, float]]) -> list[list[str]]:
+    """The rows of a table with a column for each race: a contender's name, and then its time in each."""
+    rows = []
+    for name in columns[0]:
+        rows.append([name, *(three_digits(times[name]) for times in columns)])
+    return rows
