@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from krasulina_core import CompiledRule, orthonormalise
 
 Array = NDArray[np.float64]
+# The iterate W, and bᵢ for each of its rows.
 State = tuple[Array, Array]
 
 

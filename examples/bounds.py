@@ -4,20 +4,35 @@ The sharp Theorem 1 promises the rate η(2 − ηb)λₖ(1 − Δ⁰). Can eithe
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from krasulina_core import Hypothesis, MeanBound, Setting
 
+Array = NDArray[np.float64]
 
-def hypotheses(s: Setting) -> list[Hypothesis]:
+
+def hypotheses(setting: Setting) -> list[Hypothesis]:
     return [
-        Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
-        Hypothesis("ηb ≤ 1", s.eta * s.b, "<=", 1),
-        Hypothesis("Δ⁰ < 1", s.initial_distance, "<", 1),
+        Hypothesis("rank Σ = k", setting.spectrum.rank, "==", setting.spectrum.k),
+        Hypothesis("ηb ≤ 1", setting.eta * setting.b, "<=", 1),
+        Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1),
     ]
 
 
-def odds(s: Setting) -> float:
-    return s.initial_distance / (1 - s.initial_distance)
+def odds(setting: Setting) -> float:
+    """Δ⁰/(1 − Δ⁰), the constant in front of both bounds."""
+    return setting.initial_distance / (1 - setting.initial_distance)
+
+
+def without_the_start(setting: Setting, t: Array) -> Array:
+    """The bound whose rate lacks the factor 1 − Δ⁰."""
+    eta = setting.eta
+    return odds(setting) * np.exp(-t * eta * (2 - eta * setting.b) * setting.spectrum.lambda_k)
+
+
+def without_the_start_or_the_step(setting: Setting, t: Array) -> Array:
+    """The bound whose rate also has 2 in place of 2 − ηb."""
+    return odds(setting) * np.exp(-2 * t * setting.eta * setting.spectrum.lambda_k)
 
 
 # This one holds on the default problem, at small and at large steps. It is not proved.
@@ -26,7 +41,7 @@ start_is_free = MeanBound(
     title="A far start costs only a constant",
     statement=r"E\,\Delta^t \le \frac{\Delta^0}{1 - \Delta^0} \exp(-t \eta (2 - \eta b) \lambda_k)",
     hypotheses=hypotheses,
-    bound=lambda s, t: odds(s) * np.exp(-t * s.eta * (2 - s.eta * s.b) * s.spectrum.lambda_k),
+    bound=without_the_start,
 )
 
 # This one is refuted: it gives a large step the rate of the gradient flow.
@@ -35,5 +50,5 @@ step_is_free = MeanBound(
     title="A large step costs nothing",
     statement=r"E\,\Delta^t \le \frac{\Delta^0}{1 - \Delta^0} \exp(-2 t \eta \lambda_k)",
     hypotheses=hypotheses,
-    bound=lambda s, t: odds(s) * np.exp(-2 * t * s.eta * s.spectrum.lambda_k),
+    bound=without_the_start_or_the_step,
 )

@@ -9,26 +9,31 @@ from numpy.typing import NDArray
 from krasulina_core import Hypothesis, MeanBound, Setting
 
 
-def epsilon(s: Setting) -> float:
+def epsilon(setting: Setting) -> float:
     """ε = 2ηM(1 + γ), where M = √(b² + ‖Σ‖_F²) bounds the Frobenius norm of xxᵀ − Σ."""
-    gamma = max(1.0, np.sqrt((1 - s.tau) / s.tau))
-    return 2 * s.eta * np.hypot(s.b, s.spectrum.frobenius) * (1 + gamma)
+    # In the basin no tangent passes √((1 − τ)/τ).
+    gamma = max(1.0, np.sqrt((1 - setting.tau) / setting.tau))
+    M = np.hypot(setting.b, setting.spectrum.frobenius)
+    return 2 * setting.eta * M * (1 + gamma)
 
 
-def hypotheses(s: Setting) -> list[Hypothesis]:
+def hypotheses(setting: Setting) -> list[Hypothesis]:
     return [
-        Hypothesis("k′ = k", s.rows, "==", s.spectrum.k),
-        Hypothesis("Δ⁰ ≤ 1 − τ", s.initial_distance, "<=", 1 - s.tau),
-        Hypothesis("max tan²θ ≤ 1 at the start", s.initial("largest_tangent"), "<=", 1),
-        Hypothesis("ε ≤ 1/2", epsilon(s), "<=", 0.5),
-        Hypothesis("ηλ₁ ≤ 1/2", s.eta * s.spectrum.lambda_1, "<=", 0.5),
-        Hypothesis("2ε² ≤ η·gap/50", 2 * epsilon(s) ** 2, "<=", s.eta * s.spectrum.gap / 50),
+        Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k),
+        Hypothesis("Δ⁰ ≤ 1 − τ", setting.initial_distance, "<=", 1 - setting.tau),
+        Hypothesis("max tan²θ ≤ 1 at the start", setting.initial("largest_tangent"), "<=", 1),
+        Hypothesis("ε ≤ 1/2", epsilon(setting), "<=", 0.5),
+        Hypothesis("ηλ₁ ≤ 1/2", setting.eta * setting.spectrum.lambda_1, "<=", 0.5),
+        Hypothesis(
+            "2ε² ≤ η·gap/50", 2 * epsilon(setting) ** 2, "<=", setting.eta * setting.spectrum.gap / 50
+        ),
     ]
 
 
-def bound(s: Setting, t: NDArray[np.float64]) -> NDArray[np.float64]:
-    transient = np.exp(-t * s.eta * s.spectrum.gap / 2) * s.initial("tangents")
-    return transient + 10 * s.spectrum.k * epsilon(s) ** 2 * t
+def bound(setting: Setting, t: NDArray[np.float64]) -> NDArray[np.float64]:
+    transient = np.exp(-t * setting.eta * setting.spectrum.gap / 2) * setting.initial("tangents")
+    noise = 10 * setting.spectrum.k * epsilon(setting) ** 2 * t
+    return transient + noise
 
 
 theorem10 = MeanBound(
@@ -41,5 +46,6 @@ theorem10 = MeanBound(
     metric="tangents",
     indicator=True,
     bound=bound,
-    horizon=lambda s: 10 / (s.eta * s.spectrum.gap),
+    # Long enough for the transient to fall by the factor e⁵.
+    horizon=lambda setting: 10 / (setting.eta * setting.spectrum.gap),
 )

@@ -16,9 +16,21 @@ def falling(t: Array, first: float, power: float) -> Array:
     return first / t**power
 
 
-def threshold(s: Setting, t: Array) -> Array:
-    rate = s.spectrum.lambda_k / (1 + s.schedule.at(1) * s.b)
-    return s.initial("tangents") * np.exp(-rate * s.schedule.total(t)) / s.delta
+def hypotheses(setting: Setting) -> list[Hypothesis]:
+    # Another schedule has no `power`, and NaN meets no hypothesis.
+    power = setting.schedule.parameters.get("power", np.nan)
+    return [
+        Hypothesis("rank Σ = k", setting.spectrum.rank, "==", setting.spectrum.k),
+        Hypothesis("b < ∞", setting.b, "<", np.inf),
+        Hypothesis.that("schedule=falling", setting.schedule.name == "falling"),
+        Hypothesis("the steps never grow", power, ">=", 0),
+    ]
+
+
+def threshold(setting: Setting, t: Array) -> Array:
+    """The bound on E Tᵗ, over δ. The first step is the largest, so it gives a rate that holds for them all."""
+    rate = setting.spectrum.lambda_k / (1 + setting.schedule.at(1) * setting.b)
+    return setting.initial("tangents") * np.exp(-rate * setting.schedule.total(t)) / setting.delta
 
 
 oja_tail = TailBound(
@@ -26,13 +38,8 @@ oja_tail = TailBound(
     title="Oja's rule converges with high probability",
     statement=r"\mathbb{P}\left(T^t > \frac{T^0}{\delta} e^{-\lambda_k \sum \eta_i / (1 + \eta_1 b)}\right) \le \delta",
     algorithms=["oja"],
-    hypotheses=lambda s: [
-        Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
-        Hypothesis("b < ∞", s.b, "<", np.inf),
-        Hypothesis.that("schedule=falling", s.schedule.name == "falling"),
-        Hypothesis("the steps never grow", s.schedule.parameters.get("power", np.nan), ">=", 0),
-    ],
+    hypotheses=hypotheses,
     metric="tangents",
     threshold=threshold,
-    probability=lambda s, t: s.delta,
+    probability=lambda setting, t: setting.delta,
 )

@@ -7,35 +7,47 @@ import numpy as np
 
 from krasulina_core import Hypothesis, Setting, TailBound
 
+# By default a run lasts until the theorem promises Δᵗ ≤ 1/FALL.
+FALL = 1e9
 
-def printed_hypotheses(s: Setting) -> list[Hypothesis]:
+
+def printed_hypotheses(setting: Setting) -> list[Hypothesis]:
     """Their Condition 1 without noise, and the start. The greedy step does not depend on the scale of the data."""
     return [
-        Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
-        Hypothesis("k′ = k", s.rows, "==", s.spectrum.k),
-        Hypothesis("λ₁ = λₖ", s.spectrum.lambda_1, "==", s.spectrum.lambda_k),
-        Hypothesis("1 − Π cos²θ ≤ 1/2 at the start", s.initial("determinant"), "<=", 0.5),
+        Hypothesis("rank Σ = k", setting.spectrum.rank, "==", setting.spectrum.k),
+        Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k),
+        Hypothesis("λ₁ = λₖ", setting.spectrum.lambda_1, "==", setting.spectrum.lambda_k),
+        Hypothesis("1 − Π cos²θ ≤ 1/2 at the start", setting.initial("determinant"), "<=", 0.5),
     ]
 
 
-def isotropic_hypotheses(s: Setting) -> list[Hypothesis]:
+def isotropic_hypotheses(setting: Setting) -> list[Hypothesis]:
     """The proof uses E[xxᵀ/‖x‖²] = U/k. That follows from the printed hypotheses if all samples have one length."""
     return [
-        *printed_hypotheses(s),
-        Hypothesis("all samples have one length: b = tr Σ", s.b, "==", s.spectrum.trace),
+        *printed_hypotheses(setting),
+        Hypothesis("all samples have one length: b = tr Σ", setting.b, "==", setting.spectrum.trace),
     ]
 
 
 def theorem3(isotropic: bool, erratum: bool = False) -> TailBound:
+    """The theorem as printed, or with the `isotropic` directions that its proof uses."""
+    if isotropic:
+        claim_id = "zhang_balzano_isotropic"
+        version = "with isotropic directions"
+        hypotheses = isotropic_hypotheses
+    else:
+        claim_id = "zhang_balzano"
+        version = "as printed"
+        hypotheses = printed_hypotheses
     return TailBound(
-        id="zhang_balzano_isotropic" if isotropic else "zhang_balzano",
-        title=f"Zhang and Balzano's Theorem 3, {'with isotropic directions' if isotropic else 'as printed'}",
+        id=claim_id,
+        title=f"Zhang and Balzano's Theorem 3, {version}",
         source="AISTATS 2016",
         statement=r"\mathbb{P}\left(\Delta^t > e^{-t/(2k)} / \delta\right) \le \delta",
         erratum=erratum,
         algorithms=["grouse"],
-        hypotheses=isotropic_hypotheses if isotropic else printed_hypotheses,
-        threshold=lambda s, t: np.exp(-t / (2 * s.spectrum.k)) / s.delta,
-        probability=lambda s, t: s.delta,
-        horizon=lambda s: 2 * s.spectrum.k * np.log(1e9 / s.delta),
+        hypotheses=hypotheses,
+        threshold=lambda setting, t: np.exp(-t / (2 * setting.spectrum.k)) / setting.delta,
+        probability=lambda setting, t: setting.delta,
+        horizon=lambda setting: 2 * setting.spectrum.k * np.log(FALL / setting.delta),
     )

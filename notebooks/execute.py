@@ -15,9 +15,11 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 FOLDER = Path(__file__).resolve().parent
 # Only there to end a hang: the first cell may have to compile the kernels on a busy machine.
 CELL_SECONDS = 600
+COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
 def execute(path: Path, *, save: bool) -> None:
+    """Run one notebook in its own folder, on a fresh kernel. With `save`, write its outputs back."""
     notebook = nbformat.read(path, as_version=4)  # type: ignore[no-untyped-call]
     with tempfile.TemporaryDirectory() as sockets:
         kernel = AsyncKernelManager(
@@ -43,7 +45,7 @@ def tidy(cell: nbformat.NotebookNode) -> None:
     cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     for output in cell.outputs:
         if output.output_type == "stream":
-            output.text = re.sub(r"\x1b\[[\d;]*m", "", output.text)
+            output.text = COLOUR_CODE.sub("", output.text)
 
 
 def main() -> int:
@@ -52,16 +54,17 @@ def main() -> int:
     parser.add_argument("--save", action="store_true", help="write the outputs back into the notebooks")
     arguments = parser.parse_args()
 
-    failed = False
-    for path in arguments.notebooks or sorted(FOLDER.glob("*.ipynb")):
+    paths = arguments.notebooks or sorted(FOLDER.glob("*.ipynb"))
+    status = 0
+    for path in paths:
         try:
             execute(path, save=arguments.save)
         except (CellExecutionError, CellTimeoutError, DeadKernelError, OSError) as error:
             print(f"{path.name}: failed\n{error}", file=sys.stderr)
-            failed = True
+            status = 1
         else:
             print(f"{path.name}: {'saved' if arguments.save else 'ran'}", flush=True)
-    return int(failed)
+    return status
 
 
 if __name__ == "__main__":
