@@ -1,3 +1,5 @@
+"""The scikit-learn estimator, against exact PCA and IncrementalPCA."""
+
 import pickle
 import subprocess
 import sys
@@ -17,8 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
 from krasulina_core import subspace_distance
-from krasulina_core.estimator import MatrixKrasulina
-from krasulina_core.estimator import sketch as adaptive
+from krasulina_core.estimator import MatrixKrasulina, sketch
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn.exceptions.ConvergenceWarning", "error::RuntimeWarning"
@@ -53,12 +54,15 @@ def gaussian(n, deviations=DEVIATIONS):
 
 
 def with_singular_values(values, n=300):
+    """Centred rows with exactly these singular values."""
     scores = np.random.default_rng(2).normal(size=(n, len(values)))
-    return np.linalg.qr(scores - scores.mean(axis=0))[0] * values @ rotation(len(values))
+    left_vectors = np.linalg.qr(scores - scores.mean(axis=0)).Q
+    return left_vectors * values @ rotation(len(values))
 
 
 def fitted(X, method="fit", k=3, batch_size=100, **parameters):
-    return getattr(MatrixKrasulina(k, random_state=1, batch_size=batch_size, **parameters), method)(X)
+    model = MatrixKrasulina(k, random_state=1, batch_size=batch_size, **parameters)
+    return getattr(model, method)(X)
 
 
 def streamed(model, X, size):
@@ -89,16 +93,18 @@ def peak_bytes(work):
 
 
 def test_takes_krasulinas_step_with_a_matrix_for_its_size(monkeypatch):
-    monkeypatch.setattr(adaptive, "RANDOM_ROWS", 0)
-    monkeypatch.setattr(adaptive, "MOST_STEPS", 1)
-    monkeypatch.setattr(adaptive, "SPARE_ROWS", 2)
+    monkeypatch.setattr(sketch, "RANDOM_ROWS", 0)
+    monkeypatch.setattr(sketch, "MOST_STEPS", 1)
+    monkeypatch.setattr(sketch, "SPARE_ROWS", 2)
     old, new = np.split(gaussian(200), 2)
-    sketch = adaptive.Sketch.empty(3, D, seed=0).after(old)
-    W, C = sketch.frame, np.diag(sketch.singular_values**2)
+    before = sketch.Sketch.empty(3, D, seed=0).with_block(old)
+    W = before.frame
+    C = np.diag(before.singular_values**2)
     Y = new - new.mean(axis=0) + np.sqrt(1 / 2) * (new.mean(axis=0) - old.mean(axis=0))
     S = Y @ W.T
     literal = W + np.linalg.solve(C + S.T @ S, S.T @ (Y - S @ W))
-    assert subspace_distance(literal, sketch.after(new).frame) < 1e-24 < 1e-3 < subspace_distance(literal, W)
+    assert subspace_distance(literal, W) > 1e-3
+    assert subspace_distance(literal, before.with_block(new).frame) < 1e-24
 
 
 @pytest.mark.parametrize("size", [1, 7, 100, 349])
@@ -112,24 +118,30 @@ def test_the_result_does_not_depend_on_how_the_stream_is_cut(size, container):
 
 
 def test_reading_the_model_between_batches_changes_at_most_signs():
-    X, model = gaussian(350), MatrixKrasulina(3, random_state=1, batch_size=100)
+    X = gaussian(350)
+    model = MatrixKrasulina(3, random_state=1, batch_size=100)
     for batch in np.split(X, 10):
         model.partial_fit(batch).transform(batch)
     assert_array_equal(np.abs(model.components_), np.abs(fitted(X, "partial_fit").components_))
 
 
 def test_the_caller_may_reuse_its_array():
-    X, model, row = gaussian(30), MatrixKrasulina(3, random_state=1), np.empty((1, D))
-    for row[0] in X:
-        model.partial_fit(row)
+    X = gaussian(30)
+    model = MatrixKrasulina(3, random_state=1)
+    buffer = np.empty((1, D))
+    for row in X:
+        buffer[0] = row
+        model.partial_fit(buffer)
     assert_array_equal(model.components_, fitted(X, "partial_fit").components_)
 
 
 @pytest.mark.parametrize("look", [lambda model: model, lambda model: pickle.loads(pickle.dumps(model))])
 def test_signs_follow_the_last_batch(look):
-    rng, model = np.random.default_rng(0), MatrixKrasulina(1)
+    rng = np.random.default_rng(0)
+    model = MatrixKrasulina(1)
     X = rng.normal(size=(2000, 1)) * [2, -2, 0] + rng.normal(size=(2000, 3))
     axes = [look(model.partial_fit(batch)).components_[0] for batch in np.split(X, 100)]
+    # The largest entry changes its place, so making it positive would flip the axis.
     assert {np.abs(axis).argmax() for axis in axes} == {0, 1}
     assert min(before @ after for before, after in pairwise(axes)) > 0.9
 
@@ -152,7 +164,8 @@ def test_is_exact_on_scikit_learns_data(name, prepare):
 def test_beats_incremental_pca_on_the_same_data_in_more_dimensions(name, prepare, k):
     X = prepare(getattr(datasets, f"load_{name}")().data)
     X = X @ rotation(D)[: X.shape[1]]
-    ours, theirs = MatrixKrasulina(k, random_state=0), IncrementalPCA(k)
+    ours = MatrixKrasulina(k, random_state=0)
+    theirs = IncrementalPCA(k)
     assert error(streamed(ours, X, 100), X) < error(streamed(theirs, X, 100), X)
     assert error(ours.fit(X), X) < 1e-9
 
@@ -185,7 +198,8 @@ def test_data_of_rank_k_are_recovered_after_a_constant_start():
 
 
 def test_a_direction_orthogonal_to_all_before_it_is_noticed():
-    X, half = np.zeros((400, D)), gaussian(100, DEVIATIONS[:-1])
+    X = np.zeros((400, D))
+    half = gaussian(100, DEVIATIONS[:-1])
     X[:200, :-1] = np.vstack([half, -half])
     X[200:, -1] = np.tile([50, -50], 100)
     assert error(fitted(X, "partial_fit", k=1), X) < 1e-12
@@ -201,7 +215,8 @@ def test_a_sorted_stream_is_learnt_better_than_by_incremental_pca():
 @pytest.mark.parametrize(("unit", "offset"), [(1e-200, 0), (1e-120, 0), (1e150, 0), (1, 2.0**40)])
 def test_units_and_offset_do_not_matter(method, unit, offset):
     X = np.round(gaussian(500) * 1024) / 1024  # so that adding the offset rounds nothing
-    plain, moved = fitted(X, method), fitted(X * unit + offset, method)
+    plain = fitted(X, method)
+    moved = fitted(X * unit + offset, method)
     assert_allclose(moved.components_, plain.components_, atol=1e-10)
     assert_allclose(moved.singular_values_, plain.singular_values_ * unit, rtol=1e-10)
     assert_allclose(moved.explained_variance_ratio_, plain.explained_variance_ratio_, rtol=1e-10)
@@ -253,7 +268,8 @@ def test_passes_scikit_learns_checks():
 @pytest.mark.parametrize(("method", "n", "d"), [("fit", 500, D), ("fit", 40, D), ("partial_fit", 250, 9)])
 def test_attributes_and_whitening_are_those_of_exact_pca(method, n, d):
     X = gaussian(n, DEVIATIONS[:d])
-    model, reference = fitted(X, method, whiten=True), exact(X, whiten=True)
+    model = fitted(X, method, whiten=True)
+    reference = exact(X, whiten=True)
     for name in STATISTICS:
         assert_allclose(getattr(model, name), getattr(reference, name), rtol=1e-9)
     assert_allclose(model.var_, X.var(axis=0), rtol=1e-12)
@@ -302,7 +318,8 @@ def test_components_beyond_the_rank_have_no_variance(method, X, rank):
 )
 def test_the_type_of_the_data_does_not_matter(method, convert):
     X = np.round(np.maximum(gaussian(250) - 3, 0) * 200)
-    plain, converted = fitted(X, method), fitted(convert(X), method)
+    plain = fitted(X, method)
+    converted = fitted(convert(X), method)
     assert_allclose(converted.transform(convert(X)), plain.transform(X), atol=1e-8)
     assert_allclose(converted.var_, X.var(axis=0), rtol=1e-12)
 
@@ -312,16 +329,19 @@ def test_sparse_rows_may_repeat_entries_hold_a_huge_offset_and_mix_with_dense_on
     X[:, 0] += 2.0**48
     stored = sparse.csr_array(X / 2)
     twice = sparse.csr_array((stored.data.repeat(2), stored.indices.repeat(2), 2 * stored.indptr))
-    model, plain = fitted(twice[:130], "partial_fit").partial_fit(X[130:]), fitted(X, "partial_fit")
+    model = fitted(twice[:130], "partial_fit").partial_fit(X[130:])
+    plain = fitted(X, "partial_fit")
     assert_allclose(model.components_, plain.components_, atol=1e-10)
     assert_allclose(model.var_, plain.var_, rtol=1e-12)
 
 
 @both_methods
 def test_sparse_rows_are_never_made_dense(method):
-    n, d, rng = 2000, 10_000, np.random.default_rng(0)
+    n, d = 2000, 10_000
+    rng = np.random.default_rng(0)
     X = sparse.hstack([rng.normal(size=(n, 1)), sparse.random_array((n, d), density=1e-3, rng=rng)]).tocsr()
-    assert peak_bytes(lambda: fitted(X, method, k=1, batch_size=None).transform(X)) < 8 * n * d / 8
+    dense_bytes = 8 * n * d
+    assert peak_bytes(lambda: fitted(X, method, k=1, batch_size=None).transform(X)) < dense_bytes / 8
 
 
 @both_methods
@@ -336,8 +356,12 @@ def test_dense_rows_are_never_copied_whole(method):
 @pytest.mark.parametrize(
     ("key", "value"),
     [
-        *[("n_components", value) for value in (0, D + 1, 0.9)],
-        *[("n_passes", 0), ("batch_size", 0), ("whiten", "no")],
+        ("n_components", 0),
+        ("n_components", D + 1),
+        ("n_components", 0.9),
+        ("n_passes", 0),
+        ("batch_size", 0),
+        ("whiten", "no"),
     ],
 )
 def test_a_bad_parameter_is_named(key, value):
@@ -360,7 +384,8 @@ def test_a_bad_parameter_is_named(key, value):
 @pytest.mark.filterwarnings("ignore:X has feature names")
 def test_a_refused_call_changes_nothing(method, spoil, cause):
     X = gaussian(250)
-    model, unfitted = fitted(X[:120], "partial_fit"), MatrixKrasulina(3)
+    model = fitted(X[:120], "partial_fit")
+    unfitted = MatrixKrasulina(3)
     for refusing in (model, unfitted):
         before = dict(vars(refusing))
         with pytest.raises(ValueError, match=cause):
@@ -381,7 +406,16 @@ def test_a_singular_covariance_has_no_precision():
         fitted(np.ones((5, 4))).get_precision()
 
 
+def import_without_scikit_learn(module):
+    script = f"import sys; sys.modules['sklearn'] = None; import {module}"
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
 def test_without_scikit_learn_the_extra_is_named():
-    script = "import sys; sys.modules['sklearn'] = None; import krasulina_core.estimator"
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    result = import_without_scikit_learn("krasulina_core.estimator")
     assert "matrix-krasulina[sklearn]" in result.stderr.splitlines()[-1]
+
+
+def test_the_rest_of_the_core_needs_no_scikit_learn():
+    result = import_without_scikit_learn("krasulina_core, krasulina_core.compatibility")
+    assert result.returncode == 0, result.stderr

@@ -1,5 +1,6 @@
-"""Estimators that versions 0.1 and 0.2 pickled name their state's class in this module."""
+"""Estimators pickled by versions 0.1.0 and 0.2.0 look here for the class of their state. See compatibility.py."""
 
-from ..estimator.sketch import Sketch, Stream
+from ..compatibility import Stream
+from ..estimator.sketch import Sketch
 
 __all__ = ["Sketch", "Stream"]

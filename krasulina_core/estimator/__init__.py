@@ -1,4 +1,9 @@
-"""Matrix Krasulina as a scikit-learn estimator."""
+"""Matrix Krasulina as a scikit-learn estimator.
+
+This module is the interface: it checks the input, and turns the state into fitted attributes. The state and the
+streaming step are in sketch.py, the later passes of `fit` in refinement.py, and the products of dense or sparse
+rows in centred.py. Nothing else in `krasulina_core` needs scikit-learn.
+"""
 
 import math
 import warnings
@@ -12,8 +17,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..arrays import Floats
+from ..compatibility import upgraded_estimator_state
 from ..errors import InputError
-from .centred import Centred, Rows, block_length, blocks
+from .centred import Centred, Rows, block_length, blocks, entries_are_within
 from .refinement import refine
 from .sketch import ROUNDING, Sketch, norm
 
@@ -30,14 +36,17 @@ except ImportError as error:
 
 __all__ = ["MatrixKrasulina"]
 
-_MOST_PASSES = 200
+_DEFAULT_PASSES = 200
 
 # Beyond this size of an entry, a variance could overflow.
 _LARGEST_ENTRY = 1e152
 
 
 class _OnDemand:
-    """A fitted attribute that is computed when it is first read, so that learning from one row costs little."""
+    """A fitted attribute that is computed when it is first read, so that learning from one row costs little.
+
+    The value goes into the model's `__dict__`, where it hides this descriptor until the model learns again.
+    """
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -46,12 +55,16 @@ class _OnDemand:
         if model is None:
             return self
         check_is_fitted(model)
-        model._publish()
+        model._compute_attributes()
         return vars(model)[self.name]
 
 
 class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Streaming PCA of dense or sparse data, with no step size to tune.
+
+    It takes Krasulina's step on blocks of rows, with a matrix for the step size. It has the methods and fitted
+    attributes of `IncrementalPCA`, and always returns float64. Entries must be finite and within ±1e152. A call
+    that is refused or interrupted leaves the model as it was.
 
     Parameters
     ----------
@@ -59,8 +72,7 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         The dimension of the subspace, at most the number of features. None takes the smaller of the numbers
         of rows and of features in the first batch.
     n_passes : int or None, default=None
-        The most passes in which `fit` learns; None allows 200. It stops once it has converged, and otherwise
-        gives a ConvergenceWarning. One further reading of X measures the result.
+        The most passes in which `fit` learns; None allows 200. One further reading of X measures the result.
     random_state : int, RandomState or None, default=None
         Seeds the random directions of the steps, and the order of the rows in `fit`.
     whiten : bool, default=False
@@ -76,14 +88,36 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     explained_variance_ : ndarray of shape (n_components,)
         The variance along each component: exact after `fit`, an estimate from below after `partial_fit`.
     explained_variance_ratio_ : ndarray of shape (n_components,)
-        The same, as a share of the total variance.
+        The variance along each component, as a share of the total variance.
     singular_values_ : ndarray of shape (n_components,)
-        Those of the centred rows.
+        The singular value of the centred rows that belongs to each component.
     noise_variance_ : float
         The mean variance along the other min(n_samples, n_features) − n_components axes.
-    mean_, var_ : ndarray of shape (n_features,)
-        Each feature's mean and variance. As in IncrementalPCA, `var_` divides by n and the others by n − 1.
-    n_components_, n_samples_seen_ : int
+    mean_ : ndarray of shape (n_features,)
+        Each feature's mean.
+    var_ : ndarray of shape (n_features,)
+        Each feature's variance. As in `IncrementalPCA`, it divides by n, and the other variances by n − 1.
+    n_components_ : int
+        The number of components.
+    n_samples_seen_ : int
+        The rows given to the last `fit`, and to every `partial_fit` since.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The features' names. It is set only if X has column names that are all strings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from krasulina_core.estimator import MatrixKrasulina
+    >>> X = np.random.default_rng(0).normal(size=(1000, 3)) * [3, 2, 0.1]
+    >>> model = MatrixKrasulina(n_components=2, random_state=0)
+    >>> for batch in np.split(X, 10):
+    ...     model = model.partial_fit(batch)
+    >>> np.sqrt(model.explained_variance_).round()
+    array([3., 2.])
+    >>> model.transform(X).shape
+    (1000, 2)
     """
 
     components_ = _OnDemand()
@@ -93,6 +127,10 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     noise_variance_ = _OnDemand()
     mean_ = _OnDemand()
     var_ = _OnDemand()
+
+    _sketch: Sketch
+    # The components as they were last computed, whose signs the next ones follow.
+    _last_components: Floats | None
 
     def __init__(
         self,
@@ -110,69 +148,172 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         self.batch_size = batch_size
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn from a new start: one shuffled pass over the rows of X, then more until it has converged."""
+        """Learn from a new start: one shuffled pass over the rows of X, then more until it has converged.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples. An array is read in blocks and is not copied, so it may be memory-mapped.
+        y : ignored
+
+        Returns
+        -------
+        self : MatrixKrasulina
+
+        Warns
+        -----
+        ConvergenceWarning
+            If after `n_passes` passes the estimated distance Δ from exact PCA is still over 1e-10.
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).fit([[0, 0], [3, 4], [6, 8]])
+        >>> model.components_.round(6)
+        array([[0.6, 0.8]])
+        """
         with self._all_or_nothing():
-            rows = self._rows(X, reset=True)
-            passes, length = self._count("n_passes", _MOST_PASSES), self._block_length(rows)
+            rows = self._checked_rows(X, reset=True)
+            passes = self._checked_count("n_passes", default=_DEFAULT_PASSES)
+            batch_size = self._checked_count("batch_size", default=block_length(rows))
             rng = check_random_state(self.random_state)
-            sketch = self._start(rows, rng)
-            shuffled, length = rng.permutation(rows.shape[0]), max(length, sketch.capacity)
-            for start in range(0, len(shuffled), length):
-                sketch = sketch.after(rows[np.sort(shuffled[start : start + length])])
-            sketch, has_converged = refine(sketch, rows, passes)
-            self._last_components: Floats | None = None
-            self._keep(sketch)
-            self._publish()
-        if not has_converged:
+            sketch = _shuffled_pass(self._empty_sketch(rows, rng), rows, batch_size, rng)
+            refined = refine(sketch, rows, passes)
+            self._last_components = None
+            self._set_sketch(refined.sketch)
+            self._compute_attributes()
+        if not refined.has_converged:
             message = f"fit has not converged to exact PCA with n_passes={passes}; raise n_passes"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Go on learning from the rows of X, which may be a single one."""
+        """Go on learning from the rows of X, reading them once.
+
+        Apart from the components' signs, the result does not depend on how a stream is cut into calls. Rows
+        that do not fill a block yet are kept in the model, and count in every attribute and method.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The next samples. One row is enough.
+        y : ignored
+
+        Returns
+        -------
+        self : MatrixKrasulina
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).partial_fit([[0, 0]]).partial_fit([[3, 4], [6, 8]])
+        >>> model.n_samples_seen_, model.mean_
+        (3, array([3., 4.]))
+        """
         with self._all_or_nothing():
-            is_first = not self.__sklearn_is_fitted__()
-            rows = self._rows(X, reset=is_first)
-            length = self._block_length(rows)
-            if is_first:
-                sketch, self._last_components = self._start(rows, check_random_state(self.random_state)), None
+            is_first_call = not self.__sklearn_is_fitted__()
+            rows = self._checked_rows(X, reset=is_first_call)
+            batch_size = self._checked_count("batch_size", default=block_length(rows))
+            if is_first_call:
+                sketch = self._empty_sketch(rows, check_random_state(self.random_state))
+                self._last_components = None
             elif self.n_components in (None, self.n_components_):
                 sketch = self._sketch
             else:
                 raise InputError(
                     f"n_components was {self.n_components_} and is now {self.n_components}; call fit"
                 )
-            self._keep(sketch.extended(rows, max(length, sketch.capacity)))
+            self._set_sketch(sketch.with_rows(rows, block_length=max(batch_size, sketch.capacity)))
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The coordinates of the centred rows of X along the components."""
+        """The coordinates of the centred rows of X along the components.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        coordinates : ndarray of shape (n_samples, n_components)
+            With `whiten`, each is divided by the standard deviation along its component.
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).fit([[0, 0], [3, 4], [6, 8]])
+        >>> model.transform([[9, 12]]).round(6)
+        array([[10.]])
+        """
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
-        centred = (Centred.about(block, self.mean_) for block in blocks(rows, block_length(rows)))
-        return np.concatenate([block.coordinates(self.components_) for block in centred]) / self._scales()
+        rows = self._checked_rows(X, reset=False)
+        pieces = [Centred.about(block, self.mean_).coordinates(self.components_) for block in blocks(rows)]
+        return np.concatenate(pieces) / self._whitening_scales()
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
-        """The points of the fitted subspace whose coordinates are the rows of X."""
+        """The points of the fitted subspace whose coordinates are the rows of X.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            Coordinates, as `transform` gives them.
+
+        Returns
+        -------
+        points : ndarray of shape (n_samples, n_features)
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).fit([[0, 0], [3, 4], [6, 8]])
+        >>> model.inverse_transform([[10]]).round(6)
+        array([[ 9., 12.]])
+        """
         check_is_fitted(self)
         coordinates = check_array(X, dtype=np.float64)
         if coordinates.shape[1] != self.n_components_:
             raise InputError(f"X must have {self.n_components_} columns, not {coordinates.shape[1]}")
-        points: Floats = (coordinates * self._scales()) @ self.components_ + self.mean_
+        points: Floats = (coordinates * self._whitening_scales()) @ self.components_ + self.mean_
         return points
 
     def get_covariance(self) -> Floats:
-        """The d × d covariance with the explained variances along the components, and the noise variance across."""
-        return self._with_eigenvalues(self.explained_variance_, self.noise_variance_)
+        """The covariance of the fitted model, as in probabilistic PCA.
+
+        Returns
+        -------
+        covariance : ndarray of shape (n_features, n_features)
+            Its eigenvalues are `explained_variance_` along the components, and `noise_variance_` across them.
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).fit([[3, 3], [-3, -3], [1.5, -1.5], [-1.5, 1.5]])
+        >>> model.get_covariance().round(6)
+        array([[7.5, 4.5],
+               [4.5, 7.5]])
+        """
+        return self._with_eigenvalues(along=self.explained_variance_, across=self.noise_variance_)
 
     def get_precision(self) -> Floats:
-        """The inverse of `get_covariance()`."""
-        has_noise = len(self.components_) < self.n_features_in_
-        if (self.noise_variance_ if has_noise else self.explained_variance_[-1]) == 0:
+        """The inverse of `get_covariance()`.
+
+        Returns
+        -------
+        precision : ndarray of shape (n_features, n_features)
+
+        Raises
+        ------
+        ValueError
+            If the covariance is singular.
+
+        Examples
+        --------
+        >>> model = MatrixKrasulina(1).fit([[3, 3], [-3, -3], [1.5, -1.5], [-1.5, 1.5]])
+        >>> np.allclose(model.get_precision() @ model.get_covariance(), np.eye(2))
+        True
+        """
+        has_other_axes = len(self.components_) < self.n_features_in_
+        least_variance = self.noise_variance_ if has_other_axes else self.explained_variance_[-1]
+        if least_variance == 0:
             raise InputError("the covariance has no inverse: the data do not vary in some direction")
-        return self._with_eigenvalues(
-            1 / self.explained_variance_, 1 / self.noise_variance_ if has_noise else 0
-        )
+        across = 1 / self.noise_variance_ if has_other_axes else 0
+        return self._with_eigenvalues(along=1 / self.explained_variance_, across=across)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_sketch")
@@ -183,115 +324,131 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return tags
 
     def __getstate__(self) -> Any:
-        getattr(self, "components_", None)  # fixes the signs, so that successive saved models agree in them
+        # Reading the components of a fitted model fixes their signs, so that successive saved models agree.
+        getattr(self, "components_", None)
         return super().__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Version 0.1.0 had fewer parameters and another state. The attributes that it saved are kept."""
-        super().__setstate__({"whiten": False, "batch_size": None, **state})
-        if stream := self.__dict__.pop("_stream", None):
-            saved = dict(self.__dict__)
-            self._last_components = self.components_
-            self._keep(stream.as_sketch())
-            self._publish()
-            self.__dict__.update(saved)
+        super().__setstate__(upgraded_estimator_state(state, Sketch))
 
     @property
     def _n_features_out(self) -> int:
+        """What scikit-learn's `get_feature_names_out` counts up to."""
         return self.n_components_
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        """A refused or interrupted call leaves the model as it was. No array of the state is changed in place."""
-        before = dict(self.__dict__)
+        """Put the model back as it was if a call is refused or interrupted."""
+        before = dict(self.__dict__)  # shallow, since no array of the state is changed in place
         try:
             yield
         except BaseException:
             self.__dict__ = before
             raise
 
-    def _rows(self, X: ArrayLike, *, reset: bool) -> Rows:
-        """X, checked. An array keeps its type and is not copied; blocks of it become float64 as they are used."""
-        checked = validate_data(
+    def _checked_rows(self, X: ArrayLike, *, reset: bool) -> Rows:
+        """X as an array or a CSR array. With `reset` its features are recorded, and otherwise compared.
+
+        An array keeps its type and is not copied; blocks of it become float64 as they are used.
+        """
+        validated = validate_data(
             self, X, accept_sparse="csr", dtype="numeric", ensure_all_finite=False, reset=reset
         )
-        rows: Rows = checked if isinstance(checked, np.ndarray) else sparse.csr_array(checked)
+        rows: Rows = validated if isinstance(validated, np.ndarray) else sparse.csr_array(validated)
         if rows.dtype.kind not in "biuf":  # such as a list with None in it
             rows = rows.astype(np.float64)
-        if rows.dtype.kind == "f" and not _is_in_range(rows):
-            assert_all_finite(rows, input_name="X")
+        if rows.dtype.kind == "f" and not entries_are_within(rows, _LARGEST_ENTRY):
+            assert_all_finite(rows, input_name="X")  # NaN and infinity get scikit-learn's own message
             raise InputError(
                 f"X has entries beyond ±{_LARGEST_ENTRY:g}, whose variance would overflow; rescale X"
             )
         return rows
 
-    def _count(self, parameter: str, default: int) -> int:
+    def _checked_count(self, parameter: str, default: int) -> int:
+        """The value of a parameter that must be a positive integer, or None for its default."""
         value = getattr(self, parameter)
-        return default if value is None else int(check_scalar(value, parameter, Integral, min_val=1))
+        if value is None:
+            return default
+        return int(check_scalar(value, parameter, Integral, min_val=1))
 
-    def _block_length(self, rows: Rows) -> int:
-        return self._count("batch_size", block_length(rows))
-
-    def _start(self, rows: Rows, rng: np.random.RandomState) -> Sketch:
-        k, d = self._count("n_components", min(rows.shape)), rows.shape[1]
-        if k > d:
-            raise InputError(f"n_components={k} must be at most n_features={d}")
+    def _empty_sketch(self, rows: Rows, rng: np.random.RandomState) -> Sketch:
+        """Check the remaining parameters, and start a sketch for a stream that begins with these rows."""
+        k = self._checked_count("n_components", default=min(rows.shape))
+        n_features = rows.shape[1]
+        if k > n_features:
+            raise InputError(f"n_components={k} must be at most n_features={n_features}")
         check_scalar(self.whiten, "whiten", (bool, np.bool_))
-        return Sketch.empty(k, d, seed=int(rng.randint(2**31 - 1)))
+        return Sketch.empty(k, n_features, seed=int(rng.randint(2**31 - 1)))
 
-    def _keep(self, sketch: Sketch) -> None:
-        self._sketch: Sketch = sketch
+    def _set_sketch(self, sketch: Sketch) -> None:
+        """Take a new state, and forget the attributes that were computed from the old one."""
+        self._sketch = sketch
         self.n_components_: int = sketch.n_components
         self.n_samples_seen_: int = sketch.seen + sketch.n_waiting
         for name in _ON_DEMAND:
             self.__dict__.pop(name, None)
 
-    def _publish(self) -> None:
-        """Set the attributes that are computed on demand."""
+    def _compute_attributes(self) -> None:
+        """Set those of the on-demand attributes that the model lacks."""
         sketch = self._sketch.flushed()
-        singular_values, axes = sketch.axes()
-        rest = sketch.norm_outside()
-        total = math.hypot(norm(singular_values), rest)
-        root_n = math.sqrt(max(sketch.seen - 1, 1))
-        n_other_axes = min(sketch.seen, self.n_features_in_) - self.n_components_
-        self._last_components = _oriented(axes, self._last_components)
-        self.__dict__.update(
-            components_=self._last_components,
-            singular_values_=singular_values,
-            explained_variance_=(singular_values / root_n) ** 2,
-            explained_variance_ratio_=(singular_values / (total or 1)) ** 2,
-            noise_variance_=(rest / root_n) ** 2 / n_other_axes if n_other_axes > 0 else 0.0,
-            mean_=sketch.origin + sketch.offset,
-            var_=sketch.column_deviations() ** 2,
-        )
+        axes = sketch.leading_axes()
+        self._last_components = _oriented(axes.frame, self._last_components)
+        attributes = {"components_": self._last_components, **_statistics(sketch, axes.singular_values)}
+        for name, value in attributes.items():
+            self.__dict__.setdefault(name, value)
 
-    def _scales(self) -> Floats | float:
+    def _whitening_scales(self) -> Floats | float:
         """What `transform` divides the coordinates by."""
         if not self.whiten:
             return 1.0
-        deviations = self.singular_values_ / math.sqrt(max(self.n_samples_seen_ - 1, 1))
+        deviations = self.singular_values_ / _root_degrees_of_freedom(self.n_samples_seen_)
         return np.where(deviations > ROUNDING * deviations[0], deviations, 1.0)
 
     def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
-        matrix: Floats = (self.components_.T * (along - across)) @ self.components_
-        return matrix + across * np.eye(len(matrix))
+        """The symmetric matrix with these eigenvalues along the components, and one more across them."""
+        excess: Floats = (self.components_.T * (along - across)) @ self.components_
+        return excess + across * np.eye(len(excess))
 
 
 _ON_DEMAND = [name for name, value in vars(MatrixKrasulina).items() if isinstance(value, _OnDemand)]
 
 
-def _is_in_range(rows: Rows) -> bool:
-    """False for NaN too. Sums of squares settle it in one reading, unless the entries are near the limit."""
-    entries = rows if isinstance(rows, np.ndarray) else rows.data[:, None]
-    lines = entries.T if entries.flags.f_contiguous else entries
-    with np.errstate(over="ignore", invalid="ignore"):
-        squares = float(np.vecdot(lines, lines).max())
-    return squares <= _LARGEST_ENTRY**2 or float(np.maximum(entries.max(), -entries.min())) <= _LARGEST_ENTRY
+def _shuffled_pass(sketch: Sketch, rows: Rows, batch_size: int, rng: np.random.RandomState) -> Sketch:
+    """The sketch after all the rows, dealt into blocks at random."""
+    shuffled = rng.permutation(rows.shape[0])
+    length = max(batch_size, sketch.capacity)
+    for start in range(0, len(shuffled), length):
+        chosen = np.sort(shuffled[start : start + length])  # so that memory is read in order
+        sketch = sketch.with_block(rows[chosen])
+    return sketch
+
+
+def _statistics(sketch: Sketch, singular_values: Floats) -> dict[str, Floats | float]:
+    """The fitted means and variances by name, given the sketch's k leading singular values."""
+    residual = sketch.residual_norm()
+    total = math.hypot(norm(singular_values), residual)
+    shares = (singular_values / total) ** 2 if total else np.zeros_like(singular_values)
+    root_n = _root_degrees_of_freedom(sketch.seen)
+    n_other_axes = min(sketch.seen, sketch.n_features) - sketch.n_components
+    return {
+        "singular_values_": singular_values,
+        "explained_variance_": (singular_values / root_n) ** 2,
+        "explained_variance_ratio_": shares,
+        "noise_variance_": (residual / root_n) ** 2 / n_other_axes if n_other_axes > 0 else 0.0,
+        "mean_": sketch.mean,
+        "var_": sketch.column_deviations() ** 2,
+    }
+
+
+def _root_degrees_of_freedom(n_samples: int) -> float:
+    """√(n − 1), which turns a norm into a standard deviation; 1 for a single sample."""
+    return math.sqrt(max(n_samples - 1, 1))
 
 
 def _oriented(axes: Floats, previous: Floats | None) -> Floats:
     """Each axis with the sign that agrees with its previous self, or else makes its largest entry positive."""
-    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    largest_entries = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+    signs = np.sign(largest_entries)
     if previous is not None:
         agreement = np.vecdot(axes, previous)
         signs = np.where(agreement == 0, signs, np.sign(agreement))

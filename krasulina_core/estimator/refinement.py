@@ -1,86 +1,135 @@
-"""Further passes over data that can be read again, until the axes of a sketch are those of exact PCA.
+"""The later passes of `fit`, which refine the axes of a sketch until they are those of exact PCA.
 
-Each pass finds Krasulina's direction SᵀR for all the rows at once. The new frame is the best one in the span
-of that direction, the frame and the frame before it. This is LOBPCG (Knyazev, 2001), for the scatter matrix A.
+The method is LOBPCG (Knyazev, 2001), for the scatter matrix A of the centred rows. It keeps an orthonormal basis
+of a small search space, and the image basis·A of that basis. Each round has three steps.
+
+1. The new frame is the best one within the search space: the leading Ritz vectors of A.
+2. The frame's residuals are the part of frame·A outside the search space. They are Krasulina's direction SᵀR,
+   summed over all the rows. The search stops once they are small.
+3. The next search space is spanned by the new frame, the frame before it and the residuals. Only the residuals
+   need new images, which take one pass over the rows.
+
+Throughout, A is divided by the sketch's largest σ², so that no product leaves the range of float64.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from ..arrays import EPSILON, Floats
-from .centred import Rows, block_length, blocks
+from .centred import Rows, blocks
 from .sketch import ROUNDING, Sketch
 
-# The estimated Δ from exact PCA at which to stop. The gap in that estimate is itself estimated, hence the margin.
+# The estimated Δ from exact PCA at which to stop. It is this low because the estimate rests on an eigengap that
+# is itself estimated.
 TOLERANCE = 1e-10
 
 
-def refine(sketch: Sketch, rows: Rows, most_passes: int) -> tuple[Sketch, bool]:
-    """The sketch of these rows after at most so many passes, and whether it has converged.
+class Refined(NamedTuple):
+    """The result of `refine`."""
 
-    The first pass only measures the sketch's own axes. Converged or not, the k leading σ are exact for their axes.
+    sketch: Sketch
+    has_converged: bool
+
+
+class _RitzPairs(NamedTuple):
+    """The eigenvalues of A within a search space, largest first, and its eigenvectors there."""
+
+    values: Floats
+    vectors: Floats  # as rows of coordinates in the basis of the search space
+
+
+def refine(sketch: Sketch, rows: Rows, most_passes: int) -> Refined:
+    """Refine a sketch of these rows, reading them at most `most_passes` times.
+
+    The first reading only measures the sketch's own axes. Whether or not the result has converged, its k leading
+    singular values are exact for their axes.
     """
-    unit, k = sketch.singular_values[0], sketch.n_components
+    k = sketch.n_components
+    unit = sketch.singular_values[0]
     if sketch.is_exact or unit == 0:
-        return sketch, True
+        return Refined(sketch, has_converged=True)
 
-    size = len(sketch.frame) if most_passes > 1 else k + 1  # the spare rows only help later passes
-    basis = sketch.frame[:size]
+    # The spare rows only speed up later passes. One is always needed, to estimate the eigengap.
+    frame_rows = len(sketch.frame) if most_passes > 1 else k + 1
+    basis = sketch.frame[:frame_rows]
     images = _times_scatter(basis, sketch, rows)
     for passes in range(1, most_passes + 1):
-        values, rotation = _eigenpairs(basis, images)
-        residuals = rotation[:size] @ images
+        ritz = _ritz_pairs(basis, images)
+        leading = ritz.vectors[:frame_rows]
+        residuals = leading @ images
         residuals -= (residuals @ basis.T) @ basis
-        has_converged = _has_converged(values, np.linalg.norm(residuals[:k], axis=1))
+        has_converged = _has_converged(ritz.values, np.linalg.norm(residuals[:k], axis=1))
         if has_converged or passes == most_passes:
             break
-        # The last frame is the first rows of the basis. Keep its span beside that of the new frame.
-        kept = np.linalg.qr(np.vstack([rotation[:size], np.eye(size, len(basis))]).T)[0].T
-        basis, images = kept @ basis, kept @ images
-        fresh = _new_directions(residuals, basis)
-        basis, images = np.vstack([basis, fresh]), np.vstack([images, _times_scatter(fresh, sketch, rows)])
 
-    frame = np.vstack([rotation[:size] @ basis, sketch.frame[size:]])
-    singular_values = np.concatenate([unit * np.sqrt(values[:size]), sketch.singular_values[size:]])
-    return replace(sketch, frame=frame, singular_values=singular_values), has_converged
+        both_frames = _span_with_previous_frame(leading)
+        basis = both_frames @ basis
+        images = both_frames @ images
+        new_directions = _new_directions(residuals, basis)
+        basis = np.vstack([basis, new_directions])
+        images = np.vstack([images, _times_scatter(new_directions, sketch, rows)])
+
+    refined_values = unit * np.sqrt(ritz.values[:frame_rows])
+    refined = replace(
+        sketch,
+        frame=np.vstack([leading @ basis, sketch.frame[frame_rows:]]),
+        singular_values=np.concatenate([refined_values, sketch.singular_values[frame_rows:]]),
+    )
+    return Refined(refined, has_converged)
 
 
 def _times_scatter(directions: Floats, sketch: Sketch, rows: Rows) -> Floats:
-    """directions·A in one pass. A is divided by the largest σ², so that no product leaves the range of float64."""
-    unit, product = float(sketch.singular_values[0]), np.zeros_like(directions)
-    for block in map(sketch.centre, blocks(rows, block_length(rows))):
-        product += block.combinations(block.coordinates(directions) / unit)
+    """directions·A, in one pass over the rows."""
+    unit = float(sketch.singular_values[0])
+    product = np.zeros_like(directions)
+    for block in blocks(rows):
+        centred = sketch.centre(block)
+        product += centred.combinations(centred.coordinates(directions) / unit)
     return product / unit
 
 
-def _new_directions(residuals: Floats, basis: Floats) -> Floats:
-    """Orthonormal rows for the residuals. Those that are mere rounding may lie in the basis, and are dropped."""
-    fresh = linalg.qr(residuals.T, mode="economic", check_finite=False)[0].T
-    fresh = fresh - (fresh @ basis.T) @ basis
-    squares, rotation = np.linalg.eigh(fresh @ fresh.T)
-    is_new = squares > 0.5
-    return np.asarray((rotation[:, is_new] / np.sqrt(squares[is_new])).T @ fresh)
-
-
-def _eigenpairs(basis: Floats, images: Floats) -> tuple[Floats, Floats]:
-    """The eigenvalues of A within the basis, largest first, and its eigenvectors as rows."""
+def _ritz_pairs(basis: Floats, images: Floats) -> _RitzPairs:
+    """The Rayleigh–Ritz step: the eigenpairs of basis·A·basisᵀ."""
     # An eigensolver would lose small eigenvalues beside large ones. The SVD of a pivoted Cholesky factor keeps
-    # them. It reads the lower triangle, which comes from the smaller images and so has the smaller errors.
-    factor, pivots, rank, _ = linalg.lapack.dpstrf(images @ basis.T, tol=(4 * EPSILON) ** 2, lower=1)
-    factor = np.tril(factor)
+    # them. LAPACK reads the lower triangle, which comes from the smaller images and so has the smaller errors.
+    packed, pivots, rank, _ = linalg.lapack.dpstrf(images @ basis.T, tol=(4 * EPSILON) ** 2, lower=1)
+    factor = np.tril(packed)
     factor[:, rank:] = 0
-    vectors, roots, _ = np.linalg.svd(factor)
-    return roots**2, vectors[np.argsort(pivots)].T
+    pivoted_vectors, singular_values, _ = np.linalg.svd(factor)
+    return _RitzPairs(values=singular_values**2, vectors=pivoted_vectors[np.argsort(pivots)].T)
 
 
-def _has_converged(values: Floats, residuals: Floats) -> bool:
-    """An axis is off by an angle of about its residual over its gap to the rest, unless the residual is rounding.
+def _has_converged(ritz_values: Floats, residual_norms: Floats) -> bool:
+    """Whether each of the k leading axes is within the tolerance, or as exact as rounding allows.
 
-    The second test decides where eigenvalues tie, and any axes among the tied ones are right.
+    An axis is off by an angle of about its residual over its eigengap. Where eigenvalues tie there is no gap,
+    but any axes among the tied ones are right, and their residuals fall to rounding error.
     """
-    k = len(residuals)
-    within_gap = residuals <= np.sqrt(TOLERANCE / k) * (values[:k] - values[k])
-    within_rounding = residuals <= ROUNDING * (np.sqrt(values[:k]) + ROUNDING)
-    return bool(np.all(within_gap | within_rounding))
+    k = len(residual_norms)
+    gaps = ritz_values[:k] - ritz_values[k]
+    within_tolerance = residual_norms <= np.sqrt(TOLERANCE / k) * gaps
+    within_rounding = residual_norms <= ROUNDING * (np.sqrt(ritz_values[:k]) + ROUNDING)
+    return bool(np.all(within_tolerance | within_rounding))
+
+
+def _span_with_previous_frame(frame: Floats) -> Floats:
+    """Orthonormal rows that span the new frame and the previous one, all as coordinates in the basis.
+
+    The new frame comes first. So in every round the previous frame is the first rows of the basis.
+    """
+    previous_frame = np.eye(*frame.shape)
+    return np.linalg.qr(np.vstack([frame, previous_frame]).T).Q.T
+
+
+def _new_directions(residuals: Floats, basis: Floats) -> Floats:
+    """Orthonormal rows for the span of the residuals, orthogonal to the basis."""
+    orthonormal = linalg.qr(residuals.T, mode="economic", check_finite=False)[0].T
+    outside = orthonormal - (orthonormal @ basis.T) @ basis
+    # A residual that is mere rounding error points anywhere. Directions that lie mostly in the basis are dropped.
+    squared_lengths, combinations = np.linalg.eigh(outside @ outside.T)
+    is_new = squared_lengths > 0.5
+    normalised = combinations[:, is_new] / np.sqrt(squared_lengths[is_new])
+    return np.asarray(normalised.T @ outside)

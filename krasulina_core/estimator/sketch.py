@@ -1,4 +1,19 @@
-"""Krasulina's step on blocks of rows, with a matrix for its step size: the stream behind the estimator."""
+"""The estimator's state, and the step that updates it from a block of rows.
+
+A sketch is a truncated SVD of the centred rows seen so far: orthonormal axes W, and singular values σ. It has
+spare axes beyond the k that are asked for. With C = diag(σ²), a centred block Y, S = YWᵀ and R = Y − SW, a step
+moves W to the row space of
+
+    W + (C + SᵀS)⁻¹SᵀR
+
+This is Krasulina's step W + ηsrᵀ, summed over the block, with a matrix for the step size η.
+
+The code takes that step in another form. Let M be the rows σᵢwᵢ stacked on Y. The matrix above has the row space
+of WMᵀM. So has QᵀM, where Q is an orthonormal basis for the columns of MWᵀ. That form inverts and squares nothing,
+and its SVD gives the new W and σ.
+
+A sketch is never changed in place. Its fields are pickled by name, so they cannot be renamed.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,23 +26,31 @@ from ..arrays import EPSILON, Floats
 from ..geometry import orthonormalise
 from .centred import Centred, Rows, as_dense, stack
 
-# Rows kept beyond the k that are asked for, at least. They hold directions that may yet enter the top k.
+# The fewest rows kept beyond the k that are asked for. They hold directions that may yet enter the top k.
 SPARE_ROWS = 12
 
-# Up to this many features a frame of full size costs little, and makes the result exact.
+# Up to this many features a square frame costs little, and makes the result exact.
 FEW_FEATURES = 64
 
-# Random rows that join each step, at least. Without them, new data orthogonal to the frame would go unseen.
+# The fewest random rows that join each step. Without them, new data orthogonal to the frame would go unseen.
 RANDOM_ROWS = 2
 
-# A step is repeated while it gains more than this share of the scatter along the k-th axis.
-SETTLED_GAIN, MOST_STEPS = 0.02, 4
+# The step on a block is repeated while it gains more than this share of the scatter along the k-th axis.
+SETTLED_GAIN = 0.02
+MOST_STEPS = 4
 
 # A singular value below this share of the largest is rounding error.
 ROUNDING = 32 * EPSILON
 
-# Means within so many standard deviations of 0 cost the products few digits, so the rows need no centred copy.
-NEAR = 8
+# A mean within this many standard deviations of 0 costs the products few digits, so the rows need no centred copy.
+NEAR_ZERO = 8
+
+
+class Axes(NamedTuple):
+    """Principal axes as the orthonormal rows of `frame`, and their singular values, largest first."""
+
+    singular_values: Floats
+    frame: Floats
 
 
 @dataclass(frozen=True)
@@ -38,45 +61,100 @@ class Sketch:
     """
 
     n_components: int
-    seed: int
+    seed: int  # of the random rows
     frame: Floats  # W: orthonormal rows, by decreasing σ
     singular_values: Floats  # σ
     origin: Floats  # the first row
     offset: Floats  # mean − origin, which keeps its digits however far the data lie from 0
     column_norms: Floats  # of the centred rows
-    seen: int = 0
-    unmeasured: int = 0  # rows left out of `column_norms`, because version 0.1.0 learnt them
-    waiting: tuple[Rows, ...] = ()  # rows that do not fill a block yet, and that no field above counts
-    n_waiting: int = 0
+    seen: int = 0  # the number of rows that the fields above stand for
+    unmeasured: int = 0  # how many of those are missing from `column_norms`; see compatibility.py
+    waiting: tuple[Rows, ...] = ()  # later rows, which do not fill a block yet
+    n_waiting: int = 0  # the number of rows in `waiting`
 
     @classmethod
     def empty(cls, n_components: int, n_features: int, seed: int) -> Self:
+        """The sketch of no rows."""
         zeros = np.zeros(n_features)
-        return cls(n_components, seed, np.empty((0, n_features)), np.empty(0), zeros, zeros, zeros)
+        return cls(
+            n_components=n_components,
+            seed=seed,
+            frame=np.empty((0, n_features)),
+            singular_values=np.empty(0),
+            origin=zeros,
+            offset=zeros,
+            column_norms=zeros,
+        )
+
+    @property
+    def n_features(self) -> int:
+        return len(self.origin)
+
+    @property
+    def mean(self) -> Floats:
+        return self.origin + self.offset
 
     @property
     def capacity(self) -> int:
         """The most rows that the frame may have."""
-        k, d = self.n_components, len(self.origin)
-        return d if d <= FEW_FEATURES else min(k + max(SPARE_ROWS, k // 2), d)
+        if self.n_features <= FEW_FEATURES:
+            return self.n_features
+        k = self.n_components
+        spare_rows = max(SPARE_ROWS, k // 2)
+        return min(k + spare_rows, self.n_features)
 
     @property
     def is_exact(self) -> bool:
-        """Whether the frame has had room for every direction of the data."""
-        room = self.n_components if self.unmeasured else self.capacity
-        return room >= min(self.seen, len(self.origin))
+        """Whether the frame has always had room for every direction of the data."""
+        # The unmeasured rows were learnt by a frame with no spare rows.
+        least_room = self.n_components if self.unmeasured else self.capacity
+        return least_room >= min(self.seen, self.n_features)
+
+    def leading_axes(self) -> Axes:
+        """The k leading axes. Until there have been k rows, random axes of no variance fill in."""
+        k = self.n_components
+        missing = k - len(self.frame)
+        if missing <= 0:
+            return Axes(self.singular_values[:k].copy(), self.frame[:k])
+        filling = np.random.default_rng(self.seed).standard_normal((missing, self.n_features))
+        frame = orthonormalise(np.vstack([self.frame, filling]))
+        return Axes(np.pad(self.singular_values, (0, missing)), frame)
+
+    def column_deviations(self) -> Floats:
+        """The standard deviation of each column, or NaN while no row has been measured."""
+        measured = self.seen - self.unmeasured
+        if measured == 0:
+            return np.full(self.n_features, np.nan)
+        return self.column_norms / math.sqrt(measured)
+
+    def residual_norm(self) -> float:
+        """The norm of the part of the centred rows that lies outside the k leading axes."""
+        in_spare_rows = norm(self.singular_values[self.n_components :])
+        if self.is_exact:
+            return in_spare_rows
+        in_frame = norm(self.singular_values)
+        total = norm(self.column_deviations()) * math.sqrt(self.seen)
+        # This is √(total² − in_frame²), with no square that could overflow.
+        outside_frame = math.sqrt(max(total - in_frame, 0)) * math.sqrt(total + in_frame)
+        return math.hypot(in_spare_rows, outside_frame)
 
     def centre(self, rows: Rows) -> Centred:
         """These rows less the mean so far."""
-        point = self._anchor(self.origin)
-        return Centred.about(rows, point).minus((self.origin - point) + self.offset)
+        anchor = self._anchor(self.origin)
+        return Centred.about(rows, anchor).minus((self.origin - anchor) + self.offset)
 
-    def extended(self, rows: Rows, length: int) -> Self:
-        """Learn from each block of `length` rows that these complete, and keep the rest waiting."""
-        sketch, start = self, 0
-        while (stop := start + max(length - sketch.n_waiting, 0)) <= rows.shape[0]:
-            sketch = sketch.after(stack([*sketch.waiting, rows[start:stop]]))
+    def with_rows(self, rows: Rows, block_length: int) -> Self:
+        """The sketch after each block that these rows complete, with the rest of them waiting."""
+        sketch = self
+        start = 0
+        while True:
+            # More than a block may be waiting, if the caller has lowered the block length.
+            stop = start + max(block_length - sketch.n_waiting, 0)
+            if stop > rows.shape[0]:
+                break
+            sketch = sketch.with_block(stack([*sketch.waiting, rows[start:stop]]))
             start = stop
+
         if start == rows.shape[0]:
             return sketch
         rest = rows[start:].astype(np.float64)  # a copy, since the caller may reuse its array
@@ -84,47 +162,32 @@ class Sketch:
 
     def flushed(self) -> Self:
         """The sketch as it would be if the waiting rows ended the stream."""
-        return self.after(stack(self.waiting)) if self.waiting else self
+        return self.with_block(stack(self.waiting)) if self.waiting else self
 
-    def axes(self) -> tuple[Floats, Floats]:
-        """The k leading singular values and axes. Until there are k rows, random axes of no variance fill in."""
-        k, (known, n_features) = self.n_components, self.frame.shape
-        if known >= k:
-            return self.singular_values[:k].copy(), self.frame[:k]
-        filling = np.random.default_rng(self.seed).standard_normal((k - known, n_features))
-        return np.pad(self.singular_values, (0, k - known)), orthonormalise(np.vstack([self.frame, filling]))
+    def with_block(self, rows: Rows) -> Self:
+        """The sketch after one block, which must include any rows that were waiting."""
+        count = rows.shape[0]
+        seen = self.seen + count
+        first_row = as_dense(rows[:1])[0].copy()
+        origin = self.origin if self.seen else first_row
 
-    def column_deviations(self) -> Floats:
-        """The standard deviation of each column, or NaN while no row has been measured."""
-        return self.column_norms / math.sqrt(self.seen - self.unmeasured or math.nan)
-
-    def norm_outside(self) -> float:
-        """The norm of the part of the centred rows that lies outside the k leading axes."""
-        kept, spare = norm(self.singular_values), norm(self.singular_values[self.n_components :])
-        if self.is_exact:
-            return spare
-        total = norm(self.column_deviations()) * math.sqrt(self.seen)
-        lost = math.sqrt(max(total - kept, 0)) * math.sqrt(total + kept)
-        return math.hypot(spare, lost)
-
-    def after(self, rows: Rows) -> Self:
-        """The sketch after one block, which includes any rows that were waiting."""
-        first, count = as_dense(rows[:1])[0].copy(), rows.shape[0]
-        origin, seen = self.origin if self.seen else first, self.seen + count
-        point = self._anchor(first)
-        block = Centred.about(rows, point)
-        mean, norms = block.moments()
-        drift = (point - origin) + mean - self.offset
-        # Rows centred on their own mean, plus this, add to the scatter just what the move of the mean adds.
-        correction = math.sqrt(self.seen / seen) * drift
-        singular_values, frame = self._axes_with(block.minus(mean - correction))
+        anchor = self._anchor(first_row)
+        block = Centred.about(rows, anchor)
+        moments = block.moments()
+        # The block's mean less the mean so far.
+        mean_difference = (anchor - origin) + moments.mean - self.offset
+        # The scatter grows by the block's own, and by a term for the move of the mean. Centring the block on its
+        # own mean and adding this to each row gives both at once.
+        correction = math.sqrt(self.seen / seen) * mean_difference
+        added_norms = np.hypot(moments.norms, math.sqrt(count) * correction)
+        axes = self._axes_with(block.minus(moments.mean - correction))
         return replace(
             self,
-            frame=frame,
-            singular_values=singular_values,
+            frame=axes.frame,
+            singular_values=axes.singular_values,
             origin=origin,
-            offset=self.offset + drift * (count / seen),
-            column_norms=np.hypot(self.column_norms, np.hypot(norms, math.sqrt(count) * correction)),
+            offset=self.offset + mean_difference * (count / seen),
+            column_norms=np.hypot(self.column_norms, added_norms),
             seen=seen,
             waiting=(),
             n_waiting=0,
@@ -132,55 +195,36 @@ class Sketch:
 
     def _anchor(self, row: Floats) -> Floats:
         """What to subtract from a block before its products: this row, or nothing if the data lie near 0."""
-        is_near = np.abs(self.origin + self.offset) <= NEAR * self.column_deviations()
-        return np.zeros_like(row) if is_near.all() else row
+        is_near_zero = np.abs(self.mean) <= NEAR_ZERO * self.column_deviations()
+        return np.zeros_like(row) if is_near_zero.all() else row
 
-    def _axes_with(self, block: Centred) -> tuple[Floats, Floats]:
-        """The leading singular values and axes of M, the rows σᵢwᵢ stacked on the block's rows Y.
-
-        With C = diag(σ²), S = YWᵀ and R = Y − SW, the step W + (C + SᵀS)⁻¹SᵀR has the row space of WMᵀM.
-        So has QᵀM, where Q is an orthonormal basis of MWᵀ, and that form inverts and squares nothing.
-        """
-        past, (count, n_features) = self.singular_values[:, None] * self.frame, block.values.shape
-        width = self.capacity + max(RANDOM_ROWS, self.capacity // 10)
-        if width >= min(len(past) + count, n_features):  # Q would span all of M
-            return _leading_axes(np.vstack([past, block.dense()]), self.capacity)
+    def _axes_with(self, block: Centred) -> Axes:
+        """The leading axes of M, the rows σᵢwᵢ stacked on the block's, by the step that opens this module."""
+        past = self.singular_values[:, None] * self.frame
+        n_directions = self.capacity + max(RANDOM_ROWS, self.capacity // 10)
+        largest_rank = min(len(past) + block.values.shape[0], self.n_features)
+        if n_directions >= largest_rank:
+            # Q would span all of M, so the step is the SVD of M itself.
+            return _truncated_svd(np.vstack([past, block.dense()]), self.capacity)
 
         rng = np.random.default_rng([self.seed, self.seen])
-        # Rows with no variance point anywhere, perhaps away from all the data. Random rows take their place.
-        frame = self.frame[self.singular_values > ROUNDING * self.singular_values.max(initial=0)]
+        # Axes with no variance point anywhere, perhaps away from all the data. Random rows take their place.
+        has_variance = self.singular_values > ROUNDING * self.singular_values.max(initial=0)
+        frame = self.frame[has_variance]
         for _ in range(MOST_STEPS):
-            directions = np.vstack([frame, rng.uniform(-1, 1, (width - len(frame), n_features))])
-            coordinates = np.vstack([past @ directions.T, block.coordinates(directions)])
-            before = norm(coordinates[:, : len(frame)])
-            basis = np.asarray(linalg.qr(coordinates, mode="economic", check_finite=False)[0], np.float64)
-            moved = basis[: len(past)].T @ past + block.combinations(basis[len(past) :])
-            singular_values, frame = _leading_axes(moved, self.capacity)
+            random_rows = rng.uniform(-1, 1, (n_directions - len(frame), self.n_features))
+            directions = np.vstack([frame, random_rows])
+            coordinates = np.vstack([past @ directions.T, block.coordinates(directions)])  # MWᵀ
+            captured_before = norm(coordinates[:, : len(frame)])
+
+            Q = np.asarray(linalg.qr(coordinates, mode="economic", check_finite=False)[0], np.float64)
+            moved = Q[: len(past)].T @ past + block.combinations(Q[len(past) :])  # QᵀM
+            singular_values, frame = _truncated_svd(moved, self.capacity)
+
             slight_gain = math.sqrt(SETTLED_GAIN) * singular_values[self.n_components - 1]
-            if norm(singular_values) <= math.hypot(before, slight_gain):
+            if norm(singular_values) <= math.hypot(captured_before, slight_gain):
                 break
-        return singular_values, frame
-
-
-class Stream(NamedTuple):
-    """The state of version 0.1.0. Its pickles name this class and this module."""
-
-    frame: Floats
-    mean: Floats
-    covariance: Floats  # within the frame
-    seen: int
-    path: float
-
-    def as_sketch(self) -> Sketch:
-        variances, rotation = np.linalg.eigh(self.covariance)
-        return replace(
-            Sketch.empty(len(self.frame), len(self.mean), seed=0),
-            frame=rotation.T[::-1] @ self.frame,
-            singular_values=np.sqrt(np.maximum(variances[::-1], 0)) * math.sqrt(self.seen - 1),
-            origin=self.mean,
-            seen=self.seen,
-            unmeasured=self.seen,
-        )
+        return Axes(singular_values, frame)
 
 
 def norm(values: Floats) -> float:
@@ -188,6 +232,7 @@ def norm(values: Floats) -> float:
     return float(linalg.norm(values.ravel(), check_finite=False))
 
 
-def _leading_axes(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    axes, singular_values, _ = linalg.svd(matrix.T, full_matrices=False, check_finite=False)
-    return singular_values[:count], axes.T[:count]
+def _truncated_svd(matrix: Floats, count: int) -> Axes:
+    """The first `count` singular values and right singular vectors."""
+    vectors, singular_values, _ = linalg.svd(matrix.T, full_matrices=False, check_finite=False)
+    return Axes(singular_values[:count], vectors.T[:count])

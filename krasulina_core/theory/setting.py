@@ -1,4 +1,4 @@
-"""Users' files that began as copies of version 0.1's examples import `Setting` from here."""
+"""Users' copies of version 0.1.0's examples import `Setting` from here. See compatibility.py."""
 
 from ..verification.setting import Setting
 
