@@ -15,29 +15,34 @@ from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
 
 @dataclass(frozen=True, eq=False)
 class Atoms(Law):
-    """x = ±points[i] with probability weights[i], either sign being as likely. The points are in the eigenbasis."""
+    """x = ±points[i] with probability weights[i], either sign being as likely."""
 
-    points: Floats
-    weights: Floats
+    points: Floats  # as rows, in the eigenbasis
+    weights: Floats  # they sum to 1
     encoding = encodings.ROWS
 
     @classmethod
     def of(cls, points: Floats, weights: Floats, k: int) -> "Atoms":
-        """With the covariance that the points have. The weights need not sum to 1."""
-        weights = weights / weights.sum()
-        eigenvalues, axes, _ = principal_axes((points.T * weights) @ points)
-        return cls(Spectrum(eigenvalues, points.shape[1], k), points @ axes.T, weights)
+        """The law on these points, with the covariance that they give. The weights need not sum to 1."""
+        probabilities = weights / weights.sum()
+        principal = principal_axes((points.T * probabilities) @ points)
+        spectrum = Spectrum(principal.eigenvalues, d=points.shape[1], k=k)
+        return cls(spectrum, points=points @ principal.axes.T, weights=probabilities)
 
     @classmethod
     def with_spectrum(cls, points: Floats, weights: Floats, spectrum: Spectrum) -> "Atoms":
-        """Each x becomes Λ^½ C^−½ x, where C is the points' own covariance. Then Σ is exactly the diagonal Λ."""
-        weights = weights / weights.sum()
-        roots = np.sqrt(weights)[:, None]
-        # By the SVD and not by C, whose condition number is the square of this one.
-        left, sizes, right = np.linalg.svd(roots * points, full_matrices=False)
-        if len(sizes) < spectrum.rank or sizes[-1] <= RANK_TOLERANCE * sizes[0]:
+        """The law on these points after they are stretched to have the given spectrum.
+
+        Each x becomes Λ^½ C^−½ x, where C is the points' own covariance. Then Σ is exactly the diagonal Λ.
+        """
+        probabilities = weights / weights.sum()
+        roots = np.sqrt(probabilities)[:, None]
+        # The SVD of the weighted points whitens them without forming C, which would square the condition number.
+        left, singular_values, right = np.linalg.svd(roots * points, full_matrices=False)
+        if len(singular_values) < spectrum.rank or singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
             raise InputError(f"data.atoms must span {spectrum.rank} dimensions, to have data.eigenvalues")
-        return cls(spectrum, left @ right / roots * np.sqrt(spectrum.eigenvalues), weights)
+        whitened = left @ right / roots
+        return cls(spectrum, points=whitened * np.sqrt(spectrum.eigenvalues), weights=probabilities)
 
     @cached_property
     def b(self) -> float:
@@ -49,16 +54,17 @@ class Atoms(Law):
 
     @cached_property
     def _edges(self) -> Floats:
-        """They cut (−1, 1) into an interval for each row of the table, as long as its atom's weight."""
+        """The points that cut (−1, 1) into an interval for each row of the table, as long as its atom's weight."""
         return np.cumsum(np.tile(self.weights, 2))[:-1] - 1
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
-        return np.searchsorted(self._edges, rng.uniform(-1, 1, (steps, 1)), side="right").astype(np.float64)
+        uniforms = rng.uniform(-1, 1, (steps, 1))
+        return np.searchsorted(self._edges, uniforms, side="right").astype(np.float64)
 
     def draw_block(self, states: Words, steps: int) -> Floats:
         draws = np.empty((len(states), steps, 1))
         generators.signed_uniforms(states, draws)
-        _number_the_intervals(draws.reshape(-1), self._edges)
+        _replace_by_interval_numbers(draws.reshape(-1), self._edges)
         return draws
 
     def fourth_moments(self) -> Floats:
@@ -74,10 +80,12 @@ class Atoms(Law):
 
 
 @kernel
-def _number_the_intervals(draws: Floats, edges: Floats) -> None:
-    """In place. Among a few edges, counting is quicker than a search, whose branches cannot be predicted."""
+def _replace_by_interval_numbers(draws: Floats, edges: Floats) -> None:
+    """Replace each draw by the number of edges at or below it, as `np.searchsorted` would give."""
+    # Among a few edges, counting is quicker than a binary search, whose branches cannot be predicted.
     for n in range(len(draws)):
-        passed = 0
+        edges_passed = 0
         for i in range(len(edges)):
-            passed += draws[n] >= edges[i]
-        draws[n] = passed
+            if draws[n] >= edges[i]:
+                edges_passed += 1
+        draws[n] = edges_passed

@@ -1,4 +1,8 @@
-"""A data set as a law: its rows, drawn with replacement."""
+"""A data set as a law: its rows, drawn with replacement.
+
+Theorem 1 needs the rank of Σ to be exactly k, but stored values are rounded, which gives every data set full
+rank. So the last axes are dropped where rounding accounts for their variance. docs/data.md gives the rule.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,27 +14,32 @@ from ..arrays import Floats, Words
 from ..errors import InputError
 from ..kernels import encodings, generators
 from .laws import Law
-from .spectrum import Spectrum, principal_axes
+from .spectrum import PrincipalAxes, Spectrum, principal_axes
 
-CHUNK_VALUES = 1 << 20
+# The rows are worked through in chunks of about this many values, so that no temporary is as large as the data.
+CHUNK_VALUES = 2**20
 
-# The theorems' constants hold the eighth power of the data's size, which must stay inside float64.
-SMALLEST, LARGEST = 1e-30, 1e30
+# Limits on the size of the largest value. The theorems' constants hold its eighth power, which must fit in float64.
+SMALLEST_SIZE = 1e-30
+LARGEST_SIZE = 1e30
+
+# From this size on every float64 is a whole number, so being one is no sign of being exact.
+LARGEST_EXACT_INTEGER = 2.0**53
 
 
 @dataclass(frozen=True, eq=False)
 class DataSet(Law):
-    """`rows` are in the eigenbasis. `remainder` is the share of the variance dropped as rounding."""
+    """The uniform law on the rows of a matrix."""
 
-    rows: Floats
-    remainder: float
+    rows: Floats  # in the eigenbasis
+    remainder: float  # the share of the variance that was dropped as rounding error
     encoding = encodings.ROWS
 
     @classmethod
     def of(cls, rows: Floats, k: int, *, centre: bool = True) -> "DataSet":
-        """Take Σ, U and b from float64 rows. They are overwritten, since they may fill much of the memory."""
+        """The law of these float64 rows. They are centred in place, since they may fill much of the memory."""
         _check_size(rows, "values")
-        rounding = _squared_spacings(rows)
+        squared_spacings = _squared_spacings(rows)
         if centre:
             # Subtracting one row first is exact under a large offset, and leaves a constant column exactly zero.
             rows -= rows[0].copy()
@@ -40,15 +49,16 @@ class DataSet(Law):
             cause = "every row is the same" if centre else "every value is zero"
             raise InputError(f"data.k={k} is above the rank of the data, which is 0: {cause}")
 
-        eigenvalues, axes, remainder = _axes_above_rounding(rows, rounding)
+        eigenvalues, axes, remainder = _axes_above_rounding(rows, squared_spacings)
         if k > len(eigenvalues):
             after = " after centring" if centre else ""
             raise InputError(f"data.k={k} is above the rank of the data, which is {len(eigenvalues)}{after}")
-        return cls(Spectrum(eigenvalues, rows.shape[1], k), rows @ axes.T, remainder)
+        return cls(Spectrum(eigenvalues, d=rows.shape[1], k=k), rows=rows @ axes.T, remainder=remainder)
 
     @cached_property
     def b(self) -> float:
-        return float(np.einsum("ij,ij->i", self.rows, self.rows).max())
+        squared_norms = np.einsum("ij,ij->i", self.rows, self.rows)
+        return float(squared_norms.max())
 
     @property
     def table(self) -> Floats:
@@ -63,56 +73,71 @@ class DataSet(Law):
         return draws
 
     def fourth_moments(self) -> Floats:
-        moments = np.zeros((self.spectrum.k, self.spectrum.rank))
+        sums = np.zeros((self.spectrum.k, self.spectrum.rank))
         for chunk in _chunks(self.rows):
             squares = np.square(chunk)
-            moments += squares[:, : self.spectrum.k].T @ squares
-        return moments / len(self.rows)
+            sums += squares[:, : self.spectrum.k].T @ squares
+        return sums / len(self.rows)
 
 
 def _chunks(rows: Floats) -> Iterator[Floats]:
-    """Runs of rows, so that no temporary array is as large as the data."""
     length = max(1, CHUNK_VALUES // rows.shape[1])
-    return (rows[start : start + length] for start in range(0, len(rows), length))
+    for start in range(0, len(rows), length):
+        yield rows[start : start + length]
 
 
 def _check_size(rows: Floats, name: str) -> None:
+    """Raise an InputError, which calls the entries `name`, unless the largest is 0 or within the limits."""
     size = max(rows.max(), -rows.min())
-    if size and not SMALLEST <= size <= LARGEST:
+    if size != 0 and not SMALLEST_SIZE <= size <= LARGEST_SIZE:
         raise InputError(
-            f"the data's {name} reach {size:.3g}, outside {SMALLEST:g} to {LARGEST:g}; "
+            f"the data's {name} reach {size:.3g}, outside {SMALLEST_SIZE:g} to {LARGEST_SIZE:g}; "
             "rescale the file at data.path"
         )
 
 
 def _squared_spacings(rows: Floats) -> Floats:
-    """Each column's mean squared gap between neighbouring numbers of the type that it was stored in.
+    """For each column, the mean squared spacing of floating-point numbers at the size of its values.
 
-    Under a large offset that gap is wide against the spread. Whole numbers are taken as exact.
+    Under a large offset that spacing is wide against the spread. Data that fit float32 exactly are taken to
+    have been stored in it, and whole numbers are taken as exact.
     """
-    is_single = all((chunk.astype(np.float32) == chunk).all() for chunk in _chunks(rows))
-    squares, is_whole = np.zeros(rows.shape[1]), True
+    sums = np.zeros(rows.shape[1])
+    if all(_holds_exact_integers(chunk) for chunk in _chunks(rows)):
+        return sums
+    fits_float32 = all((chunk.astype(np.float32) == chunk).all() for chunk in _chunks(rows))
     for chunk in _chunks(rows):
-        spacings = np.spacing(chunk.astype(np.float32) if is_single else chunk)
-        squares += np.square(spacings, dtype=np.float64).sum(axis=0)
-        is_whole = is_whole and bool((np.rint(chunk) == chunk).all() and np.abs(chunk).max() < 2.0**53)
-    return np.zeros_like(squares) if is_whole else squares / len(rows)
+        as_stored = chunk.astype(np.float32) if fits_float32 else chunk
+        sums += np.square(np.spacing(as_stored), dtype=np.float64).sum(axis=0)
+    return sums / len(rows)
 
 
-def _axes_above_rounding(rows: Floats, squared_spacings: Floats) -> tuple[Floats, Floats, float]:
-    """`principal_axes` of the rows, less the last axes if the rounding of the values accounts for them."""
+def _holds_exact_integers(values: Floats) -> bool:
+    return bool((np.rint(values) == values).all() and np.abs(values).max() < LARGEST_EXACT_INTEGER)
+
+
+def _axes_of_rows(rows: Floats) -> PrincipalAxes:
+    """The principal axes of rowsᵀ·rows/n."""
     n, d = rows.shape
     if d <= n:
-        eigenvalues, axes, remainder = principal_axes(rows.T @ rows / n)
-    else:
-        # In a basis of the rows' span the eigenproblem is n × n.
-        basis, coordinates = np.linalg.qr(rows.T)
-        eigenvalues, axes, remainder = principal_axes(coordinates @ coordinates.T / n)
-        axes = axes @ basis.T
+        return principal_axes(rows.T @ rows / n)
+    # In a basis of the rows' span the eigenproblem is only n × n.
+    basis, coordinates = np.linalg.qr(rows.T)
+    in_basis = principal_axes(coordinates @ coordinates.T / n)
+    return in_basis._replace(axes=in_basis.axes @ basis.T)
 
-    # Rounding has variance spacing²/12, and its largest sample eigenvalue is (1 + √(d/n))² times that. The
-    # floor is three times as high.
-    floors = np.einsum("ij,ij,j->i", axes, axes, squared_spacings) * (1 + np.sqrt(d / n)) ** 2 / 4
-    rank = int(np.flatnonzero(eigenvalues > floors).max(initial=-1)) + 1
-    remainder += (1 - remainder) * float(eigenvalues[rank:].sum() / eigenvalues.sum())
-    return eigenvalues[:rank], axes[:rank], remainder
+
+def _axes_above_rounding(rows: Floats, squared_spacings: Floats) -> PrincipalAxes:
+    """The principal axes of the rows, less the last ones if the rounding of the values accounts for them."""
+    n, d = rows.shape
+    eigenvalues, axes, remainder = _axes_of_rows(rows)
+
+    # Rounding has variance spacing²/12, and its largest sample eigenvalue is (1 + √(d/n))² times that: the edge
+    # of the Marchenko–Pastur law. The floor is three times as high.
+    squared_spacing_along_axes = np.einsum("ij,ij,j->i", axes, axes, squared_spacings)
+    floors = squared_spacing_along_axes * (1 + np.sqrt(d / n)) ** 2 / 4
+    above_floor = np.flatnonzero(eigenvalues > floors)
+    rank = int(above_floor[-1]) + 1 if len(above_floor) else 0
+
+    dropped_share = float(eigenvalues[rank:].sum() / eigenvalues.sum())
+    return PrincipalAxes(eigenvalues[:rank], axes[:rank], remainder + (1 - remainder) * dropped_share)

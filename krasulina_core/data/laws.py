@@ -1,4 +1,12 @@
-"""Laws of the samples, in the eigenbasis of Σ. Each has exactly the stated Σ and b."""
+"""Laws of the samples, in the eigenbasis of Σ. Each has exactly the stated Σ and b.
+
+A law does not hand samples to the kernels. It gives compact *draws*, such as one random bit for each sign, and a
+*table* of constants. Its `encoding` says how a kernel expands the two into samples: see kernels/encodings.py.
+
+A trial's steps are cut into *segments* of `segment_steps` steps, and each segment has a random stream of its own.
+`draw` defines a segment's draws in NumPy. `draw_block` gives the same bits for many trials at once, in compiled
+code where that is quicker.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,9 +20,12 @@ from ..arrays import Floats, Words
 from ..kernels import encodings, generators
 from .spectrum import Spectrum
 
-# Draws in one segment of a trial's stream. It fixes the samples, so a change alters every seeded result.
-# It is no power of two, which would put all trials' draws in the same cache set.
+# The draws in one segment of a trial's stream. This number fixes the samples, so a change alters every seeded
+# result. It is not a power of two, which would put all trials' draws in the same set of the processor's cache.
 SEGMENT_DRAWS = 16_392
+
+# From this rank on, `Signs` counts its atoms as infinitely many, since their number would soon overflow float64.
+UNCOUNTED_RANK = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +42,20 @@ class Law(ABC):
 
     @property
     def serial_dependence(self) -> float | None:
-        """None where the samples are independent by design."""
+        """A measure of how alike neighbouring samples are, or None where they are independent by design."""
         return None
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
-        """The draws for the first `steps` steps of a segment. Asking for more changes none of them."""
+        """The draws for the first `steps` steps of a segment. Asking for more steps changes none of them."""
 
     def draw_block(self, states: Words, steps: int) -> Floats:
-        """`draw` for each trial, from the state of its SFC64. A law may give the same bits by compiled code."""
+        """A stack of `draw` for each trial. Each row of `states` is the state of a trial's SFC64 generator."""
         rng = np.random.Generator(np.random.SFC64(0))
-        start, draws = dict(rng.bit_generator.state), []
+        template = dict(rng.bit_generator.state)
+        draws = []
         for state in states:
-            rng.bit_generator.state = start | {"state": {"state": state}}
+            rng.bit_generator.state = template | {"state": {"state": state}}
             draws.append(self.draw(rng, steps))
         return np.array(draws)
 
@@ -53,37 +65,45 @@ class Law(ABC):
 
     @property
     def atom_count(self) -> float:
-        """The values that x can take, with x and −x as one. It is infinite for a law that gives no `atoms`."""
+        """The number of values that x can take, with x and −x as one; infinite if the law gives no `atoms`."""
         return math.inf
 
     def atoms(self) -> tuple[Floats, Floats]:
-        """Those values as rows, and their probabilities. Either sign is as likely."""
+        """The values that x can take, up to sign, as rows; and their probabilities. Either sign is as likely."""
         raise NotImplementedError
 
     @cached_property
     def table(self) -> Floats:
-        return np.tile(np.sqrt(self.spectrum.eigenvalues), (encodings.HIGH + 1, 1))
+        """The constants that the kernels expand draws with. By default every row holds the √λᵢ."""
+        return np.tile(self._deviations, (encodings.HIGH + 1, 1))
 
     @property
     def segment_steps(self) -> int:
-        return (
-            max(1, SEGMENT_DRAWS // self.spectrum.rank)
-            if self.encoding == encodings.VALUES
-            else SEGMENT_DRAWS
-        )
+        """The number of steps in a segment."""
+        draws_per_step = self.spectrum.rank if self.encoding == encodings.VALUES else 1
+        return max(1, SEGMENT_DRAWS // draws_per_step)
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         """`count` samples, as rows."""
         samples = np.empty((count, self.spectrum.rank))
-        encodings.expand(self.encoding, self.draw(rng, count)[None], 0, 0, self.table, samples)
+        draws = self.draw(rng, count)[None]  # as a block of one trial
+        trial = 0
+        first_step = 0
+        encodings.expand(self.encoding, draws, trial, first_step, self.table, samples)
         return samples
 
-    def _products(self, diagonal: float) -> Floats:
-        """λᵢλⱼ, with the diagonal multiplied by `diagonal`."""
-        eigenvalues, k = self.spectrum.eigenvalues, self.spectrum.k
-        products = np.outer(eigenvalues[:k], eigenvalues)
-        products[np.diag_indices(k)] *= diagonal
-        return products
+    @cached_property
+    def _deviations(self) -> Floats:
+        """The standard deviation √λᵢ of each coordinate."""
+        return np.sqrt(self.spectrum.eigenvalues)
+
+    def _independent_fourth_moments(self, kurtosis: float) -> Floats:
+        """The fourth moments of independent coordinates: λᵢλⱼ, and kurtosis·λᵢ² on the diagonal."""
+        eigenvalues = self.spectrum.eigenvalues
+        k = self.spectrum.k
+        moments = np.outer(eigenvalues[:k], eigenvalues)
+        moments[np.diag_indices(k)] *= kurtosis
+        return moments
 
 
 class Signs(Law):
@@ -97,30 +117,36 @@ class Signs(Law):
 
     @property
     def segment_steps(self) -> int:
-        return encodings.STEPS_PER_SIGN_ROW * max(1, SEGMENT_DRAWS // 4 // self.spectrum.rank)
+        # A row of draws lasts for 64 steps, so a segment is long even with a quarter of the usual draws.
+        rows = max(1, SEGMENT_DRAWS // 4 // self.spectrum.rank)
+        return encodings.STEPS_PER_SIGN_ROW * rows
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
-        rows = -(-steps // encodings.STEPS_PER_SIGN_ROW)
-        return rng.bit_generator.random_raw((rows, self.spectrum.rank)).view(np.float64)
+        words = rng.bit_generator.random_raw((self._rows_of_draws(steps), self.spectrum.rank))
+        return words.view(np.float64)
 
     def draw_block(self, states: Words, steps: int) -> Floats:
-        words = np.empty(
-            (len(states), -(-steps // encodings.STEPS_PER_SIGN_ROW) * self.spectrum.rank), np.uint64
-        )
+        words = np.empty((len(states), self._rows_of_draws(steps) * self.spectrum.rank), np.uint64)
         generators.raw_words(states, words)
         return words.view(np.float64).reshape(len(states), -1, self.spectrum.rank)
 
+    @staticmethod
+    def _rows_of_draws(steps: int) -> int:
+        return math.ceil(steps / encodings.STEPS_PER_SIGN_ROW)
+
     def fourth_moments(self) -> Floats:
-        return self._products(diagonal=1)
+        return self._independent_fourth_moments(kurtosis=1)
 
     @property
     def atom_count(self) -> float:
-        return 2.0 ** (self.spectrum.rank - 1) if self.spectrum.rank < 1000 else math.inf
+        return 2.0 ** (self.spectrum.rank - 1) if self.spectrum.rank < UNCOUNTED_RANK else math.inf
 
     def atoms(self) -> tuple[Floats, Floats]:
         count = int(self.atom_count)
-        bits = np.arange(count)[:, None] >> np.arange(self.spectrum.rank) & 1
-        return (1 - 2 * bits) * self.table[encodings.SIZE], np.full(count, 1 / count)
+        # Bit j of an atom's number gives the sign of coordinate j. The last coordinate is always positive.
+        bits = (np.arange(count)[:, None] >> np.arange(self.spectrum.rank)) & 1
+        points = np.where(bits == 1, -self._deviations, self._deviations)
+        return points, np.full(count, 1 / count)
 
 
 class Gaussian(Law):
@@ -131,15 +157,16 @@ class Gaussian(Law):
         return math.inf
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
-        return np.asarray(rng.standard_normal((steps, self.spectrum.rank)) * self.table[encodings.SIZE])
+        return np.asarray(rng.standard_normal((steps, self.spectrum.rank)) * self._deviations)
 
     def draw_block(self, states: Words, steps: int) -> Floats:
         draws = np.empty((len(states), steps, self.spectrum.rank))
-        generators.normals(states, self.table[encodings.SIZE], False, draws)
+        on_sphere = False
+        generators.normals(states, self._deviations, on_sphere, draws)
         return draws
 
     def fourth_moments(self) -> Floats:
-        return self._products(diagonal=3)
+        return self._independent_fourth_moments(kurtosis=3)
 
 
 class Sphere(Law):
@@ -151,19 +178,24 @@ class Sphere(Law):
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         x = rng.standard_normal((steps, self.spectrum.rank))
-        x *= np.sqrt(self.spectrum.rank / np.einsum("ij,ij->i", x, x))[:, None]
-        x *= self.table[encodings.SIZE]
+        squared_norms = np.einsum("ij,ij->i", x, x)
+        x *= np.sqrt(self.spectrum.rank / squared_norms)[:, None]
+        x *= self._deviations
         return x
 
     def draw_block(self, states: Words, steps: int) -> Floats:
         if self.spectrum.rank > generators.EINSUM_BUFFER:
+            # The compiled code would sum so long a row in another order than `draw`, and change its last bit.
             return super().draw_block(states, steps)
         draws = np.empty((len(states), steps, self.spectrum.rank))
-        generators.normals(states, self.table[encodings.SIZE], True, draws)
+        on_sphere = True
+        generators.normals(states, self._deviations, on_sphere, draws)
         return draws
 
     def fourth_moments(self) -> Floats:
-        return self._products(diagonal=3) * self.spectrum.rank / (self.spectrum.rank + 2)
+        m = self.spectrum.rank
+        gaussian_moments = self._independent_fourth_moments(kurtosis=3)
+        return gaussian_moments * m / (m + 2)
 
 
 class Spikes(Law):
@@ -177,8 +209,12 @@ class Spikes(Law):
 
     @cached_property
     def table(self) -> Floats:
-        inner = np.cumsum(self.spectrum.eigenvalues)[:-1] / self.b
-        return np.array([np.full(self.spectrum.rank, math.sqrt(self.b)), [-1, *inner], [*inner, 1]])
+        """A draw u picks the coordinate whose interval (low, high] holds |u|, and gives it the sign of u."""
+        edges = np.cumsum(self.spectrum.eigenvalues)[:-1] / self.b
+        sizes = np.full(self.spectrum.rank, math.sqrt(self.b))
+        lows = [-1, *edges]  # the first is under 0, so that u = 0 picks a coordinate too
+        highs = [*edges, 1]
+        return np.array([sizes, lows, highs])
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return rng.uniform(-1, 1, (steps, 1))
@@ -196,9 +232,11 @@ class Spikes(Law):
         return self.spectrum.rank
 
     def atoms(self) -> tuple[Floats, Floats]:
-        return math.sqrt(self.b) * np.eye(self.spectrum.rank), self.spectrum.eigenvalues / self.b
+        points = math.sqrt(self.b) * np.eye(self.spectrum.rank)
+        return points, self.spectrum.eigenvalues / self.b
 
 
+# By the NAME of `data.law=NAME`.
 LAWS: dict[str, type[Signs | Sphere | Spikes | Gaussian]] = {
     "signs": Signs,
     "sphere": Sphere,

@@ -1,5 +1,7 @@
 """Laws and starts have exactly the properties that the bounds are computed from."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from core_oracles import ERRORS, assert_mean, distance_to_axes, law_of
@@ -17,6 +19,7 @@ from krasulina_core.kernels import generators
 from krasulina_core.simulation.streams import Streams
 
 EIGENVALUES = np.array([2, 0.8, 0.3, 0.1])
+# A test of a distribution errs as rarely as a test of a mean.
 LEVEL = 2 * stats.norm.sf(ERRORS)
 
 
@@ -26,7 +29,9 @@ def skewed_rows():
 
 
 def any_law(name):
-    return DataSet.of(skewed_rows(), 2) if name == "rows" else law_of([*EIGENVALUES, 0, 0], 2, LAWS[name])
+    if name == "rows":
+        return DataSet.of(skewed_rows(), 2)
+    return law_of([*EIGENVALUES, 0, 0], 2, LAWS[name])
 
 
 @pytest.mark.parametrize("name", [*LAWS, "rows"])
@@ -59,12 +64,14 @@ def test_the_bounded_laws_coincide_on_rank_one_data(name):
 
 @pytest.mark.parametrize("name", [*LAWS, "rows"])
 def test_more_samples_begin_with_the_same_ones(name):
-    few, many = (any_law(name).sample(np.random.default_rng(0), count) for count in (71, 200))
+    few = any_law(name).sample(np.random.default_rng(0), 71)
+    many = any_law(name).sample(np.random.default_rng(0), 200)
     assert_array_equal(few, many[:71])
 
 
 def test_a_data_set_takes_its_constants_from_its_centred_rows():
-    centred, law = skewed_rows() - skewed_rows().mean(axis=0), any_law("rows")
+    centred = skewed_rows() - skewed_rows().mean(axis=0)
+    law = any_law("rows")
     assert (law.spectrum.d, law.spectrum.rank) == (6, 4)
     assert_allclose(law.spectrum.eigenvalues, np.linalg.svd(centred)[1][:4] ** 2 / 50)
     assert_allclose(law.rows @ law.rows.T, centred @ centred.T, atol=1e-10)
@@ -112,11 +119,9 @@ def test_a_users_law_with_wrong_constants_is_refused(covariance, b, message):
 @pytest.mark.parametrize("d", range(1, 8))
 def test_a_basin_start_is_at_its_distance_for_every_shape(d):
     rng = np.random.default_rng(0)
-    shapes = [
-        (k, rows, rank) for k in range(1, d + 1) for rows in range(k, d + 1) for rank in range(k, d + 1)
-    ]
-    for k, rows, rank in shapes:
-        for distance in np.array([0, 0.3, 1]) * min(k, d - rows):
+    for k in range(1, d + 1):
+        for rows, rank, share in product(range(k, d + 1), range(k, d + 1), [0, 0.3, 1]):
+            distance = share * min(k, d - rows)
             W = BasinStart(rows, distance).draw(rng, Spectrum(np.ones(rank), d, k))
             assert W.shape == (rows, min(d, rank + rows))
             assert np.abs(W @ W.T - np.eye(rows)).max() < 1e-13
@@ -125,7 +130,8 @@ def test_a_basin_start_is_at_its_distance_for_every_shape(d):
 
 @pytest.mark.parametrize(("d", "rows", "rank"), [(2, 1, 1), (9, 3, 2), (6, 4, 6), (10**6, 2, 1)])
 def test_a_gaussian_starts_overlap_has_the_beta_law(d, rows, rank):
-    rng, beta = np.random.default_rng(0), stats.beta(rows / 2, (d - rows) / 2)
+    rng = np.random.default_rng(0)
+    beta = stats.beta(rows / 2, (d - rows) / 2)
     starts = np.array([GaussianStart(rows).draw(rng, Spectrum(np.ones(rank), d, 1)) for _ in range(2000)])
     assert stats.kstest(1 - distance_to_axes(starts, 1), beta.cdf).pvalue > LEVEL
     assert stats.kstest(overlap_draws(rng, d, 1, rows, 20_000), beta.cdf).pvalue > LEVEL
@@ -134,7 +140,8 @@ def test_a_gaussian_starts_overlap_has_the_beta_law(d, rows, rank):
 @pytest.mark.parametrize(("d", "k", "rows"), [(12, 3, 5), (5, 3, 4), (9, 3, 3)])
 def test_overlap_draws_have_the_law_of_whole_gaussian_matrices(d, k, rows):
     rng = np.random.default_rng(0)
-    whole = k - distance_to_axes(np.linalg.qr(rng.normal(size=(10_000, d, rows)))[0].mT, k)
+    frames = np.linalg.qr(rng.normal(size=(10_000, d, rows))).Q.mT
+    whole = k - distance_to_axes(frames, k)
     drawn = overlap_draws(rng, d, k, rows, 10_000)
     assert stats.ks_2samp(drawn, whole).pvalue > LEVEL
     assert_mean(drawn, k * rows / d)
@@ -143,20 +150,22 @@ def test_overlap_draws_have_the_law_of_whole_gaussian_matrices(d, k, rows):
 @pytest.mark.parametrize("name", [*LAWS, "rows"])
 def test_compiled_draws_are_numpys_bit_for_bit(name):
     # About 1e6 normals, of which some hundreds come from the ziggurat's tail.
-    streams, ids = Streams(11).child("any"), np.array([0, 77, 2**40])
+    streams = Streams(11).child("any")
+    ids = np.array([0, 77, 2**40])
     seek = streams.seeker("samples")
     for rank in [*range(1, 19), 100, generators.EINSUM_BUFFER, generators.EINSUM_BUFFER + 5]:
         if name == "rows":
             law = DataSet(Spectrum(np.ones(1), 1, 1), np.ones((rank, 1)), 0.0)
         else:
             law = law_of(np.linspace(2, 1, rank), 1, LAWS[name])
-        for segment, steps in (0, 1), (10**9, law.segment_steps):
+        for segment, steps in [(0, 1), (10**9, law.segment_steps)]:
             expected = np.array([law.draw(seek(trial, segment), steps) for trial in ids.tolist()])
             drawn = law.draw_block(streams.block_seeker("samples")(ids, segment), steps)
             assert_array_equal(drawn.view(np.uint64), expected.view(np.uint64))
 
 
 def test_compiled_row_numbers_reject_the_words_that_numpy_rejects():
-    count, draws = 3 * 2**30, np.empty((1, 101, 1))  # a quarter are rejected
+    count = 3 * 2**30  # a quarter of the words are rejected
+    draws = np.empty((1, 101, 1))
     generators.row_numbers(Streams(0).block_seeker("rows")(np.arange(1), 0), count, draws)
     assert_array_equal(draws.ravel(), Streams(0).generator("rows").integers(count, size=101))
