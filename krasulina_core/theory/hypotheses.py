@@ -1,4 +1,4 @@
-"""Hypotheses that several results share."""
+"""Hypotheses that several of the paper's results and this project's share."""
 
 import math
 
@@ -23,8 +23,8 @@ def start_condition(setting: Setting) -> Hypothesis:
 
 
 def constant_step(setting: Setting) -> Hypothesis:
-    return Hypothesis.that("the step is constant", not math.isnan(setting.eta))
+    return Hypothesis.that("the step is constant", setting.schedule.is_constant)
 
 
 def decaying_step(setting: Setting) -> Hypothesis:
-    return Hypothesis.that("the step is c/(t + t₀)", not math.isnan(setting.c))
+    return Hypothesis.that("the step is c/(t + t₀)", setting.schedule.is_inverse_time)

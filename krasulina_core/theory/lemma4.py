@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from scipy import special
 
 from ..arrays import Floats
@@ -13,13 +14,13 @@ from ..verification.probabilities import judge_probability
 
 @dataclass(frozen=True)
 class RandomStart:
-    """A Gaussian start with `rows` = k′ rows. `slack` is the lemma's t, which is not a time."""
+    """What the lemma is told: the shape of a Gaussian start, and its own two free parameters."""
 
     d: int
     k: int
-    rows: int
-    epsilon: float
-    slack: float
+    rows: int  # k′
+    epsilon: float  # ε, the share by which the overlap may fall short of its mean
+    slack: float  # the lemma's t, which is not a time: λ_max(WWᵀ) may reach d(1 + t)
 
     @property
     def mean_overlap(self) -> float:
@@ -37,16 +38,16 @@ class RandomStart:
 
 @dataclass(frozen=True, kw_only=True)
 class OverlapBound(Claim):
-    """P(tr(UP) < threshold) ≤ failure."""
+    """A claim about the overlap of a Gaussian start: P(tr(UP) < threshold) ≤ failure."""
 
     threshold: Callable[[RandomStart], float]
     failure: Callable[[RandomStart], float]
     shape = "probability"
 
     def judge(self, start: RandomStart, overlaps: Floats) -> Finding:
-        """From draws of tr(UP)."""
-        count = int((overlaps <= self.threshold(start)).sum())
-        return judge_probability(self, start.hypotheses(), self.failure(start), count, len(overlaps))
+        """The verdict from independent draws of the overlap tr(UP)."""
+        shortfalls = int(np.count_nonzero(overlaps <= self.threshold(start)))
+        return judge_probability(self, start.hypotheses(), self.failure(start), shortfalls, len(overlaps))
 
 
 def wishart_failure(d: int, rows: int, slack: float) -> float:
@@ -55,8 +56,9 @@ def wishart_failure(d: int, rows: int, slack: float) -> float:
 
 
 def _failure(start: RandomStart) -> float:
-    projection = 2 * start.k * math.exp(-(start.epsilon**2 - start.epsilon**3) * start.rows / 4)
-    return projection + wishart_failure(start.d, start.rows, start.slack)
+    """2k·exp(−(ε² − ε³)k′/4) + (k′ + 1)/(dt²)."""
+    projection_failure = 2 * start.k * math.exp(-(start.epsilon**2 - start.epsilon**3) * start.rows / 4)
+    return projection_failure + wishart_failure(start.d, start.rows, start.slack)
 
 
 LEMMA4 = OverlapBound(
@@ -74,7 +76,14 @@ LEMMA4 = OverlapBound(
 
 def sharp_epsilon(k: int, rows: int, failure: float) -> float:
     """The ε at which the sharp lemma allows `failure`: the root of (1 − ε)e^ε = failure^(2/(kk′))."""
-    return 1 + float(special.lambertw(-math.pow(failure, 2 / (k * rows)) / math.e).real)
+    right_side = math.pow(failure, 2 / (k * rows))
+    # With w = ε − 1 the equation is w·e^w = −right_side/e, which defines Lambert's W.
+    return 1 + float(special.lambertw(-right_side / math.e).real)
+
+
+def _sharp_failure(start: RandomStart) -> float:
+    """((1 − ε)e^ε)^(kk′/2): the Chernoff bound on the lower tail of χ² with kk′ degrees of freedom."""
+    return math.pow((1 - start.epsilon) * math.exp(start.epsilon), start.k * start.rows / 2)
 
 
 LEMMA4_SHARP = OverlapBound(
@@ -86,5 +95,5 @@ LEMMA4_SHARP = OverlapBound(
         r" \le \left((1 - \varepsilon) e^{\varepsilon}\right)^{k k' / 2}"
     ),
     threshold=lambda start: start.mean_overlap * (1 - start.epsilon),
-    failure=lambda start: math.pow((1 - start.epsilon) * math.exp(start.epsilon), start.k * start.rows / 2),
+    failure=_sharp_failure,
 )

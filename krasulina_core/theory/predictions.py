@@ -1,7 +1,11 @@
 """What Δ is expected to do, as opposed to what bounds it. These are this project's approximations.
 
-Write the iterate's row space as that of [I Z]. Small steps multiply Zᵢⱼ by exp(−S(λᵢ − λⱼ)), where
-S = η₁ + … + ηₜ, and near the solution each step adds the variance η²Mᵢⱼ to it. Sums run over i ≤ k < j.
+Write the iterate's row space, in Σ's eigenbasis, as that of [I Z]. The singular values of Z are the tangents of
+the principal angles. Below, Mᵢⱼ = E xᵢ²xⱼ², and sums run over i ≤ k < j. There are two approximations.
+
+- Small steps follow a flow, which multiplies Zᵢⱼ by exp(−S(λᵢ − λⱼ)), where S = η₁ + … + ηₜ. Near the solution
+  each step also adds noise of variance η²Mᵢⱼ to Zᵢⱼ.
+- On rank-k data near the solution, a constant step of any size acts linearly on the mean squared norms of Z's rows.
 """
 
 import math
@@ -16,11 +20,16 @@ from ..schedules import Schedule
 from ..verification.rates import TRANSIENT_SHARE
 from ..verification.setting import Setting
 
+# The formula for the noise holds near the solution, and says nothing once it is as large as a whole right angle.
 LARGEST_NOISE = 1.0
+# A principal angle whose cosine is at most this is taken for a right angle.
+SMALLEST_COSINE = 1e-6
+# A prediction may pass k, the largest possible Δ, by this much rounding error.
+ROUNDING = 1e-9
 
 
-class Law(Protocol):
-    """What a prediction needs of the data. A law gives it, and so does a `Setting`."""
+class KnownMoments(Protocol):
+    """What a prediction needs to know of the data. A `Law` provides it, and so does a `Setting`."""
 
     @property
     def spectrum(self) -> Spectrum: ...
@@ -28,112 +37,161 @@ class Law(Protocol):
     def fourth_moments(self) -> Floats | None: ...
 
 
-def _gaps(spectrum: Spectrum, columns: int) -> Floats:
-    """λᵢ − λⱼ, for the first `columns` coordinates."""
-    padded = np.pad(spectrum.eigenvalues, (0, columns - spectrum.rank))
-    return np.subtract.outer(padded[: spectrum.k], padded[spectrum.k :])
+def plateau(law: KnownMoments, eta: float) -> float:
+    """(η/2) Σ Mᵢⱼ/(λᵢ − λⱼ): the E Δ at which a small constant step levels off."""
+    return float(eta / 2 * (_noise_moments(law) / _gaps(law.spectrum)).sum())
 
 
-def _noise(law: Law) -> tuple[Floats, Floats]:
-    """Mᵢⱼ and λᵢ − λⱼ. The moments are NaN where the law does not know them."""
-    moments, gaps = law.fourth_moments(), _gaps(law.spectrum, law.spectrum.rank)
-    return np.full_like(gaps, np.nan) if moments is None else moments[:, law.spectrum.k :], gaps
-
-
-def plateau(law: Law, eta: float) -> float:
-    """(η/2) Σ Mᵢⱼ/(λᵢ − λⱼ): where a small constant step levels off."""
-    moments, gaps = _noise(law)
-    return float(eta / 2 * (moments / gaps).sum())
-
-
-def limit_constant(law: Law, c: float) -> float:
+def limit_constant(law: KnownMoments, c: float) -> float:
     """V = Σ c²Mᵢⱼ/(2c(λᵢ − λⱼ) − 1), the limit of (t + t₀) E Δᵗ. It is infinite unless 2c·gap > 1."""
-    moments, gaps = _noise(law)
-    return float((c**2 * moments / (2 * c * gaps - 1)).sum()) if 2 * c * law.spectrum.gap > 1 else math.inf
+    if 2 * c * law.spectrum.gap > 1:
+        terms = c**2 * _noise_moments(law) / (2 * c * _gaps(law.spectrum) - 1)
+        return float(terms.sum())
+    return math.inf
 
 
-def batch_constant(law: Law) -> float:
+def batch_constant(law: KnownMoments) -> float:
     """Σ Mᵢⱼ/(λᵢ − λⱼ)², the limit of n E Δ for batch PCA on n samples."""
-    moments, gaps = _noise(law)
-    return float((moments / gaps**2).sum())
+    return float((_noise_moments(law) / _gaps(law.spectrum) ** 2).sum())
 
 
 def settling_step(setting: Setting) -> float:
     """The t from which the transient is under a tenth of V/(t + t₀); infinite where there is no such regime."""
-    c, t0, start = setting.c, setting.t0, setting.initial_distance
-    level = limit_constant(setting, c)
-    if not (0 < level < math.inf and start < 1 and t0 > 0):
+    c = setting.c
+    t0 = setting.t0
+    distance = setting.initial_distance
+    V = limit_constant(setting, c)
+    if not (0 < V < math.inf and distance < 1 and t0 > 0):
         return math.inf
-    # The second term is the noise itself, which needs the same time to build up.
-    excess = max(start * t0 / ((1 - start) * level), 1.0) / TRANSIENT_SHARE
-    return t0 * (float(np.power(excess, 1 / (2 * c * setting.spectrum.gap - 1))) - 1)
+    # The transient starts at Δ⁰/(1 − Δ⁰), against V/t₀. That ratio counts as at least 1, since from a close start
+    # the noise needs as long to build up as a transient of its size would to fall.
+    initial_ratio = max(distance * t0 / ((1 - distance) * V), 1.0)
+    # The ratio falls as (t + t₀) to the power −(2c·gap − 1).
+    growth = float(np.power(initial_ratio / TRANSIENT_SHARE, 1 / (2 * c * setting.spectrum.gap - 1)))
+    return t0 * (growth - 1)
 
 
-def _second_moment_map(law: Law, eta: float) -> Floats | None:
-    """I − 2η·diag(λ) + η²M: one step on the squared rows of Z, for rank-k data near the solution."""
-    moments = law.fourth_moments()
-    return None if moments is None else np.diag(1 - 2 * eta * law.spectrum.eigenvalues) + eta * eta * moments
-
-
-def rank_k_rate(law: Law, eta: float) -> float:
-    """The fall of ln E Δᵗ in one step, late in a run on rank-k data: from that map's spectral radius."""
-    step = _second_moment_map(law, eta)
-    if step is None or not np.isfinite(step).all():
+def rank_k_rate(law: KnownMoments, eta: float) -> float:
+    """The fall of ln E Δᵗ in one step, late in a run on rank-k data; NaN where the fourth moments are unknown."""
+    step_map = _second_moment_map(law, eta)
+    if step_map is None or not np.isfinite(step_map).all():
         return math.nan
-    radius = float(np.abs(np.linalg.eigvalsh(step)).max())
-    return -math.log(radius) if radius else math.inf
+    spectral_radius = float(np.abs(np.linalg.eigvalsh(step_map)).max())
+    return -math.log(spectral_radius) if spectral_radius else math.inf
 
 
-def expected_distance(law: Law, schedule: Schedule, starts: Floats, t: Ints) -> Floats:
-    """The predicted E Δᵗ, averaged over a stack of starts in the eigenbasis; NaN where there is none."""
-    spectrum, k = law.spectrum, law.spectrum.k
-    rank_k = spectrum.rank == k
-    blind = np.linalg.matrix_rank(starts[:, :, :k], tol=1e-6).min() < k
-    if blind or (starts.shape[1] > k and not rank_k):
-        return np.full(len(t), np.nan)
-    # On rank-k data the rows beyond the k principal vectors are orthogonal to every sample, and play no part.
+def expected_distance(law: KnownMoments, schedule: Schedule, starts: Floats, t: Ints) -> Floats:
+    """The predicted E Δᵗ, averaged over a stack of starts in the eigenbasis; NaN where there is no prediction."""
+    k = law.spectrum.k
+    is_rank_k = law.spectrum.rank == k
+    no_prediction = np.full(len(t), np.nan)
+    has_right_angle = np.linalg.matrix_rank(starts[:, :, :k], tol=SMALLEST_COSINE).min() < k
+    has_extra_rows = starts.shape[1] > k
+    if has_right_angle or (has_extra_rows and not is_rank_k):
+        return no_prediction
+
+    Z = _tangent_matrices(starts, k)
+    if is_rank_k and schedule.is_constant:
+        step_map = _second_moment_map(law, schedule.constant_step)
+        if step_map is not None:
+            converges = rank_k_rate(law, schedule.constant_step) > 0
+            return _by_second_moments(Z, step_map, t) if converges else no_prediction
+    return _by_flow_and_noise(law, schedule, Z, t)
+
+
+def _gaps(spectrum: Spectrum, zeros: int = 0) -> Floats:
+    """λᵢ − λⱼ for i ≤ k < j, over the positive eigenvalues and this many of those that are zero."""
+    eigenvalues = np.pad(spectrum.eigenvalues, (0, zeros))
+    return np.subtract.outer(eigenvalues[: spectrum.k], eigenvalues[spectrum.k :])
+
+
+def _noise_moments(law: KnownMoments) -> Floats:
+    """Mᵢⱼ for i ≤ k < j ≤ rank, or NaN where the law does not know them."""
+    k = law.spectrum.k
+    moments = law.fourth_moments()
+    if moments is None:
+        return np.full((k, law.spectrum.rank - k), np.nan)
+    return moments[:, k:]
+
+
+def _tangent_matrices(starts: Floats, k: int) -> Floats:
+    """Z for each of a stack of starts."""
+    # These k rows span the start's principal vectors. Any further rows are orthogonal to every sample of rank-k
+    # data, and play no part.
     principal = starts[:, :, :k].mT @ starts
-    tangents = np.linalg.solve(principal[:, :, :k], principal[:, :, k:])
-
-    eta = schedule.constant_step
-    if rank_k and not math.isnan(eta) and (step := _second_moment_map(law, eta)) is not None:
-        if not rank_k_rate(law, eta) > 0:
-            return np.full(len(t), np.nan)
-        squares = np.square(tangents).sum(axis=2)
-        directions = tangents / np.sqrt(np.where(squares > 0, squares, 1))[:, :, None]
-        later = _after_steps(squares, step, t)
-        return np.array([_mean_distance(directions * np.sqrt(np.abs(each))[:, :, None]) for each in later])
-
-    gaps = _gaps(spectrum, starts.shape[2])
-    c, t0 = schedule.decay
-    # The flow runs in continuous time, in which the formula for the noise under a decaying step is exact.
-    elapsed = schedule.total(t) if math.isnan(c) else c * np.log1p(t / (t0 + 0.5))
-    flow = np.array([_mean_distance(tangents * np.exp(-total * gaps)) for total in elapsed])
-    noise = _accumulated_noise(law, schedule, t, elapsed)
-    # The noise is that of small steps near the solution, and says nothing once it is as large as a whole angle.
-    small = (noise < LARGEST_NOISE) & (schedule.at(np.maximum(t, 1)) * spectrum.lambda_1 <= 1)
-    return np.where(small & (flow + noise <= k + 1e-9), flow + noise, np.nan)
+    return np.asarray(np.linalg.solve(principal[:, :, :k], principal[:, :, k:]))
 
 
-def _after_steps(rows: Floats, step: Floats, t: Ints) -> Floats:
-    """rows·stepᵗ for each t. The squares of `step` are made once, and serve every t."""
-    later = np.repeat(rows[None], len(t), axis=0)
+def _mean_distance(Z: Floats) -> float:
+    """Δ = Σ tan²θ/(1 + tan²θ), averaged over a stack of Z."""
+    squared_tangents = np.maximum(np.linalg.eigvalsh(Z @ Z.mT), 0)
+    return float((squared_tangents / (1 + squared_tangents)).sum(axis=1).mean())
+
+
+def _second_moment_map(law: KnownMoments, eta: float) -> Floats | None:
+    """I − 2η·diag(λ) + η²M: one step on the squared norms of Z's rows, for rank-k data near the solution."""
+    moments = law.fourth_moments()
+    if moments is None:
+        return None
+    return np.diag(1 - 2 * eta * law.spectrum.eigenvalues) + eta * eta * moments
+
+
+def _by_second_moments(Z: Floats, step_map: Floats, t: Ints) -> Floats:
+    """E Δᵗ if each row of Z keeps its direction, while the rows' squared norms follow `step_map`."""
+    squared_norms = np.square(Z).sum(axis=2)
+    directions = Z / np.sqrt(np.where(squared_norms > 0, squared_norms, 1))[:, :, None]
+    distances = []
+    for later_squared_norms in _times_powers(squared_norms, step_map, t):
+        later_norms = np.sqrt(np.abs(later_squared_norms))
+        distances.append(_mean_distance(directions * later_norms[:, :, None]))
+    return np.array(distances)
+
+
+def _times_powers(rows: Floats, matrix: Floats, t: Ints) -> Floats:
+    """rows·matrixᵗ for each t, by repeated squaring. Each square is made once, and serves every t."""
+    products = np.repeat(rows[None], len(t), axis=0)
+    power = matrix
     for bit in range(int(t.max()).bit_length()):
-        odd = (t >> bit) % 2 == 1
-        later[odd] = later[odd] @ step
-        step = step @ step
-    return later
+        has_bit = (t >> bit) % 2 == 1
+        products[has_bit] = products[has_bit] @ power
+        power = power @ power
+    return products
 
 
-def _mean_distance(tangents: Floats) -> float:
-    """Δ = Σ tan²θ/(1 + tan²θ)."""
-    squares = np.maximum(np.linalg.eigvalsh(tangents @ tangents.mT), 0)
-    return float((squares / (1 + squares)).sum(axis=1).mean())
+def _by_flow_and_noise(law: KnownMoments, schedule: Schedule, Z: Floats, t: Ints) -> Floats:
+    """E Δᵗ as the flow of small steps plus the noise gathered so far; NaN where the step or the noise is large."""
+    spectrum = law.spectrum
+    null_space_columns = spectrum.k + Z.shape[2] - spectrum.rank
+    gaps = _gaps(spectrum, zeros=null_space_columns)
+    flow_times = _flow_times(schedule, t)
+    flow = np.array([_mean_distance(Z * np.exp(-S * gaps)) for S in flow_times])
+    etas = schedule.at(np.maximum(t, 1))
+    noise = etas * _noise_per_step_size(law, schedule, flow_times)
+
+    predicted = flow + noise
+    has_small_steps = etas * spectrum.lambda_1 <= 1
+    is_valid = has_small_steps & (noise < LARGEST_NOISE) & (predicted <= spectrum.k + ROUNDING)
+    return np.where(is_valid, predicted, np.nan)
 
 
-def _accumulated_noise(law: Law, schedule: Schedule, t: Ints, elapsed: Floats) -> Floats:
-    """It tends to the plateau under a constant step and to V/(t + t₀) under c/(t + t₀); otherwise it is NaN."""
-    moments, gaps = _noise(law)
-    forgetting = 2 * gaps - (1 / schedule.decay[0] if math.isnan(schedule.constant_step) else 0)
-    filled = [total * (moments * special.exprel(-total * forgetting)).sum() for total in elapsed]
-    return np.asarray(schedule.at(np.maximum(t, 1)) * filled)
+def _flow_times(schedule: Schedule, t: Ints) -> Floats:
+    """S = η₁ + … + ηₜ for each t."""
+    if not schedule.is_inverse_time:
+        return schedule.total(t)
+    # The integral stands in for the sum, since the formula for the noise is exact in continuous time.
+    c, t0 = schedule.decay
+    return np.asarray(c * np.log1p(t / (t0 + 0.5)))
+
+
+def _noise_per_step_size(law: KnownMoments, schedule: Schedule, flow_times: Floats) -> Floats:
+    """Σ Mᵢⱼ(1 − exp(−rᵢⱼS))/rᵢⱼ for each S: the noise gathered so far, divided by the present step size.
+
+    The rate rᵢⱼ is 2(λᵢ − λⱼ) under a constant step, where the noise tends to the plateau. It is less by 1/c under
+    c/(t + t₀), where the noise tends to V/(t + t₀). Under any other schedule it is NaN, and so is any noise.
+    """
+    moments = _noise_moments(law)
+    rates = 2 * _gaps(law.spectrum)
+    if not schedule.is_constant:
+        rates = rates - 1 / schedule.decay.c
+    # exprel(x) = (eˣ − 1)/x, which also covers a rate of 0.
+    return np.array([S * (moments * special.exprel(-S * rates)).sum() for S in flow_times])

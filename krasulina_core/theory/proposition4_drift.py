@@ -1,4 +1,7 @@
-"""This project's bound on leaving the basin that counts the pull towards the solution, proved in docs/proofs.md."""
+"""This project's bound on leaving the basin that counts the drift towards the solution, proved in docs/proofs.md.
+
+The margin μ and the variance v are those of `theorem2_sharp`.
+"""
 
 import math
 
@@ -6,29 +9,33 @@ from ..verification.claims import Hypothesis
 from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting
 from . import hypotheses as shared
-from .theorem2_sharp import SMALLEST_BOUND, inside_basin, margin, variance
+from .theorem2_sharp import SMALLEST_BOUND, SMALLEST_DIVISOR, basin_hypotheses, margin, net_margin
 
 
 def least_t0(setting: Setting, c: float) -> float:
     """cb²(L + c·gap)/(4·gap·μ)."""
     gap = setting.spectrum.gap
-    if margin(setting) <= 0 or not gap:
+    if margin(setting) <= 0 or gap == 0:
         return math.inf
     return c * setting.b / gap * setting.b * (setting.log_confidence + c * gap) / (4 * margin(setting))
 
 
 def escape_bound(setting: Setting) -> float:
-    """exp(−4·gap·(t₀ + 1)(μ − v/4)/(cb²)), or 1 where that is more."""
-    excess = margin(setting) - variance(setting) / 4
-    if not excess > 0:
+    """The bound exp(−4·gap·(t₀ + 1)(μ − v/4)/(cb²)) on P(Gₜᶜ), or 1 unless v < 4μ."""
+    room = net_margin(setting)
+    if not room > 0:  # it is NaN under a schedule other than c/(t + t₀)
         return 1.0
-    first_step = setting.c * setting.b / (setting.t0 + 1)
-    exponent = 4 * setting.spectrum.gap / setting.b * excess / max(first_step, SMALLEST_BOUND)
+    first_eta_b = setting.c * setting.b / (setting.t0 + 1)
+    exponent = 4 * setting.spectrum.gap / setting.b * room / max(first_eta_b, SMALLEST_DIVISOR)
     return max(math.exp(-exponent), SMALLEST_BOUND)
 
 
-def _hypotheses(setting: Setting, *late_start: Hypothesis) -> list[Hypothesis]:
-    return [shared.has_gap(setting), *inside_basin(setting), *late_start]
+def _large_t0(setting: Setting) -> Hypothesis:
+    return Hypothesis("t₀ ≥ cb²(L + c·gap)/(4·gap·μ)", setting.t0, ">=", least_t0(setting, setting.c))
+
+
+def _hypotheses(setting: Setting, on_t0: Hypothesis) -> list[Hypothesis]:
+    return [shared.has_gap(setting), *basin_hypotheses(setting), on_t0]
 
 
 PROPOSITION4_DRIFT = EscapeBound(
@@ -40,9 +47,7 @@ PROPOSITION4_DRIFT = EscapeBound(
         r" \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
     ),
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: _hypotheses(
-        setting, Hypothesis("t₀ ≥ cb²(L + c·gap)/(4·gap·μ)", setting.t0, ">=", least_t0(setting, setting.c))
-    ),
+    hypotheses=lambda setting: _hypotheses(setting, _large_t0(setting)),
     bound=lambda setting: setting.delta,
 )
 

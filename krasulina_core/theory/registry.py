@@ -7,7 +7,7 @@ from .theorem1_any_start import THEOREM1_ANY_START
 from .theorem1_gaussian_start import THEOREM1_GAUSSIAN_START
 from .theorem2_variance import THEOREM2_VARIANCE
 
-# How fast does the error fall under a constant step, and under a decaying one?
+# How fast does the error fall under a constant step?
 CONSTANT_STEP: tuple[RunClaim, ...] = (
     theorem1.THEOREM1,
     theorem1.PROPOSITION1,
@@ -16,6 +16,8 @@ CONSTANT_STEP: tuple[RunClaim, ...] = (
     THEOREM1_ANY_START,
     THEOREM1_GAUSSIAN_START,
 )
+
+# How fast does the error fall under the step c/(t + t₀)?
 DECAYING_STEP: tuple[RunClaim, ...] = (
     theorem2.THEOREM2,
     theorem2.PROPOSITION4,
@@ -24,11 +26,14 @@ DECAYING_STEP: tuple[RunClaim, ...] = (
     THEOREM2_VARIANCE,
     PROPOSITION4_DRIFT,
 )
-# How does the chance of leaving the basin depend on the step size, and on t₀?
+
+# How does the chance of leaving the basin depend on a constant step size?
 ESCAPE_BY_STEP: tuple[RunClaim, ...] = (
     theorem1.PROPOSITION1,
     theorem1_sharp.PROPOSITION1_SHARP,
 )
+
+# How does the chance of leaving the basin depend on t₀?
 ESCAPE_BY_T0: tuple[RunClaim, ...] = (
     theorem2.PROPOSITION4,
     theorem2_sharp.PROPOSITION4_SHARP,
@@ -41,7 +46,8 @@ BUILT_IN = {claim.id: claim for claim in (*CONSTANT_STEP, *DECAYING_STEP, *ESCAP
 
 
 def is_built_in(claim: Claim) -> bool:
-    """Also for a copy that is judged under any rule, but not for a user's claim of the same id."""
-    return isinstance(claim, RunClaim) and any(
-        claim.hypotheses is own.hypotheses for own in BUILT_IN.values()
-    )
+    """Whether this is one of the claims above, or a copy of one, such as is made to judge it under any rule."""
+    if not isinstance(claim, RunClaim):
+        return False
+    # A user's claim may have the id of a built-in one, but only a copy shares its function of hypotheses.
+    return any(claim.hypotheses is built_in.hypotheses for built_in in BUILT_IN.values())

@@ -16,6 +16,7 @@ from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
 
+# The paper's limit on ηb.
 SMALL_STEP = math.sqrt(2) - 1
 # By default a run lasts until the bound has fallen by this factor.
 FALL = 1e3
@@ -29,8 +30,9 @@ def largest_step(setting: Setting) -> float:
 
 
 def largest_safe_step(setting: Setting) -> float:
-    """The two of those three limits that Proposition 1 asks for."""
-    spectrum, b = setting.spectrum, setting.b
+    """The lesser of the first and last limits in `largest_step`, which are all that Proposition 1 asks for."""
+    spectrum = setting.spectrum
+    b = setting.b
     noise = 16 * setting.log_confidence * (b + spectrum.frobenius) ** 2 / basin_radius(setting.tau)
     curvature = b * (spectrum.k + 1) * spectrum.lambda_1
     return min(SMALL_STEP / b, 2 * spectrum.lambda_k * setting.tau / (noise + curvature))
@@ -42,6 +44,7 @@ def rate(setting: Setting) -> float:
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
+    """exp(−tητλₖ)/(1 − δ)."""
     return np.exp(-t * rate(setting)) / (1 - setting.delta)
 
 

@@ -15,12 +15,14 @@ from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
 
+# The largest ηb at which no step increases Δ.
 MONOTONE_LIMIT = 2.0
 # By default a run lasts until the bound has fallen by this factor.
 FALL = 1e12
 
 
 def best_step(setting: Setting) -> float:
+    """1/b, at which `gain_factor` is largest."""
     return 1 / setting.b
 
 
@@ -42,8 +44,12 @@ def rate(setting: Setting) -> float:
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
-    eta, b, lambda_k = setting.eta, setting.b, setting.spectrum.lambda_k
-    # One less the contraction, as a sum of terms that are never negative, so that it keeps its digits near 0.
+    """Δ⁰[1 − η(2 − ηb)λₖ(1 − Δ⁰)]ᵗ."""
+    eta = setting.eta
+    b = setting.b
+    lambda_k = setting.spectrum.lambda_k
+    # The factor in brackets is written as a sum of terms that are never negative, so that it keeps its digits
+    # when it is near 0.
     at_solution = (1 - eta * lambda_k) ** 2 + eta**2 * lambda_k * max(b - lambda_k, 0)
     factor = at_solution + gain_factor(eta, b) * lambda_k * setting.initial_distance
     return setting.initial_distance * np.power(factor, t)
@@ -57,12 +63,16 @@ def near_start(setting: Setting) -> Hypothesis:
     return Hypothesis("Δ⁰ < 1", setting.initial_distance, "<", 1.0)
 
 
-def assumed(setting: Setting, *start: Hypothesis) -> list[Hypothesis]:
-    """What makes Δ monotone, and whatever a result asks of the start."""
+def _start_in_basin(setting: Setting) -> Hypothesis:
+    return Hypothesis("Δ⁰ ≤ 1 − τ", setting.initial_distance, "<=", basin_radius(setting.tau))
+
+
+def monotone_hypotheses(setting: Setting, *on_the_start: Hypothesis) -> list[Hypothesis]:
+    """The hypotheses under which Δ never increases, together with a result's own on the start."""
     return [
         shared.rank_k(setting),
         shared.bounded(setting),
-        *start,
+        *on_the_start,
         shared.constant_step(setting),
         moderate_step(setting),
     ]
@@ -74,7 +84,7 @@ THEOREM1_SHARP = MeanBound(
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: assumed(setting, near_start(setting)),
+    hypotheses=lambda setting: monotone_hypotheses(setting, near_start(setting)),
     bound=bound,
     starts="given",
     schedule=lambda setting: Constant(best_step(setting)),
@@ -87,8 +97,6 @@ PROPOSITION1_SHARP = EscapeBound(
     source="this project",
     statement=r"\mathbb{P}(G_t^c) = 0",
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: assumed(
-        setting, Hypothesis("Δ⁰ ≤ 1 − τ", setting.initial_distance, "<=", basin_radius(setting.tau))
-    ),
+    hypotheses=lambda setting: monotone_hypotheses(setting, _start_in_basin(setting)),
     bound=lambda setting: 0.0,
 )

@@ -15,9 +15,12 @@ from .predictions import settling_step
 
 # By default a run follows the 1/t regime until t + t₀ has grown by this factor.
 REGIME_SPAN = 10
+# It lasts this much longer again, since the first logged step of the regime comes a little after its start.
+SPAN_MARGIN = 1.1
 
 
 def least_c(setting: Setting) -> float:
+    """1/(gap·τ)."""
     return 1 / (setting.spectrum.gap * setting.tau) if setting.spectrum.gap else math.inf
 
 
@@ -33,21 +36,31 @@ def curvature(k: int, b: float, eta: float) -> float:
 
 def noise_constant(setting: Setting, c: float) -> float:
     """B = max{ 8(b + F)²k, Cλ₁(d − k) }, with C at η = c."""
-    spectrum, b, k = setting.spectrum, setting.b, setting.spectrum.k
+    spectrum = setting.spectrum
+    b = setting.b
+    k = spectrum.k
     second_order = curvature(k, b, c) * spectrum.lambda_1 * (spectrum.d - k)
     return max(8 * (b + spectrum.frobenius) ** 2 * k, second_order)
 
 
 def least_t0(setting: Setting, c: float) -> float:
     """max{ 64Bc²L/(Δ⁰)², 1 }."""
-    square = setting.least_initial_distance**2
-    if square == 0:
+    squared_distance = setting.least_initial_distance**2
+    if squared_distance == 0:
         return math.inf
-    return max(64 * noise_constant(setting, c) * c**2 * setting.log_confidence / square, 1.0)
+    return max(64 * noise_constant(setting, c) * c**2 * setting.log_confidence / squared_distance, 1.0)
+
+
+def _schedule(setting: Setting) -> InverseTime:
+    """The least c that the theorem allows, and the least t₀ for that c."""
+    c = least_c(setting)
+    return InverseTime(c, least_t0(setting, c))
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
-    c, t0 = setting.c, setting.t0
+    """The bound on E[Δᵗ | Gₜ]: a transient that falls as 1/t², and noise that falls as 1/t."""
+    c = setting.c
+    t0 = setting.t0
     transient = ((t0 + 1) / (t0 + t + 1)) ** 2 * setting.initial_distance
     level = c * noise_constant(setting, c) / (setting.spectrum.gap * setting.tau)
     noise = level * float(np.power((t0 + 2) / (t0 + 1), beta(setting) + 1)) / (t0 + t + 1)
@@ -55,10 +68,10 @@ def bound(setting: Setting, t: Floats) -> Floats:
 
 
 def horizon(setting: Setting) -> float:
-    """A decade of the 1/t regime. Where there is none, the transient is followed for as long."""
-    first = settling_step(setting)
-    # The margin makes up for the first logged step, which lies a little inside the window.
-    return 1.1 * REGIME_SPAN * (setting.t0 + (first if math.isfinite(first) else 0))
+    """The steps that show a decade of the 1/t regime, or of the transient where there is no such regime."""
+    settled_at = settling_step(setting)
+    decade_begins = settled_at if math.isfinite(settled_at) else 0
+    return SPAN_MARGIN * REGIME_SPAN * (setting.t0 + decade_begins)
 
 
 def parameter_limits(setting: Setting) -> list[Hypothesis]:
@@ -95,7 +108,7 @@ THEOREM2 = MeanBound(
     bound=bound,
     starts="given",
     conditional=True,
-    schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
+    schedule=_schedule,
     horizon=horizon,
 )
 

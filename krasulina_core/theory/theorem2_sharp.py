@@ -1,4 +1,8 @@
-"""This project's sharp Theorem 2 and Proposition 4, proved in docs/proofs.md."""
+"""This project's sharp Theorem 2 and Proposition 4, proved in docs/proofs.md.
+
+A step changes Δ by at most ηb/2, so the Azuma–Hoeffding inequality bounds the chance of leaving the basin. That
+needs a far smaller t₀ than the paper's.
+"""
 
 import math
 
@@ -13,16 +17,23 @@ from .theorem2 import beta, horizon, least_c
 
 # A bound that underflowed to 0 would be judged as the claim that no path ever escapes.
 SMALLEST_BOUND = 1e-300
+# A divisor that may have underflowed to 0 is raised to this.
+SMALLEST_DIVISOR = 1e-300
 
 
 def margin(setting: Setting) -> float:
-    """μ = 1 − τ − Δ⁰."""
+    """μ = 1 − τ − Δ⁰, the distance from the start to the edge of the basin."""
     return basin_radius(setting.tau) - setting.initial_distance
 
 
 def variance(setting: Setting) -> float:
     """v = b²c²/t₀, which bounds Σ ηₜ²b²."""
     return (setting.b * setting.c) ** 2 / setting.t0 if setting.t0 else math.inf
+
+
+def net_margin(setting: Setting) -> float:
+    """μ − v/4: what is left of the margin after the most that the steps' second-order terms can add to Δ."""
+    return margin(setting) - variance(setting) / 4
 
 
 def least_t0(setting: Setting, c: float) -> float:
@@ -32,22 +43,30 @@ def least_t0(setting: Setting, c: float) -> float:
     return (setting.b * c / margin(setting)) ** 2 * max(1.0, setting.log_confidence)
 
 
+def _schedule(setting: Setting) -> InverseTime:
+    """The paper's least c, and the sharp least t₀ for that c."""
+    c = least_c(setting)
+    return InverseTime(c, least_t0(setting, c))
+
+
 def escape_bound(setting: Setting) -> float:
-    """exp(−2(μ − v/4)²/v), or 1 where that does not apply."""
-    excess = margin(setting) - variance(setting) / 4
-    exponent = 2 * excess**2 / max(variance(setting), SMALLEST_BOUND)
-    return max(math.exp(-exponent), SMALLEST_BOUND) if excess > 0 else 1.0
+    """The bound exp(−2(μ − v/4)²/v) on P(Gₜᶜ), or 1 unless v < 4μ."""
+    room = net_margin(setting)
+    exponent = 2 * room**2 / max(variance(setting), SMALLEST_DIVISOR)
+    return max(math.exp(-exponent), SMALLEST_BOUND) if room > 0 else 1.0
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
     """The bound on E[Δᵗ 1_{Gₜ}], divided by 1 − δ so that it bounds E[Δᵗ | Gₜ] as the paper's does."""
-    t0, power = setting.t0, beta(setting)
+    t0 = setting.t0
+    power = beta(setting)
     transient = ((t0 + 1) / (t0 + t + 1)) ** power * setting.initial_distance
     noise = (setting.c * setting.b) ** 2 / (4 * (power - 1) * (t0 + t + 1))
     return (transient + noise) / (1 - setting.delta)
 
 
-def inside_basin(setting: Setting) -> list[Hypothesis]:
+def basin_hypotheses(setting: Setting) -> list[Hypothesis]:
+    """What all this project's results for the step c/(t + t₀) assume."""
     return [
         shared.bounded(setting),
         Hypothesis("Δ⁰ < 1 − τ", setting.initial_distance, "<", basin_radius(setting.tau)),
@@ -55,7 +74,7 @@ def inside_basin(setting: Setting) -> list[Hypothesis]:
     ]
 
 
-def _late_start(setting: Setting) -> Hypothesis:
+def _large_t0(setting: Setting) -> Hypothesis:
     return Hypothesis("t₀ ≥ the sharp t₀", setting.t0, ">=", least_t0(setting, setting.c))
 
 
@@ -70,14 +89,14 @@ THEOREM2_SHARP = MeanBound(
     ),
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
-        *inside_basin(setting),
-        _late_start(setting),
+        *basin_hypotheses(setting),
+        _large_t0(setting),
         Hypothesis("β > 1", beta(setting), ">", 1.0),
     ],
     bound=bound,
     starts="given",
     conditional=True,
-    schedule=lambda setting: InverseTime(c := least_c(setting), least_t0(setting, c)),
+    schedule=_schedule,
     horizon=horizon,
 )
 
@@ -90,7 +109,7 @@ PROPOSITION4_SHARP = EscapeBound(
         r" \;\Rightarrow\; \mathbb{P}(G_t^c) \le \delta"
     ),
     algorithms=ALGORITHM_1,
-    hypotheses=lambda setting: [*inside_basin(setting), _late_start(setting)],
+    hypotheses=lambda setting: [*basin_hypotheses(setting), _large_t0(setting)],
     bound=lambda setting: setting.delta,
 )
 
@@ -104,7 +123,7 @@ PROPOSITION4_SHARP_TAIL = EscapeBound(
     ),
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
-        *inside_basin(setting),
+        *basin_hypotheses(setting),
         Hypothesis("v < 4μ", variance(setting), "<", 4 * margin(setting)),
     ],
     bound=escape_bound,

@@ -1,6 +1,7 @@
 """This project's Theorem 2 with the true exponent and the law's own noise σ², proved in docs/proofs.md.
 
-It follows φ = Δ/(1 − Δ) in place of Δ, since the drift of φ does not weaken towards the edge of the basin.
+It follows the odds φ = Δ/(1 − Δ) in place of Δ, since their drift does not weaken towards the edge of the basin.
+The proof splits the noise with a free parameter ε, and every ε from η₁²b²/(2τ) to 1 gives a valid bound.
 """
 
 import math
@@ -13,8 +14,8 @@ from ..verification.means import MeanBound
 from ..verification.setting import ALGORITHM_1, Setting
 from . import proposition4_drift, theorem2_sharp
 
-# Every ε gives a valid bound. The least is taken over a grid of so many.
-EPSILONS = 256
+# The least bound is taken over a grid of this many values of ε.
+EPSILON_GRID_SIZE = 256
 
 
 def exponent(setting: Setting) -> float:
@@ -23,12 +24,12 @@ def exponent(setting: Setting) -> float:
 
 
 def least_epsilon(eta: float, b: float, tau: float) -> float:
-    """η²b²/(2τ)."""
+    """η²b²/(2τ), the least ε that a step of size η allows."""
     return eta * b * eta * b / (2 * tau)
 
 
 def second_order(tau: float, epsilon: Floats) -> Floats:
-    """K = 3/τ² + (1 + ε)²/ε."""
+    """K = 3/τ² + (1 + ε)²/ε, the factor of η²b²φ in the recursion for the odds."""
     return 3 / tau / tau + (1 + epsilon) ** 2 / epsilon
 
 
@@ -38,22 +39,35 @@ def escape_bound(setting: Setting) -> float:
 
 
 def _least_first_epsilon(setting: Setting) -> float:
+    """The least ε that the first step allows. Later steps are smaller, and so allow it too."""
     return least_epsilon(setting.c / (setting.t0 + 1), setting.b, setting.tau)
+
+
+def _epsilon_grid(setting: Setting, v: float) -> Floats:
+    """The values of ε that are worth trying."""
+    # Up to √(v/(2 + v)) the bound falls as ε grows.
+    least = max(_least_first_epsilon(setting), math.sqrt(v / (2 + v)))
+    return np.geomspace(min(least, 1.0), 1.0, EPSILON_GRID_SIZE)
 
 
 def log_odds_bound(setting: Setting, t: Floats) -> Floats:
     """The logarithm of the bound on E[φᵗ 1(Gₜ)]."""
-    t0, power, start = setting.t0, exponent(setting), setting.initial_distance
-    v = max(theorem2_sharp.variance(setting), theorem2_sharp.SMALLEST_BOUND)
-    # Up to √(v/(2 + v)) the bound falls as ε grows.
-    least = max(_least_first_epsilon(setting), math.sqrt(v / (2 + v)))
-    epsilon, t = np.geomspace(min(least, 1.0), 1.0, EPSILONS), np.asarray(t)[..., None]
+    t0 = setting.t0
+    power = exponent(setting)
+    distance = setting.initial_distance
+    v = max(theorem2_sharp.variance(setting), theorem2_sharp.SMALLEST_DIVISOR)
+    epsilon = _epsilon_grid(setting, v)
+    steps = np.asarray(t)[..., None]  # the last axis is for ε
+
+    # The bound is exp(Kv)·(transient + noise). It is worked out in logarithms, since exp(Kv) can overflow.
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        transient = np.log(start) - np.log1p(-start) - power * np.log1p(t / (t0 + 1))
-        level = 2 * np.log(setting.c) + np.log(setting.noise) - np.log(power - 1)
-        noise = level + max(2, power) * math.log1p(1 / (t0 + 1)) + 2 * np.log1p(epsilon) - np.log(t0 + t + 1)
-        logs = second_order(setting.tau, epsilon) * v + np.logaddexp(transient, noise)
-    return np.asarray(logs.min(axis=-1))
+        log_initial_odds = np.log(distance) - np.log1p(-distance)
+        log_transient = log_initial_odds - power * np.log1p(steps / (t0 + 1))
+        log_level = 2 * np.log(setting.c) + np.log(setting.noise) - np.log(power - 1)  # c²σ²/(β′ − 1)
+        log_ratio = max(2, power) * math.log1p(1 / (t0 + 1))  # ((t₀ + 2)/(t₀ + 1))^max(2, β′)
+        log_noise = log_level + log_ratio + 2 * np.log1p(epsilon) - np.log(t0 + steps + 1)
+        log_bounds = second_order(setting.tau, epsilon) * v + np.logaddexp(log_transient, log_noise)
+    return np.asarray(log_bounds.min(axis=-1))
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
@@ -64,17 +78,17 @@ def bound(setting: Setting, t: Floats) -> Floats:
 
 
 def _hypotheses(setting: Setting) -> list[Hypothesis]:
-    needs = [
+    hypotheses = [
         Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k),
-        *theorem2_sharp.inside_basin(setting),
+        *theorem2_sharp.basin_hypotheses(setting),
         Hypothesis("2c·gap > 1", exponent(setting), ">", 1.0),
         Hypothesis("η₁²b²/(2τ) ≤ 1", _least_first_epsilon(setting), "<=", 1.0),
         Hypothesis("a proved bound on P(Gₜᶜ) that is under 1", escape_bound(setting), "<", 1.0),
     ]
     # The fourth moments of a data set take a pass over its rows, so they are asked for last.
-    if all(each.met for each in needs):
-        needs.append(Hypothesis.that("a law whose σ² is known", not math.isnan(setting.noise)))
-    return needs
+    if all(hypothesis.met for hypothesis in hypotheses):
+        hypotheses.append(Hypothesis.that("a law whose σ² is known", not math.isnan(setting.noise)))
+    return hypotheses
 
 
 THEOREM2_VARIANCE = MeanBound(

@@ -28,7 +28,8 @@ def predicted(problem, times):
 
 
 def test_small_steps_follow_the_power_flow_from_far_outside_the_basin():
-    eta, times = 1e-4, [0, 10_000, 30_000, 50_000]
+    eta = 1e-4
+    times = [0, 10_000, 30_000, 50_000]
     problem = problem_of(law_of(SPECTRUM, 2), Constant(eta), distance=1.6)
     flow = [frame_of(first_start(problem)[0] * np.exp(eta * t * np.array(SPECTRUM))) for t in times]
     expected = distance_to_axes(np.array(flow), 2)
@@ -41,7 +42,8 @@ def test_small_steps_follow_the_power_flow_from_far_outside_the_basin():
 @pytest.mark.parametrize("rows", [3, 4])
 def test_near_the_solution_rank_k_data_follow_the_second_moments(name, rows):
     law = law_of([1, 0.7, 0.4, 0, 0, 0, 0], 3, LAWS[name])
-    problem, times = problem_of(law, Constant(0.2), distance=1e-8, rows=rows), [0, 1, 5, 15]
+    problem = problem_of(law, Constant(0.2), distance=1e-8, rows=rows)
+    times = [0, 1, 5, 15]
     assert_mean(simulate(problem, 4000, times).distance, predicted(problem, times), allowance=1e-7)
     late = predicted(problem, [300, 301])
     assert math.log(late[0] / late[1]) == pytest.approx(predictions.rank_k_rate(law, 0.2))
@@ -57,8 +59,10 @@ def test_at_a_large_step_late_sample_means_fall_too_fast_and_are_flagged():
 
 @pytest.mark.parametrize("name", ["signs", "sphere", "gaussian"])
 def test_a_small_constant_step_levels_off_at_the_plateau(name):
-    law, eta = law_of(SPECTRUM, 2, LAWS[name]), 0.005
-    problem, level = problem_of(law, Constant(eta)), predictions.plateau(law, eta)
+    law = law_of(SPECTRUM, 2, LAWS[name])
+    eta = 0.005
+    problem = problem_of(law, Constant(eta))
+    level = predictions.plateau(law, eta)
     late = simulate(problem, 64, range(3000, 20_001, 100)).distance.mean(axis=1)
     assert_mean(late, level, allowance=eta * law.spectrum.trace)
     assert predicted(problem, [20_000]) == pytest.approx(level)
@@ -86,7 +90,8 @@ def test_plateaus_match_those_read_from_the_papers_figure(k, rho, eta, published
 
 
 def test_a_decaying_step_reaches_v_over_t():
-    law, times = law_of(SPECTRUM, 2), [1000, 5000]
+    law = law_of(SPECTRUM, 2)
+    times = [1000, 5000]
     problem = problem_of(law, InverseTime(3, 50))
     assert predictions.limit_constant(law, 3) == pytest.approx(2.3533, abs=5e-5)
     assert 1e9 * predicted(problem, [10**9]) == pytest.approx(2.3533, abs=5e-5)
@@ -96,10 +101,12 @@ def test_a_decaying_step_reaches_v_over_t():
 
 
 def test_at_the_papers_constants_the_transient_outlasts_millions_of_steps():
-    law, times = law_of([1, 0.25, 0.25], 1), np.array([1.58e7, 6.3e7, 2.5e8, 5e8], dtype=np.int64)
+    law = law_of([1, 0.25, 0.25], 1)
+    times = np.array([1.58e7, 6.3e7, 2.5e8, 5e8], dtype=np.int64)
     given = setting_of(law, tau=0.35, distance=0.325)
     c = theorem2.least_c(given)
-    problem = problem_of(law, InverseTime(c, t0 := theorem2.least_t0(given, c)), tau=0.35, distance=0.325)
+    t0 = theorem2.least_t0(given, c)
+    problem = problem_of(law, InverseTime(c, t0), tau=0.35, distance=0.325)
     # Measured with 64 trials, to 12% on the last three. Only the first is short enough to simulate here.
     assert (times + t0) * predicted(problem, times) == pytest.approx([167, 1.75, 1.52, 1.68], rel=3 * 0.12)
     paths = simulate(problem, 16, times[:1])
@@ -109,14 +116,16 @@ def test_at_the_papers_constants_the_transient_outlasts_millions_of_steps():
 
 
 def test_the_transient_is_the_stated_share_of_the_noise_at_the_settling_step():
-    law, schedule = law_of([1, 0.25, 0.25], 1), InverseTime(4, 1e5)
+    law = law_of([1, 0.25, 0.25], 1)
+    schedule = InverseTime(4, 1e5)
     t = round(predictions.settling_step(setting_of(law).with_schedule(schedule)))
     level = (t + 1e5) * predicted(problem_of(law, schedule), [t])
     assert level == pytest.approx(1.1 * predictions.limit_constant(law, 4), rel=1e-3)
 
 
 def test_no_one_over_t_regime_without_noise_or_with_too_small_a_c():
-    spikes, signs = law_of(SPECTRUM, 2, Spikes), law_of(SPECTRUM, 2)
+    spikes = law_of(SPECTRUM, 2, Spikes)
+    signs = law_of(SPECTRUM, 2)
     assert predictions.limit_constant(spikes, 3) == 0
     assert predictions.limit_constant(signs, 0.99) == math.inf
     assert predictions.settling_step(setting_of(spikes).with_schedule(InverseTime(3, 50))) == math.inf
@@ -126,9 +135,10 @@ def test_no_one_over_t_regime_without_noise_or_with_too_small_a_c():
 
 
 def test_batch_pca_reaches_its_constant_over_n():
-    law, n = law_of(SPECTRUM, 2), 2000
+    law = law_of(SPECTRUM, 2)
+    n = 2000
     x = law.sample(np.random.default_rng(0), 1000 * n).reshape(1000, n, 4)
-    top = np.linalg.eigh(x.mT @ x)[1][:, :, -2:].mT
+    top = np.linalg.eigh(x.mT @ x).eigenvectors[:, :, -2:].mT
     assert_mean(n * distance_to_axes(top, 2), predictions.batch_constant(law), allowance=1 / n)
 
 
@@ -136,4 +146,5 @@ def test_nothing_is_predicted_where_no_formula_applies():
     extra_rows = problem_of(law_of(SPECTRUM, 2), Constant(0.01), rows=3)
     orthogonal = problem_of(law_of([1, 0], 1), Constant(0.01), distance=1)
     unstable = problem_of(law_of([1, 0], 1), Constant(2.5))
-    assert np.isnan([predicted(each, [10]) for each in (extra_rows, orthogonal, unstable)]).all()
+    for problem in (extra_rows, orthogonal, unstable):
+        assert np.isnan(predicted(problem, [10])).all()

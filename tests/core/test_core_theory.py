@@ -23,7 +23,7 @@ def papers_decay(given):
 
 
 def unmet(claim, setting):
-    return [each.name for each in claim.hypotheses(setting) if not each.met]
+    return [hypothesis.name for hypothesis in claim.hypotheses(setting) if not hypothesis.met]
 
 
 def test_the_papers_step_and_the_sharp_one_at_ten_unit_eigenvalues():
@@ -43,7 +43,8 @@ def test_each_limit_on_the_papers_step():
 
 
 def test_the_bounds_of_theorem_1():
-    setting, t = RANK_K.with_schedule(Constant(0.1)), np.array([0.0, 20.0])
+    setting = RANK_K.with_schedule(Constant(0.1))
+    t = np.array([0.0, 20.0])
     assert theorem1.bound(setting, t) == pytest.approx([1 / 0.9, math.exp(-1) / 0.9])
     factor = 1 - 0.1 * 1.7 * 0.75
     assert theorem1_sharp.bound(setting, t) == pytest.approx([0.25, 0.25 * factor**20])
@@ -68,7 +69,8 @@ def test_the_papers_t0_and_the_sharp_one_in_a_hundred_dimensions():
 
 def test_the_bounds_of_theorem_2():
     # b = 3/2, gap = ½, β = 3, and B = (3/2 + 27 + 243/2)·1·1 = 150.
-    given, t = setting_of(law_of([1, 0.5], 1)), np.array([10.0])
+    given = setting_of(law_of([1, 0.5], 1))
+    t = np.array([10.0])
     setting = given.with_schedule(InverseTime(6, 9))
     assert theorem2.bound(setting, t) == pytest.approx((0.25 / 4 + 3600 * 1.1**4 / 20) / 0.9)
     assert theorem2_sharp.bound(setting, t) == pytest.approx((0.25 / 8 + 81 / (8 * 20)) / 0.9)
@@ -78,22 +80,27 @@ def test_the_bounds_of_theorem_2():
 
 
 def random_setting(rng, tail):
-    k, tau = int(rng.integers(1, 5)), rng.uniform(0.05, 0.95)
+    k = int(rng.integers(1, 5))
+    tau = rng.uniform(0.05, 0.95)
     law = law_of([*rng.uniform(0.5, 3, k), *rng.uniform(0, tail, 3)], k)
     distance = rng.uniform(0.01, 0.5) * (1 - tau)
     return setting_of(law, tau=tau, delta=math.exp(-rng.uniform(1, 10)), distance=distance)
 
 
 def test_the_sharp_results_imply_the_papers():
-    rng, t = np.random.default_rng(0), np.geomspace(1, 1e14, 50)
+    rng = np.random.default_rng(0)
+    t = np.geomspace(1, 1e14, 50)
     for _ in range(200):
         given = random_setting(rng, tail=0)
         setting = given.with_schedule(Constant(theorem1.largest_step(given)))
-        assert not unmet(theorem1.THEOREM1, setting) + unmet(theorem1_sharp.THEOREM1_SHARP, setting)
+        assert not unmet(theorem1.THEOREM1, setting)
+        assert not unmet(theorem1_sharp.THEOREM1_SHARP, setting)
         assert (theorem1_sharp.bound(setting, t) <= theorem1.bound(setting, t)).all()
 
-        setting = papers_decay(given := random_setting(rng, tail=0.45))
-        assert not unmet(theorem2.THEOREM2, setting) + unmet(theorem2_sharp.THEOREM2_SHARP, setting)
+        given = random_setting(rng, tail=0.45)
+        setting = papers_decay(given)
+        assert not unmet(theorem2.THEOREM2, setting)
+        assert not unmet(theorem2_sharp.THEOREM2_SHARP, setting)
         assert setting.t0 >= 131072 * given.spectrum.k
         assert (theorem2_sharp.bound(setting, t) <= theorem2.bound(setting, t)).all()
         sharp = given.with_schedule(InverseTime(setting.c, theorem2_sharp.least_t0(given, setting.c)))
@@ -104,6 +111,7 @@ def test_the_sharp_results_imply_the_papers():
 def test_sharp_theorem_2_bounds_the_recursion_that_it_solves(c):
     given = setting_of(law_of([1, 0.5], 1), delta=0.5)
     setting = given.with_schedule(InverseTime(c, theorem2_sharp.least_t0(given, c)))
+    # eₙ = (1 − β/n)eₙ₋₁ + c²b²/(4n²), with β = c/2 and b = 3/2. It bounds 1 − δ times the conditional mean.
     errors = [0.25]
     for n in setting.t0 + np.arange(1, 50_000):
         errors.append((1 - c / 2 / n) * errors[-1] + (1.5 * c / n) ** 2 / 4)
@@ -159,12 +167,18 @@ def test_lemma_4_promises_0_895_with_half_as_many_rows_as_columns():
     assert LEMMA4_SHARP.failure(start) == pytest.approx((math.exp(2 / 3) / 3) ** 50)
 
 
-@pytest.mark.parametrize("claim", [LEMMA4, LEMMA4_SHARP], ids=lambda claim: claim.id)
-@pytest.mark.parametrize(("d", "rows"), [(2, 1), (7, 6), (200, 100), (10**6, 40)])
-def test_lemma_4_bounds_the_exact_beta_tail(claim, d, rows):
-    for epsilon in np.linspace(0.05, 0.95, 10):
-        start = RandomStart(d, 1, rows, epsilon, slack=0.5)
-        assert stats.beta.cdf(claim.threshold(start), rows / 2, (d - rows) / 2) <= claim.failure(start)
+@pytest.mark.parametrize(
+    ("d", "rows", "papers_bound_is_under_1"),
+    [(2, 1, False), (7, 6, False), (200, 100, False), (10**6, 40, True), (10**4, 100, True)],
+)
+def test_lemma_4_bounds_the_exact_beta_tail(d, rows, papers_bound_is_under_1):
+    overlap = stats.beta(rows / 2, (d - rows) / 2)
+    starts = [RandomStart(d, 1, rows, epsilon, slack=0.5) for epsilon in np.linspace(0.05, 0.95, 10)]
+    for start in starts:
+        assert overlap.cdf(LEMMA4.threshold(start)) <= LEMMA4.failure(start)
+        assert overlap.cdf(LEMMA4_SHARP.threshold(start)) <= LEMMA4_SHARP.failure(start) < 1
+    # The paper's bound says nothing once k′ + 1 ≥ dt², so only the last two shapes put it to the test.
+    assert any(LEMMA4.failure(start) < 1 for start in starts) == papers_bound_is_under_1
 
 
 @pytest.mark.parametrize(("k", "rows"), [(1, 1), (3, 40), (100, 10**5)])
