@@ -405,7 +405,7 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         return np.where(deviations > ROUNDING * deviations[0], deviations, 1.0)
 
     def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
-        """The symmetric matrix with these eigenvalues along the components, and one more across them."""
+        """The symmetric matrix with these eigenvalues along the components, and `across` in every other direction."""
         excess: Floats = (self.components_.T * (along - across)) @ self.components_
         return excess + across * np.eye(len(excess))
 
