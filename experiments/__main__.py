@@ -1,5 +1,6 @@
-"""`python -m krasulina_experiments` is `krasulina`."""
+"""Lets `python -m krasulina_experiments` do the same as the `krasulina` command."""
 
 from .cli import main
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())

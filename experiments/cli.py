@@ -1,4 +1,7 @@
-"""The `krasulina` command: its arguments, its help and its exit status."""
+"""The entry point of the `krasulina` command: its arguments, its help, and stopping on a signal.
+
+This module imports no numerical library, so that `--help` is quick. `commands.py` does the work.
+"""
 
 import argparse
 import gc
@@ -12,9 +15,13 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from .runners import QUESTIONS
 from .terminal.console import say
+
+if TYPE_CHECKING:
+    from .commands import Command
 
 EXPERIMENTS = "\n".join(f"  {name:<16}{question}" for name, question in QUESTIONS.items())
 EPILOG = f"""\
@@ -37,26 +44,31 @@ examples:
 
 exit status: 0 finished; 2 bad input; 3 an unexpected verdict; 1 a crash
 """
-# `timeout` sends its signal twice, and people press Ctrl-C twice. That must not cut short the tidying up.
+
+# `timeout` sends its signal twice, and people press Ctrl-C twice. A signal that follows another within this time is
+# ignored, so that it does not cut short the tidying up.
 GRACE_SECONDS = 3
+# By the shells' convention, a process that a signal has stopped exits with this plus the signal's number.
+SIGNAL_STATUS_BASE = 128
 
 
 class StopSignals:
-    """Turns Ctrl-C and SIGTERM into a KeyboardInterrupt. `number` is that of the last one, or None."""
+    """Turns Ctrl-C and SIGTERM into a KeyboardInterrupt. `number` is that of the last such signal, or None."""
 
     def __init__(self) -> None:
         self.number: int | None = None
         self._raised_at = -math.inf
-        for each in signal.SIGINT, signal.SIGTERM:
-            signal.signal(each, self._stop)
+        signal.signal(signal.SIGINT, self._stop)
+        signal.signal(signal.SIGTERM, self._stop)
 
     def _stop(self, number: int, frame: FrameType | None) -> None:
         if time.monotonic() - self._raised_at > GRACE_SECONDS:
-            self.number, self._raised_at = number, time.monotonic()
+            self.number = number
+            self._raised_at = time.monotonic()
             raise KeyboardInterrupt
 
 
-def parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="krasulina",
         description="Check the convergence theorems of Matrix Krasulina (Tang, NeurIPS 2019) numerically.",
@@ -68,8 +80,9 @@ def parser() -> argparse.ArgumentParser:
         "-cd", "--config-dir", type=Path, metavar="FOLDER", help="your own YAML and Python files"
     )
     parser.add_argument("--quick", action="store_true", help="with --suite: its short version")
-    # Hydra's flag. Here --cfg always resolves.
+    # Hydra users add this flag to --cfg by habit. It changes nothing, since --cfg always resolves interpolations.
     parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)
+
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,...")
     mode.add_argument("-c", "--cfg", choices=["job"], help="print the config and stop")
@@ -83,37 +96,54 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _program() -> list[str]:
-    """This very program, which under make is not on the PATH."""
-    if sys.argv[0].endswith("__main__.py"):
-        return [sys.executable, "-m", "krasulina_experiments"]
-    return ["krasulina" if shutil.which("krasulina") == sys.argv[0] else sys.argv[0]]
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    argv = sys.argv[1:] if argv is None else argv
-    arguments = parser().parse_intermixed_args(argv)
+    """Carry out a command line, by default that of this process, and return the exit status."""
+    _tolerate_any_encoding()
+    if argv is None:
+        argv = sys.argv[1:]
+    arguments = build_parser().parse_intermixed_args(argv)
     # No window is ever opened, and a notebook's backend, inherited by `!make`, would fail to import.
     os.environ["MPLBACKEND"] = "agg"
 
-    signals, commands = StopSignals(), None
+    signals = StopSignals()
+    command = None
     try:
-        # The libraries make a million objects as they load, none of them garbage: collecting only costs time.
-        gc.disable()
-        from .commands import Commands
-
-        gc.freeze()
-        gc.enable()
-        commands = Commands(arguments, [*_program(), *argv])
-        return commands.carry_out()
+        command_class = _import_command()
+        command = command_class(arguments, typed=[*_this_program(), *argv])
+        return command.carry_out()
     except BaseException:
         # Not only KeyboardInterrupt: a library that is interrupted may raise an error of its own.
         if signals.number is None:
             raise
         say("\nStopped.", stderr=True)
-        if commands:
-            commands.say_how_to_resume()
-        return 128 + signals.number
+        if command is not None:
+            command.say_how_to_resume()
+        return SIGNAL_STATUS_BASE + signals.number
+
+
+def _tolerate_any_encoding() -> None:
+    """Where the terminal's encoding lacks a character such as Δ, print an escape in place of crashing."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _import_command() -> type["Command"]:
+    """Import the rest of the package, and with it the numerical libraries."""
+    # The libraries make a million objects as they load, none of them garbage: collecting only costs time.
+    gc.disable()
+    from .commands import Command
+
+    gc.freeze()
+    gc.enable()
+    return Command
+
+
+def _this_program() -> list[str]:
+    """The words that start this same program again. Under make it is not on the PATH."""
+    program = sys.argv[0]
+    if program.endswith("__main__.py"):
+        return [sys.executable, "-m", "krasulina_experiments"]
+    if shutil.which("krasulina") == program:
+        return ["krasulina"]
+    return [program]

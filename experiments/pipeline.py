@@ -1,4 +1,7 @@
-"""One run, from its config to its folder: plan, refuse or conduct, save."""
+"""One run, from its config to its folder: plan it, then refuse it or conduct it, and save it.
+
+The `krasulina` command and the Python function `run` both come through `execute`.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -13,7 +16,9 @@ from krasulina_core.errors import Halted, InputError
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
 from .config.keys import LARGEST_COUNT, choice
-from .config.overrides import key_of
+from .config.overrides import group_of, key_of
+from .config.restating import claim_keys
+from .config.schedule import is_constant_or_inverse_time
 from .execution.engine import Engine, Workers
 from .execution.memory import within_memory
 from .figures import save_figure
@@ -33,14 +38,54 @@ from .wording import duration, number
 
 # Drawing more starts than this takes seconds, for which a dry run or a refusal should not wait.
 PREVIEWED_STARTS = 4096
+# A run that is refused for its length is told a limit this many times its estimate, since estimates vary.
+SUGGESTED_LIMIT_FACTOR = 1.5
+# Hydra only composes the config here, so its other settings have no effect.
+HYDRA_KEYS_IN_USE = (*FOLDER_KEYS, "hydra.searchpath")
 
 
 def run(
     experiment: str, overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None = None
 ) -> Result | None:
-    """Run an experiment with KEY=VALUE overrides, as the `krasulina` command does.
+    """Run an experiment, as `krasulina experiment=NAME KEY=VALUE …` does, and return its result.
 
-    Bad input is a ValueError; a violated claim is not. With `dry_run=true` there is no result.
+    It writes the same folder as the command: a new one under `results/`, unless `hydra.run.dir` names one. A run
+    that was stopped in the named folder is resumed, and one that has finished there is not repeated.
+
+    Parameters
+    ----------
+    experiment
+        The name of an experiment, such as "theorem1" or "trajectories"; `krasulina --help` lists them. It may also
+        name a file of yours, `experiment/NAME.yaml` in `config_dir`.
+    overrides
+        A list of "KEY=VALUE" strings, such as `["data.k=3", "steps=1e4"]`. docs/configuration.md describes the
+        keys. Each takes one value: to sweep, call `run` in a loop.
+    config_dir
+        A folder with your own YAML and Python files, as for `--config-dir`. See docs/extending.md.
+
+    Returns
+    -------
+    Result or None
+        The saved run, with its verdicts, curves and figure. With `dry_run=true` the plan is printed, nothing is
+        written, and the result is None.
+
+    Raises
+    ------
+    ValueError
+        Wherever the command exits with 2: for bad input, or a run that would take longer than `max_minutes`. A
+        violated claim raises nothing, and is a verdict in the result.
+
+    Examples
+    --------
+    >>> from krasulina_experiments import run
+    >>> result = run("theorem1", ["schedule=theorem1_sharp", "steps=10", "trials=64"])
+    >>> verdicts = {claim["id"]: claim["verdict"] for claim in result.claims}
+    >>> verdicts["theorem1_sharp"]
+    'holds'
+    >>> result.distances("main").shape  # Δ for each trial, at steps 0 to 10
+    (64, 11)
+    >>> (result.path / "summary.json").is_file()
+    True
     """
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list, such as {overrides.split()}")
@@ -49,49 +94,56 @@ def run(
     return execute(config, lambda: Destination(config.folder).resolve(config.experiment))
 
 
-def execute(config: Config, where: Callable[[], Path]) -> Result | None:
-    """`where` gives the folder. It is not called for a run that is refused, which therefore leaves no folder."""
+def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
+    """Plan a run, conduct it and save it. A dry run only shows its plan, and gives None.
+
+    `choose_folder` may create the run's folder. It is called only once the plan is accepted, so that a run which
+    is refused leaves nothing behind.
+    """
     # With one BLAS thread no number depends on the cores. NaN and infinity are results here, not warnings.
     with threadpool_limits(1), np.errstate(all="ignore"), within_memory():
-        _check_overrides(config)
+        _check_keys_against_experiment(config)
         experiment = _plan(config.model_copy(update={"most_starts": PREVIEWED_STARTS}))
+        _refuse_a_search_that_cannot_confirm(config)
+
         with closing(Workers(config.workers, config.cluster)) as workers:
             if config.dry_run:
                 show_preview(experiment, workers.parallelism)
                 return None
             _refuse_if_too_long(experiment, workers.parallelism)
+            # The run goes ahead, so its hypotheses must be checked on every start.
             if experiment.lacks_starts:
                 experiment = _plan(config)
-            folder = RunFolder(where(), identity(config))
+
+            folder = RunFolder(choose_folder(), identity(config))
             folder.check()
             if folder.finished:
                 say("This run had already finished, and is not repeated.", "yellow", stderr=True)
             else:
-                with folder.held(), workers.watched():
-                    with ProgressBar(config.experiment, experiment.seconds) as progress:
-                        engine = Engine(workers, folder.checkpoints, folder.owner, progress)
-                        outcome = experiment.conduct(engine)
-                    _save(folder.path, experiment, outcome)
+                _conduct_and_save(experiment, folder, workers)
     return load_run(folder.path.absolute())
 
 
-def _check_overrides(config: Config) -> None:
-    kind = experiment_class(choice("experiment", config.experiment, QUESTIONS))
-    schedule = config.tree["schedule"]
-    if "schedule" in kind.ignores and ("_target_" in schedule or schedule.get("kind") == "two_phase"):
+def _check_keys_against_experiment(config: Config) -> None:
+    """Refuse a schedule that the experiment cannot use, and say which of the typed keys have no effect in it."""
+    ignored = experiment_class(choice("experiment", config.experiment, QUESTIONS)).ignores
+    if "schedule" in ignored and not is_constant_or_inverse_time(config):
         raise InputError(
             f"schedule={config.options['schedule']} cannot be used in experiment={config.experiment}, which "
             "chooses its own steps. experiment=trajectories takes any schedule"
         )
-    for key in map(key_of, config.overrides):
-        of_hydra = key.startswith(("hydra.", "hydra/")) and key not in (*FOLDER_KEYS, "hydra.searchpath")
-        if of_hydra or key in kind.ignores or key.partition(".")[0] in kind.ignores:
+    for override in config.overrides:
+        key = key_of(override)
+        is_unused_hydra_key = key.startswith(("hydra.", "hydra/")) and key not in HYDRA_KEYS_IN_USE
+        if is_unused_hydra_key or key in ignored or group_of(override) in ignored:
             say(f"Note: {key} has no effect in experiment={config.experiment}.", "yellow", stderr=True)
 
 
 def _plan(config: Config) -> Experiment:
+    """Make the experiment, which checks the config and plans its cases."""
     try:
         experiment = experiment_class(config.experiment)(config)
+        # They are saved with the run, and must not overflow only then.
         experiment.prescriptions()
     except (OverflowError, ZeroDivisionError):
         raise InputError(
@@ -100,29 +152,53 @@ def _plan(config: Config) -> Experiment:
     return experiment
 
 
+def _refuse_a_search_that_cannot_confirm(config: Config) -> None:
+    """A search confirms its findings by commands. Refuse it at once if no command can state its claim and rule."""
+    if config.experiment == "search":
+        claim_keys(config, with_schedule=True)
+
+
 def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
-    minutes, limit = experiment.seconds_on(workers) / 60, experiment.config.max_minutes
+    """Refuse a run that would take longer than `max_minutes`, or has more steps than can be counted."""
+    minutes = experiment.seconds_on(workers) / 60
+    limit = experiment.config.max_minutes
     if minutes > limit:
         show_preview(experiment, workers)
-        enough = number(1.5 * minutes, 2).replace(",", "")
+        enough = number(SUGGESTED_LIMIT_FACTOR * minutes, 2).replace(",", "")
         raise InputError(
             f"this run would take about {duration(60 * minutes)}, over max_minutes={limit:g}. "
             f"To go ahead pass max_minutes={enough}; or use fewer steps or trials, or a sharp schedule"
         )
-    if (steps := max((case.steps for case in experiment.cases), default=0)) > LARGEST_COUNT:
+    steps = max((case.steps for case in experiment.cases), default=0)
+    if steps > LARGEST_COUNT:
         raise InputError(f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}")
 
 
+def _conduct_and_save(experiment: Experiment, folder: RunFolder, workers: Workers) -> None:
+    """Simulate, judge and save, with the folder locked against other processes."""
+    with folder.held(), workers.watched():
+        with ProgressBar(experiment.config.experiment, experiment.seconds) as progress:
+            engine = Engine(workers, folder.checkpoints, folder.owner, progress)
+            outcome = experiment.conduct(engine)
+        _save(folder.path, experiment, outcome)
+
+
 def _save(folder: Path, experiment: Experiment, outcome: Outcome) -> None:
-    if prescriptions := experiment.prescriptions():
+    """Write the data, then the figure, and last summary.json, which marks the run as finished."""
+    prescriptions = experiment.prescriptions()
+    if prescriptions:
         outcome.details["prescriptions"] = prescriptions
     outcome.write_data(folder)
+
+    # The figure is drawn from the saved curves, as it is when the run is loaded later.
     summary = outcome.summary(experiment.config)
-    saved = Result(folder, summary, read_trajectories(folder, Summary.model_validate(summary)))
+    trajectories = read_trajectories(folder, Summary.model_validate(summary))
+    saved = Result(folder, summary, trajectories)
     try:
         save_figure(saved)
     except Halted:
         raise
-    except Exception as error:  # whatever goes wrong in drawing, the verdicts are kept
+    except Exception as error:
+        # Whatever goes wrong in drawing, the verdicts are kept.
         summary["notes"].append(f"The figure could not be drawn ({type(error).__name__}: {error}).")
     write_json(folder / SUMMARY, summary)

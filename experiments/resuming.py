@@ -1,10 +1,17 @@
-"""All that fixes a run's numbers. A folder is resumed only by a run with the same identity."""
+"""What lets a run go on in a folder where it was begun.
+
+A run's identity is all that fixes its numbers: its config, and the files that it reads. A folder is resumed only by
+a run with the same identity. A default may change between versions of this package, and `as_begun` sees to it that
+the same command still resumes the same run.
+"""
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from .config import plugins
 from .config.catalogue import GROUPS
@@ -19,43 +26,78 @@ PACKAGE = "matrix-krasulina"
 
 
 def identity(config: Config) -> Identity:
+    """All that fixes the numbers of a run with this config."""
+    fixed_keys = {key: value for key, value in config.tree.items() if key not in VOLATILE_KEYS}
+    return Identity(version(PACKAGE), fixed_keys, _file_digests(config), partial(_keys_at_default, config))
+
+
+def _file_digests(config: Config) -> dict[str, str]:
+    """The SHA-256 of the data file and of each of the user's Python files, by the key that names the file."""
     files = {"data.path": data_file(config)}
     for group in plugins.PLUGIN_GROUPS:
         if plugins.is_plugin(config, group):
             files[f"{group}._target_"] = plugins.source_file(config, group)
+
     digests = {}
     for key, path in files.items():
         if path is not None and path.is_file():
             with path.open("rb") as file:
                 digests[key] = hashlib.file_digest(file, "sha256").hexdigest()
-    kept = {key: value for key, value in config.tree.items() if key not in VOLATILE_KEYS}
-    return Identity(version(PACKAGE), kept, digests, partial(_keys_at_default, config))
+    return digests
 
 
 def as_begun(config: Config, folder: Path | None) -> Config:
-    """The config with which to go on in `folder`, if another version began a run there.
+    """The config with which to go on in `folder`.
 
-    That version's defaults may differ, so a key that the user has left alone keeps the run's value.
+    If another version began a run there, a key that the user has left at its default keeps the value that it had
+    in that run. In every other case the config is returned as it is.
     """
-    stored = settings_of_another_version(folder, version(PACKAGE)) if folder else {}
-    own = flattened(config.tree)
-    choices = [key for key in own if key == "experiment" or key.endswith((".kind", "._target_"))]
-    if not stored or any(stored.get(key, own[key]) != own[key] for key in choices):
+    if folder is None:
         return config
-    passed = tuple(f"{key_of(each)}." for each in config.overrides)
-    kept = [
-        f"{key}={json.dumps(stored[key], ensure_ascii=False, separators=(',', ':'))}"
+    stored = settings_of_another_version(folder, version(PACKAGE))
+    if not stored:
+        return config
+
+    changed = _changed_values(config, stored)
+    if any(_names_an_option(key) for key in changed):
+        # This is another run altogether, and the folder will refuse it.
+        return config
+    restoring = [
+        f"{key}={json.dumps(changed[key], ensure_ascii=False, separators=(',', ':'))}"
         for key in _keys_at_default(config)
-        if stored.get(key, own[key]) != own[key] and not f"{key}.".startswith(passed)
+        if key in changed and not _was_typed(config, key)
     ]
-    if not kept:
+    if not restoring:
         return config
-    say(f"Note: the run in {folder} was begun with {' '.join(kept)}, and keeps that.", "yellow", stderr=True)
-    return compose([*config.overrides, *kept], config.config_dir)
+
+    note = f"Note: the run in {folder} was begun with {' '.join(restoring)}, and keeps that."
+    say(note, "yellow", stderr=True)
+    restored = compose([*config.overrides, *restoring], config.config_dir)
+    return restored.with_caveats(config.caveats)
+
+
+def _changed_values(config: Config, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The stored values that differ from the config's, by dotted key."""
+    current = flattened(config.tree)
+    return {key: stored[key] for key, value in current.items() if key in stored and stored[key] != value}
+
+
+def _names_an_option(key: str) -> bool:
+    """Whether the key says which experiment, law, start, schedule, rule or claim is used."""
+    return key == "experiment" or key.endswith((".kind", "._target_"))
+
+
+def _was_typed(config: Config, key: str) -> bool:
+    """Whether an override sets this key, or a group that holds it."""
+    typed_keys = [key_of(override) for override in config.overrides]
+    return any(key == typed or key.startswith(f"{typed}.") for typed in typed_keys)
 
 
 def _keys_at_default(config: Config) -> list[str]:
-    """Those that have the value which this version gives them under the options chosen."""
-    options = [each for each in config.overrides if key_of(each) in GROUPS and key_of(each) != "experiment"]
-    defaults = flattened(bundled_defaults(f"experiment={config.experiment}", *options))
-    return [key for key, value in flattened(config.tree).items() if defaults.get(key, ...) == value]
+    """The dotted keys whose value is the one that this version gives them, under the options chosen."""
+    other_groups = set(GROUPS) - {"experiment"}
+    choices = [override for override in config.overrides if key_of(override) in other_groups]
+    defaults = flattened(bundled_defaults(f"experiment={config.experiment}", *choices))
+    return [
+        key for key, value in flattened(config.tree).items() if key in defaults and defaults[key] == value
+    ]

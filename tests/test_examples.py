@@ -3,13 +3,18 @@
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.text import Text
 
+from krasulina_core.verification.claims import RunClaim
 from krasulina_experiments import load, run
+from krasulina_experiments.config import claims, plugins
+from krasulina_experiments.config.compose import compose
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SMALL = ["schedule=constant", "schedule.eta=0.1", "data.k=2", "steps=40", "trials=4", "workers=1"]
@@ -31,15 +36,18 @@ def rule(step, more=""):
 
 
 def bound(arguments="", id="mine", formula="0.5 + 0 * t"):
+    """A file whose bound on a mean is on line 6."""
     return f"Mine = MeanBound(id={id!r}, bound=lambda s, t: {formula}, {arguments})"
 
 
 def tail(arguments="", threshold="0.5", probability="0.5"):
+    """A file whose tail bound is on line 6."""
     formulas = f"threshold=lambda s, t: {threshold}, probability=lambda s, t: {probability}"
     return f"Mine = TailBound(id='mine', {formulas}, {arguments})"
 
 
 def signs(sample="rng.choice([-1.0, 1.0], (n, 3)) * [2, 1, 0]", covariance="[4, 1, 0]", b=5):
+    """A file whose sampler draws random signs."""
     return f"Mine = Sampler(sample=lambda rng, n: {sample}, covariance={covariance}, b={b})"
 
 
@@ -47,7 +55,9 @@ def plug(group, code, yaml="_target_: mine.Mine", name="mine"):
     """Write one Python file and one YAML file in the working folder, and give the override that picks them."""
     Path("mine.py").write_text(HEADER + code, encoding="utf-8")
     Path(group).mkdir(exist_ok=True)
-    Path(group, f"{name}.yaml").write_text(yaml + "\nk: 2" * (group == "data"), encoding="utf-8")
+    if group == "data":
+        yaml += "\nk: 2"
+    Path(group, f"{name}.yaml").write_text(yaml, encoding="utf-8")
     return f"{group}={name}"
 
 
@@ -61,10 +71,8 @@ def krasulina(*arguments):
 
 
 @pytest.fixture(autouse=True)
-def outside_the_checkout(tmp_path, monkeypatch):
+def outside_the_checkout(tmp_path, monkeypatch, unrendered_figures):
     monkeypatch.chdir(tmp_path)
-    # Drawing is most of a small run's time. The test of titles draws for itself.
-    monkeypatch.setattr("krasulina_experiments.pipeline.save_figure", lambda result: None)
 
 
 @pytest.mark.parametrize(("claim", "verdict"), [("start_is_free", "holds"), ("step_is_free", "violated")])
@@ -102,10 +110,8 @@ def test_the_false_inequality_is_refuted_and_its_counterexample_replays():
 def test_the_theorems_hold_on_the_example_law():
     # The paper's bound is vacuous here until step 18,000.
     result = run("theorem1", ["data=box", "steps=3e4", "workers=1"], config_dir=EXAMPLES)
-    assert verdicts(result) == dict.fromkeys(PAPERS, "holds") | {
-        TIGHT[0]: "holds",
-        TIGHT[1]: "not_applicable",
-    }
+    tight = {"theorem1_any_start": "holds", "theorem1_gaussian_start": "not_applicable"}
+    assert verdicts(result) == dict.fromkeys(PAPERS, "holds") | tight
     assert result.summary["cases"]["main"]["constants"]["b"] == 1.5**2 + 1
 
 
@@ -160,7 +166,9 @@ def test_a_rule_that_collapses_or_overflows_has_not_converged(step):
     assert result.summary["cases"]["main"]["overflowed"] == 4
     assert result.trajectories["mean"].iloc[-1] == 2
     (note,) = [note for note in result.summary["notes"] if "4 of 4 trials" in note]
-    assert ("overflow" in note, "dependent rows" in note) == ("1e200" in step, "1e200" not in step)
+    overflows = "1e200" in step
+    assert ("overflow" in note) == overflows
+    assert ("dependent rows" in note) != overflows
 
 
 def test_a_title_stays_text_in_the_figure():
@@ -277,6 +285,32 @@ def test_a_mistake_in_an_inequality_is_named(arguments, message):
         run("audit", [claim, "workers=1"], config_dir=".")
 
 
+@dataclass(frozen=True, kw_only=True)
+class MedianBound(RunClaim):
+    """A kind of claim that the package does not have, with a formula of its own and no metric."""
+
+    median: Callable
+    formulas = ("median",)
+    quantity = "the median of Δ"
+
+    def _compare(self, setting, paths, changes, finding):
+        raise NotImplementedError
+
+
+def test_a_new_kind_of_claim_needs_only_its_line_in_the_table(monkeypatch):
+    claim = MedianBound(id="mine", median=lambda setting, t: 2 - t)
+    monkeypatch.setattr(plugins, "load", lambda config, group: claim)
+    config = compose([plug("claim", "")], Path())
+    with pytest.raises(ValueError, match="a StepInequality or a list of them, not MedianBound"):
+        claims.users_bounds(config, taken=[])
+
+    checks = {"median": lambda result, setting, t: plugins.numbers_at(result, t)}
+    monkeypatch.setitem(claims.FORMULA_CHECKS, MedianBound, checks)
+    (checked,) = claims.users_bounds(config, taken=[])
+    with pytest.raises(ValueError, match=r"the median of the claim mine .* is negative at t = 3"):
+        checked.median(None, np.arange(5.0))
+
+
 def test_an_exception_on_a_worker_keeps_its_place(monkeypatch):
     monkeypatch.setattr("krasulina_experiments.execution.engine.PROCESSES_FROM_SECONDS", 0)
     files, message = MISTAKES["a late exception"]
@@ -332,7 +366,8 @@ def test_a_users_metric_is_saved_judged_and_drawn():
         "theorem1", [plug("claim", code), *SMALL, "trials=32", "metrics=[largest_sine]"], config_dir="."
     )
     with np.load(result.path / "cases/main/trials.npz") as trials:
-        largest, rest = trials["largest_sine"], trials["distance"] - trials["largest_sine"]
+        largest = trials["largest_sine"]
+        rest = trials["distance"] - largest
         np.testing.assert_allclose(trials["chord"], np.sqrt(largest) + np.sqrt(rest), rtol=1e-6)
         np.testing.assert_allclose(result.trajectories["measured_mine"], trials["chord"].mean(axis=0))
     assert verdicts(result)["mine"] == "violated"
@@ -344,8 +379,9 @@ def test_the_theorem_about_ojas_rule_is_about_that_rule(rule, verdict):
     keys = [f"algorithm={rule}", "schedule=falling", "claim=oja_tail", "steps=200"]
     result = run("trajectories", keys, config_dir=EXAMPLES)
     assert verdicts(result) == {"oja_tail": verdict}
-    search = f"experiment=search {' '.join(keys[:3])}"
-    assert any(note.endswith(search) for note in result.summary["notes"]) == (verdict == "holds")
+    search = f"experiment=search algorithm={rule} schedule=falling claim=oja_tail"
+    advises_a_search = any(note.endswith(search) for note in result.summary["notes"])
+    assert advises_a_search == (verdict == "holds")
 
 
 def test_huang_niles_weed_and_wards_bound_holds_and_has_the_value_of_its_formula():

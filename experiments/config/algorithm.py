@@ -1,4 +1,4 @@
-"""The update rule that the `algorithm` group names."""
+"""The update rule that the `algorithm` group names: a built-in one, or the user's own."""
 
 from collections.abc import Callable
 
@@ -23,6 +23,7 @@ def _vr_pca(law: Law) -> Rule:
     return VarianceReducedPCA(law.spectrum.eigenvalues, len(law.rows))
 
 
+# How each built-in rule is made for a law, by the NAME of `algorithm=NAME`. Only VR-PCA needs to know the law.
 RULES: dict[str, Callable[[Law], Rule]] = {
     "krasulina": lambda law: CompiledKrasulina(),
     "literal": lambda law: LiteralKrasulina(),
@@ -35,13 +36,17 @@ RULES: dict[str, Callable[[Law], Rule]] = {
 
 
 def rule_name(config: Config) -> str:
-    own = plugins.is_plugin(config, "algorithm")
-    return config.options["algorithm"] if own else kind_of(config.tree, "algorithm", RULES)
+    """The name by which claims and saved files know the rule. A user's rule is named for its YAML file."""
+    if plugins.is_plugin(config, "algorithm"):
+        return config.options["algorithm"]
+    return kind_of(config.tree, "algorithm", RULES)
 
 
 def build_rule(config: Config, law: Law) -> Rule:
+    """The rule, for samples from `law`. A user's rule is wrapped in checks of what its methods return."""
     if not plugins.is_plugin(config, "algorithm"):
-        return RULES[rule_name(config)](law)
+        make_rule = RULES[rule_name(config)]
+        return make_rule(law)
     rule = plugins.load(config, "algorithm")
     if not isinstance(rule, Rule):
         raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")

@@ -9,51 +9,70 @@ from typing import Any
 
 import yaml
 
+# The folder conf/, wherever it is installed.
 BUNDLED = Path(str(files("krasulina_conf")))
 GROUPS = ("experiment", "data", "init", "schedule", "algorithm", "claim")
 
 
-def nearest(word: str, known: Collection[str]) -> str:
-    """A sentence that suggests the nearest of `known`, or nothing."""
-    matches = difflib.get_close_matches(word, known, n=1)
-    # A key that was typed without its group, such as `eta`.
-    matches = [each for each in known if each.endswith(f".{word}")] or matches
-    return f" Did you mean {matches[0]}?" if matches else ""
+def read_yaml(path: Path) -> dict[str, Any]:
+    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
 
 
-def options(folder: Path, group: str) -> list[str]:
-    return sorted(
-        path.relative_to(folder / group).as_posix()[:-5] for path in folder.glob(f"{group}/**/*.yaml")
-    )
+def option_files(folder: Path | None, group: str) -> list[Path]:
+    """The YAML files of a group in a config folder, with those in subfolders. No folder has no files."""
+    if folder is None:
+        return []
+    return sorted(folder.glob(f"{group}/**/*.yaml"))
+
+
+def options(folder: Path | None, group: str) -> list[str]:
+    """The names of a group's options in a config folder, such as `constant` or `subfolder/mine`."""
+    if folder is None:
+        return []
+    paths = [path.relative_to(folder / group).as_posix() for path in option_files(folder, group)]
+    return sorted(path.removesuffix(".yaml") for path in paths)
 
 
 def dotted_keys(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """The keys of a config, but for the free-form ones: a plugin's arguments and the names of audited runs."""
+    """The keys of a config, such as `data.k`, less those whose names are the user's to choose.
+
+    The user chooses the names of the runs under `audit.runs`, and of the arguments beside a `_target_`.
+    """
     for name, value in tree.items():
-        if not isinstance(value, Mapping) or f"{prefix}{name}" == "audit.runs":
-            yield f"{prefix}{name}"
+        key = f"{prefix}{name}"
+        if not isinstance(value, Mapping) or key == "audit.runs":
+            yield key
         elif "_target_" not in value:
-            yield from dotted_keys(value, f"{prefix}{name}.")
+            yield from dotted_keys(value, f"{key}.")
 
 
 @cache
 def key_owners() -> dict[str, list[str]]:
-    """Each bundled key, and the options that bring it, such as `schedule=constant`."""
+    """Each bundled key, and the options that bring it, such as `schedule=constant`. A top-level key has none."""
     owners: dict[str, list[str]] = {key: [] for key in dotted_keys(read_yaml(BUNDLED / "config.yaml"))}
     for group in GROUPS:
+        # An experiment's file sets top-level keys, and any other file those of its own group.
+        prefix = "" if group == "experiment" else f"{group}."
         for option in options(BUNDLED, group):
             tree = read_yaml(BUNDLED / group / f"{option}.yaml")
-            for key in dotted_keys(tree, "" if group == "experiment" else f"{group}."):
+            for key in dotted_keys(tree, prefix):
                 owners.setdefault(key, []).append(f"{group}={option}")
-    return {key: found for key, found in owners.items() if not key.endswith("defaults")}
+    # A `defaults` list is an instruction to Hydra, and no key.
+    return {key: choices for key, choices in owners.items() if not key.endswith("defaults")}
 
 
 def unknown_key(key: str) -> str:
-    """Why a key is not in the config at hand."""
-    if owners := key_owners().get(key):
+    """The message for a key that is not in the config at hand."""
+    owners = key_owners().get(key)
+    if owners:
         return f"{key} is not a key of the options chosen: it comes with {' or '.join(owners)}."
-    return f"{key} is not a known key.{nearest(key, [*key_owners(), *GROUPS])}"
+    return f"{key} is not a known key.{did_you_mean(key, [*key_owners(), *GROUPS])}"
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    """A sentence to append to a message, which suggests the nearest known word. It is empty if none is near."""
+    # A key may have been typed without its group, as `eta` for `schedule.eta`.
+    matches = [key for key in known if key.endswith(f".{word}")]
+    if not matches:
+        matches = difflib.get_close_matches(word, known, n=1)
+    return f" Did you mean {matches[0]}?" if matches else ""

@@ -1,4 +1,9 @@
-"""A user's rule, held to the contract of `Rule` at every step."""
+"""A user's rule, held to the contract of `Rule` at every step.
+
+NumPy broadcasts a state of the wrong shape, and QR makes up rows that a collapsed basis lacks. Either mistake would
+give plausible numbers. The wrappers here turn the first into an error that names the user's method, and the second
+into a lost trial.
+"""
 
 import re
 import traceback
@@ -26,123 +31,173 @@ from .plugins import users_code
 
 @dataclass(frozen=True)
 class CheckedRule(Rule):
-    """Mistakes that NumPy would broadcast, or turn into NaN, become errors that name the method."""
+    """A user's rule that runs in Python, with a check of what each of its methods returns."""
 
     rule: Rule
 
     def init(self, W: Floats) -> State:
-        with users_code(self._name("init")):
-            state = self._plain("init", self.rule.init(W))
+        with users_code(self._method_name("init")):
+            state = self._as_checkpointed("init", self.rule.init(W))
+        # Only to check `basis` before any step is taken.
         self.rows_of(state, W.shape)
         return state
 
     def step(self, state: State, x: Floats, eta: float) -> State:
+        # A trial that has overflowed is lost, and the user's code need not cope with its state.
         if not is_finite(state):
             return state
-        before = _shapes(state)
+        shapes_before = _shapes(state)
         # The simulator takes a LinAlgError as the loss of that one trial.
-        with users_code(self._name("step"), passing=np.linalg.LinAlgError):
-            state = self._plain("step", self.rule.step(state, x, eta))
-        if (after := _shapes(state)) != before:
-            raise InputError(f"{self._name('step')} changed the shapes in the state from {before} to {after}")
+        with users_code(self._method_name("step"), passing=np.linalg.LinAlgError):
+            state = self._as_checkpointed("step", self.rule.step(state, x, eta))
+        shapes_after = _shapes(state)
+        if shapes_after != shapes_before:
+            raise InputError(
+                f"{self._method_name('step')} changed the shapes in the state "
+                f"from {shapes_before} to {shapes_after}"
+            )
         return state
 
+    def rows_of(self, state: State, shape: tuple[int, ...]) -> Floats:
+        """What the user's `basis` gives for one state, which must be an array of this shape."""
+        with users_code(self._method_name("basis")):
+            basis = self.rule.basis(state)
+        if not isinstance(basis, np.ndarray) or basis.shape != shape:
+            found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
+            raise InputError(f"{self._method_name('basis')} must return a k′ × d array, {shape}, not {found}")
+        return basis
+
     def bases(self, states: States, rows: int, dim: int) -> Floats:
-        """NaN where the rows have become dependent: QR would make up the missing ones, and Δ with them."""
+        """The basis of each trial. It is NaN where its rows have become dependent, and so have no Δ."""
         bases = super().bases(states, rows, dim)
-        bases[~_independent(bases)] = np.nan
+        bases[~_has_independent_rows(bases)] = np.nan
         return bases
 
     def state_size(self, rows: int, dim: int) -> int:
-        return sum(part.size for part in parts_of(self.init(np.eye(rows, dim))))
+        """The numbers in one trial's state, counted by making one."""
+        state = self.init(np.eye(rows, dim))
+        return sum(part.size for part in parts_of(state))
 
     def attributes(self) -> dict[str, bytes]:
-        """What the user's object holds, in a form that can be compared."""
+        """The attributes of the user's object, pickled so that a change in any of them can be seen."""
         return {
             name: cloudpickle.dumps(value) for name, value in vars(self.rule).items() if not callable(value)
         }
 
-    def rows_of(self, state: State, shape: tuple[int, ...]) -> Floats:
-        with users_code(self._name("basis")):
-            basis = self.rule.basis(state)
-        if not isinstance(basis, np.ndarray) or basis.shape != shape:
-            found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
-            raise InputError(f"{self._name('basis')} must return a k′ × d array, {shape}, not {found}")
-        return basis
-
-    def _name(self, method: str) -> str:
+    def _method_name(self, method: str) -> str:
+        """A method of the user's rule, as messages name it."""
         return f"algorithm: {type(self.rule).__name__}.{method}"
 
-    def _plain(self, method: str, state: State) -> State:
-        """The state as a checkpoint would restore it.
+    def _as_checkpointed(self, method: str, state: State) -> State:
+        """The state that `method` returned, as a checkpoint would restore it: in float64 and in C order.
 
         A transposed or float32 array rounds differently, so results would depend on where a run is cut.
         """
         parts = state if isinstance(state, tuple) and len(state) > 1 else (state,)
         if not all(isinstance(part, np.ndarray | np.generic | float | int) for part in parts):
             raise InputError(
-                f"{self._name(method)} must return the state, as an array or a tuple of two or more arrays "
+                f"{self._method_name(method)} must return the state, as an array or a tuple of two or more arrays "
                 f"and numbers, not {', '.join(type(part).__name__ for part in parts)}"
             )
-        # [()] leaves a number a number.
-        plain = tuple(np.asarray(part).astype(np.float64, "C", "same_kind")[()] for part in parts)
-        return plain if len(plain) > 1 else plain[0]
+        # Indexing by () turns an array of no dimensions back into a number, and leaves any other as it is.
+        converted = tuple(
+            np.asarray(part).astype(np.float64, order="C", casting="same_kind")[()] for part in parts
+        )
+        return converted if len(converted) > 1 else converted[0]
 
 
 class CheckedCompiledRule(CheckedRule):
-    """Compiled code names no line when it fails, so Python takes the steps of that trial again."""
+    """A user's rule that numba compiles. A failure to compile or to run is reported with the user's line."""
 
     is_compiled = True
 
     def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
-        try:
-            # A stretch of no steps, which only compiles the rule.
-            self.rule.move(states, inputs._replace(etas=inputs.etas[:0]), basin)
-        except Exception as error:
-            raise InputError(self._why_not_compiled(error)) from error
-        clock, exit_step = basin.clock.copy(), basin.exit_step.copy()
+        self._compile(states, inputs, basin)
+        clock_before = basin.clock.copy()
+        exit_step_before = basin.exit_step.copy()
         try:
             self.rule.move(states, inputs, basin)
         except Exception as error:
+            # Compiled code names no line when it fails. So Python takes the steps of the failed trial again,
+            # and should raise the better error.
             trial = first_unfinished(inputs, basin)
-            basin.clock[trial], basin.exit_step[trial] = clock[trial], exit_step[trial]
+            basin.clock[trial] = clock_before[trial]
+            basin.exit_step[trial] = exit_step_before[trial]
             move_in_python(self, states, inputs, basin, trial)
             raise InputError(
-                f"{self._name('step')} or basis works in Python, but fails when compiled: "
+                f"{self._method_name('step')} or basis works in Python, but fails when compiled: "
                 f"{type(error).__name__}: {error}"
             ) from error
 
+    def _compile(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
+        """Move by no steps, which only compiles the rule. An error here is therefore the compiler's."""
+        no_steps = inputs._replace(etas=inputs.etas[:0])
+        try:
+            self.rule.move(states, no_steps, basin)
+        except Exception as error:
+            raise InputError(self._why_not_compiled(error)) from error
+
     def _why_not_compiled(self, error: Exception) -> str:
-        """Numba's report runs to pages. The innermost cause stands last before the first place that it names."""
-        code, report = type(self.rule).step.__code__, str(error)
-        # An error in the last stage of compiling names no place, but the compiler's own objects hold it.
-        for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-            report += f"\n{getattr(frame.f_locals.get('self'), 'loc', '')}"
-        place = re.search(rf'\S*\b{re.escape(Path(code.co_filename).name)}(?:", line | \(|:)(\d+)', report)
-        before = report[: place.start()] if place else report
-        innermost = re.split(r"Failed in nopython mode pipeline.*", before)[-1]
-        first, *rest = (line.strip(" >") for line in innermost.splitlines() if line.strip(" >"))
-        cause = f"{first} {rest[0]}" if first.endswith(":") and rest else first
-        cause = re.sub(r"[.,]? *(defined at|Raised from)? *$", "", cause)
+        """Numba's report, which runs to pages, cut down to the user's line and the cause."""
+        step_code = type(self.rule).step.__code__
+        report = _numba_report(error)
+        # Numba writes a place as `file", line 9`, as `file (9)` or as `file:9`.
+        file_name = re.escape(Path(step_code.co_filename).name)
+        place = re.search(rf'\S*\b{file_name}(?:", line | \(|:)(?P<line>\d+)', report)
+        if place:
+            line = int(place["line"])
+            cause = _innermost_cause(report[: place.start()])
+        else:
+            line = step_code.co_firstlineno
+            cause = _innermost_cause(report)
         return (
             f"algorithm: numba cannot compile {type(self.rule).__name__} "
-            f"({code.co_filename}, line {place[1] if place else code.co_firstlineno}): {cause}. "
+            f"({step_code.co_filename}, line {line}): {cause}. "
             "Rewrite that line, or run the rule in Python, with Rule as its base class"
         )
 
 
 def checked(rule: Rule) -> CheckedRule:
-    return CheckedCompiledRule(rule) if isinstance(rule, CompiledRule) else CheckedRule(rule)
+    """A user's rule in the wrapper that suits it."""
+    if isinstance(rule, CompiledRule):
+        return CheckedCompiledRule(rule)
+    return CheckedRule(rule)
 
 
 def _shapes(state: State) -> list[tuple[int, ...]]:
     return [part.shape for part in parts_of(state)]
 
 
-def _independent(bases: Floats) -> Mask:
-    """For each of a stack of matrices, whether its rows are finite and independent."""
-    sizes = np.abs(bases).max(axis=2, keepdims=True)
-    usable = np.asarray((np.isfinite(sizes) & (sizes > 0)).all(axis=(1, 2)))
-    singular = np.linalg.svd(bases[usable] / sizes[usable], compute_uv=False)
-    usable[usable] = singular[:, -1] > bases.shape[2] * EPSILON * singular[:, 0]
-    return usable
+def _has_independent_rows(bases: Floats) -> Mask:
+    """For each of a stack of matrices, whether its rows are finite and linearly independent."""
+    row_sizes = np.abs(bases).max(axis=2, keepdims=True)
+    can_be_scaled = np.asarray((np.isfinite(row_sizes) & (row_sizes > 0)).all(axis=(1, 2)))
+    # The rows are brought to one size, since a short row is no less independent than a long one.
+    scaled = bases[can_be_scaled] / row_sizes[can_be_scaled]
+    singular_values = np.linalg.svd(scaled, compute_uv=False)
+    # This is the tolerance of np.linalg.matrix_rank.
+    tolerance = bases.shape[2] * EPSILON * singular_values[:, 0]
+
+    independent = np.zeros(len(bases), dtype=bool)
+    independent[can_be_scaled] = singular_values[:, -1] > tolerance
+    return independent
+
+
+def _numba_report(error: Exception) -> str:
+    """The text of a compiler error, followed by the places that the compiler was working on, innermost first."""
+    # An error in the last stage of compiling names no place, but the compiler's own objects hold one as `loc`.
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    places = [str(getattr(frame.f_locals.get("self"), "loc", "")) for frame in reversed(frames)]
+    return "\n".join([str(error), *places])
+
+
+def _innermost_cause(report: str) -> str:
+    """The cause that stands last in a numba report, in one line."""
+    # Each function that failed to compile, from the outermost inwards, opens with this line.
+    innermost = re.split(r"Failed in nopython mode pipeline.*", report)[-1]
+    lines = [line.strip(" >") for line in innermost.splitlines()]
+    cause, *details = [line for line in lines if line]
+    if cause.endswith(":") and details:
+        cause = f"{cause} {details[0]}"
+    # Drop the words that led up to a place.
+    return re.sub(r"[.,]? *(defined at|Raised from)? *$", "", cause)

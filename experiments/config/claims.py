@@ -1,10 +1,16 @@
-"""The user's own claims, from the `claim` group, with functions that check what they return."""
+"""The user's own claims, from the `claim` group.
+
+A claim is made of the user's functions: its hypotheses, its bound, perhaps a metric. Each is wrapped here in a check
+of what it returns, so that a mistake is reported with its file and line, and never becomes a verdict. A check takes
+the function's result and then its arguments. It returns the result to use, or raises a `Mistake`.
+
+`FORMULA_CHECKS` lists the kinds of claim about runs that a user may write. A new kind needs one line there.
+"""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import numpy as np
 
@@ -12,154 +18,224 @@ from krasulina_core import Hypothesis, MeanBound, StepInequality, TailBound
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 from krasulina_core.metrics import METRICS, Metric, as_metric
-from krasulina_core.verification.claims import Claim
+from krasulina_core.verification.claims import Claim, RunClaim
 from krasulina_core.verification.setting import Setting
 
 from . import plugins
 from .config import Config
-from .plugins import Checked, Mistake
+from .plugins import Check, Checked, Mistake
 
-Kind = TypeVar("Kind", bound=MeanBound | TailBound | StepInequality)
+AnyClaim = TypeVar("AnyClaim", bound=Claim)
+
 RELATIONS = get_args(get_type_hints(Hypothesis)["relation"])
-# The arrays of trials.npz that are no metric of a user's, and the names that NumPy keeps for itself there.
-TAKEN_NAMES = (*METRICS, "t", "exit_step", "file", "allow_pickle")
+# An id becomes the name of a column and of a file.
+VALID_ID = re.compile(r"\w[\w-]{0,79}")
+# A metric is saved in trials.npz under its name. These are the other arrays there, and the arguments of np.savez.
+TAKEN_METRIC_NAMES = (*METRICS, "t", "exit_step", "file", "allow_pickle")
 
 
-def users_bounds(config: Config, taken: Collection[Claim]) -> list[MeanBound | TailBound]:
-    """Those about whole runs. Their ids must differ from those `taken`."""
-    claims: list[MeanBound | TailBound] = _load(config, (MeanBound, TailBound), taken)
-    metrics: dict[str, tuple[object, Metric]] = {}
-    guarded = []
-    for claim in claims:
-        checked: dict[str, Any] = {
-            name: Checked(f"the {name} of the claim {claim.id}", getattr(claim, name), CHECKS[name])
-            for name in ("hypotheses", "horizon", *claim.formulas)
-            if getattr(claim, name) is not None
-        }
-        names = [claim.algorithms] if isinstance(claim.algorithms, str) else claim.algorithms
-        guarded.append(replace(claim, metric=_metric(claim, metrics), algorithms=names, **checked))
-    return guarded
+def _any_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
+    return plugins.numbers_at(result, t, signed=True)
+
+
+def _nonnegative_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
+    return plugins.numbers_at(result, t)
+
+
+# Each kind of claim about runs that a user may write, with the check of each of its `formulas`.
+FORMULA_CHECKS: dict[type[RunClaim], dict[str, Check]] = {
+    MeanBound: {"bound": _any_numbers},
+    TailBound: {"threshold": _nonnegative_numbers, "probability": _nonnegative_numbers},
+}
+
+
+def users_bounds(config: Config, taken: Collection[Claim]) -> list[RunClaim]:
+    """The user's claims about whole runs, with their functions checked. No id may be that of a claim in `taken`."""
+    claims = _load_claims(config, tuple(FORMULA_CHECKS), taken)
+    metrics = _UsersMetrics()
+    return [_checked_bound(claim, metrics) for claim in claims]
 
 
 def users_inequalities(config: Config, taken: Collection[Claim]) -> list[StepInequality]:
-    """Those about one step. The audit runs them on exact numbers too, and tells their errors apart itself."""
-    claims = _load(config, (StepInequality,), taken)
-    for claim in claims:
-        if claim.relation not in ("<=", "=="):
-            raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
-    guarded = partial(Checked, reports_errors=False)
-    return [
-        replace(
-            claim,
-            hypotheses=guarded(f"the hypotheses of the claim {claim.id}", claim.hypotheses, _hypotheses),
-            sides=guarded(f"the sides of the claim {claim.id}", claim.sides, _sides),
-        )
-        for claim in claims
-    ]
+    """The user's claims about one step, with their functions checked. No id may be that of a claim in `taken`."""
+    claims = _load_claims(config, (StepInequality,), taken)
+    return [_checked_inequality(claim) for claim in claims]
 
 
-def _load(config: Config, kinds: tuple[type[Kind], ...], taken: Collection[Claim]) -> list[Kind]:
+# Loading
+
+
+def _load_claims(
+    config: Config, kinds: tuple[type[AnyClaim], ...], taken: Collection[Claim]
+) -> list[AnyClaim]:
+    """The claims of these kinds among those that `claim._target_` gives. There are none under claim=none."""
     if not plugins.is_plugin(config, "claim"):
         return []
-    loaded = plugins.load(config, "claim")
-    offered = loaded if isinstance(loaded, list | tuple) else [loaded]
-    for each in offered:
-        if not isinstance(each, MeanBound | TailBound | StepInequality):
-            raise InputError(
-                "claim._target_ must give a MeanBound, a TailBound, a StepInequality or a list of them, "
-                f"not {type(each).__name__}"
-            )
-    claims = [each for each in offered if isinstance(each, kinds)]
+    claims = [claim for claim in _load_all_claims(config) if isinstance(claim, kinds)]
     if not claims:
         raise InputError(
             f"claim._target_ gives no {' or '.join(kind.__name__ for kind in kinds)}, which is what "
             f"experiment={config.experiment} judges. A StepInequality goes with experiment=audit, and the other "
             "claims with experiment=search, theorem1, theorem2 or trajectories"
         )
-    ids = [claim.id for claim in taken] + [claim.id for claim in claims]
+    all_ids = [claim.id for claim in taken] + [claim.id for claim in claims]
     for claim in claims:
-        for name in ("id", "title", "source", "statement"):
-            if not isinstance(getattr(claim, name), str):
-                raise InputError(f"claim: the {name} must be text, not {getattr(claim, name)!r:.80}")
-        # An id becomes the name of a column and of a file.
-        if not re.fullmatch(r"\w[\w-]{0,79}", claim.id):
-            raise InputError(f"claim: the id {claim.id!r} must be up to 80 letters, digits, _ and -")
-        if ids.count(claim.id) > 1:
+        _require_valid_labels(claim)
+        if all_ids.count(claim.id) > 1:
             raise InputError(f"claim: the id {claim.id!r} is taken by another claim. Choose a new one")
     return claims
 
 
-def _metric(claim: MeanBound | TailBound, made: dict[str, tuple[object, Metric]]) -> Metric:
-    """A function is logged under its own name if that is free, and else as <claim id>_metric."""
-    if not callable(function := claim.metric):
-        return as_metric(function)
-    name = getattr(function, "__name__", "")
-    if not name.isidentifier() or name in TAKEN_NAMES or made.get(name, (function,))[0] is not function:
-        name = f"{claim.id}_metric"
-    checked = Checked(f"the metric of the claim {claim.id}", function, _metric_values)
-    return made.setdefault(name, (function, as_metric(checked, name)))[1]
+def _load_all_claims(config: Config) -> list[Any]:
+    """What `claim._target_` gives, which is one claim or a list of them."""
+    loaded = plugins.load(config, "claim")
+    claims = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
+    kinds = (*FORMULA_CHECKS, StepInequality)
+    for claim in claims:
+        if not isinstance(claim, kinds):
+            allowed = ", ".join(f"a {kind.__name__}" for kind in kinds)
+            raise InputError(
+                f"claim._target_ must give {allowed} or a list of them, not {type(claim).__name__}"
+            )
+    return claims
 
 
-def _metric_values(result: Any, squared_sines: Floats) -> Floats:
+def _require_valid_labels(claim: Claim) -> None:
+    for name in ("id", "title", "source", "statement"):
+        label = getattr(claim, name)
+        if not isinstance(label, str):
+            raise InputError(f"claim: the {name} must be text, not {label!r:.80}")
+    if not VALID_ID.fullmatch(claim.id):
+        raise InputError(f"claim: the id {claim.id!r} must be up to 80 letters, digits, _ and -")
+
+
+# Claims about whole runs
+
+
+class _NamedMetric(NamedTuple):
+    """A user's function of sin²θ, and the metric that was made of it."""
+
+    function: object
+    metric: Metric
+
+
+class _UsersMetrics:
+    """The metrics of a user's claims. Claims with the same function share one metric, so that it is logged once."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, _NamedMetric] = {}
+
+    def metric_for(self, claim_id: str, given: Any) -> Metric:
+        """The metric of a claim, which gives it as the name of a built-in one or as a function."""
+        if not callable(given):
+            return as_metric(given)
+        name = self._name_for(claim_id, given)
+        if name not in self._by_name:
+            checked = Checked(f"the metric of the claim {claim_id}", given, _check_metric_values)
+            self._by_name[name] = _NamedMetric(given, as_metric(checked, name))
+        return self._by_name[name].metric
+
+    def _name_for(self, claim_id: str, function: object) -> str:
+        """The function's own name if that is free, and else <claim id>_metric."""
+        name: str = getattr(function, "__name__", "")
+        names_another_function = name in self._by_name and self._by_name[name].function is not function
+        if not name.isidentifier() or name in TAKEN_METRIC_NAMES or names_another_function:
+            return f"{claim_id}_metric"
+        return name
+
+
+def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
+    """The same claim, with each of the user's functions wrapped in its check."""
+    checks: dict[str, Check] = {"hypotheses": _check_run_hypotheses, "horizon": _check_horizon}
+    checks |= _formula_checks(claim)
+
+    fields: dict[str, Any] = {}
+    for name, check in checks.items():
+        function = getattr(claim, name)
+        if function is not None:
+            fields[name] = Checked(f"the {name} of the claim {claim.id}", function, check)
+    if hasattr(claim, "metric"):
+        fields["metric"] = metrics.metric_for(claim.id, claim.metric)
+    # algorithms="oja" is an easy slip for algorithms=["oja"].
+    if isinstance(claim.algorithms, str):
+        fields["algorithms"] = [claim.algorithms]
+    return replace(claim, **fields)
+
+
+def _formula_checks(claim: RunClaim) -> Mapping[str, Check]:
+    """The line of `FORMULA_CHECKS` for the claim's class, or for its nearest base class that has one."""
+    kind = next(base for base in type(claim).__mro__ if base in FORMULA_CHECKS)
+    return FORMULA_CHECKS[kind]
+
+
+def _check_run_hypotheses(result: Any, setting: Setting) -> list[Hypothesis]:
+    return [_with_numeric_sides(hypothesis) for hypothesis in _check_hypotheses(result, setting)]
+
+
+def _with_numeric_sides(hypothesis: Hypothesis) -> Hypothesis:
+    """The hypothesis with floats as its sides. A user may also compare two names, as s.algorithm with "oja"."""
+    name = str(hypothesis.name)
+    if isinstance(hypothesis.left, str) and hypothesis.relation == "==":
+        return Hypothesis.that(name, hypothesis.left == hypothesis.right)
+    return Hypothesis(name, float(hypothesis.left), hypothesis.relation, float(hypothesis.right))
+
+
+def _check_hypotheses(result: Any, setting_or_step: object) -> Sequence[Hypothesis]:
+    if not isinstance(result, list | tuple) or not all(isinstance(entry, Hypothesis) for entry in result):
+        raise Mistake("must be a list of Hypothesis")
+    for hypothesis in result:
+        relation = hypothesis.relation
+        if relation not in RELATIONS:
+            raise Mistake(f"have the relation {relation!r}, which is not one of {', '.join(RELATIONS)}")
+    return result
+
+
+def _check_horizon(result: Any, setting: Setting) -> float:
+    # NaN fails the comparison, and so is refused too.
+    is_count = np.ndim(result) == 0 and float(result) >= 0
+    if not is_count:
+        raise Mistake(f"must give a number of steps, not {result!r:.40}")
+    return float(result)
+
+
+def _check_metric_values(result: Any, squared_sines: Floats) -> Floats:
+    """A metric gives one value for each row of sin²θ, which is neither negative nor NaN."""
     values = np.asarray(result).astype(np.float64, casting="same_kind")
     if values.shape != squared_sines.shape[:-1]:
         raise Mistake(
             f"gives shape {values.shape} for sin²θ of shape {squared_sines.shape}. Reduce with axis=-1"
         )
-    if not (values >= 0).all():
-        wrong = (~(values >= 0)).argmax()
-        sines = np.array2string(squared_sines[wrong], precision=3, threshold=6)
-        raise Mistake(f"is {_in_words(values[wrong])} at sin²θ = {sines}")
+    is_wrong = ~(values >= 0)
+    if is_wrong.any():
+        first = is_wrong.argmax()
+        fault = "NaN" if np.isnan(values[first]) else f"negative ({values[first]:.3g})"
+        sines = np.array2string(squared_sines[first], precision=3, threshold=6)
+        raise Mistake(f"is {fault} at sin²θ = {sines}")
     return values
 
 
-def _in_words(value: float) -> str:
-    return "NaN" if np.isnan(value) else f"negative ({value:.3g})"
+# Claims about one step
 
 
-def _bound(result: Any, setting: Setting, t: Floats) -> Floats:
-    return plugins.numbers_at(result, t, signed=True)
+def _checked_inequality(claim: StepInequality) -> StepInequality:
+    """The same claim, with each of the user's functions wrapped in its check.
+
+    Their exceptions are let through: the audit also calls them on exact numbers, and tells the errors of that
+    arithmetic from the user's own.
+    """
+    if claim.relation not in ("<=", "=="):
+        raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
+    of_claim = f"of the claim {claim.id}"
+    return replace(
+        claim,
+        hypotheses=Checked(
+            f"the hypotheses {of_claim}", claim.hypotheses, _check_hypotheses, reports_errors=False
+        ),
+        sides=Checked(f"the sides {of_claim}", claim.sides, _check_sides, reports_errors=False),
+    )
 
 
-def _nonnegative(result: Any, setting: Setting, t: Floats) -> Floats:
-    return plugins.numbers_at(result, t)
-
-
-def _horizon(result: Any, setting: Setting) -> float:
-    if np.ndim(result) or not float(result) >= 0:
-        raise Mistake(f"must give a number of steps, not {result!r:.40}")
-    return float(result)
-
-
-def _sides(result: Any, step: object) -> Any:
+def _check_sides(result: Any, step: object) -> Any:
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise Mistake("must be a pair (left, right), not a comparison")
     return result
-
-
-def _hypotheses(result: Any, given: object) -> Sequence[Hypothesis]:
-    if not isinstance(result, list | tuple) or not all(isinstance(each, Hypothesis) for each in result):
-        raise Mistake("must be a list of Hypothesis")
-    for each in result:
-        if each.relation not in RELATIONS:
-            raise Mistake(f"have the relation {each.relation!r}, which is not one of {', '.join(RELATIONS)}")
-    return result
-
-
-def _run_hypotheses(result: Any, setting: Setting) -> list[Hypothesis]:
-    """Two names, such as s.algorithm and "oja", can be compared as well as two numbers."""
-    return [
-        Hypothesis.that(str(each.name), each.left == each.right)
-        if isinstance(each.left, str) and each.relation == "=="
-        else Hypothesis(str(each.name), float(each.left), each.relation, float(each.right))
-        for each in _hypotheses(result, setting)
-    ]
-
-
-CHECKS: dict[str, plugins.Check] = {
-    "hypotheses": _run_hypotheses,
-    "horizon": _horizon,
-    "bound": _bound,
-    "threshold": _nonnegative,
-    "probability": _nonnegative,
-}

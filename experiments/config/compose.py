@@ -1,14 +1,15 @@
-"""From overrides to one config, through Hydra's compose API.
+"""From overrides to one `Config`, through Hydra's compose API.
 
-Unlike `@hydra.main`, that writes nothing before a folder is accepted, and runs on every supported Python.
+Unlike `@hydra.main`, that API writes nothing before a folder is accepted, and runs on every supported Python.
+Hydra's own errors speak of its internals, so the common mistakes are caught before it sees them.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import hydra
 import yaml
@@ -20,7 +21,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from krasulina_core.errors import InputError
 
-from .catalogue import BUNDLED, GROUPS, dotted_keys, key_owners, nearest, options, unknown_key
+from .catalogue import BUNDLED, GROUPS, did_you_mean, dotted_keys, key_owners, options, unknown_key
 from .config import Config
 from .keys import typed_path
 from .overrides import key_of, normalise, parse
@@ -31,79 +32,133 @@ SWEEP_IN_CONFIG = (
 )
 
 
+class Composed(NamedTuple):
+    """What Hydra makes of some overrides. The fields are those of the same names in `Config`."""
+
+    tree: dict[str, Any]
+    choices: dict[str, str]
+    folder: Path | None
+    sweep_folder: Path | None
+
+
 def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
+    """The config that the overrides give, with options from conf/ and from the user's `config_dir`."""
     if config_dir is not None and not config_dir.is_dir():
         raise InputError(f"--config-dir: {config_dir} is not a folder")
-    normal = [normalise(each) for each in overrides]
-    for override in normal:
-        _check(override, config_dir)
-    tree, settings = _compose(normal, config_dir)
-    for key in dotted_keys(tree):
-        if key not in key_owners():
-            raise InputError(unknown_key(key))
-    for group in GROUPS[1:]:
-        if not isinstance(tree.get(group), dict):
-            raise InputError(f"{group} must be a group of keys: choose one with {group}=NAME")
-    context = {"tree": tree, "overrides": tuple(overrides), "config_dir": config_dir}
-    return Config.read({**tree, **context, **settings})
+    normalised = [normalise(override) for override in overrides]
+    for override in normalised:
+        _check_override(override, config_dir)
+
+    composed = _compose_with_hydra(normalised, config_dir)
+    _check_tree(composed.tree)
+    origin = {"overrides": tuple(overrides), "config_dir": config_dir}
+    return Config.read({**composed.tree, **composed._asdict(), **origin})
 
 
 @cache
 def bundled_defaults(*choices: str) -> dict[str, Any]:
-    """The config that these GROUP=OPTION give with no other override. A user's own option is left out."""
+    """The tree that these GROUP=OPTION give with no other override. A user's own option is left out."""
     bundled = [f"{group}={option}" for group in GROUPS for option in options(BUNDLED, group)]
-    return _compose([each for each in map(normalise, choices) if each in bundled], None)[0]
+    bundled_choices = [choice for choice in map(normalise, choices) if choice in bundled]
+    return _compose_with_hydra(bundled_choices, config_dir=None).tree
 
 
-def _check(override: str, config_dir: Path | None) -> None:
+def unresolved_tree(choices: Sequence[str], config_dir: Path | None) -> dict[str, Any]:
+    """The tree that these GROUP=OPTION give with no other override, with each ${…} and ??? left as it is written."""
+    for choice in choices:
+        _check_override(choice, config_dir)
+    return _compose_with_hydra(choices, config_dir, resolve=False).tree
+
+
+def _check_override(override: str, config_dir: Path | None) -> None:
+    """Refuse an override that Hydra would accept to no effect, or refuse with an obscure message."""
     if parse(override).is_sweep_override():
         raise InputError(f"{override} lists several values: sweep them with -m, or write a list as [a,b]")
-    group, choice = key_of(override), override.partition("=")[2].strip("'\"").removesuffix(".yaml")
-    if group.endswith(".kind") and (owner := group.removesuffix(".kind")) in GROUPS:
-        raise InputError(f"{group} is set by the option chosen: use {owner}={choice}")
-    if group.startswith("hydra.sweeper.params"):
+    key = key_of(override)
+    if key.startswith("hydra.sweeper.params"):
         raise InputError(SWEEP_IN_CONFIG)
-    if group not in GROUPS:
-        return
-    bundled, own = options(BUNDLED, group), options(config_dir, group) if config_dir else []
-    if choice in bundled and choice in own:
-        raise InputError(f"{override}: your {group}/{choice}.yaml has the name of a bundled one. Rename it")
-    if choice not in bundled + own:
-        known = ", ".join(bundled + own)
-        raise InputError(f"{override} is not known.{nearest(choice, bundled + own)} The choices are {known}")
+    # Another kind would keep the keys of the option that was chosen.
+    group, _, name = key.partition(".")
+    if group in GROUPS and name == "kind":
+        raise InputError(f"{key} is set by the option chosen: use {group}={_option_named(override)}")
+    if key in GROUPS:
+        _check_choice(override, config_dir)
+
+
+def _check_choice(override: str, config_dir: Path | None) -> None:
+    """Refuse GROUP=OPTION unless exactly one file has that name."""
+    group = key_of(override)
+    option = _option_named(override)
+    bundled = options(BUNDLED, group)
+    users = options(config_dir, group)
+    if option in bundled and option in users:
+        raise InputError(f"{override}: your {group}/{option}.yaml has the name of a bundled one. Rename it")
+    known = bundled + users
+    if option not in known:
+        hint = did_you_mean(option, known)
+        raise InputError(f"{override} is not known.{hint} The choices are {', '.join(known)}")
     if not isinstance(parse(override).value(), str):
-        raise InputError(f"{override}: Hydra does not read {choice} as a name. Rename {group}/{choice}.yaml")
+        raise InputError(f"{override}: Hydra does not read {option} as a name. Rename {group}/{option}.yaml")
+
+
+def _option_named(override: str) -> str:
+    """The OPTION of GROUP=OPTION, which Hydra also takes in quotes or with .yaml."""
+    return override.partition("=")[2].strip("'\"").removesuffix(".yaml")
+
+
+def _check_tree(tree: Mapping[str, Any]) -> None:
+    """Refuse what a user's YAML file can get wrong: an unknown key, or a single value in place of a group."""
+    for key in dotted_keys(tree):
+        if key not in key_owners():
+            raise InputError(unknown_key(key))
+    for group in GROUPS:
+        # The key `experiment` holds only the experiment's name.
+        if group != "experiment" and not isinstance(tree.get(group), dict):
+            raise InputError(f"{group} must be a group of keys: choose one with {group}=NAME")
+
+
+def _compose_with_hydra(
+    overrides: Sequence[str], config_dir: Path | None, *, resolve: bool = True
+) -> Composed:
+    if config_dir is not None:
+        url = f"file://{config_dir.resolve()}"
+        overrides = [*overrides, f"hydra.searchpath=[{url!r}]"]
+
+    with _errors_as_bad_input(), _fresh_hydra():
+        config = hydra.compose("config", list(overrides), return_hydra_config=True)
+        settings = config.hydra
+        if settings.mode == RunMode.MULTIRUN or settings.sweeper.params:
+            raise InputError(SWEEP_IN_CONFIG)
+        job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        tree = OmegaConf.to_container(job, resolve=resolve, throw_on_missing=resolve)
+        return Composed(
+            tree=cast(dict[str, Any], tree),
+            choices={group: str(settings.runtime.choices[group]) for group in GROUPS},
+            folder=typed_path(settings.run.dir) if settings.run.dir else None,
+            sweep_folder=typed_path(settings.sweep.dir) if settings.sweep.dir else None,
+        )
 
 
 @contextmanager
-def _own_hydra() -> Iterator[None]:
-    """The caller may be a Hydra app itself."""
-    outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+def _fresh_hydra() -> Iterator[None]:
+    """Point Hydra's global state at conf/, and restore it afterwards: the caller may be a Hydra app itself."""
+    callers_hydra = GlobalHydra.instance().hydra
+    GlobalHydra.instance().hydra = None
     try:
         with hydra.initialize_config_module("krasulina_conf", job_name="krasulina", version_base="1.3"):
             yield
     finally:
-        GlobalHydra.instance().hydra = outer
+        GlobalHydra.instance().hydra = callers_hydra
 
 
-def _compose(overrides: list[str], config_dir: Path | None) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The job's config, and what is needed of Hydra's own."""
-    search = [f"hydra.searchpath=[{f'file://{config_dir.resolve()}'!r}]"] if config_dir else []
+@contextmanager
+def _errors_as_bad_input() -> Iterator[None]:
+    """Turn an error of Hydra, OmegaConf or YAML into an InputError of one line."""
     try:
-        with _own_hydra():
-            config = hydra.compose("config", [*overrides, *search], return_hydra_config=True)
-            own = config.hydra
-            if own.mode == RunMode.MULTIRUN or own.sweeper.params:
-                raise InputError(SWEEP_IN_CONFIG)
-            settings = {
-                "folder": typed_path(own.run.dir) if own.run.dir else None,
-                "sweep_folder": typed_path(own.sweep.dir) if own.sweep.dir else None,
-                "options": {group: str(own.runtime.choices[group]).replace("/", "_") for group in GROUPS},
-            }
-            job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-            tree = OmegaConf.to_container(job, resolve=True, throw_on_missing=True)
-            return cast(dict[str, Any], tree), settings
+        yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeError) as error:
-        if unknown := re.match(r"Could not override '([^']+)'\.", str(error)):
-            raise InputError(unknown_key(unknown[1])) from None
-        raise InputError(" ".join(str(error).split("\n\n")[0].split())) from None
+        unknown = re.match(r"Could not override '(?P<key>[^']+)'\.", str(error))
+        if unknown:
+            raise InputError(unknown_key(unknown["key"])) from None
+        first_paragraph = str(error).split("\n\n")[0]
+        raise InputError(" ".join(first_paragraph.split())) from None

@@ -1,39 +1,46 @@
 """A run's config, with its top-level keys checked."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field
 
-from .keys import AnyNumberOf, Count, Keys, Positive, Several, Share, Text, Whole
+from .keys import LARGEST_COUNT, AnyNumberOf, Count, Keys, Positive, Several, Share, Text, Whole
 from .overrides import key_of
 
-# They say where and whether a run is made, and change none of its numbers.
+# These keys say on which machines, and whether, a run is made. They change none of its numbers.
 VOLATILE_KEYS = ("workers", "cluster", "max_minutes", "dry_run")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 MAX_WORKERS = 1024
 
-Group = TypeVar("Group", bound=Keys)
+GroupKeys = TypeVar("GroupKeys", bound=Keys)
 
 
 class Config(Keys):
-    """`tree` holds every key; the groups in it are read by whatever is built from them.
+    """The settings of one run, as `compose` makes them.
 
-    `options` has the name of the option chosen for each group, as in `algorithm=NAME`. `most_starts` is no key: it
-    limits the random starts that are drawn for a plan which is only to be shown or refused.
+    The top-level keys are fields, and docs/configuration.md describes them. The keys of a group, such as `data`,
+    are checked by the code that builds something from them, with `group`.
     """
 
+    # Every key with its value, as nested dicts, and with interpolations resolved.
     tree: dict[str, Any]
+    # The overrides as they were typed. A user's experiment file can set keys too, so they are not the whole story.
     overrides: tuple[str, ...]
-    options: dict[str, str]
+    # The option chosen for each group, as in `algorithm=NAME`. One in a subfolder has a / in its name.
+    choices: dict[str, str]
+    # The folders that the user has named, by --config-dir, hydra.run.dir and hydra.sweep.dir.
     config_dir: Path | None
     folder: Path | None
     sweep_folder: Path | None
+    # A limit on the random starts that are drawn, for a plan that is only to be shown or refused.
     most_starts: int | None = None
     # What this run cannot show, because a quick suite has shortened it. It is saved with the run.
     caveats: tuple[str, ...] = ()
 
+    # The top-level keys.
     experiment: Text
     tau: Share
     delta: Share
@@ -42,9 +49,9 @@ class Config(Keys):
     seed: Whole
     metrics: AnyNumberOf[Text]
     bound_scale: Positive
-    judge_from: Annotated[Whole, Field(le=2**53)]
+    judge_from: Annotated[Whole, Field(le=LARGEST_COUNT)]
     judge_any_algorithm: bool
-    # Only experiment=trajectories has these two.
+    # Only experiment=trajectories has `judge` and `exact`.
     judge: Several[Text] | None = None
     exact: bool = False
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
@@ -52,15 +59,29 @@ class Config(Keys):
     dry_run: bool
     max_minutes: Annotated[float, Field(gt=0, allow_inf_nan=True)]
 
-    def group(self, name: str, keys: type[Group]) -> Group:
+    @property
+    def options(self) -> dict[str, str]:
+        """The `choices` with _ in place of /, so that each can name a case, a column or a file."""
+        return {group: option.replace("/", "_") for group, option in self.choices.items()}
+
+    def group(self, name: str, keys: type[GroupKeys]) -> GroupKeys:
+        """The values of the group `name`, checked against the fields of `keys`."""
         return keys.read(self.tree.get(name), name)
 
+    def with_caveats(self, caveats: Sequence[str]) -> Self:
+        return self.model_copy(update={"caveats": tuple(caveats)})
+
     def command_with(self, overrides: list[str]) -> str:
-        folder = ["--config-dir", str(self.config_dir)] if self.config_dir else []
-        return shlex.join(["krasulina", *folder, *overrides])
+        """A shell command with this run's --config-dir and the given overrides."""
+        words = ["krasulina"]
+        if self.config_dir is not None:
+            words += ["--config-dir", str(self.config_dir)]
+        return shlex.join([*words, *overrides])
 
     @property
     def command(self) -> str:
         """The command that makes the same run again, in a new folder."""
         left_out = (*FOLDER_KEYS, "workers", "cluster")
-        return self.command_with([each for each in self.overrides if key_of(each) not in left_out])
+        return self.command_with(
+            [override for override in self.overrides if key_of(override) not in left_out]
+        )

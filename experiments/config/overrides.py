@@ -1,9 +1,9 @@
-"""KEY=VALUE arguments, as people type them, in Hydra's grammar."""
+"""Overrides: the KEY=VALUE words of a command, read and written in Hydra's grammar."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
@@ -11,31 +11,46 @@ from hydra.errors import HydraException
 
 from krasulina_core.errors import InputError
 
-# Their values are plain text. Hydra's grammar would trip on a comma, a bracket or an accent in them.
+# The values of these keys are plain text. Hydra's grammar would trip on a comma, a bracket or an accent in them.
 TEXT_KEYS = ("data.path", "data.separator", "data.decimal", "cluster", "hydra.run.dir", "hydra.sweep.dir")
 MAX_SWEEP_RUNS = 10_000
 
+# Text of this form needs no quotes, unless it is one of the words that Hydra reads as another type, in any case.
+PLAIN_TEXT = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*")
+RESERVED_WORDS = ("null", "true", "false", "inf", "nan")
+
 
 def key_of(override: str) -> str:
+    """The KEY of KEY=VALUE, without Hydra's + for adding a key or ~ for deleting one."""
     return override.partition("=")[0].lstrip("+~")
 
 
-def _quoted(text: str) -> str:
-    return QuotedString(text, Quote.single).with_quotes()
+def group_of(override: str) -> str:
+    """The first part of an override's key: `data` for both `data=file` and `data.k=2`."""
+    return key_of(override).partition(".")[0]
 
 
 def normalise(override: str, *, sweep: bool = False) -> str:
-    """Quote plain text, and drop a leading +, which would let a mistyped key pass."""
+    """A typed override as Hydra is to read it.
+
+    Plain text is quoted. A leading + is dropped, since it would let a mistyped key pass.
+    """
     key, equals, value = override.lstrip("+").partition("=")
-    if not key or not (equals or key.startswith("~")):
+    is_deletion = key.startswith("~")
+    if not key or not (equals or is_deletion):
         raise InputError(f"{override!r} is not of the form KEY=VALUE, such as experiment=theorem1")
-    if key in TEXT_KEYS and value != "null" and not value.startswith(("'", '"')):
-        several = sweep and key == "data.path" and not Path(value).exists()
-        value = ",".join(map(_quoted, value.split(",") if several else [value]))
-    return key + equals + value
+
+    needs_quotes = key in TEXT_KEYS and value != "null" and not value.startswith(("'", '"'))
+    if not needs_quotes:
+        return f"{key}{equals}{value}"
+    # In a sweep, commas separate data files, unless one file has the whole text as its name.
+    lists_files = sweep and key == "data.path" and not Path(value).exists()
+    texts = value.split(",") if lists_files else [value]
+    return f"{key}={','.join(map(_quoted, texts))}"
 
 
 def parse(override: str) -> Override:
+    """Hydra's reading of an override. One that breaks its grammar is bad input."""
     try:
         return OverridesParser.create().parse_overrides([override])[0]
     except HydraException as error:
@@ -44,28 +59,70 @@ def parse(override: str) -> Override:
 
 
 def value_of(override: str) -> int | float | str:
-    """A number, or else the text as it was typed, less its quotes."""
+    """An override's value, for a table: a number, text without its quotes, or anything else as it was typed."""
     value = parse(normalise(override)).value()
-    is_plain = isinstance(value, int | float | str) and not isinstance(value, bool)
-    return cast(int | float | str, value) if is_plain else override.partition("=")[2]
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        return value
+    return override.partition("=")[2]
+
+
+def written(value: object) -> str:
+    """The VALUE of an override that sets a key to exactly this value, with its type and to the last bit.
+
+    Raises a TypeError for a value that Hydra's grammar cannot express.
+    """
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float):
+        return repr(value)
+    if isinstance(value, str):
+        return value if _is_plain_text(value) else _quoted(_with_literal_dollars(value))
+    if isinstance(value, list):
+        return "[" + ",".join(map(written, value)) + "]"
+    # The grammar has no quotes for the keys of a dict.
+    if isinstance(value, dict) and all(not isinstance(key, str) or _is_plain_text(key) for key in value):
+        return "{" + ",".join(f"{written(key)}:{written(entry)}" for key, entry in value.items()) + "}"
+    raise TypeError(f"no override can give the value {value!r}")
+
+
+def _is_plain_text(text: str) -> bool:
+    return PLAIN_TEXT.fullmatch(text) is not None and text.lower() not in RESERVED_WORDS
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _with_literal_dollars(text: str) -> str:
+    """Escape each ${, which would start an interpolation, and double the backslashes before it."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
 
 def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
-    """The overrides of each run of a sweep, in Hydra's order."""
-    axes, runs = [], 1
-    for text in (normalise(each, sweep=True) for each in overrides):
-        override = parse(text)
-        if override.value_type in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
-            raise InputError(f"{text}: a sweep takes a list of values or a range(…)")
-        if override.is_sweep_override():
-            try:
-                values = list(itertools.islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
-            except (HydraException, ValueError, ArithmeticError):
-                raise InputError(f"{text}: a range needs finite ends, and a step that is not 0") from None
-            axes.append([f"{key_of(text)}={value}" for value in values])
-        else:
-            axes.append([text])
-        runs *= len(axes[-1])
-    if not 0 < runs <= MAX_SWEEP_RUNS:
+    """The overrides of each run of a sweep, in Hydra's order: the last swept key varies fastest."""
+    axes = []
+    run_count = 1
+    for override in overrides:
+        axis = _alternatives(normalise(override, sweep=True))
+        axes.append(axis)
+        run_count *= len(axis)
+    if not 0 < run_count <= MAX_SWEEP_RUNS:
         raise InputError(f"a sweep must have between 1 and {MAX_SWEEP_RUNS:,} runs")
     return [list(run) for run in itertools.product(*axes)]
+
+
+def _alternatives(override: str) -> list[str]:
+    """`KEY=A,B` as `KEY=A` and `KEY=B`. An override with a single value is its own only alternative."""
+    parsed = parse(override)
+    if parsed.value_type in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP):
+        raise InputError(f"{override}: a sweep takes a list of values or a range(…)")
+    if not parsed.is_sweep_override():
+        return [override]
+    try:
+        # A range may be endless. One value over the limit is enough to refuse it.
+        values = list(itertools.islice(parsed.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
+    except (HydraException, ValueError, ArithmeticError):
+        raise InputError(f"{override}: a range needs finite ends, and a step that is not 0") from None
+    return [f"{key_of(override)}={value}" for value in values]

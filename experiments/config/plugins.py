@@ -1,4 +1,13 @@
-"""Users' own rules, laws, schedules and claims: the object that a group's `_target_` names."""
+"""Loading a user's rule, law, schedule or claim, and reporting the mistakes in it.
+
+A group of keys is a plugin if it has `_target_: file.Object`. Its other keys are the arguments of that object.
+
+A user's file is run, and not imported. So a notebook sees each edit, and cloudpickle sends the file's objects to
+workers by value, which works on a cluster that lacks the file.
+
+A mistake in a user's code is bad input, and no crash. `users_code` reports an exception with the user's file and
+line, and `Checked` does the same for a function that returns something unusable.
+"""
 
 import importlib.util
 import inspect
@@ -10,7 +19,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -19,7 +28,7 @@ from krasulina_core.arrays import Floats
 from krasulina_core.data.sampler import Sampler
 from krasulina_core.errors import InputError
 
-from .catalogue import nearest
+from .catalogue import did_you_mean
 from .config import Config
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
@@ -28,118 +37,194 @@ PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
 MODULE_PREFIX = "krasulina_plugin_"
 
 
+class Target(NamedTuple):
+    """The two parts of `_target_: module.name`."""
+
+    module: str
+    name: str
+
+
+# Loading
+
+
 def is_plugin(config: Config, group: str) -> bool:
+    """Whether the group names a user's code."""
     return config.tree[group].get("_target_") is not None
 
 
 def source_file(config: Config, group: str) -> Path | None:
-    """The user's file: in the config folder, beside it, or in the working folder. None if it is installed."""
-    module, _ = _target(config, group)
-    candidates = (folder / f"{module.replace('.', '/')}.py" for folder in _folders(config))
-    return next((path for path in candidates if path.is_file()), None)
+    """The user's Python file for a group. None if there is no such file, as for an installed module."""
+    relative_path = _parse_target(config, group).module.replace(".", "/") + ".py"
+    for folder in _folders_searched(config):
+        if (folder / relative_path).is_file():
+            return folder / relative_path
+    return None
 
 
 def arguments_of(config: Config, group: str, reserved: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The keys of a group that are passed to its target: all but `_target_` and those `reserved`."""
     return {key: value for key, value in config.tree[group].items() if key not in ("_target_", *reserved)}
 
 
 def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
-    """The target itself or, if it is a class or a function, what it returns for the group's other keys."""
-    what, arguments = _named(config, group), arguments_of(config, group, reserved)
+    """The object that a group describes.
+
+    That is the target itself or, if the target is a class or a function, what it returns for `arguments_of`.
+    """
+    what = _describe_target(config, group)
+    arguments = arguments_of(config, group, reserved)
     with users_code(what):
-        target = _find(config, group, what)
-        if arguments and not callable(target):
+        target = _find_target(config, group)
+        if callable(target):
+            loaded = target(**arguments)
+        elif arguments:
             raise InputError(f"{group}.{min(arguments)} would be ignored: {what} is no class or function")
-        loaded = _portable(target(**arguments) if callable(target) else target, what)
+        else:
+            loaded = target
+    _require_picklable(loaded, what)
     if isinstance(loaded, Sampler):
         return replace(loaded, sample=Checked("the sampler of `data`", loaded.sample))
     return loaded
 
 
 def load_function(config: Config, group: str) -> Callable[[Mapping[str, Any]], Callable[[Floats], Any]]:
-    """From values of the group's keys to a function of one array. It needs no file, and so can go to workers."""
-    what = _named(config, group)
+    """For a target such as a schedule, the map from values of the group's keys to a function of the steps.
+
+    The search calls that map with other values than the config's. It needs no file, and so can go to workers.
+    """
+    what = _describe_target(config, group)
     with users_code(what):
-        target = _find(config, group, what)
-    bind = partial(_bound, what, target)
-    _portable([target, bind(arguments_of(config, group))], what)
+        target = _find_target(config, group)
+    bind = partial(_bind_arguments, what, target)
+    _require_picklable([target, bind(arguments_of(config, group))], what)
     return bind
 
 
-def _bound(what: str, function: object, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
-    """The target either takes the array before the keys, or returns a function of it."""
+def _bind_arguments(what: str, target: Any, arguments: Mapping[str, Any]) -> Callable[[Floats], Any]:
+    """A function of the steps alone, from a target that is either f(t, **keys) or f(**keys)(t)."""
     with users_code(what):
-        if callable(function):
-            first = next(iter(inspect.signature(function).parameters.values()), None)
-            takes_the_array = first and first.name not in arguments and first.default is first.empty
-            function = partial(function, **arguments) if takes_the_array else function(**arguments)
-        if not callable(function):
-            raise InputError(f"{what} must give a function of the steps, not {type(function).__name__}")
-    return function
+        if not callable(target):
+            function = target
+        elif _takes_the_steps_first(target, arguments):
+            function = partial(target, **arguments)
+        else:
+            function = target(**arguments)
+    if not callable(function):
+        raise InputError(f"{what} must give a function of the steps, not {type(function).__name__}")
+    function_of_steps: Callable[[Floats], Any] = function
+    return function_of_steps
 
 
-def _portable(loaded: Any, what: str) -> Any:
-    """Refuse now what cannot be sent to workers, and not when the run first needs one."""
+def _takes_the_steps_first(function: Callable[..., Any], arguments: Mapping[str, Any]) -> bool:
+    """Whether a function's first parameter gets its value neither from the keys nor from a default."""
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        return False
+    first = parameters[0]
+    return first.name not in arguments and first.default is first.empty
+
+
+def _require_picklable(loaded: Any, what: str) -> None:
+    """Refuse what cannot be sent to workers at once, and not when the run first needs a worker."""
     with users_code(f"sending {what} to workers"):
         cloudpickle.dumps(loaded)
-    return loaded
 
 
-def _named(config: Config, group: str) -> str:
+def _describe_target(config: Config, group: str) -> str:
+    """The target as messages name it."""
     return f"{group}._target_={config.tree[group]['_target_']}"
 
 
-def _target(config: Config, group: str) -> tuple[str, str]:
+def _parse_target(config: Config, group: str) -> Target:
     text = str(config.tree[group]["_target_"])
     module, _, name = text.rpartition(".")
-    if not module or not name.isidentifier() or "py" in text.replace(":", ".").split(".")[1:]:
+    # People write file.py, file.py.Object or file.py:Object.
+    has_file_suffix = "py" in text.replace(":", ".").split(".")[1:]
+    if not module or not name.isidentifier() or has_file_suffix:
         raise InputError(f"{group}._target_={text} must read file.Object, with no .py after the file's name")
-    return module, name
+    return Target(module, name)
 
 
-def _folders(config: Config) -> list[Path]:
-    given = [config.config_dir.resolve(), config.config_dir.resolve().parent] if config.config_dir else []
-    return list(dict.fromkeys([*given, Path.cwd()]))
+def _folders_searched(config: Config) -> list[Path]:
+    """Where a user's file is looked for, in order: the config folder, its parent, and the working folder."""
+    folders = []
+    if config.config_dir is not None:
+        config_dir = config.config_dir.resolve()
+        folders += [config_dir, config_dir.parent]
+    folders.append(Path.cwd())
+    return list(dict.fromkeys(folders))
 
 
-def _find(config: Config, group: str, what: str) -> Any:
-    file, name = _target(config, group)
-    if path := source_file(config, group):
-        module = _execute(file, path)
-    elif importlib.util.find_spec(file.partition(".")[0]):
-        module = importlib.import_module(file)
+def _find_target(config: Config, group: str) -> Any:
+    """The object that `_target_` names, from the user's file or else from an installed module."""
+    what = _describe_target(config, group)
+    target = _parse_target(config, group)
+    path = source_file(config, group)
+    package = target.module.partition(".")[0]
+    if path is not None:
+        module = _run_file(target.module, path)
+    elif importlib.util.find_spec(package):
+        module = importlib.import_module(target.module)
     else:
-        folders = _folders(config)
-        hint = nearest(file, [each.stem for folder in folders for each in folder.glob("*.py")])
-        raise InputError(f"{what}: there is no {file}.py in {' or '.join(map(str, folders))}.{hint}")
-    if not hasattr(module, name):
-        raise InputError(f"{what}: {path or file} has no {name}.{nearest(name, dir(module))}")
-    return getattr(module, name)
+        folders = _folders_searched(config)
+        hint = did_you_mean(target.module, [file.stem for folder in folders for file in folder.glob("*.py")])
+        raise InputError(f"{what}: there is no {target.module}.py in {' or '.join(map(str, folders))}.{hint}")
+
+    if not hasattr(module, target.name):
+        hint = did_you_mean(target.name, dir(module))
+        raise InputError(f"{what}: {path or target.module} has no {target.name}.{hint}")
+    return getattr(module, target.name)
 
 
-def _execute(name: str, path: Path) -> ModuleType:
-    """Run the file anew, so that a notebook sees edits, and have it sent to workers whole."""
+def _run_file(name: str, path: Path) -> ModuleType:
+    """Run a user's file as a new module, which cannot be imported afterwards."""
     module = ModuleType(MODULE_PREFIX + name.replace(".", "_"))
-    module.__file__, sys.modules[module.__name__] = str(path), module
+    module.__file__ = str(path)
+    # A dataclass looks its module up while it is being defined.
+    sys.modules[module.__name__] = module
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     finally:
-        # Dataclasses look the module up while it runs. What cannot be imported, cloudpickle sends by value.
+        # cloudpickle sends an object by value only if its module cannot be imported.
         del sys.modules[module.__name__]
     return module
+
+
+# Reporting mistakes
+
+
+@contextmanager
+def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
+    """Report an exception in this block as bad input, with the last line of a user's file that it came through.
+
+    `what` names the code in the message. An InputError, or an exception of the type `passing`, is left as it is.
+    """
+    try:
+        yield
+    except (InputError, passing):
+        raise
+    except Exception as error:
+        place = ""
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
+                place = f" ({frame.f_globals['__file__']}, line {line})"
+        raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
 
 
 class Mistake(Exception):
     """What is wrong with the result of a user's function, as the end of a sentence about that function."""
 
 
-# It takes what the function returned and its arguments, and gives the result to use or raises `Mistake`.
+# A check takes a function's result and then its arguments. It returns the result to use, or raises a `Mistake`.
 Check = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Checked:
-    """A user's function. An error in it, or a result that fails `check`, is bad input with a file and line."""
+    """A user's function, whose exceptions and unusable results are reported as bad input, with a file and line.
+
+    `what` names the function in messages. Without `reports_errors`, its own exceptions are left as they are.
+    """
 
     what: str
     function: Callable[..., Any]
@@ -149,51 +234,46 @@ class Checked:
     def __call__(self, *arguments: Any) -> Any:
         if not callable(self.function):
             raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
-        with users_code(self.what, InputError if self.reports_errors else Exception):
+        with users_code(self.what, passing=InputError if self.reports_errors else Exception):
             result = self.function(*arguments)
         try:
             return self.check(result, *arguments)
         except Mistake as mistake:
             raise InputError(f"{self.what}{self._place()} {mistake}") from None
         except (TypeError, ValueError) as error:
+            # The check could not turn the result into floats.
             raise InputError(f"{self.what}{self._place()} must give real numbers ({error})") from None
 
     def _place(self) -> str:
+        """Where the function is defined, as " (file, line n)", or nothing if it is not written in Python."""
+        # It may be a functools.partial, or an object with a __call__ method.
         function = getattr(self.function, "func", self.function)
-        code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
-        return f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""
+        code = getattr(function, "__code__", None)
+        if code is None:
+            code = getattr(type(function).__call__, "__code__", None)
+        if code is None:
+            return ""
+        return f" ({code.co_filename}, line {code.co_firstlineno})"
 
 
 def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = False) -> Floats:
-    """A formula's value at each of the steps t. One number stands for all."""
-    values = np.asarray(result).astype(np.float64, casting="same_kind")
-    if values.shape not in ((), t.shape):
+    """The result of a user's formula, as a float for each of the steps t. One number stands for all steps.
+
+    NaN is a `Mistake`. So is a negative value unless `signed`, and an infinite one if `finite`.
+    """
+    given = np.asarray(result).astype(np.float64, casting="same_kind")
+    if given.shape not in ((), t.shape):
         raise Mistake(
-            f"must give a number or an array like t, of shape {t.shape}, not one of shape {values.shape}"
+            f"must give a number or an array like t, of shape {t.shape}, not one of shape {given.shape}"
         )
-    values = np.full(t.shape, values)
-    faults = {
-        "NaN": np.isnan(values),
-        "negative": (values < 0) & (not signed),
-        "infinite": np.isinf(values) & finite,
-    }
-    for fault, where in faults.items():
-        if where.any():
-            raise Mistake(f"is {fault} at t = {t[where][0]:,.0f}")
+    values = np.full(t.shape, given)
+
+    faults = [("NaN", np.isnan(values))]
+    if not signed:
+        faults.append(("negative", values < 0))
+    if finite:
+        faults.append(("infinite", np.isinf(values)))
+    for fault, is_faulty in faults:
+        if is_faulty.any():
+            raise Mistake(f"is {fault} at t = {t[is_faulty][0]:,.0f}")
     return values
-
-
-@contextmanager
-def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
-    """Report an error in a user's code as bad input, with its place. One of the type `passing` is left as it is."""
-    try:
-        yield
-    except (InputError, passing):
-        raise
-    except Exception as error:
-        own = [
-            f" ({frame.f_globals['__file__']}, line {line})"
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX)
-        ]
-        raise InputError(f"{what} failed{own[-1] if own else ''}: {type(error).__name__}: {error}") from error

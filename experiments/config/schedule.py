@@ -1,9 +1,13 @@
-"""The step sizes that the `schedule` group describes."""
+"""The step sizes that the `schedule` group describes.
+
+They come from one of three places: keys that give the numbers, a theorem that prescribes them for the data at hand,
+or a function of the user's.
+"""
 
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -17,77 +21,111 @@ from . import plugins
 from .config import Config
 from .keys import LARGEST_COUNT, Keys, NonNegative, Positive, Whole, kind_of
 
+# A user's schedule is tried at this many steps as soon as it is loaded, before the length of the run is known.
+STEPS_TRIED_ON_LOADING = 10
+
+# The c of c/(t + t₀). The theorems' constants hold powers of it, which must fit in a float.
 Numerator = Annotated[Positive, Field(le=1e70)]
 
 
 class ConstantKeys(Keys):
+    """The keys of schedule=constant."""
+
     eta: Positive
 
 
 class InverseTimeKeys(Keys):
+    """The keys of schedule=inverse_time."""
+
     c: Numerator
     t0: NonNegative
 
 
 class TwoPhaseKeys(Keys):
+    """The keys of schedule=two_phase."""
+
     eta: Positive
     switch: Annotated[Whole, Field(le=LARGEST_COUNT)]
     c: Numerator
 
 
-SCHEDULES: dict[str, tuple[type[Schedule], type[Keys]]] = {
-    "constant": (Constant, ConstantKeys),
-    "inverse_time": (InverseTime, InverseTimeKeys),
-    "two_phase": (TwoPhase, TwoPhaseKeys),
+class ScheduleKind(NamedTuple):
+    """A class of schedule, and the keys that give its arguments."""
+
+    schedule: type[Schedule]
+    keys: type[Keys]
+
+
+# By `schedule.kind`, the schedules whose numbers the user gives.
+FROM_KEYS = {
+    Constant.name: ScheduleKind(Constant, ConstantKeys),
+    InverseTime.name: ScheduleKind(InverseTime, InverseTimeKeys),
+    TwoPhase.name: ScheduleKind(TwoPhase, TwoPhaseKeys),
 }
-# What each built-in result asks for, by its claim's id.
-PRESCRIBED = {name: claim.schedule for name, claim in BUILT_IN.items() if claim.schedule}
+# By `schedule.kind`, which is a theorem's id, the function that gives that theorem's schedule in a setting.
+PRESCRIBED = {claim_id: claim.schedule for claim_id, claim in BUILT_IN.items() if claim.schedule}
 
 
 def build_schedule(config: Config, setting: Setting) -> Schedule:
-    """`setting` has no schedule yet."""
+    """The schedule of a case. `setting` describes its data and starts, and has no schedule yet."""
     if plugins.is_plugin(config, "schedule"):
         return users_schedule(config)
-    kind = kind_of(config.tree, "schedule", [*SCHEDULES, *PRESCRIBED])
-    if kind in SCHEDULES:
-        schedule, keys = SCHEDULES[kind]
-        return schedule(**dict(config.group("schedule", keys)))
+    name = kind_of(config.tree, "schedule", [*FROM_KEYS, *PRESCRIBED])
+    if name in PRESCRIBED:
+        return _prescribed_schedule(name, setting)
+    kind = FROM_KEYS[name]
+    return kind.schedule(**dict(config.group("schedule", kind.keys)))
 
-    prescribed = PRESCRIBED[kind](setting)
-    by_hand = " ".join(
-        [f"schedule={prescribed.name}", *(f"schedule.{key}=…" for key in prescribed.parameters)]
-    )
+
+def is_constant_or_inverse_time(config: Config) -> bool:
+    """Whether the schedule has one of the two forms that the theorems are about. Nothing is built to tell."""
+    if plugins.is_plugin(config, "schedule"):
+        return False
+    kind = FROM_KEYS.get(str(config.tree["schedule"].get("kind")))
+    if kind is None:
+        # A theorem prescribes it.
+        return True
+    return kind.schedule.is_constant or kind.schedule.is_inverse_time
+
+
+def _prescribed_schedule(theorem: str, setting: Setting) -> Schedule:
+    """The schedule that a theorem prescribes. Where it prescribes none, the message says how to give one by hand."""
+    schedule = PRESCRIBED[theorem](setting)
+    blanks = [f"schedule.{key}=…" for key in schedule.parameters]
+    by_hand = " ".join([f"schedule={schedule.name}", *blanks])
     if math.isinf(setting.b):
         raise InputError(
-            f"schedule={kind} is derived from b, and these data are unbounded (as data.law=gaussian is). "
+            f"schedule={theorem} is derived from b, and these data are unbounded (as data.law=gaussian is). "
             f"Use a bounded law, or {by_hand}"
         )
-    if setting.random_start and "t0" in prescribed.parameters:
+    # A prescribed t₀ depends on Δ⁰, and a prescribed constant step does not.
+    if setting.random_start and schedule.is_inverse_time:
         raise InputError(
-            f"schedule={kind} is derived from Δ⁰, and init=gaussian draws it. Use init=basin, or {by_hand}"
+            f"schedule={theorem} is derived from Δ⁰, and init=gaussian draws it. Use init=basin, or {by_hand}"
         )
-    if not all(map(math.isfinite, prescribed.parameters.values())):
+    if not all(map(math.isfinite, schedule.parameters.values())):
         raise InputError(
-            f"schedule={kind} has no finite t₀ at Δ⁰ = {setting.initial_distance:g}. "
+            f"schedule={theorem} has no finite t₀ at Δ⁰ = {setting.initial_distance:g}. "
             f"Change init.distance, or use {by_hand}"
         )
-    return prescribed
+    return schedule
 
 
 def users_schedule(config: Config) -> Formula:
-    """The user's own schedule, with its first steps checked."""
+    """The user's own schedule. Whenever it is evaluated, a step size that cannot be used raises an InputError."""
     name = config.options["schedule"]
     bind = partial(_checked_step_sizes, name, plugins.load_function(config, "schedule"))
     schedule = Formula(name, bind, plugins.arguments_of(config, "schedule"))
-    schedule.require_valid(10)
+    schedule.require_valid(STEPS_TRIED_ON_LOADING)
     return schedule
 
 
 def _checked_step_sizes(
     name: str, bind: Callable[[Mapping[str, Any]], StepSizes], arguments: Mapping[str, Any]
 ) -> StepSizes:
-    return plugins.Checked(f"the schedule {name}", bind(arguments), _step_sizes)
+    """The user's function of the steps at these values of its keys, with a check of what it returns."""
+    return plugins.Checked(f"the schedule {name}", bind(arguments), _check_step_sizes)
 
 
-def _step_sizes(result: Any, t: Floats) -> Floats:
+def _check_step_sizes(result: Any, t: Floats) -> Floats:
     return plugins.numbers_at(result, t, finite=True)

@@ -1,9 +1,13 @@
-"""The lists of runs behind the make targets, from conf/suites.yaml."""
+"""The lists of runs behind the make targets, from conf/suites.yaml.
 
-import shlex
-from dataclasses import dataclass
-from functools import cache
+In that file each run of a suite has its `keys`. A run that also has `quick` is made by the quick suite too, with
+those keys added. A suite's `quick_caveat` says what is lost by that.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .catalogue import BUNDLED, read_yaml
 from .overrides import key_of
@@ -11,50 +15,59 @@ from .overrides import key_of
 
 @dataclass(frozen=True)
 class Suite:
-    """`runs` has the overrides of each run, by its folder; `caveats` says what a quick suite cannot show."""
+    """The runs that `--suite NAME` makes. Each is known by the name of its subfolder."""
 
-    runs: dict[str, list[str]]
-    caveats: list[str]
-    config_dirs: dict[str, Path]  # of the runs that have one of their own
+    # The overrides of each run.
+    runs: dict[str, list[str]] = field(default_factory=dict)
+    # What the suite as a whole cannot show, to be printed at its end.
+    caveats: list[str] = field(default_factory=list)
+    # The --config-dir of each run that needs one.
+    config_dirs: dict[str, Path] = field(default_factory=dict)
+    # The caveats of each run that a quick suite has shortened, to be saved with that run.
+    run_caveats: dict[str, list[str]] = field(default_factory=dict)
 
 
 def read_suite(name: str, *, quick: bool, examples: bool = True) -> Suite:
-    """Without `examples`, the runs that need that folder of the checkout are left out."""
-    suites = read_yaml(BUNDLED / "suites.yaml")
-    suite = Suite({}, [], {})
-    for part in suites if name == "all" else [name]:
-        if (config_dir := suites[part].get("config_dir")) and not examples:
+    """One suite of the file, or with the name `all` every one in turn.
+
+    Without `examples`, a suite that needs that folder of the checkout is left out.
+    """
+    definitions = read_yaml(BUNDLED / "suites.yaml")
+    parts = list(definitions) if name == "all" else [name]
+    suite = Suite()
+    for part in parts:
+        definition = definitions[part]
+        if definition.get("config_dir") and not examples:
             suite.caveats.append(
                 f"The {part} suite was left out: it runs in a checkout, with no claim or rule of yours."
             )
-            continue
-        for run, keys in suites[part]["runs"].items():
-            if quick and "quick" not in keys:
-                continue
-            overrides = [*keys["keys"].split(), *(keys["quick"].split() if quick else [])]
-            folder = f"{part}/{run}" if name == "all" and run != part else run
-            suite.runs[folder] = list({key_of(each): each for each in overrides}.values())
-            if config_dir:
-                suite.config_dirs[folder] = Path(config_dir)
-        if quick:
-            suite.caveats.append(f"Quick run: {suites[part]['quick_caveat']}")
+        else:
+            _add_runs(suite, part, definition, quick=quick, in_subfolder=name == "all")
     return suite
 
 
-def quick_caveats(command: str) -> list[str]:
-    """What a run of a quick suite cannot show. It is known by its keys, so the note follows it into any report."""
-    keys = shlex.split(command)[1:]
-    if keys[:1] == ["--config-dir"]:
-        keys = keys[2:]
-    return [caveat for own, caveat in _shortened_runs() if keys[: len(own)] == own]
+def _add_runs(
+    suite: Suite, part: str, definition: Mapping[str, Any], *, quick: bool, in_subfolder: bool
+) -> None:
+    """Add the runs of `part`, which is one suite of the file, with their caveats."""
+    quick_caveat = f"Quick run: {definition['quick_caveat']}"
+    if quick:
+        suite.caveats.append(quick_caveat)
+
+    for run_name, run in definition["runs"].items():
+        if quick and "quick" not in run:
+            continue
+        # A run that has the name of its suite needs no second folder of that name.
+        folder = f"{part}/{run_name}" if in_subfolder and run_name != part else run_name
+        full = _overrides(run["keys"])
+        suite.runs[folder] = _overrides(f"{run['keys']} {run['quick']}") if quick else full
+        if suite.runs[folder] != full:
+            suite.run_caveats[folder] = [f"Suite {part}. {quick_caveat}"]
+        if definition.get("config_dir"):
+            suite.config_dirs[folder] = Path(definition["config_dir"])
 
 
-@cache
-def _shortened_runs() -> list[tuple[list[str], str]]:
-    shortened = []
-    for name in read_yaml(BUNDLED / "suites.yaml"):
-        quick, full = read_suite(name, quick=True), read_suite(name, quick=False)
-        for run, keys in quick.runs.items():
-            if keys != full.runs[run]:
-                shortened += [(keys, f"Suite {name}. {caveat}") for caveat in quick.caveats]
-    return shortened
+def _overrides(line: str) -> list[str]:
+    """The overrides in a line. A key that is given twice keeps its first place and its last value."""
+    by_key = {key_of(override): override for override in line.split()}
+    return list(by_key.values())

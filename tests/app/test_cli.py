@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import datetime
 from unittest.mock import Mock
 
@@ -9,8 +10,11 @@ import numpy as np
 import pytest
 import yaml
 
-from krasulina_experiments import load
+from krasulina_experiments import commands, load
 from krasulina_experiments.config.catalogue import BUNDLED, GROUPS, options
+from krasulina_experiments.config.compose import compose
+from krasulina_experiments.config.suites import read_suite
+from krasulina_experiments.resuming import as_begun, identity
 from krasulina_experiments.runners import QUESTIONS
 
 FAR_TOO_SMALL = "schedule=theorem1_sharp steps=8 trials=512 bound_scale=1e-9"
@@ -25,7 +29,9 @@ NEEDS = {
 def test_help_lists_the_experiments_and_loads_no_heavy_library(launch):
     ended = launch("--help", ALL_MODULES).end()
     assert ended.status == 0
-    assert all(f"  {name} " in ended.out for name in options(BUNDLED, "experiment"))
+    assert options(BUNDLED, "experiment") == sorted(QUESTIONS)
+    for name in QUESTIONS:
+        assert f"  {name} " in ended.out
     loaded = set(ended.err.split())
     assert "argparse" in loaded
     assert not loaded & {"numba", "scipy", "matplotlib", "pandas"}
@@ -48,8 +54,40 @@ def test_a_dry_run_shows_hypotheses_constants_and_steps(krasulina):
 
 def test_a_dry_suite_plans_every_run_and_writes_nothing(krasulina, tmp_path):
     out = krasulina("--suite audit dry_run=true hydra.run.dir=.", status=0).out
-    assert "Estimated time" in out
+    assert out.count("Estimated time") == len(read_suite("audit", quick=False).runs)
     assert not list(tmp_path.iterdir())
+
+
+def test_only_the_runs_that_a_quick_suite_shortens_have_its_caveat():
+    assert read_suite("all", quick=False).run_caveats == {}
+    suite = read_suite("theorem2", quick=True)
+    (caveat,) = suite.caveats
+    assert caveat.startswith("Quick run: ")
+    assert "sharp_t0_small" in suite.runs
+    assert suite.run_caveats == {run: [f"Suite theorem2. {caveat}"] for run in ("one_component", "escape")}
+    # Within `all`, a run is named for its own suite.
+    assert read_suite("all", quick=True).run_caveats["theorem2/escape"] == suite.run_caveats["escape"]
+
+
+def test_a_quick_suite_saves_its_caveat_with_the_shortened_run(krasulina, monkeypatch):
+    suite = read_suite("theorem2", quick=True)
+    tiny = dict.fromkeys(["one_component", "sharp_t0_small"], ("steps=5", "trials=2"))
+    monkeypatch.setattr(commands, "read_suite", lambda name, **options: replace(suite, runs=tiny))
+    krasulina("--suite theorem2 --quick hydra.run.dir=suite", status=0)
+    assert load("suite/one_component").summary["caveats"] == suite.run_caveats["one_component"]
+    assert load("suite/sharp_t0_small").summary["caveats"] == []
+
+
+def test_a_caveat_is_no_part_of_a_runs_identity_and_survives_an_older_default(tmp_path):
+    plain = compose(["steps=5"])
+    shortened = plain.with_caveats(["It is short."])
+    assert identity(shortened).config == identity(plain).config
+
+    begun = {"format": 1, "version": "0.0.1", "config": {**plain.tree, "trials": 7}, "files": {}}
+    (tmp_path / "run.json").write_text(json.dumps(begun))
+    resumed = as_begun(shortened, tmp_path)
+    assert resumed.trials == 7
+    assert resumed.caveats == ("It is short.",)
 
 
 @pytest.mark.parametrize("experiment", QUESTIONS)
@@ -71,10 +109,10 @@ def test_paths_depend_on_the_seed_but_not_on_workers_or_the_number_of_trials(kra
     runs = {"one": "workers=1", "two": "workers=2", "more": "trials=200", "other": "seed=1"}
     for folder, keys in runs.items():
         krasulina(f"experiment=theorem2 steps=3000 trials=130 {keys} hydra.run.dir={folder}", status=0)
-    one, more, other = (load(folder).distances("main") for folder in ("one", "more", "other"))
+    distances = {folder: load(folder).distances("main") for folder in runs}
     assert numbers("one") == numbers("two")
-    assert np.array_equal(more[:130], one)
-    assert (other[:, -1] != one[:, -1]).all()
+    assert np.array_equal(distances["more"][:130], distances["one"])
+    assert (distances["other"][:, -1] != distances["one"][:, -1]).all()
 
 
 def test_trials_that_overflow_are_counted(krasulina):
@@ -98,7 +136,8 @@ def test_a_sweep_keeps_its_runs_together_and_fails_only_at_its_end(krasulina, tm
     ended = krasulina(f"-m {FAR_TOO_SMALL.replace('1e-9', '1e-9,1')} seed=0,1", status=3)
     (sweep,) = (tmp_path / "results/theorem1").iterdir()
     configs = [load(sweep / str(number)).summary["config"] for number in range(4)]
-    assert [(each["bound_scale"], each["seed"]) for each in configs] == [(1e-9, 0), (1e-9, 1), (1, 0), (1, 1)]
+    swept = [(config["bound_scale"], config["seed"]) for config in configs]
+    assert swept == [(1e-9, 0), (1e-9, 1), (1, 0), (1, 1)]
     assert "theorem1_sharp is violated" in ended.out
 
 
@@ -110,7 +149,8 @@ def test_a_counterexample_replays_and_a_mended_one_is_exit_3(krasulina, tmp_path
     assert "violated" in krasulina(f"--replay {path}", status=0).out
 
     stored = json.loads(path.read_text())
-    path.write_text(json.dumps({**stored, "W": np.eye(*np.shape(stored["W"]), dtype=int).tolist()}))
+    solution = np.eye(*np.shape(stored["W"]), dtype=int).tolist()
+    path.write_text(json.dumps({**stored, "W": solution}))
     assert "was not confirmed" in krasulina(f"--replay {path}", status=3).out
     path.write_text(json.dumps({**stored, "padding": "x" * 2_000_000}))
     krasulina(f"--replay {path}").assert_refused("100,000 characters")
@@ -150,4 +190,5 @@ def test_a_sweep_takes_several_data_files(krasulina, samples, tmp_path):
     krasulina(
         "-m data=file data.k=1 steps=10 'data.path=samples.csv,é b.npy' hydra.sweep.dir=sweep", status=0
     )
-    assert [load(f"sweep/{n}").summary["config"]["data"]["path"] for n in "01"] == ["samples.csv", "é b.npy"]
+    paths = [load(f"sweep/{index}").summary["config"]["data"]["path"] for index in range(2)]
+    assert paths == ["samples.csv", "é b.npy"]
