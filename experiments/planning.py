@@ -1,15 +1,24 @@
-"""From a config to cases, and what each theorem would ask of them. Nothing is simulated."""
+"""From a config to the cases of a run. Nothing is simulated here, and nothing is written.
+
+A case is one problem to simulate (a law, a start, a schedule and a rule), with its numbers of trials and steps and
+the claims that will be judged on it. Each experiment calls `plan_case` once for each of its cases. Bad input is
+found here wherever it can be, since a run may take hours.
+
+`prescriptions` answers another question: which schedule, and how many steps, would each theorem ask for on the
+data of a case?
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from krasulina_core.algorithms.rule import Rule
 from krasulina_core.data.laws import Law
 from krasulina_core.data.starts import Start
-from krasulina_core.metrics import DISTANCE, METRICS
+from krasulina_core.metrics import DISTANCE, METRICS, Metric
 from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import logged_times
 from krasulina_core.simulation.enumeration import require_enumerable
@@ -17,7 +26,7 @@ from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes, RunClaim
-from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, start_radius
+from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting, start_radius
 
 from . import compatibility
 from .config import plugins
@@ -32,9 +41,26 @@ from .execution.memory import require_memory
 from .execution.probe import probe
 from .store.summary import Json
 
+# The length of a run where neither the user nor a claim asks for one.
 DEFAULT_STEPS = 10_000
-# A user's formulas are tried before the run, up to this step.
-TRIED_STEPS = 10**8
+
+# Before a run, a user's formulas are evaluated at the logged steps up to this one.
+LAST_TRIED_STEP = 10**8
+# A schedule is used at every step, logged or not, so it is also evaluated at each of this many first steps.
+FIRST_STEPS_TRIED = 1000
+# A user's metric is evaluated where every principal angle has one of these values of sin²θ.
+TRIED_SQUARED_SINES = (0, 1e-20, 1e-3, 0.5, 0.9)
+
+
+class ClaimsToJudge(NamedTuple):
+    """The claims of a case, by who wrote them."""
+
+    built_in: list[RunClaim]
+    users: list[RunClaim]
+
+    @property
+    def all(self) -> tuple[RunClaim, ...]:
+        return (*self.built_in, *self.users)
 
 
 def plan_case(
@@ -50,89 +76,213 @@ def plan_case(
     purpose: str = "",
     rotated: bool = False,
 ) -> Case:
-    """`claims` are built in, and with `conjectures` the user's own join them.
+    """Plan one case, or raise an InputError if it cannot be run.
 
-    `schedule`, `start` and `rule` (a name and a rule) take the place of the config's. Cases with different
-    `purpose`s draw independent samples.
+    Parameters
+    ----------
+    config
+        The run's config. It gives all that the other arguments do not.
+    law
+        The law of the samples.
+    name
+        The case's name in the run's files.
+    claims
+        The built-in claims that the experiment is about. `claims_to_judge` decides which of them are judged.
+    conjectures
+        Whether the user's own claims, from `claim=NAME`, are judged too.
+    schedule, start, rule
+        These take the place of the config's, in an experiment that varies them. `rule` is a name and a rule.
+    purpose
+        A key of the random streams. Cases with the same purpose see the same samples, and others independent ones.
+    rotated
+        Whether to simulate all d coordinates, in a random basis, in place of the fewest that suffice.
     """
-    algorithm, update = rule or (rule_name(config), build_rule(config, law))
-    start, streams = start or build_start(config, law.spectrum), Streams(config.seed).child(purpose)
-    problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, update, rotated)
-    # Check the iterates alone first: to tell the size of its state, a user's rule has to make one.
+    if rule is None:
+        rule = rule_name(config), build_rule(config, law)
+    algorithm, update_rule = rule
+    if start is None:
+        start = build_start(config, law.spectrum)
+    streams = Streams(config.seed).child(purpose)
+    problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, rule=update_rule, rotated=rotated)
+
+    # A first check of memory, on the iterates alone. The full check below asks the rule for the size of its
+    # state, and a user's rule can only tell by making one.
     require_memory(config.trials, start.rows * problem.dim, config.steps)
-    setting = problem.setting(
-        config.delta, min(config.trials, config.most_starts or config.trials), algorithm
-    )
-    schedule = schedule or build_schedule(config, setting)
-    problem, setting = replace(problem, schedule=schedule), setting.with_schedule(schedule)
 
-    own = users_bounds(config, compatibility.with_reserved_ids(claims)) if conjectures else []
-    changed = config.bound_scale != 1 or (config.judge_any_algorithm and algorithm not in ALGORITHM_1)
-    left_out = compatibility.CLAIMS_ADDED_SINCE_0_1 if changed else {claim.id for claim in own}
-    claims = [claim for claim in claims if claim.id not in left_out]
-    if config.judge:
-        own_ids = [claim.id for claim in own]
-        named = dict.fromkeys(choice("judge", each, [*own_ids, *BUILT_IN]) for each in config.judge)
-        claims = [BUILT_IN[name] for name in named if name not in own_ids]
-        own = [replace(claim, erratum=False) for claim in own if claim.id in named]
+    # The schedule is chosen last, since a theorem's schedule depends on the law and on the starts.
+    setting = problem.setting(config.delta, _starts_to_draw(config), algorithm)
+    if schedule is None:
+        schedule = build_schedule(config, setting)
+    problem = replace(problem, schedule=schedule)
+    setting = setting.with_schedule(schedule)
 
-    # The length of a run does not depend on its rule, so that runs of different rules can be compared.
-    under_any_rule = [replace(claim, algorithms=()) for claim in claims]
-    needs = (claim.steps_needed(setting) for claim in (*under_any_rule, *own) if claim.applies(setting))
-    steps = config.steps or next(filter(None, needs), DEFAULT_STEPS)
+    judged = claims_to_judge(config, claims, algorithm, conjectures=conjectures)
+    steps = config.steps or _default_steps(judged, setting)
+    metrics = _metrics_to_log(config, judged.all)
+    require_memory(config.trials, update_rule.state_size(start.rows, problem.dim), steps, len(metrics))
 
-    judged = (*(under_any_rule if config.judge_any_algorithm else claims), *own)
-    asked = (METRICS[choice("metrics", each, METRICS)] for each in config.metrics)
-    metrics = tuple(dict.fromkeys([DISTANCE, *asked, *(claim.measured_in for claim in judged)]))
-    require_memory(config.trials, update.state_size(start.rows, problem.dim), steps, len(metrics))
-    changes = Changes(config.bound_scale, config.judge_from)
     case = Case(
-        name, problem, setting, config.trials, steps, judged, changes, metrics, _probe(config, problem)
+        name=name,
+        problem=problem,
+        setting=setting,
+        trials=config.trials,
+        steps=steps,
+        claims=judged.all,
+        changes=Changes(scale=config.bound_scale, judge_from=config.judge_from),
+        metrics=metrics,
+        measured_step=_try_users_rule_and_law(config, problem),
     )
-    _try_formulas(case, own)
+    _try_schedule(case)
+    for claim in judged.users:
+        _try_users_claim(claim, case)
     if config.exact:
         require_enumerable(problem, steps)
     return case
 
 
-def _probe(config: Config, problem: Problem) -> float | None:
-    """The measured cost of a step, where a user's code takes it."""
-    if not (plugins.is_plugin(config, "algorithm") or plugins.is_plugin(config, "data")):
+def claims_to_judge(
+    config: Config, offered: Sequence[RunClaim], algorithm: str, *, conjectures: bool
+) -> ClaimsToJudge:
+    """Decide which claims are judged on a case that runs the rule named `algorithm`.
+
+    By default they are the built-in claims that the experiment has `offered` and, with `conjectures`, the user's
+    own. The key `judge` names others in their place. With `judge_any_algorithm`, the built-in claims no longer
+    assume that the rule is Algorithm 1.
+    """
+    users: list[RunClaim] = []
+    if conjectures:
+        users = users_bounds(config, taken=compatibility.with_reserved_ids(offered))
+
+    if config.judge:
+        claims = _claims_named(config.judge, users)
+    else:
+        claims = ClaimsToJudge(_offered_claims_kept(config, offered, users, algorithm), users)
+
+    if config.judge_any_algorithm:
+        return ClaimsToJudge(_about_any_rule(claims.built_in), claims.users)
+    return claims
+
+
+def _claims_named(ids: Sequence[str], users: Sequence[RunClaim]) -> ClaimsToJudge:
+    """The claims with these ids. Where a user's claim and a built-in one share an id, the user's is meant."""
+    users_ids = [claim.id for claim in users]
+    for claim_id in ids:
+        choice("judge", claim_id, [*users_ids, *BUILT_IN])
+    built_in = [BUILT_IN[claim_id] for claim_id in dict.fromkeys(ids) if claim_id not in users_ids]
+    # The command of a counterexample names its claim, and must exit with 3 even if that is a known erratum.
+    named_users = [replace(claim, erratum=False) for claim in users if claim.id in ids]
+    return ClaimsToJudge(built_in, named_users)
+
+
+def _offered_claims_kept(
+    config: Config, offered: Sequence[RunClaim], users: Sequence[RunClaim], algorithm: str
+) -> list[RunClaim]:
+    """The offered claims, less those that would change the outcome of a command written for version 0.1.0.
+
+    A claim that was added since that version is judged only as it is stated, and only if no claim of the user's
+    has its id.
+    """
+    left_out = {claim.id for claim in users}
+    bounds_are_scaled = config.bound_scale != 1
+    judged_under_another_rule = config.judge_any_algorithm and algorithm not in ALGORITHM_1
+    if bounds_are_scaled or judged_under_another_rule:
+        left_out |= compatibility.CLAIMS_ADDED_SINCE_0_1
+    return [claim for claim in offered if claim.id not in left_out]
+
+
+def _about_any_rule(claims: Sequence[RunClaim]) -> list[RunClaim]:
+    """The same claims, without their hypothesis on which rule is run."""
+    return [replace(claim, algorithms=()) for claim in claims]
+
+
+def _starts_to_draw(config: Config) -> int:
+    """How many random starts the hypotheses are checked on: one for each trial, or fewer in a preview."""
+    if config.most_starts is None:
+        return config.trials
+    return min(config.trials, config.most_starts)
+
+
+def _default_steps(claims: ClaimsToJudge, setting: Setting) -> int:
+    """The steps that put a claim to the test: the first claim whose hypotheses are met and which asks for some."""
+    # A built-in claim counts under any rule, so that runs of different rules are equally long and can be compared.
+    for claim in [*_about_any_rule(claims.built_in), *claims.users]:
+        if not claim.applies(setting):
+            continue
+        steps = claim.steps_needed(setting)
+        if steps is not None:
+            return steps
+    return DEFAULT_STEPS
+
+
+def _metrics_to_log(config: Config, claims: Sequence[RunClaim]) -> tuple[Metric, ...]:
+    """Δ, then the metrics that the user asks for, then those that the claims are stated in. None is repeated."""
+    asked_for = [METRICS[choice("metrics", name, METRICS)] for name in config.metrics]
+    needed = [claim.measured_in for claim in claims]
+    return tuple(dict.fromkeys([DISTANCE, *asked_for, *needed]))
+
+
+def _try_users_rule_and_law(config: Config, problem: Problem) -> float | None:
+    """Take a few steps with a user's rule or law, so that a mistake in it shows before the run.
+
+    For a user's rule, which the cost model does not know, return the measured seconds of one step.
+    """
+    runs_users_code = plugins.is_plugin(config, "algorithm") or plugins.is_plugin(config, "data")
+    if not runs_users_code:
         return None
     with plugins.users_code(f"algorithm={rule_name(config)} on these data"):
         return probe(problem)
 
 
-def _try_formulas(case: Case, own: Sequence[RunClaim]) -> None:
-    """A mistake in a user's schedule, metric or bound should come out now, and not after the run."""
-    t, k = logged_times(min(case.steps, TRIED_STEPS)), case.setting.spectrum.k
-    case.problem.schedule.at(np.union1d(t[1:], np.arange(1, min(case.steps, 1000) + 1)))
-    for claim in own:
-        claim.measured_in.of(case.setting.starts)
-        if not claim.measured_in.has_ceiling:
-            claim.measured_in.at(np.outer([0, 1e-20, 1e-3, 0.5, 0.9], np.ones(k)))
-        if claim.applies(case.setting):
-            claim.limits(case.setting, t)
+def _try_schedule(case: Case) -> None:
+    """Evaluate the schedule. A user's schedule raises an InputError where it gives no usable step size."""
+    logged_steps = logged_times(min(case.steps, LAST_TRIED_STEP))[1:]  # Step 0 has no step size.
+    first_steps = np.arange(1, min(case.steps, FIRST_STEPS_TRIED) + 1)
+    case.problem.schedule.at(np.union1d(logged_steps, first_steps))
+
+
+def _try_users_claim(claim: RunClaim, case: Case) -> None:
+    """Evaluate a user's metric, hypotheses and bound. Each raises an InputError where its value is unusable."""
+    setting = case.setting
+    metric = claim.measured_in
+    metric.of(setting.starts)
+    # A metric that the user wrote has no known largest value.
+    if not metric.has_ceiling:
+        metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)))
+    # Outside its hypotheses a bound need not have a value.
+    if claim.applies(setting):
+        claim.limits(setting, logged_times(min(case.steps, LAST_TRIED_STEP)))
 
 
 def prescriptions(case: Case) -> list[Json]:
-    """The schedule and steps that each theorem asks for on these data, and their time on one core.
+    """For each built-in theorem that prescribes a schedule, what a run at that schedule would take on these data.
 
-    A random start is replaced by the default one in the basin.
+    A row has the theorem's `id`, the schedule's parameters, the `steps` that put the theorem to the test, their
+    `seconds` on one core, and the hypotheses that would still be `unmet`.
     """
-    given = replace(case.setting, algorithm=ALGORITHM_1[0])
-    if math.isinf(given.b):
+    # Every prescribed schedule is derived from b, the bound on ‖x‖².
+    if math.isinf(case.setting.b):
         return []
-    if given.random_start:
-        radius = start_radius(given.tau)
-        given = replace(given, initial_distance=radius, least_initial_distance=radius)
+    assumed = _as_the_theorems_assume(case.setting)
     rows = []
     for claim in BUILT_IN.values():
-        if claim.schedule:
-            setting = given.with_schedule(claim.schedule(given))
-            steps = claim.steps_needed(setting)
-            seconds = replace(case, steps=steps).seconds if steps else None
-            unmet = [each.describe() for each in claim.assumptions(setting) if not each.met]
-            parameters = setting.schedule.parameters
-            rows.append({"id": claim.id, **parameters, "steps": steps, "seconds": seconds, "unmet": unmet})
+        if claim.schedule is not None:
+            prescribed = assumed.with_schedule(claim.schedule(assumed))
+            rows.append(_prescription(claim, prescribed, case))
     return rows
+
+
+def _as_the_theorems_assume(setting: Setting) -> Setting:
+    """The setting with Algorithm 1 as its rule and, in place of random starts, the default Δ⁰ in the basin."""
+    setting = replace(setting, algorithm=ALGORITHM_1[0])
+    if not setting.random_start:
+        return setting
+    radius = start_radius(setting.tau)
+    return replace(setting, initial_distance=radius, least_initial_distance=radius)
+
+
+def _prescription(claim: RunClaim, setting: Setting, case: Case) -> Json:
+    """One row of `prescriptions`. The setting has the schedule that the claim prescribes."""
+    steps = claim.steps_needed(setting)
+    seconds = None if steps is None else replace(case, steps=steps).seconds
+    unmet = [hypothesis.describe() for hypothesis in claim.assumptions(setting) if not hypothesis.met]
+    return {"id": claim.id, **setting.schedule.parameters, "steps": steps, "seconds": seconds, "unmet": unmet}
