@@ -33,6 +33,7 @@ def problem_of(rule, **options):
 
 
 def moved(problem, times, **options):
+    """The trials at the last of the times, and Δ at each."""
     return advance(problem, begin(problem, IDS), times, **options)
 
 
@@ -40,10 +41,9 @@ def moved(problem, times, **options):
 @pytest.mark.parametrize("rotated", [False, True])
 def test_compiled_adaoja_takes_the_path_of_its_python_form(rotated, options):
     compiled = problem_of(checked(AdaOja(5.0)), rotated=rotated)
-    (got, values), (expected, expected_values) = (
-        moved(problem, [3, 40, 75], **options)
-        for problem in (compiled, replace(compiled, rule=CheckedRule(AdaOja(5.0))))
-    )
+    in_python = replace(compiled, rule=CheckedRule(AdaOja(5.0)))
+    got, values = moved(compiled, [3, 40, 75], **options)
+    expected, expected_values = moved(in_python, [3, 40, 75], **options)
     assert 0 < (expected.exit_step > 0).sum() < len(IDS)
     assert_array_equal(got.exit_step, expected.exit_step)
     assert_array_equal(got.clock, expected.clock)
@@ -53,20 +53,25 @@ def test_compiled_adaoja_takes_the_path_of_its_python_form(rotated, options):
 
 def test_pieces_change_no_bit_of_a_compiled_rule():
     problem = problem_of(checked(AdaOja(1e-5)))
-    pieces, _ = advance(problem, moved(problem, [37])[0].take(np.array([4])), [100])
-    for part, whole in zip(pieces.state, moved(problem, [100])[0].state, strict=True):
-        assert_array_equal(part[0], whole[4])
+    together, _ = moved(problem, [100])
+    halfway, _ = moved(problem, [37])
+    alone, _ = advance(problem, halfway.take(np.array([4])), [100])
+    for part_alone, part_together in zip(alone.state, together.state, strict=True):
+        assert_array_equal(part_alone[0], part_together[4])
 
 
 def test_adaoja_follows_its_formula():
     rng = np.random.default_rng(0)
-    Q, b, rule = np.linalg.qr(rng.normal(size=(5, 2))).Q, np.full(2, 1e-5), AdaOja(1e-5)
+    Q = np.linalg.qr(rng.normal(size=(5, 2))).Q
+    b = np.full(2, 1e-5)
+    rule = AdaOja(1e-5)
     state = rule.init(Q.T)
     # As in the paper, the columns of Q are the vectors.
     for x in rng.normal(size=(20, 5)):
         gradient = np.outer(x, x) @ Q
         b = np.hypot(b, np.linalg.norm(gradient, axis=0))
-        Q, state = np.linalg.qr(Q + gradient / b).Q, rule.step(state, x, np.nan)
+        Q = np.linalg.qr(Q + gradient / b).Q
+        state = rule.step(state, x, np.nan)
     assert_allclose(state[0].T @ state[0], Q @ Q.T, atol=1e-12)
 
 
@@ -80,7 +85,9 @@ class Faulty(CompiledRule):
     weights = [1, 2]  # noqa: RUF012
 
     def __init__(self, fault):
-        self.fault, self.unused = fault, {"numba": ["could not", 1]}
+        self.fault = fault
+        # Numba has no type for this, which must not matter while the rule does not use it.
+        self.unused = {"numba": ["could not", 1]}
 
     def init(self, W):
         return W, 0, len(W)
@@ -98,7 +105,8 @@ class Faulty(CompiledRule):
 
 
 def test_a_linalgerror_loses_one_trial_at_its_step_and_spares_the_rest():
-    got, expected = (moved(problem_of(wrap(Faulty("singular"))), [50])[0] for wrap in (checked, CheckedRule))
+    got, _ = moved(problem_of(checked(Faulty("singular"))), [50])
+    expected, _ = moved(problem_of(CheckedRule(Faulty("singular"))), [50])
     assert set(got.exit_step) == {-1, 31}
     assert_array_equal(got.exit_step, expected.exit_step)
     assert_array_equal(got.state[1], np.where(got.exit_step < 0, 50, np.nan))

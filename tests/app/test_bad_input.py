@@ -78,6 +78,7 @@ def test_bad_input_is_refused_and_writes_nothing(line, words, krasulina, tmp_pat
 def test_bad_input_harms_no_earlier_result(krasulina, contents):
     krasulina("steps=10 hydra.run.dir=run", status=0)
     before = contents("run")
+    assert before
     for bad in "trials=0", "data.k=11", "trails=3", "steps=1e14":
         krasulina(f"{bad} hydra.run.dir=run").assert_refused()
     assert contents("run") == before
@@ -95,7 +96,8 @@ def test_a_long_run_is_refused_with_the_table_and_a_limit_that_works(krasulina, 
     refused.assert_refused("max_minutes=1e-09")
     assert refused.out == krasulina(f"{line} dry_run=true", status=0).out
     assert not list(tmp_path.iterdir())
-    krasulina(f"{line} {re.search(r'pass (max_minutes=[^;]+)', refused.err)[1]}", status=0)
+    suggested = re.search(r"pass (max_minutes=[^;]+)", refused.err)[1]
+    krasulina(f"{line} {suggested}", status=0)
 
 
 def test_a_sweep_goes_on_past_a_refused_run(krasulina, tmp_path):
@@ -104,7 +106,8 @@ def test_a_sweep_goes_on_past_a_refused_run(krasulina, tmp_path):
 
 
 def test_a_key_that_an_experiment_sets_itself_gets_a_note(krasulina):
-    assert "data.d has no effect" in krasulina("experiment=dimension data.d=7 dry_run=true", status=0).err
+    ended = krasulina("experiment=dimension data.d=7 dry_run=true", status=0)
+    assert "data.d has no effect" in ended.err
 
 
 @pytest.mark.parametrize(

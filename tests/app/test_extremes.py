@@ -1,6 +1,7 @@
 """Odd but valid settings: no true claim is violated, nothing crashes, and what misleads is said."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from krasulina_experiments.runners.escape import _settled
 
 
 def random_keys(rng):
+    """A command with an odd spectrum, start and schedule. An option that is listed twice is twice as likely."""
+
     def pick(*options):
         return options[rng.integers(len(options))]
 
@@ -19,10 +22,10 @@ def random_keys(rng):
     head = np.sort(10 ** rng.uniform(-pick(0, 1, 6), 0, k))[::-1]
     tail = head[-1] * pick(0, 0, 1e-9, 0.3, 0.999) * np.ones(pick(0, 1, 4))
     eigenvalues = np.concatenate([head, tail]) * pick(1, 1, 3, 1e-20, 1e20)
-    d, trace = len(eigenvalues), eigenvalues.sum()
+    d = len(eigenvalues)
     rows = min(d, k + pick(0, 0, 1, 2))
     start = f"init.distance={min(k, d - rows) * pick(0, 1e-30, 1e-17, 1e-9, 0.05, 0.1, 0.25, 1)}"
-    eta = pick(1e-12, 1e-3, 0.5, 1, 1.999, 2, 7) / trace
+    eta = pick(1e-12, 1e-3, 0.5, 1, 1.999, 2, 7) / eigenvalues.sum()
     schedule = pick(
         "theorem1",
         "theorem1_sharp",
@@ -33,8 +36,9 @@ def random_keys(rng):
         f"inverse_time schedule.c={100 * eta} schedule.t0={pick(0, 100, 1e9)}",
         f"two_phase schedule.eta={eta} schedule.switch={pick(0, 5)} schedule.c={eta}",
     )
+    decays = schedule.startswith(("theorem2", "inverse_time"))
     return (
-        f"experiment={'theorem2' if 'theorem2' in schedule or 'inverse' in schedule else 'theorem1'} "
+        f"experiment={'theorem2' if decays else 'theorem1'} "
         f"data=spectrum data.eigenvalues=[{','.join(map(str, eigenvalues))}] data.k={k} "
         f"data.law={pick('signs', 'signs', 'sphere', 'spikes', 'gaussian')} "
         f"{pick(start, start, start, 'init=gaussian')} init.rows={rows} schedule={schedule} "
@@ -50,9 +54,12 @@ def test_a_random_valid_config_runs_and_its_verdicts_are_earned(seed, krasulina,
     ended = krasulina(f"{random_keys(np.random.default_rng(seed))} workers=1 hydra.run.dir=run")
     if ended.status == 2:
         # A theorem's own schedule does not exist for unbounded data, a random start or some values of Δ⁰.
-        return ended.assert_refused("schedule=theorem")
+        ended.assert_refused("schedule=theorem")
+        return
     assert ended.status == 0, ended.out
-    for claim in load("run").claims:
+    claims = load("run").claims
+    assert claims
+    for claim in claims:
         if claim["verdict"] == "holds" and claim["shape"] == "mean":
             assert claim["numbers"]["judged_from"] <= claim["numbers"]["judged_until"]
 
@@ -84,7 +91,8 @@ def test_a_run_says_what_would_mislead(line, words, krasulina, samples):
 
 def test_the_step_that_a_note_suggests_does(krasulina, samples):
     line = "experiment=trajectories data=file data.path=samples.csv data.k=1 steps=3000 trials=16"
-    suggested = krasulina(f"{line} schedule.eta=1", status=0).out.partition("Try ")[2].partition(".\n")[0]
+    out = krasulina(f"{line} schedule.eta=1", status=0).out
+    suggested = re.search(r"Try (schedule=.*)\.\n", out)[1]
     krasulina(f"{line} {suggested} hydra.run.dir=run", status=0)
     assert load("run").trajectories["mean"].iloc[-1] < 0.03
 
@@ -100,7 +108,8 @@ def test_nothing_is_predicted_at_a_step_too_large_for_the_formula(krasulina):
 def test_one_trial_gives_no_interval(krasulina):
     krasulina("trials=1 steps=200 hydra.run.dir=run", status=0)
     result = load("run")
-    assert {(each["low"], each["high"]) for each in result.summary["measurements"]} == {(None, None)}
+    intervals = {(measured["low"], measured["high"]) for measured in result.summary["measurements"]}
+    assert intervals == {(None, None)}
     assert result.trajectories["low"].isna().all()
 
 
@@ -110,13 +119,23 @@ def test_a_guarantee_against_escapes_is_marked_only_where_its_hypotheses_are_met
     for folder, keys in {"met": "", "far": "init.distance=1.5", "other": "algorithm=oja"}.items():
         krasulina(f"{line} {keys} hydra.run.dir={folder}", status=0)
         marks = load(folder).summary["details"]["marks"]
-        assert any(marks.get(name) for name in ("paper", "monotone", "sharp")) == (folder == "met")
+        is_marked = any(marks.get(name) for name in ("paper", "monotone", "sharp"))
+        assert is_marked == (folder == "met")
 
 
-@pytest.mark.parametrize("damage", [lambda s: s.update(cases=None), lambda s: s["claims"][0].pop("verdict")])
+def lose_the_cases(summary):
+    summary["cases"] = None
+
+
+def lose_a_verdict(summary):
+    del summary["claims"][0]["verdict"]
+
+
+@pytest.mark.parametrize("damage", [lose_the_cases, lose_a_verdict])
 def test_a_rerun_into_a_damaged_summary_is_refused(damage, krasulina, tmp_path):
     krasulina("steps=10 hydra.run.dir=run", status=0)
-    damage(summary := load("run").summary)
+    summary = load("run").summary
+    damage(summary)
     (tmp_path / "run/summary.json").write_text(json.dumps(summary))
     krasulina("steps=10 hydra.run.dir=run").assert_refused("summary.json is damaged")
 

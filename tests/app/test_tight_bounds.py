@@ -19,6 +19,11 @@ step = StepInequality(id="odds_recursion", title="mine", sides=lambda step: (ste
 """
 
 
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch, unrendered_figures):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("keys", "expected"),
     [
@@ -28,7 +33,8 @@ step = StepInequality(id="odds_recursion", title="mine", sides=lambda step: (ste
     ],
 )
 def test_they_are_judged_only_as_stated(keys, expected):
-    assert {claim["id"] for claim in run("theorem1", [*SHORT, *keys.split()]).claims} == expected
+    result = run("theorem1", [*SHORT, *keys.split()])
+    assert {claim["id"] for claim in result.claims} == expected
 
 
 @pytest.mark.parametrize(
@@ -43,15 +49,12 @@ def test_they_are_judged_only_as_stated(keys, expected):
         ),
     ],
 )
-def test_a_users_claim_of_the_same_id_takes_their_place(
-    experiment, target, keys, name, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
+def test_a_users_claim_of_the_same_id_takes_their_place(experiment, target, keys, name):
     Path("namesakes.py").write_text(NAMESAKES)
     Path("claim").mkdir()
     Path("claim/mine.yaml").write_text(f"_target_: namesakes.{target}")
     result = run(experiment, [*keys, "claim=mine"], config_dir=".")
-    (claim,) = [each for each in result.claims if each["id"] == name]
+    (claim,) = [claim for claim in result.claims if claim["id"] == name]
     assert (claim["title"], claim["verdict"]) == ("mine", "holds")
     assert ("only this one problem" in claim["note"]) == (experiment == "theorem1")
 
@@ -60,7 +63,7 @@ def test_the_steps_from_a_gaussian_start_are_those_of_the_trials_and_under_the_b
     result = run(
         "arrival", ["data.k=1", "arrival.d=[5,40]", "schedule=constant", "schedule.eta=0.5", "workers=1"]
     )
-    promised = {each["case"]: each for each in result.summary["details"]["promised"]}
+    promised = {promise["case"]: promise for promise in result.summary["details"]["promised"]}
     # E T⁰ = 37, and κ = 10/9.
     assert promised["d_40_rows_3"]["steps"] == math.ceil(math.log(37 / 5e-7) / -math.log(1 - 5 / 9))
     assert promised["d_40_rows_1"]["id"] == "theorem1_any_start"
@@ -74,7 +77,8 @@ def test_the_steps_from_a_gaussian_start_are_those_of_the_trials_and_under_the_b
 
 def test_arrival_says_where_it_has_nothing_to_show():
     result = run("arrival", ["data=full_rank", "arrival.d=[4]", "steps=5", "trials=2", "workers=1"])
-    assert not result.summary["measurements"] + result.summary["details"]["promised"]
+    assert result.summary["measurements"] == []
+    assert result.summary["details"]["promised"] == []
     assert "did not reach" in result.summary["notes"][-1]
     assert result.plot().axes
     with pytest.raises(InputError, match=r"arrival\.d holds 3"):
