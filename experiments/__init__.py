@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     from .result import Result, Sweep, load
 
 __all__ = ["Result", "Sweep", "load", "run"]
+# The module that defines each public name.
 _MODULES = {"Result": ".result", "Sweep": ".result", "load": ".result", "run": ".pipeline"}
 
 
 def __getattr__(name: str) -> Any:
+    """Import a public name when it is first asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+    module = import_module(_MODULES[name], __name__)
+    return getattr(module, name)
