@@ -1,4 +1,4 @@
-"""The errors that are the user's to mend."""
+"""The errors that the user can mend. The command reports them with exit code 2; any other error is a crash."""
 
 
 class InputError(ValueError):
@@ -6,4 +6,7 @@ class InputError(ValueError):
 
 
 class Halted(InputError):
-    """The disk is full, or the workers are gone. What was saved is sound, and the run can be resumed."""
+    """A run cannot go on, because the disk is full, memory ran out or the workers are gone.
+
+    What was saved is sound, and the run can be resumed.
+    """

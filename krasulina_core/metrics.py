@@ -1,4 +1,7 @@
-"""Measures of the error, as functions of the principal angles θ₁ … θₖ between the iterate and the top subspace."""
+"""Measures of the error, as functions of the principal angles θ₁ … θₖ between the iterate and the top subspace.
+
+`Angles` holds the angles of a stack of iterates, and a `Metric` turns them into a number for each iterate.
+"""
 
 import math
 from collections.abc import Callable
@@ -11,13 +14,16 @@ from numpy.typing import ArrayLike
 from .arrays import Floats
 from .errors import InputError
 
+# Above this sin²θ, the difference 1 − sin²θ has lost two digits or more.
+NEARLY_RIGHT_ANGLE = 0.99
+
 
 @dataclass(frozen=True, eq=False)
 class Angles:
-    """The principal angles of a stack of iterates.
+    """The principal angles of a stack of iterates, held as two stacks of matrices with k rows.
 
-    `overlap` has cos θᵢ for singular values and `residual` has sin θᵢ. Both are kept, since 1 − sin²θ has no
-    digits left near a right angle, and 1 − cos²θ has none near 0.
+    The singular values of `overlap` are cos θᵢ, and those of `residual` are sin θᵢ. Both are kept, since 1 − sin²θ
+    has no digits left near a right angle, and 1 − cos²θ has none near 0.
     """
 
     overlap: Floats
@@ -25,16 +31,22 @@ class Angles:
 
     @classmethod
     def of(cls, frames: Floats, k: int, target: Floats | None = None) -> "Angles":
-        """Between orthonormal frames and the rows of `target`; by default, the first k coordinates."""
-        if target is None and frames.shape[-2] == k:
-            return cls(frames[..., :k], frames[..., k:])
-        target = np.eye(k, frames.shape[-1]) if target is None else target
-        return cls(overlap := target @ frames.mT, target - overlap @ frames)
+        """The angles between each frame and the k orthonormal rows of `target`; by default, the first k axes."""
+        rows, dim = frames.shape[-2:]
+        if target is None:
+            if rows == k:
+                # The columns split into the two matrices with no arithmetic, so tiny angles keep their digits.
+                return cls(overlap=frames[..., :k], residual=frames[..., k:])
+            target = np.eye(k, dim)
+        overlap = target @ frames.mT
+        return cls(overlap=overlap, residual=target - overlap @ frames)
 
     @classmethod
     def with_sines(cls, squared_sines: ArrayLike) -> "Angles":
-        squares = np.asarray(squared_sines, dtype=np.float64)[..., None]
-        return cls(*(np.sqrt(each) * np.eye(squares.shape[-2]) for each in (1 - squares, squares)))
+        """The angles that have these sin²θᵢ, along the last axis. Both matrices are diagonal."""
+        column = np.asarray(squared_sines, dtype=np.float64)[..., None]
+        identity = np.eye(column.shape[-2])
+        return cls(overlap=np.sqrt(1 - column) * identity, residual=np.sqrt(column) * identity)
 
     @property
     def distance(self) -> Floats:
@@ -43,19 +55,22 @@ class Angles:
 
     @cached_property
     def squared_sines(self) -> Floats:
-        """Largest first."""
+        """sin²θᵢ along the last axis, largest first."""
         return np.minimum(_squared_singular_values(self.residual), 1.0)
 
     @cached_property
     def squared_tangents(self) -> Floats:
-        squared_cosines, far = 1 - self.squared_sines, self.squared_sines[..., 0] > 0.99
+        """tan²θᵢ along the last axis, largest first. It is infinite at a right angle."""
+        squared_cosines = 1 - self.squared_sines
+        # Only the iterates for which that subtraction is inaccurate get a second decomposition.
+        far = self.squared_sines[..., 0] > NEARLY_RIGHT_ANGLE
         squared_cosines[far] = _squared_singular_values(self.overlap[far])[..., ::-1]
         with np.errstate(divide="ignore", over="ignore"):
             return self.squared_sines / squared_cosines
 
 
 def _squared_singular_values(matrices: Floats) -> Floats:
-    """One for each row, largest first."""
+    """The squared singular values of each matrix, largest first. Zeros are added to make one for each row."""
     *stack, rows, columns = matrices.shape
     if rows == 1:
         return np.asarray(np.square(matrices).sum(axis=-1))
@@ -66,54 +81,68 @@ def _squared_singular_values(matrices: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Metric:
-    """`symbol` is for labels. `has_ceiling` says that `ceiling` below is right for it, as for the built-in ones."""
+    """A measure of the error of an iterate."""
 
-    name: str
-    symbol: str
-    of: Callable[[Angles], Floats]
+    name: str  # in keys and saved files
+    symbol: str  # in labels and messages
+    of: Callable[[Angles], Floats]  # gives a value for each iterate
+    # Whether the metric is known to be largest where `ceiling` takes it to be. A user's function is not.
     has_ceiling: bool = True
 
     def at(self, squared_sines: ArrayLike) -> Floats:
-        return self.of(Angles.with_sines(np.atleast_2d(np.asarray(squared_sines))))
+        """The metric's value for each row of sin²θᵢ. A vector is one row."""
+        rows = np.atleast_2d(np.asarray(squared_sines))
+        return self.of(Angles.with_sines(rows))
 
     def farthest(self, k: int) -> float:
-        """Its value where every angle is a right one."""
+        """The metric's value where all k angles are right angles."""
         return float(self.at(np.ones(k))[0])
 
     def ceiling(self, k: int, radius: float | None = None) -> float:
-        """Its largest value; with a `radius` under 1, its largest where Δ ≤ radius."""
+        """The metric's largest value, or infinity if unknown. With a `radius` under 1, its largest at Δ ≤ radius."""
         if not self.has_ceiling:
             return math.inf
-        return self.farthest(k) if radius is None else float(self.at([radius])[0])
+        if radius is None:
+            return self.farthest(k)
+        # For a given Δ, each built-in metric is largest when a single angle makes up all of Δ.
+        return float(self.at([radius])[0])
 
 
 def _determinant(angles: Angles) -> Floats:
+    """1 − Π cos²θᵢ, by logarithms, so that it keeps its digits near 0."""
     with np.errstate(divide="ignore"):
-        return np.asarray(-np.expm1(np.log1p(-angles.squared_sines).sum(axis=-1)))
+        log_product = np.log1p(-angles.squared_sines).sum(axis=-1)
+        return np.asarray(-np.expm1(log_product))
 
 
 DISTANCE = Metric("distance", "Δ", lambda angles: angles.distance)
-METRICS = {
-    metric.name: metric
-    for metric in (
-        DISTANCE,
-        Metric("largest_sine", "max sin²θ", lambda angles: angles.squared_sines[..., 0]),
-        Metric("tangents", "Σ tan²θ", lambda angles: angles.squared_tangents.sum(axis=-1)),
-        Metric("largest_tangent", "max tan²θ", lambda angles: angles.squared_tangents[..., 0]),
-        Metric("determinant", "1 − Π cos²θ", _determinant),
-    )
-}
+_BUILT_IN = (
+    DISTANCE,
+    Metric("largest_sine", "max sin²θ", lambda angles: angles.squared_sines[..., 0]),
+    Metric("tangents", "Σ tan²θ", lambda angles: angles.squared_tangents.sum(axis=-1)),
+    Metric("largest_tangent", "max tan²θ", lambda angles: angles.squared_tangents[..., 0]),
+    Metric("determinant", "1 − Π cos²θ", _determinant),
+)
+METRICS = {metric.name: metric for metric in _BUILT_IN}
 
 # How a claim names its metric: one of METRICS, or a function of an array of sin²θᵢ whose last axis has length k.
 MetricLike = str | Metric | Callable[[Floats], ArrayLike]
 
 
 def as_metric(metric: MetricLike, name: str = "metric") -> Metric:
-    """`name` is given to a function."""
+    """The `Metric` that a claim means. If `metric` is a function, the result is called `name`."""
     if isinstance(metric, Metric):
         return metric
     if callable(metric):
-        return Metric(name, name, lambda angles: np.asarray(metric(angles.squared_sines.copy())), False)
+        return _metric_from_function(metric, name)
     if not isinstance(metric, str) or metric not in METRICS:
         raise InputError(f"a metric must be a function or one of {', '.join(METRICS)}, not {metric!r:.80}")
     return METRICS[metric]
+
+
+def _metric_from_function(function: Callable[[Floats], ArrayLike], name: str) -> Metric:
+    def of(angles: Angles) -> Floats:
+        # A copy, since other metrics share the array and a user's function may change its argument.
+        return np.asarray(function(angles.squared_sines.copy()))
+
+    return Metric(name=name, symbol=name, of=of, has_ceiling=False)

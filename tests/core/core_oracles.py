@@ -1,5 +1,6 @@
 """What the core's tests compare with, written without the code under test, and short ways to set up a run."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,10 +20,12 @@ ERRORS = 4
 
 
 def frame_of(rows):
+    """Orthonormal rows with the same span."""
     return np.linalg.qr(rows.T)[0].T.copy()
 
 
 def projector(rows):
+    """The d × d projector on the span of the rows."""
     frame = frame_of(rows)
     return frame.T @ frame
 
@@ -31,8 +34,10 @@ def literal_path(W, samples, etas):
     """Algorithm 1 as printed: the iterates W⁰, W¹, …"""
     path = [frame_of(W)]
     for x, eta in zip(samples, np.broadcast_to(etas, len(samples)), strict=True):
-        s = path[-1] @ x
-        path.append(frame_of(path[-1] + eta * np.outer(s, x - path[-1].T @ s)))
+        frame = path[-1]
+        s = frame @ x
+        r = x - frame.T @ s
+        path.append(frame_of(frame + eta * np.outer(s, r)))
     return np.array(path)
 
 
@@ -44,11 +49,11 @@ def distance_to_axes(frames, k):
 def assert_mean(values, expected, allowance=0.0):
     """The mean over the first axis is `expected`, to within its standard error and a relative allowance."""
     values = np.asarray(values, dtype=float)
-    error = values.std(axis=0, ddof=1) / np.sqrt(len(values))
-    miss = np.abs(values.mean(axis=0) - expected)
-    assert (miss <= ERRORS * error + (allowance + 1e-12) * np.abs(expected)).all(), (
-        f"{values.mean(axis=0)} ± {error} against {expected}"
-    )
+    mean = values.mean(axis=0)
+    standard_error = values.std(axis=0, ddof=1) / np.sqrt(len(values))
+    rounding = 1e-12
+    tolerance = ERRORS * standard_error + (allowance + rounding) * np.abs(expected)
+    assert (np.abs(mean - expected) <= tolerance).all(), f"{mean} ± {standard_error} against {expected}"
 
 
 def law_of(eigenvalues, k, kind=Signs):
@@ -56,19 +61,26 @@ def law_of(eigenvalues, k, kind=Signs):
 
 
 def problem_of(law, schedule, *, rows=None, distance=0.25, start=None, tau=0.5, seed=0, **options):
-    start = start or BasinStart(rows or law.spectrum.k, distance)
+    """A problem that by default starts in the basin, at Δ = `distance` and with k rows."""
+    if rows is None:
+        rows = law.spectrum.k
+    if start is None:
+        start = BasinStart(rows, distance)
     return Problem(law, start, schedule, tau, Streams(seed), **options)
 
 
 def setting_of(law, *, tau=0.5, delta=0.1, distance=0.25, rows=None):
-    return problem_of(law, NOT_CHOSEN, tau=tau, distance=distance, rows=rows).setting(delta, trials=1)
+    """What a claim is told about such a problem before a schedule is chosen."""
+    problem = problem_of(law, NOT_CHOSEN, tau=tau, distance=distance, rows=rows)
+    return problem.setting(delta, trials=1)
 
 
 def samples_of(problem, trial, steps):
     """The samples that a trial meets, in the coordinates of the run."""
-    law, seek = problem.law, problem.streams.seeker("samples")
-    length = law.segment_steps
-    segments = [law.sample(seek(trial, n), length) for n in range(-(-steps // length))]
+    law = problem.law
+    seek = problem.streams.seeker("samples")
+    segment_count = math.ceil(steps / law.segment_steps)
+    segments = [law.sample(seek(trial, segment), law.segment_steps) for segment in range(segment_count)]
     return problem.embed(np.concatenate(segments)[:steps])
 
 
@@ -78,9 +90,10 @@ def simulate(problem, trials, times, metrics=()):
 
 def judge(claim, problem, paths, *, delta=0.1, scale=1.0, judge_from=1):
     """The finding as a run would reach it: with particles, where the trials cannot show the mean."""
-    setting, changes = problem.setting(delta, paths.trials), Changes(scale, judge_from)
-    if mean := claim.needs_particles(setting, paths, changes):
-        paths = replace(
-            paths, particles={mean: particles.estimate(problem, mean, paths.t, paths.trials, 256)}
-        )
+    setting = problem.setting(delta, paths.trials)
+    changes = Changes(scale, judge_from)
+    mean = claim.needs_particles(setting, paths, changes)
+    if mean:
+        estimate = particles.estimate(problem, mean, paths.t, paths.trials, 256)
+        paths = replace(paths, particles={mean: estimate})
     return claim.judge(setting, paths, changes)

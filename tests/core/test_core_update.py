@@ -14,8 +14,12 @@ from krasulina_core.errors import InputError
 def test_update_spans_what_the_literal_algorithm_spans(seed):
     rng = np.random.default_rng(seed)
     d = rng.integers(1, 40)
-    W0, X = rng.normal(size=(rng.integers(1, d + 1), d)), rng.normal(size=(40, d)) * rng.uniform(0.1, 1, d)
-    eta = 10 ** rng.uniform(-5, 1, len(X) if seed % 2 else None) / d
+    rows = rng.integers(1, d + 1)
+    W0 = rng.normal(size=(rows, d))
+    X = rng.normal(size=(40, d)) * rng.uniform(0.1, 1, d)
+    # Odd seeds have a step size for each sample, and even seeds have a single one.
+    eta_count = len(X) if seed % 2 else None
+    eta = 10 ** rng.uniform(-5, 1, eta_count) / d
     W = krasulina_update(W0, X, eta)
     assert W.shape == W0.shape
     assert_allclose(W.T @ W, projector(literal_path(W0, X, eta)[-1]), atol=1e-10, rtol=0)
@@ -24,27 +28,30 @@ def test_update_spans_what_the_literal_algorithm_spans(seed):
 def test_one_step_turns_by_arctan_root_q_on_both_sides_of_the_series_limit():
     for eta in np.geomspace(1e-9, 1e3, 200):
         angle = np.arctan(eta * 0.6 * 0.8)
-        assert_allclose(
-            krasulina_update([1, 0], [0.6, 0.8], eta), [[np.cos(angle), np.sin(angle)]], atol=1e-15, rtol=0
-        )
+        W = krasulina_update([1, 0], [0.6, 0.8], eta)
+        assert_allclose(W, [[np.cos(angle), np.sin(angle)]], atol=1e-15, rtol=0)
 
 
 def test_arguments_are_left_as_they_were_and_may_be_read_only_or_strided():
     rng = np.random.default_rng(0)
-    W0, X, eta = frame_of(rng.normal(size=(2, 5))), rng.normal(size=(5, 20)).T[::2], np.full(20, 0.1)[::2]
-    copies = [each.copy() for each in (W0, X, eta)]
-    for each in W0, X, eta:
-        each.flags.writeable = False
-    W = krasulina_update(W0, X, eta)
+    W0 = frame_of(rng.normal(size=(2, 5)))
+    X = rng.normal(size=(5, 20)).T[::2]
+    eta = np.full(20, 0.1)[::2]
+    arguments = (W0, X, eta)
+    copies = [argument.copy() for argument in arguments]
+    for argument in arguments:
+        argument.flags.writeable = False
+    W = krasulina_update(*arguments)
     assert not np.shares_memory(W, W0)
+    for argument, copy in zip(arguments, copies, strict=True):
+        assert_array_equal(argument, copy)
     assert_array_equal(W, krasulina_update(*copies))
-    for each, copy in zip((W0, X, eta), copies, strict=True):
-        assert_array_equal(each, copy)
 
 
 @pytest.mark.parametrize("X", [np.empty((0, 3)), [[0, 0, 0]], [[0, 0, 5]], [[3, 4, 0]]])
 def test_samples_with_nothing_to_teach_change_nothing(X):
-    assert_allclose(projector(krasulina_update([[2, 0, 0], [1, 1, 0]], X, 1)), np.diag([1, 1, 0]), atol=1e-14)
+    W = krasulina_update([[2, 0, 0], [1, 1, 0]], X, 1)
+    assert_allclose(projector(W), np.diag([1, 1, 0]), atol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -83,14 +90,16 @@ def test_rows_stay_orthonormal_at_any_step(size, rank):
 
 def test_a_million_dimensions_need_no_square_matrix():
     rng = np.random.default_rng(0)
-    W0, X = rng.normal(size=(1, 10**6)), rng.normal(size=(2, 10**6))
+    W0 = rng.normal(size=(1, 10**6))
+    X = rng.normal(size=(2, 10**6))
     assert subspace_distance(literal_path(W0, X, 1e-3)[-1], krasulina_update(W0, X, 1e-3)) < 1e-20
 
 
 @pytest.mark.parametrize(("k", "rows", "d"), [(1, 1, 2), (2, 2, 7), (2, 5, 6), (3, 4, 30), (2, 4, 4)])
 def test_distance_is_the_sum_of_squared_sines_whatever_the_bases(k, rows, d):
     rng = np.random.default_rng(0)
-    U, W = rng.normal(size=(k, d)), rng.normal(size=(rows, d))
+    U = rng.normal(size=(k, d))
+    W = rng.normal(size=(rows, d))
     expected = np.square(np.sin(subspace_angles(U.T, W.T))).sum()
     lengths = np.geomspace(1e-200, 1e200, rows)[:, None]
     assert subspace_distance(U, W) == pytest.approx(expected, abs=1e-13)
@@ -100,7 +109,8 @@ def test_distance_is_the_sum_of_squared_sines_whatever_the_bases(k, rows, d):
 @pytest.mark.parametrize("angle", [1e-4, 1e-8, 1e-12])
 def test_distance_resolves_tiny_angles(angle):
     axes = frame_of(np.random.default_rng(0).normal(size=(3, 6)))
-    W = np.array([[2, 1], [0, 3]]) @ [axes[0], np.cos(angle) * axes[1] + np.sin(angle) * axes[2]]
+    turned = np.cos(angle) * axes[1] + np.sin(angle) * axes[2]
+    W = np.array([[2, 1], [0, 3]]) @ [axes[0], turned]
     # The entries of W are themselves rounded, which moves the angle by about 1e-16.
     assert np.sqrt(subspace_distance(axes[:2], W)) == pytest.approx(np.sin(angle), abs=1e-15, rel=0)
 
