@@ -1,4 +1,8 @@
-"""The other rules that Algorithm 1 is compared with: implicit Krasulina, VR-PCA and batch PCA."""
+"""The other rules that Algorithm 1 is compared with: implicit Krasulina, VR-PCA and batch PCA.
+
+The compiled steps are written as loops over entries. At these sizes, NumPy's temporary arrays would cost more
+than the arithmetic.
+"""
 
 from dataclasses import dataclass
 
@@ -7,17 +11,22 @@ import numpy as np
 from ..arrays import EPSILON, Floats, Ints
 from ..kernels.interface import BasinCheck, StepInputs, next_samples
 from ..kernels.jit import kernel
-from ..kernels.linear import add_multiple, least_squares, nearest_frame, row_products, times
-from .compiled import CompiledRule
+from ..kernels.linear import add_multiple, least_squares, matrix_product, nearest_frame, row_products
+from .compiled import CompiledRule, built_in
 from .rule import Rule, States, move_in_python
 
-Epoch = tuple[Floats, Floats, float]  # W, the anchor W̃, and the samples spent in this epoch
-# A unit vector counts as lying outside a subspace if its projection on it is shorter than this.
+# The simulator hands a state back as a plain tuple, so these cannot be named tuples.
+EpochState = tuple[Floats, Floats, float]  # VR-PCA's W, its anchor W̃, and the samples spent in this epoch
+ScatterState = tuple[Floats, Floats]  # batch PCA's start, and its scatter matrix
+
+# Two eigenvalues tie if they differ by at most this many times d·ε·λ₁, which is the scale of LAPACK's error.
+TIE_WITHIN_ROUNDINGS = 64
+# A unit vector counts as orthogonal to a subspace if its projection on it is shorter than this.
 SHORTEST_PROJECTION = 1e-6
 
 
-class _OnRows(CompiledRule):
-    """A rule whose state begins with its basis, which stays in the span of the data and the start."""
+class _BasisFirstRule(CompiledRule):
+    """A rule whose basis is the first part of its state, and stays in the span of the data and the start."""
 
     stays_in_span = True
 
@@ -25,31 +34,40 @@ class _OnRows(CompiledRule):
         return states[0]
 
 
-class ImplicitKrasulina(_OnRows):
-    """Amid and Warmuth's y = C⁺x and C ← C + η(x − Cy)yᵀ/(1 + η‖y‖²), never orthonormalised. The state is Cᵀ.
+@built_in
+class ImplicitKrasulina(_BasisFirstRule):
+    """The implicit Krasulina update of Amid and Warmuth, which never orthonormalises. The state is Cᵀ.
+
+        y = C⁺x,   C ← C + η(x − Cy)yᵀ/(1 + η‖y‖²)
 
     A start that is σ times as large takes the same path as this one at the step η/σ².
     """
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:
         y = least_squares(state, x)
-        residual, moved, yy = x.copy(), state.copy(), 0.0
+
+        residual = x.copy()  # becomes x − Cy
+        y_squared = 0.0
         for i in range(len(y)):
-            yy += y[i] ** 2
+            y_squared += y[i] ** 2
             for j in range(len(x)):
                 residual[j] -= y[i] * state[i, j]
+
+        moved = state.copy()
         for i in range(len(y)):
-            weight = eta / (1 + eta * yy) * y[i]
+            weight = eta / (1 + eta * y_squared) * y[i]
             for j in range(len(x)):
                 moved[i, j] += weight * residual[j]
         return moved
 
 
+@built_in
 @dataclass(frozen=True, eq=False)
-class VarianceReducedPCA(_OnRows):
+class VarianceReducedPCA(_BasisFirstRule):
     """VR-PCA in the block version of Shamir (2016), for a data set of n rows.
 
-    Each epoch makes a full pass for W̃Σ, charged as n samples in which W stands still, then n steps
+    Each epoch sets the anchor W̃ to W, and makes a full pass over the data for W̃Σ. That is charged as n samples
+    in which W stands still. Then it takes n steps
 
         W ← W + η[(Wx − BW̃x)xᵀ + BW̃Σ],   W ← (WWᵀ)^(−½) W,
 
@@ -59,25 +77,30 @@ class VarianceReducedPCA(_OnRows):
     eigenvalues: Floats  # the positive ones
     n: int
 
-    def init(self, W: Floats) -> Epoch:
+    def init(self, W: Floats) -> EpochState:
         return W, W, 0.0
 
-    def step(self, state: Epoch, x: Floats, eta: float) -> Epoch:
+    def step(self, state: EpochState, x: Floats, eta: float) -> EpochState:
         W, anchor, spent = state
         if spent < self.n:
-            return W, W, spent + 1
-        aligned, moved = times(nearest_frame(row_products(W, anchor)), anchor), W.copy()
+            return W, W, spent + 1  # the full pass, with W as the new anchor
+
+        rotation = nearest_frame(row_products(W, anchor))
+        aligned = matrix_product(rotation, anchor)  # BW̃
+        moved = W.copy()
         for i in range(len(W)):
-            change = 0.0
+            difference = 0.0  # becomes entry i of Wx − BW̃x
             for j in range(len(x)):
-                change += (W[i, j] - aligned[i, j]) * x[j]
+                difference += (W[i, j] - aligned[i, j]) * x[j]
             for j in range(len(x)):
-                moved[i, j] += eta * change * x[j]
+                moved[i, j] += eta * difference * x[j]
             for j in range(len(self.eigenvalues)):
                 moved[i, j] += eta * aligned[i, j] * self.eigenvalues[j]
-        return nearest_frame(moved), anchor, (spent + 1) % (2 * self.n)
 
-    def basis(self, state: Epoch) -> Floats:
+        epoch_length = 2 * self.n
+        return nearest_frame(moved), anchor, (spent + 1) % epoch_length
+
+    def basis(self, state: EpochState) -> Floats:
         return state[0]
 
     def state_size(self, rows: int, dim: int) -> int:
@@ -93,24 +116,29 @@ class BatchPCA(Rule):
 
     uses_step_size = False
 
-    def init(self, W: Floats) -> tuple[Floats, Floats]:
-        return W, np.zeros((W.shape[1], W.shape[1]))
+    def init(self, W: Floats) -> ScatterState:
+        dim = W.shape[1]
+        return W, np.zeros((dim, dim))
 
-    def step(self, state: tuple[Floats, Floats], x: Floats, eta: float) -> tuple[Floats, Floats]:
+    def step(self, state: ScatterState, x: Floats, eta: float) -> ScatterState:
         start, scatter = state
         return start, scatter + np.outer(x, x)
 
-    def basis(self, state: tuple[Floats, Floats]) -> Floats:
+    def basis(self, state: ScatterState) -> Floats:
         start, scatter = state
-        return top_eigenvectors(scatter, start) if scatter.any() else start
+        if not scatter.any():
+            return start
+        return top_eigenvectors(scatter, start)
 
     def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
-        # In the basin a step needs the eigenvectors. Outside it, as most trials are from the first sample on, it
-        # only adds to the scatter.
+        # While a trial is in the basin, each check of Δ needs an eigendecomposition, so Python takes those steps.
+        until_exit = basin._replace(stop=True)
         for trial in np.flatnonzero(basin.exit_step < 0).tolist():
-            move_in_python(self, states, inputs, basin._replace(stop=True), trial)
+            move_in_python(self, states, inputs, until_exit, trial)
+        # Most trials exit at their first sample. After that a step only adds to the scatter matrix.
         if not basin.stop:
-            _add_to_scatters(states[1], inputs, basin.clock)
+            _, scatters = states
+            _add_to_scatters(scatters, inputs, basin.clock)
 
     def state_size(self, rows: int, dim: int) -> int:
         return (rows + dim) * dim
@@ -124,11 +152,11 @@ def top_eigenvectors(scatter: Floats, start: Floats) -> Floats:
     left of the tied eigenspace.
     """
     rows, dim = start.shape
-    eigenvalues, columns = np.linalg.eigh(scatter)
+    eigenvalues, columns = np.linalg.eigh(scatter)  # in rising order
     eigenvectors = columns.T
-    rounding = 64 * dim * EPSILON * eigenvalues[-1]
+    rounding = TIE_WITHIN_ROUNDINGS * dim * EPSILON * eigenvalues[-1]
     above_last = eigenvalues - eigenvalues[-rows]
-    if (above_last >= -rounding).sum() == rows:
+    if np.count_nonzero(above_last >= -rounding) == rows:
         return eigenvectors[-rows:]
 
     chosen = list(eigenvectors[above_last > rounding])
@@ -148,8 +176,10 @@ def top_eigenvectors(scatter: Floats, start: Floats) -> Floats:
 
 @kernel
 def _add_to_scatters(scatters: Floats, inputs: StepInputs, clock: Ints) -> None:
+    """Add xxᵀ to each trial's scatter matrix for every sample from its clock on, and advance the clock."""
+    end = inputs.t + len(inputs.etas)
     for trial in range(len(clock)):
-        while clock[trial] < inputs.t + len(inputs.etas):
+        while clock[trial] < end:
             samples = next_samples(inputs, trial, clock[trial] - inputs.t)
             for i in range(samples.shape[1]):
                 for n in range(len(samples)):

@@ -1,9 +1,12 @@
 # mypy: ignore-errors
-"""A rule's state in compiled code, whatever arrays and numbers it is made of.
+"""Copying and checking a rule's state in compiled code, whatever arrays and numbers the state is made of.
 
-Numba cannot loop over a tuple of mixed types. So each function here is given the types of its arguments, and
-returns the code for them: it handles the first part, and calls itself on the rest. Annotations are left out,
-since numba wants the two signatures to be the same.
+A state is handled as the tuple of its parts. `states` is the same tuple for a whole block of trials: each of its
+arrays has a first axis for the trial.
+
+Numba cannot loop over a tuple of mixed types. So each function here runs at compile time: it is given the types
+of its arguments, and returns the code for those types. That code handles the first part, and calls the function
+again on the rest. Annotations are left out, since numba wants the two signatures to be the same.
 """
 
 import math
@@ -16,7 +19,7 @@ from .jit import inlined
 
 
 def by_type(choose):
-    """A function for compiled code alone, whose body `choose` picks."""
+    """Make a function for compiled code alone. `choose` takes the types of the arguments, and returns the body."""
 
     def function(*arguments):
         raise NotImplementedError(f"{choose.__name__} exists only in compiled code")
@@ -26,19 +29,24 @@ def by_type(choose):
 
 
 @by_type
-def pack(parts):
-    """The state as its rule knows it: a single part stands alone."""
-    return (lambda parts: parts) if len(parts) > 1 else (lambda parts: parts[0])
+def as_state(parts):
+    """The state as its rule knows it: a single part is not wrapped in a tuple."""
+    if len(parts) > 1:
+        return lambda parts: parts
+    return lambda parts: parts[0]
 
 
 @by_type
-def unpack(state):
-    return (lambda state: state) if isinstance(state, types.BaseTuple) else (lambda state: (state,))
+def as_parts(state):
+    """The tuple of a state's parts: the inverse of `as_state`."""
+    if isinstance(state, types.BaseTuple):
+        return lambda state: state
+    return lambda state: (state,)
 
 
 @by_type
-def floats(part):
-    """A float64 copy in C order, as a checkpoint would restore it."""
+def float_copy(part):
+    """A float64 copy in C order, which is the form in which a checkpoint would restore the part."""
     if not isinstance(part, types.Array):
         return lambda part: float(part)
     if part.dtype == types.float64:
@@ -47,54 +55,69 @@ def floats(part):
 
 
 @by_type
-def take(states, trial):
+def read_parts(states, trial):
     """Copies of one trial's parts."""
-    if not len(states):
+
+    def read(states, trial):
+        first = float_copy(states[0][trial])
+        return (first,) + read_parts(states[1:], trial)  # noqa: RUF005
+
+    if len(states) == 0:
         return lambda states, trial: ()
-    return lambda states, trial: (floats(states[0][trial]),) + take(states[1:], trial)  # noqa: RUF005
+    return read
 
 
 @by_type
-def put(states, trial, parts):
-    def array(states, trial, parts):
-        target, source = states[0][trial].reshape(-1), parts[0].reshape(-1)
+def write_parts(states, trial, parts):
+    """Overwrite one trial's entries of `states` with `parts`."""
+
+    def write_array(states, trial, parts):
+        target = states[0][trial].reshape(-1)
+        source = parts[0].reshape(-1)
         for j in range(len(target)):
             target[j] = source[j]
-        put(states[1:], trial, parts[1:])
+        write_parts(states[1:], trial, parts[1:])
 
-    def number(states, trial, parts):
+    def write_number(states, trial, parts):
         states[0][trial] = parts[0]
-        put(states[1:], trial, parts[1:])
+        write_parts(states[1:], trial, parts[1:])
 
-    if not len(parts):
+    if len(parts) == 0:
         return lambda states, trial, parts: None
-    return array if isinstance(parts[0], types.Array) else number
+    if isinstance(parts[0], types.Array):
+        return write_array
+    return write_number
 
 
 @by_type
-def copies_like(old, new):
-    """Copies of the new parts, which must have the shapes of the old."""
+def checked_copies(old, new):
+    """Float64 copies of the parts `new`. Raises ValueError unless they have the shapes of the parts `old`."""
 
-    def copies(old, new):
+    def copy(old, new):
         if np.shape(new[0]) != np.shape(old[0]):
             raise ValueError("the shapes in the state have changed")
-        return (floats(new[0]),) + copies_like(old[1:], new[1:])  # noqa: RUF005
+        first = float_copy(new[0])
+        return (first,) + checked_copies(old[1:], new[1:])  # noqa: RUF005
 
-    return copies if len(old) else lambda old, new: ()
+    if len(old) == 0:
+        return lambda old, new: ()
+    return copy
+
+
+@by_type
+def are_finite(parts):
+    """Whether every number in every part is finite."""
+    if len(parts) == 0:
+        return lambda parts: True
+    if isinstance(parts[0], types.Array):
+        return lambda parts: _all_finite(parts[0].reshape(-1)) and are_finite(parts[1:])
+    return lambda parts: math.isfinite(parts[0]) and are_finite(parts[1:])
 
 
 @inlined
 def _all_finite(values):
     finite = True
+    # The loop has no early exit, so that LLVM can use vectors for it.
     for j in range(len(values)):
         finite &= abs(values[j]) < math.inf
     return finite
-
-
-@by_type
-def are_finite(parts):
-    if not len(parts):
-        return lambda parts: True
-    if isinstance(parts[0], types.Array):
-        return lambda parts: _all_finite(parts[0].reshape(-1)) and are_finite(parts[1:])
-    return lambda parts: math.isfinite(parts[0]) and are_finite(parts[1:])

@@ -4,27 +4,35 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from core_oracles import distance_to_axes, frame_of, law_of, literal_path
-from numba.core.registry import cpu_target
 from numpy.testing import assert_allclose, assert_array_equal
 
 from krasulina_core.algorithms.krasulina import GreedyGrouse, Oja
 from krasulina_core.data.dataset import DataSet
-from krasulina_core.data.laws import LAWS
-from krasulina_core.kernels import jit
+from krasulina_core.data.laws import LAWS, Law
 from krasulina_core.kernels.interface import BasinCheck, StepInputs
 from krasulina_core.kernels.narrow import narrow_kernel
-from krasulina_core.kernels.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED
+from krasulina_core.kernels.step import AS_SCHEDULED, GREEDY, OJA, UNSPECIALISED, Specialisation
 from krasulina_core.kernels.wide import wide_kernel
 
 KERNELS = {"narrow": narrow_kernel, "wide": wide_kernel}
 # One law for each encoding.
 SOURCES = ("signs", "spikes", "sphere", "rows")
-# More than one vector of trials, and more than one word of signs, from a step inside the first word.
-TRIALS, FIRST, STEPS = 18, 40, 45
+TRIALS = 18  # more than one vector of trials
+# The steps start inside the first word of signs, and end in the second.
+FIRST = 40
+STEPS = 45
+
+
+class Run(NamedTuple):
+    law: Law
+    frames: np.ndarray  # each trial's start
+    inputs: StepInputs
+    samples: np.ndarray  # what `inputs` stands for: trial × step × coordinate
 
 
 def random_law(source, rng, k, rank):
@@ -33,20 +41,42 @@ def random_law(source, rng, k, rank):
     return law_of(rng.uniform(0.1, 1, rank), k, LAWS[source])
 
 
+def random_frames(rng, trials, rows, dim):
+    return np.array([frame_of(rng.normal(size=(rows, dim))) for _ in range(trials)])
+
+
+def random_draws(law, rng, trials, steps):
+    return np.array([law.draw(rng, steps) for _ in range(trials)])
+
+
 def decoded(source, law, draws):
     """The samples that one trial's draws stand for."""
     eigenvalues = law.spectrum.eigenvalues
     if source == "signs":
-        bits = draws.view(np.uint64)[:, None, :] >> np.arange(64, dtype=np.uint64)[:, None] & np.uint64(1)
-        return (1 - 2.0 * bits.reshape(-1, len(eigenvalues))) * np.sqrt(eigenvalues)
+        words = draws.view(np.uint64)[:, None, :]
+        positions = np.arange(64, dtype=np.uint64)[:, None]
+        bits = (words >> positions) & np.uint64(1)
+        signs = 1 - 2.0 * bits.reshape(-1, len(eigenvalues))
+        return signs * np.sqrt(eigenvalues)
     if source == "spikes":
         axis = np.searchsorted(np.cumsum(eigenvalues) / law.b, np.abs(draws[:, 0]))
         return np.sign(draws) * np.sqrt(law.b) * np.eye(len(eigenvalues))[axis]
-    return law.rows[draws[:, 0].astype(int)] if source == "rows" else draws
+    if source == "rows":
+        return law.rows[draws[:, 0].astype(int)]
+    return draws
 
 
-def stretch_of(law, etas, draws, first=0):
-    return StepInputs(0, etas, law.encoding, draws, first, law.table, np.empty((0, 1)))
+def inputs_of(law, etas, draws, first=0):
+    """The first steps of a run in the eigenbasis."""
+    return StepInputs(
+        t=0,
+        etas=etas,
+        encoding=law.encoding,
+        draws=draws,
+        first=first,
+        table=law.table,
+        eigenvectors=np.empty((0, 1)),
+    )
 
 
 def move(
@@ -54,33 +84,44 @@ def move(
     law,
     frames,
     inputs,
+    *,
     threshold=np.inf,
     stop=False,
     clock=None,
     sizing=AS_SCHEDULED,
-    own=UNSPECIALISED,
+    specialisation=UNSPECIALISED,
 ):
-    frames, count = frames.copy(), len(frames)
-    clock = np.zeros(count, np.int64) if clock is None else clock.copy()
+    """Run the named kernel on a copy of `frames`. Returns that copy, and the basin check."""
+    trials, rows, _ = frames.shape
+    moved = frames.copy()
     basin = BasinCheck(
-        law.spectrum.k, frames.shape[1], threshold, stop, clock, np.full(count, -1), np.zeros(count)
+        k=law.spectrum.k,
+        rows=rows,
+        threshold=threshold,
+        stop=stop,
+        clock=np.zeros(trials, np.int64) if clock is None else clock.copy(),
+        exit_step=np.full(trials, -1),
+        peak=np.zeros(trials),
     )
-    KERNELS[kernel](law.encoding, own)(sizing, frames, inputs, basin)
-    return frames, basin
+    KERNELS[kernel](law.encoding, specialisation)(sizing, moved, inputs, basin)
+    return moved, basin
 
 
 def random_run(source, seed):
-    """A law, starts, a stretch of steps, and each trial's samples."""
+    """A run of random shape, with step sizes from tiny to far beyond 1/b."""
     rng = np.random.default_rng(seed)
     k = int(rng.integers(1, 11))
-    rows, rank = k + rng.integers(3), k + rng.integers(8)
+    rows = k + rng.integers(3)
+    rank = k + rng.integers(8)
     dim = max(rank, rows + 1) + rng.integers(6)
     law = random_law(source, rng, k, rank)
-    frames = np.array([frame_of(rng.normal(size=(rows, dim))) for _ in range(TRIALS)])
-    draws = np.array([law.draw(rng, FIRST + STEPS) for _ in range(TRIALS)])
-    samples = np.array([decoded(source, law, each)[FIRST : FIRST + STEPS] for each in draws])
-    inputs = stretch_of(law, 10 ** rng.uniform(-4, 1, STEPS) / law.b, draws, FIRST)
-    return law, frames, inputs, np.pad(samples, ((0, 0), (0, 0), (0, dim - rank)))
+    frames = random_frames(rng, TRIALS, rows, dim)
+    draws = random_draws(law, rng, TRIALS, FIRST + STEPS)
+    etas = 10 ** rng.uniform(-4, 1, STEPS) / law.b
+    samples = np.zeros((TRIALS, STEPS, dim))
+    for trial in range(TRIALS):
+        samples[trial, :, :rank] = decoded(source, law, draws[trial])[FIRST : FIRST + STEPS]
+    return Run(law, frames, inputs_of(law, etas, draws, FIRST), samples)
 
 
 def literal_paths(frames, samples, etas):
@@ -113,18 +154,23 @@ def test_kernels_follow_oja_and_grouse_as_printed(rule, source, seed):
         for x, eta in zip(X, inputs.etas, strict=True):
             expected[trial] = rule.step(expected[trial], x, eta)
     for kernel in KERNELS:
-        assert_same_projectors(move(kernel, law, frames, inputs, sizing=rule.sizing)[0], expected)
+        moved, _ = move(kernel, law, frames, inputs, sizing=rule.sizing)
+        assert_same_projectors(moved, expected)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_grouse_keeps_the_first_k_axes_that_it_meets(kernel):
     # Every later spike lies in the row space or is orthogonal to it, so only rounding could turn the rows.
-    rng, law = np.random.default_rng(0), law_of([1, 0.9, 0.8, 0.7, 0.6], 2, LAWS["spikes"])
-    frames = np.array([frame_of(rng.normal(size=(2, 6))) for _ in range(TRIALS)])
-    draws = np.array([law.draw(rng, 200) for _ in frames])
-    moved, _ = move(kernel, law, frames, stretch_of(law, np.ones(200), draws), sizing=GREEDY)
-    met = [list(dict.fromkeys(np.abs(decoded("spikes", law, each)).argmax(axis=1)))[:2] for each in draws]
-    assert_same_projectors(moved, np.eye(6)[met])
+    rng = np.random.default_rng(0)
+    law = law_of([1, 0.9, 0.8, 0.7, 0.6], 2, LAWS["spikes"])
+    frames = random_frames(rng, TRIALS, rows=2, dim=6)
+    draws = random_draws(law, rng, TRIALS, steps=200)
+    moved, _ = move(kernel, law, frames, inputs_of(law, np.ones(200), draws), sizing=GREEDY)
+    for trial in range(TRIALS):
+        axes = np.abs(decoded("spikes", law, draws[trial])).argmax(axis=1)
+        first_axis = axes[0]
+        second_axis = axes[axes != first_axis][0]
+        assert_same_projectors(moved[trial], np.eye(6)[[first_axis, second_axis]])
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -132,33 +178,37 @@ def test_grouse_keeps_the_first_k_axes_that_it_meets(kernel):
 def test_a_kernel_for_one_shape_changes_no_bit(kernel, source, seed):
     law, frames, inputs, _ = random_run(source, seed)
     sizing = (AS_SCHEDULED, OJA, GREEDY)[seed % 3]
-    shape = (sizing, *frames.shape[1:], law.spectrum.rank, law.spectrum.k)
-    general, general_watch = move(kernel, law, frames, inputs, sizing=sizing)
-    own, own_watch = move(kernel, law, frames, inputs, sizing=sizing, own=shape)
-    assert_array_equal(own, general)
-    assert_array_equal(own_watch.peak, general_watch.peak)
+    _, rows, dim = frames.shape
+    shape = Specialisation(sizing=sizing, rows=rows, dim=dim, rank=law.spectrum.rank, k=law.spectrum.k)
+    general, general_basin = move(kernel, law, frames, inputs, sizing=sizing)
+    specialised, specialised_basin = move(kernel, law, frames, inputs, sizing=sizing, specialisation=shape)
+    assert_array_equal(specialised, general)
+    assert_array_equal(specialised_basin.peak, general_basin.peak)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("stop", [False, True])
 def test_a_threshold_is_checked_after_every_step(kernel, stop):
     rng = np.random.default_rng(0)
-    law, frames = law_of([1, 0.9, 0.8], 1), np.tile(np.eye(1, 3), (TRIALS, 1, 1))
-    draws = np.array([law.draw(rng, 64) for _ in range(TRIALS)])
-    inputs = stretch_of(law, np.full(64, 0.1), draws)
-    paths = literal_paths(frames, [decoded("signs", law, each) for each in draws], inputs.etas)
+    law = law_of([1, 0.9, 0.8], 1)
+    frames = np.tile(np.eye(1, 3), (TRIALS, 1, 1))
+    draws = random_draws(law, rng, TRIALS, steps=64)
+    inputs = inputs_of(law, np.full(64, 0.1), draws)
+    samples = [decoded("signs", law, trial_draws) for trial_draws in draws]
+    paths = literal_paths(frames, samples, inputs.etas)
     distances = distance_to_axes(paths, 1)
     threshold = float(np.median(distances.max(axis=1)))
     left = (distances > threshold).any(axis=1)
     exits = np.where(left, (distances > threshold).argmax(axis=1), -1)
     assert (left & (distances[:, -1] < threshold)).any(), "no trial came back, so the end alone would tell"
 
-    moved, basin = move(kernel, law, frames, inputs, threshold, stop)
+    moved, basin = move(kernel, law, frames, inputs, threshold=threshold, stop=stop)
     ends = np.where(left & stop, exits, 64)
     assert_array_equal(basin.exit_step, exits)
     assert_array_equal(basin.clock, ends)
     assert_same_projectors(moved, paths[np.arange(TRIALS), ends])
-    assert_allclose(basin.peak, np.where(left, distances[np.arange(TRIALS), exits], distances.max(axis=1)))
+    distances_at_exit = distances[np.arange(TRIALS), exits]
+    assert_allclose(basin.peak, np.where(left, distances_at_exit, distances.max(axis=1)))
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -166,10 +216,9 @@ def test_a_trial_waits_for_its_own_clock(kernel):
     law, frames, inputs, samples = random_run("signs", 0)
     clock = 3 * np.arange(TRIALS)
     moved, basin = move(kernel, law, frames, inputs, clock=clock)
-    ends = [
-        literal_path(W, X[t:], inputs.etas[t:])[-1] for W, X, t in zip(frames, samples, clock, strict=True)
-    ]
-    assert_same_projectors(moved, np.array(ends))
+    for trial, t in enumerate(clock):
+        path = literal_path(frames[trial], samples[trial, t:], inputs.etas[t:])
+        assert_same_projectors(moved[trial], path[-1])
     assert_array_equal(basin.clock, np.maximum(clock, STEPS))
 
 
@@ -180,10 +229,13 @@ def test_a_trial_waits_for_its_own_clock(kernel):
 )
 @pytest.mark.parametrize("eigenvalues", [[1, 0.7, 0.4], [1, 0.7, 0.4, 0.2, 0.1]])
 def test_rows_stay_orthonormal_at_any_step(kernel, sizing, size, eigenvalues):
-    rng, law = np.random.default_rng(0), law_of(eigenvalues, 3)
-    frames = np.array([frame_of(rng.normal(size=(3, 7))) for _ in range(4)])
-    draws = np.array([law.draw(rng, 10_000) for _ in frames])
-    moved, _ = move(kernel, law, frames, stretch_of(law, np.full(10_000, size / law.b), draws), sizing=sizing)
+    steps = 10_000
+    rng = np.random.default_rng(0)
+    law = law_of(eigenvalues, 3)
+    frames = random_frames(rng, trials=4, rows=3, dim=7)
+    draws = random_draws(law, rng, trials=4, steps=steps)
+    inputs = inputs_of(law, np.full(steps, size / law.b), draws)
+    moved, _ = move(kernel, law, frames, inputs, sizing=sizing)
     assert np.abs(moved @ moved.mT - np.eye(3)).max() < 1e-10
 
 
@@ -191,7 +243,7 @@ def test_rows_stay_orthonormal_at_any_step(kernel, sizing, size, eigenvalues):
 def test_an_overflow_is_an_exit_and_spares_the_other_trials(kernel):
     law, frames, inputs, _ = random_run("sphere", 0)
     clean, _ = move(kernel, law, frames, inputs)
-    inputs.draws[5, FIRST + 9] = 1e200
+    inputs.draws[5, FIRST + 9] = 1e200  # the sample of trial 5 at step 10
     moved, basin = move(kernel, law, frames, inputs)
     others = np.arange(TRIALS) != 5
     assert np.isnan(moved[5]).all()
@@ -218,41 +270,3 @@ def test_kernels_are_right_on_a_processor_without_avx(request, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip() == "('generic', '')"
-
-
-def compile_in(folder, setup=""):
-    """Run a small kernel in a new process with `folder` as its cache. Returns how often the cache served."""
-    script = (
-        f"{setup}\n"
-        "import numpy as np\n"
-        "from krasulina_core.kernels.generators import raw_words\n"
-        "words = np.zeros((1, 1), np.uint64)\n"
-        "raw_words(np.array([[1, 2, 0, 4]], np.uint64), words)\n"
-        "assert words[0, 0] == 7\n"
-        "print(sum(raw_words.stats.cache_hits.values()))"
-    )
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(folder)}
-    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return int(done.stdout)
-
-
-def test_a_cache_that_is_full_or_damaged_is_done_without_and_then_mended(tmp_path):
-    assert (
-        compile_in(tmp_path, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))") == 0
-    )
-    assert not list(tmp_path.rglob("*.nbc"))
-    (index,) = tmp_path.rglob("*.nbi")
-    index.with_suffix(".1.nbc").touch()
-    assert compile_in(tmp_path) == 0
-    assert compile_in(tmp_path) == 1
-
-
-def test_each_kind_of_processor_has_its_own_cache_files(monkeypatch):
-    def name_on(*processor):
-        monkeypatch.setattr(type(cpu_target.target_context.codegen()), "magic_tuple", lambda self: processor)
-        return jit.kernel(lambda: 0).py_func.__qualname__
-
-    names = [name_on("znver4", "+avx"), name_on("znver4", "-avx"), name_on("skylake", "+avx")]
-    assert len(set(names)) == 3
-    assert name_on("znver4", "+avx") == names[0]

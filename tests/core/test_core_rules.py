@@ -34,6 +34,7 @@ def case(request):
 
 
 def follow(rule, W, X, eta):
+    """The basis that the rule's own methods reach from W, over the rows of X."""
     state = rule.init(W)
     for x in X:
         state = rule.step(state, x, eta)
@@ -59,7 +60,9 @@ def test_oja_is_krasulina_at_a_shrunken_step(case):
 def test_grouse_is_krasulina_where_the_angles_match(case):
     W, X, eta = case
     for x in X:
-        angle = np.arctan(eta * np.linalg.norm(W @ x) * np.linalg.norm(x - W.T @ W @ x))
+        s = W @ x
+        r = x - W.T @ s
+        angle = np.arctan(eta * np.linalg.norm(s) * np.linalg.norm(r))
         assert_same_span(geodesic_step(W, x, angle), krasulina_update(W, x, eta))
 
 
@@ -86,15 +89,19 @@ def test_implicit_krasulina_follows_its_formula(case):
 
 
 def test_vr_pca_follows_shamirs_block_formula_and_pays_for_its_full_passes(case):
-    start, X, eta = case
-    law, n, eta = DataSet.of(X.copy(), len(start)), len(X), min(eta, 0.3)
+    start, X, any_eta = case
+    eta = min(any_eta, 0.3)
+    law = DataSet.of(X.copy(), len(start))
+    n = len(X)
     picks = law.rows[np.random.default_rng(1).integers(n, size=4 * n)]
     # As in Shamir's paper, the columns of W are the vectors.
     W = start.T
     for epoch in range(2):
         anchor = W
         full_pass = law.rows.T @ (law.rows @ anchor) / n
-        for x in picks[(2 * epoch + 1) * n : (2 * epoch + 2) * n]:
+        # The first n samples of an epoch pay for the full pass, and are not used.
+        first_used = 2 * n * epoch + n
+        for x in picks[first_used : first_used + n]:
             B = linalg.orthogonal_procrustes(anchor, W)[0]
             W = W + eta * (np.outer(x, x @ W - x @ anchor @ B) + full_pass @ B)
             W = W @ np.linalg.inv(linalg.sqrtm(W.T @ W))
@@ -106,7 +113,7 @@ def test_vr_pca_follows_shamirs_block_formula_and_pays_for_its_full_passes(case)
 def test_batch_pca_gives_the_top_singular_vectors(case):
     W, X, eta = case
     assert_same_span(follow(BatchPCA(), W, X[:0], eta), W)
-    assert_same_span(follow(BatchPCA(), W, X, eta), np.linalg.svd(X)[2][: len(W)])
+    assert_same_span(follow(BatchPCA(), W, X, eta), np.linalg.svd(X).Vh[: len(W)])
 
 
 def test_batch_pca_completes_too_few_samples_from_its_start():
@@ -120,26 +127,37 @@ def test_batch_pca_completes_too_few_samples_from_its_start():
 
 def test_batch_pca_breaks_a_tie_by_its_start_and_then_by_the_axes():
     axes = np.eye(4)
-    assert_same_span(
-        follow(BatchPCA(), np.array([[0.6, 0, 0.8, 0]]), axes[:3], 1.0), np.array([[3.0, 0, 4, 0]])
-    )
-    assert_same_span(follow(BatchPCA(), axes[3:], axes[1:3], 1.0), axes[1:2])
+    start_in_the_tie = np.array([[0.6, 0, 0.8, 0]])
+    assert_same_span(follow(BatchPCA(), start_in_the_tie, axes[:3], 1.0), start_in_the_tie)
+    start_orthogonal_to_the_tie = axes[3:]
+    assert_same_span(follow(BatchPCA(), start_orthogonal_to_the_tie, axes[1:3], 1.0), axes[1:2])
 
 
 def test_a_tiny_start_of_implicit_krasulina_is_a_large_step(case):
     W, X, eta = case
-    assert_same_span(
-        follow(ImplicitKrasulina(), 1e-3 * W, X, eta), follow(ImplicitKrasulina(), W, X, 1e6 * eta)
-    )
+    from_tiny_start = follow(ImplicitKrasulina(), 1e-3 * W, X, eta)
+    at_large_step = follow(ImplicitKrasulina(), W, X, 1e6 * eta)
+    assert_same_span(from_tiny_start, at_large_step)
 
 
 class InPython(Rule):
     """A rule's three methods alone: it runs step by step, in all d coordinates."""
 
     def __init__(self, rule):
-        self.init, self.step, self.basis = rule.init, rule.step, rule.basis
+        self.rule = rule
 
-    step = None
+    def init(self, W):
+        return self.rule.init(W)
+
+    def step(self, state, x, eta):
+        return self.rule.step(state, x, eta)
+
+    def basis(self, state):
+        return self.rule.basis(state)
+
+
+def eight_trials_of(problem):
+    return advance(problem, begin(problem, np.arange(8)), [7, 70])
 
 
 @pytest.mark.parametrize("name", ["oja", "grouse", "implicit", "vr_pca", "batch"])
@@ -153,13 +171,15 @@ def test_a_rule_moves_trials_as_its_own_steps_do(name, start):
         "vr_pca": VarianceReducedPCA(law.spectrum.eigenvalues, 6),
         "batch": BatchPCA(),
     }[name]
-    problems = [problem_of(law, Constant(0.1), start=start, rule=each) for each in (rule, InPython(rule))]
-    (got, values), (expected, expected_values) = (
-        advance(p, begin(p, np.arange(8)), [7, 70]) for p in problems
-    )
-    assert problems[1].dim == 12
-    assert (problems[0].dim < 12) == rule.stays_in_span
-    assert rule.state_size(problems[0].start.rows, problems[0].dim) == sum(part[0].size for part in got.state)
+    problem = problem_of(law, Constant(0.1), start=start, rule=rule)
+    in_python = problem_of(law, Constant(0.1), start=start, rule=InPython(rule))
+    got, values = eight_trials_of(problem)
+    expected, expected_values = eight_trials_of(in_python)
+
+    assert in_python.dim == 12
+    assert (problem.dim < 12) == rule.stays_in_span
+    assert rule.state_size(problem.start.rows, problem.dim) == sum(part[0].size for part in got.state)
+    assert np.isfinite(values).all()
     assert_allclose(values, expected_values, atol=1e-9)
     assert_allclose(got.peak, expected.peak, atol=1e-9)
     assert_array_equal(got.exit_step, expected.exit_step)
@@ -169,16 +189,21 @@ def test_a_rule_moves_trials_as_its_own_steps_do(name, start):
 @pytest.mark.parametrize("scale", [1e-40, 1, 1e40])
 def test_the_compiled_linear_algebra_agrees_with_lapack(condition, scale):
     rng = np.random.default_rng(0)
-    left, right, x = frame_of(rng.normal(size=(4, 4))), frame_of(rng.normal(size=(4, 9))), rng.normal(size=9)
+    left = frame_of(rng.normal(size=(4, 4)))
+    right = frame_of(rng.normal(size=(4, 9)))
+    x = rng.normal(size=9)
     rows = scale * left * np.geomspace(1, condition, 4) @ right
     assert_allclose(linear.nearest_frame(rows), left @ right, atol=2e-15 * condition, rtol=0)
     y = np.linalg.lstsq(rows.T, x)[0]
     assert_allclose(linear.least_squares(rows, x), y, atol=1e-14 * condition**2 * np.abs(y).max(), rtol=0)
-    linear.gram_schmidt(frame := rows * scale**4)
+    frame = rows * scale**4  # so that its squares overflow or underflow
+    linear.gram_schmidt(frame)
     assert_allclose(frame, orthonormalise(rows), atol=2e-15 * condition, rtol=0)
     assert_allclose(frame @ frame.T, np.eye(4), atol=1e-15, rtol=0)
 
 
 def test_compiled_gram_schmidt_makes_up_no_row():
-    linear.gram_schmidt(rows := np.array([[1, 2, 3], [0.1, 0.2, 0.3]]))
-    assert np.isnan(rows).tolist() == [[False] * 3, [True] * 3]
+    rows = np.array([[1, 2, 3], [0.1, 0.2, 0.3]])
+    linear.gram_schmidt(rows)
+    assert np.isfinite(rows[0]).all()
+    assert np.isnan(rows[1]).all()
