@@ -103,7 +103,9 @@ def _as_sweep(folder: Path) -> Sweep:
 
 def arguments_of(line: str) -> list[str]:
     """The arguments in a shell line, without the program, with which a line that the command printed starts."""
-    return shlex.split(line.removeprefix(shlex.quote(PROGRAM)))
+    words = shlex.split(line)
+    # The command prints its bare name where that is on the PATH, as in an activated environment.
+    return words[1:] if words[:1] in ([PROGRAM], ["krasulina"]) else words
 
 
 @dataclass

@@ -293,7 +293,13 @@ class MedianBound(RunClaim):
     formulas = ("median",)
     quantity = "the median of Δ"
 
-    def _compare(self, setting, paths, changes, finding):
+    def _verdict(self, setting, paths, changes):
+        raise NotImplementedError
+
+    def informative_steps(self, setting, t, changes):
+        raise NotImplementedError
+
+    def margins(self, setting, paths, changes):
         raise NotImplementedError
 
 

@@ -142,7 +142,9 @@ class SampledLaw(Law):
     def _call_sampler(self, rng: np.random.Generator) -> Floats:
         """The samples of one call, checked for their shape and against b."""
         returned = self.sampler.sample(rng, SAMPLES_PER_CALL)
-        samples = as_matrix("the samples of `data`", returned, columns=self.spectrum.d)
+        # The spectrum's d is larger than the sampler's where the law is padded with zeros.
+        samplers_dimension = self.axes.shape[1]
+        samples = as_matrix("the samples of `data`", returned, columns=samplers_dimension)
         if len(samples) != SAMPLES_PER_CALL:
             raise InputError(f"data: sample(rng, {SAMPLES_PER_CALL}) returned {len(samples)} rows")
         largest = np.square(samples).sum(axis=1).max()
