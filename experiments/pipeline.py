@@ -112,7 +112,7 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
                 return None
             _refuse_if_too_long(experiment, workers.parallelism)
             # The run goes ahead, so its hypotheses must be checked on every start.
-            if experiment.lacks_starts:
+            if experiment.drew_only_some_starts:
                 experiment = _plan(config)
 
             folder = RunFolder(choose_folder(), identity(config))

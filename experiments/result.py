@@ -208,13 +208,13 @@ class Sweep:
         >>> ax.get_xlabel()
         'data.k'
         """
-        from .figures import sweep
+        from .figures import sweep_figure
 
         if ax is not None:
-            return sweep.draw_on(ax, self.table, measurement)
+            return sweep_figure.draw_on(ax, self.table, measurement)
         if measurement:
             raise InputError("measurement chooses the panel to draw on ax; pass ax too")
-        return sweep.draw(self.path, self.table)
+        return sweep_figure.draw(self.path, self.table)
 
     def __repr__(self) -> str:
         verdicts = [column for column in self.table if str(column).startswith("verdict.")]

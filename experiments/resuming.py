@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from .config import plugins
-from .config.catalogue import GROUPS
 from .config.compose import bundled_defaults, compose
 from .config.config import VOLATILE_KEYS, Config
 from .config.data import data_file
+from .config.known_keys import GROUPS
 from .config.overrides import key_of
 from .store.folder import Identity, flattened, settings_of_another_version
 from .terminal.console import say

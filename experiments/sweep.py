@@ -34,9 +34,9 @@ def save_sweep(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mapp
 def save_figure(folder: Path) -> None:
     """Draw the sweep in a folder from its table, and save the figure there as PNG and PDF."""
     # Matplotlib is slow to import.
-    from .figures import save_as, sweep
+    from .figures import save_as, sweep_figure
 
-    figure = sweep.draw(folder, read_table(folder))
+    figure = sweep_figure.draw(folder, read_table(folder))
     save_as(figure, folder, SWEEP)
 
 

@@ -16,8 +16,8 @@ from krasulina_core.audit.catalogue import CLAIMS
 from krasulina_core.errors import InputError
 from krasulina_core.verification.claims import Claim, Finding
 from krasulina_experiments import load, run
-from krasulina_experiments.config.catalogue import BUNDLED
 from krasulina_experiments.config.compose import compose
+from krasulina_experiments.config.known_keys import BUNDLED
 from krasulina_experiments.escaping import latex
 from krasulina_experiments.pipeline import execute
 from krasulina_experiments.report import build_report

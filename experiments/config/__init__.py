@@ -2,7 +2,7 @@
 
 1. `overrides` reads KEY=VALUE words, and `suites` has the words of the make targets' runs.
 2. `compose` has Hydra apply them to the files of conf/, and gives a `Config`. `keys` checks the values, and
-   `catalogue` knows which keys and options exist.
+   `known_keys` knows which keys and options exist.
 3. `data`, `schedule`, `algorithm` and `claims` each build the core's objects from their groups of keys. Where a
    group names a user's code, `plugins` loads it, and `checked_rule` guards a user's rule.
 

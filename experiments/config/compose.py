@@ -21,9 +21,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from krasulina_core.errors import InputError
 
-from .catalogue import BUNDLED, GROUPS, did_you_mean, dotted_keys, key_owners, options, unknown_key
 from .config import Config
 from .keys import typed_path
+from .known_keys import BUNDLED, GROUPS, did_you_mean, dotted_keys, key_owners, options, unknown_key
 from .overrides import key_of, normalise, parse
 
 SWEEP_IN_CONFIG = (

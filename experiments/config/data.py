@@ -25,8 +25,7 @@ from krasulina_core.data.spectrum import RANK_TOLERANCE, Spectrum, flat_tail
 from krasulina_core.data.starts import BasinStart, GaussianStart, Start, TiltedStart
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.verification.claims import ROUNDING
-from krasulina_core.verification.setting import start_radius
+from krasulina_core.verification.setting import ROUNDING, start_radius
 
 from ..datafiles import FileOptions, read_rows
 from . import plugins

@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 
 from krasulina_core.errors import InputError
 
-from .catalogue import did_you_mean
+from .known_keys import did_you_mean
 
 # Beyond this a float no longer holds every whole number.
 LARGEST_COUNT = 2**53

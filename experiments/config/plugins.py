@@ -28,8 +28,8 @@ from krasulina_core.arrays import Floats
 from krasulina_core.data.sampler import Sampler
 from krasulina_core.errors import InputError
 
-from .catalogue import did_you_mean
 from .config import Config
+from .known_keys import did_you_mean
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
 # Users' modules get this prefix, so that their `random.py` hides no library, and their lines can be found in

@@ -22,9 +22,9 @@ from typing import Any
 from krasulina_core.errors import InputError
 
 from . import plugins
-from .catalogue import option_files, options
 from .compose import unresolved_tree
 from .config import Config
+from .known_keys import option_files, options
 from .overrides import group_of, key_of, written
 
 # The top-level keys that change what a claim says.

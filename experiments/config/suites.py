@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .catalogue import BUNDLED, read_yaml
+from .known_keys import BUNDLED, read_yaml
 from .overrides import key_of
 
 

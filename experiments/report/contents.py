@@ -15,8 +15,7 @@ import pandas as pd
 from krasulina_core.errors import InputError
 
 from .. import compatibility
-from ..figures import as_png
-from ..figures import sweep as sweep_figure
+from ..figures import as_png, sweep_figure
 from ..runners import QUESTIONS
 from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES

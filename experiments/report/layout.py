@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..figures import caption
 from ..store.summary import VERDICTS
 from ..verdicts.conclusions import MAIN, UNEXPECTED, USERS, Conclusion, Judgement
-from ..verdicts.origins import tightest
+from ..verdicts.looseness import tightest
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
 from .contents import ReportedRun
 

@@ -112,7 +112,7 @@ class Audit(Experiment):
         positions = range(len(self._searches.claims))
         audited = engine.map(CASE, _search, self._searches, positions, self._search_seconds)
         for record, counterexample in audited:
-            outcome.searched.append(ClaimRecord.model_validate(record))
+            outcome.search_verdicts.append(ClaimRecord.model_validate(record))
             if counterexample:
                 outcome.counterexamples[record["id"]] = counterexample
         return outcome

@@ -322,7 +322,7 @@ class Escape(Experiment):
             "repeats": estimates,
             "monte_carlo": counted,
         }
-        result.findings = [_settled(finding, split) for finding in result.findings]
+        result.findings = [_supported_by_splitting(finding, split) for finding in result.findings]
         if not split.converged:
             advice = "no particle left the basin." if split.estimate == 0 else "raise escape.particles."
             result.notes.append(f"Splitting did not converge in case {case.name}: {advice}")
@@ -332,7 +332,7 @@ class Escape(Experiment):
 # ---- Splitting
 
 
-def _settled(finding: Finding, split: Splitting) -> Finding:
+def _supported_by_splitting(finding: Finding, split: Splitting) -> Finding:
     """Turn `inconclusive` into `holds` where splitting supports a bound that is too small to certify by counting.
 
     The interval of splitting is no finite-sample limit. So it changes no other verdict, and certifies nothing.

@@ -40,7 +40,7 @@ class Experiment(ABC):
         return self.seconds / workers + sum(case.serial_seconds(workers) for case in self.cases)
 
     @property
-    def lacks_starts(self) -> bool:
+    def drew_only_some_starts(self) -> bool:
         """Whether the plan drew only some of a case's random starts. That is enough to preview, but not to judge."""
         most_starts = self.config.most_starts
         if most_starts is None:

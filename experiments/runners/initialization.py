@@ -15,7 +15,7 @@ from krasulina_core.arrays import EPSILON, Floats
 from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart, sharp_epsilon
+from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, Lemma4Setting, sharp_epsilon
 from krasulina_core.verification.paths import Paths
 from krasulina_core.verification.probabilities import frequency
 from krasulina_core.verification.setting import basin_radius, start_radius
@@ -70,7 +70,9 @@ class Initialization(Experiment):
         require_memory(trials=1, state=2 * spectrum.k**2, steps=1, keys="data.k")
 
         self._name = name
-        self._start = RandomStart(spectrum.d, spectrum.k, start.rows, epsilon=keys.epsilon, slack=keys.slack)
+        self._start = Lemma4Setting(
+            spectrum.d, spectrum.k, start.rows, epsilon=keys.epsilon, slack=keys.slack
+        )
         epsilon = keys.sharp_epsilon or sharp_epsilon(spectrum.k, start.rows, config.delta)
         self._sharp_start = replace(self._start, epsilon=epsilon)
         self._row_counts = _row_counts(spectrum.d, spectrum.k, config.tau)

@@ -70,7 +70,7 @@ class ClaimSearch:
         coverage = self._coverage()
         finding = self._finding(decision, coverage)
         if decision.run is None:
-            outcome.searched.append(ClaimRecord.of(finding, "search"))
+            outcome.search_verdicts.append(ClaimRecord.of(finding, "search"))
             return
 
         name = self._claim.id

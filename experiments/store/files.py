@@ -43,13 +43,13 @@ def write_text(path: Path, text: str) -> None:
         file.write(text.encode(errors="backslashreplace"))
 
 
-def strict(value: Any) -> Any:
+def as_json_values(value: Any) -> Any:
     """A copy made of plain JSON values. NaN and infinity, which JSON lacks, become None."""
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(plain, Mapping):
-        return {str(key): strict(entry) for key, entry in plain.items()}
+        return {str(key): as_json_values(entry) for key, entry in plain.items()}
     if isinstance(plain, list | tuple):
-        return [strict(entry) for entry in plain]
+        return [as_json_values(entry) for entry in plain]
     if isinstance(plain, float) and not math.isfinite(plain):
         return None
     return plain
@@ -57,7 +57,7 @@ def strict(value: Any) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     """Write strict JSON, which any parser can read."""
-    text = json.dumps(strict(value), indent=1, ensure_ascii=False, allow_nan=False)
+    text = json.dumps(as_json_values(value), indent=1, ensure_ascii=False, allow_nan=False)
     write_text(path, text + "\n")
 
 

@@ -29,7 +29,7 @@ from filelock import FileLock, Timeout
 
 from krasulina_core.errors import InputError
 
-from .files import read_json, strict, write_json
+from .files import as_json_values, read_json, write_json
 
 # Where new folders are made, relative to the working folder.
 RESULTS = Path("results")
@@ -204,7 +204,7 @@ class RunFolder:
     def _refuse_another_config(self, recorded: Mapping[str, Any]) -> None:
         """Refuse the folder by the first key whose value there is not its value here, in this run."""
         own = self._identity
-        here = flattened(strict(own.config))
+        here = flattened(as_json_values(own.config))
         there = flattened(recorded["config"])
         if recorded.get("version") != own.version:
             # A key that the other version lacked changes nothing while it has its default value.

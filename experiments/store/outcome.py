@@ -12,7 +12,7 @@ from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Paths
 
 from ..config.config import Config
-from .files import strict, write_arrays, write_json, write_text
+from .files import as_json_values, write_arrays, write_json, write_text
 from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES, TRIALS
 from .provenance import provenance
 from .summary import CaseRecord, ClaimRecord, Json, Measurement
@@ -101,7 +101,7 @@ class Outcome:
     ----------
     cases
         The simulated cases, by name.
-    searched
+    search_verdicts
         The verdicts that a search for counterexamples gave. They belong to no case.
     notes
         Sentences for the reader, about the run as a whole.
@@ -112,7 +112,7 @@ class Outcome:
     """
 
     cases: dict[str, CaseResult] = field(default_factory=dict)
-    searched: list[ClaimRecord] = field(default_factory=list)
+    search_verdicts: list[ClaimRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     details: Json = field(default_factory=dict)
     counterexamples: dict[str, Json] = field(default_factory=dict)
@@ -136,7 +136,7 @@ class Outcome:
             claims += [ClaimRecord.of(finding, name) for finding in case.findings]
             measurements += case.measurements
             notes += case.notes
-        claims += self.searched
+        claims += self.search_verdicts
 
         summary = {
             "format": FORMAT,
@@ -153,4 +153,4 @@ class Outcome:
             "config": config.tree,
             **provenance(),
         }
-        return dict(strict(summary))
+        return dict(as_json_values(summary))

@@ -26,7 +26,7 @@ from krasulina_core.verification.setting import ALGORITHM_1
 
 from .. import compatibility
 from ..wording import assignments, number
-from .files import strict
+from .files import as_json_values
 from .origins import Origin, is_built_in_about_runs, origin_of
 
 Json = dict[str, Any]
@@ -52,7 +52,7 @@ class Record(BaseModel):
 
     def plain(self) -> Json:
         """The record as it is saved: only the fields that were given, with null for NaN and infinity."""
-        return dict(strict(self.model_dump(exclude_unset=True)))
+        return dict(as_json_values(self.model_dump(exclude_unset=True)))
 
 
 class HypothesisRecord(Record):
@@ -124,7 +124,7 @@ class ClaimRecord(Record):
             "origin": origin_of(claim),
             "about_runs": is_built_in_about_runs(claim),
         }
-        return cls.model_validate(strict(fields))
+        return cls.model_validate(as_json_values(fields))
 
     @model_validator(mode="before")
     @classmethod
@@ -141,7 +141,7 @@ class ClaimRecord(Record):
         return violated != self.erratum
 
     @property
-    def closeness(self) -> float:
+    def slack_or_infinity(self) -> float:
         """A key that sorts the tightest bound first: the slack, or infinity where there is none."""
         return math.inf if self.slack is None else self.slack
 

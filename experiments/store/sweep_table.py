@@ -34,7 +34,7 @@ UNFINISHED = "unfinished"
 DAMAGED = "damaged"
 
 # What is added to a quantity's name for the columns of its estimate, the two ends of its interval and its prediction.
-LIMITS = ("", "_low", "_high", "_predicted")
+COLUMN_SUFFIXES = ("", "_low", "_high", "_predicted")
 # In telling a sweep's table from another file, no more than this is read of the first line.
 MOST_HEADER_BYTES = 2**16
 
@@ -164,7 +164,7 @@ def _cells_of_run(path: Path) -> Json:
 def _verdict_cells(claims: Sequence[ClaimRecord]) -> Json:
     """Each claim's verdict and slack. Of several cases, the tightest with the worst verdict stands for the run."""
     cells: Json = {}
-    for claim in sorted(claims, key=lambda claim: (VERDICTS.index(claim.verdict), claim.closeness)):
+    for claim in sorted(claims, key=lambda claim: (VERDICTS.index(claim.verdict), claim.slack_or_infinity)):
         cells.setdefault(f"verdict.{claim.id}", claim.verdict)
         cells.setdefault(f"slack.{claim.id}", claim.slack)
     return cells

@@ -24,7 +24,7 @@ def show_preview(experiment: Experiment, workers: int) -> None:
     for case in experiment.cases:
         show_case(case.name, describe(case))
         _show_hypotheses(case.claims, case.setting)
-    if experiment.lacks_starts:
+    if experiment.drew_only_some_starts:
         drawn = experiment.config.most_starts
         say(f"Δ⁰ here is the largest of the first {drawn:,} starts. A run draws them all.")
     show_prescriptions(experiment.prescriptions())

@@ -131,7 +131,7 @@ class Conclusion:
 
         def drawbacks(judgement: Judgement) -> tuple[bool, int, float]:
             bound_not_drawn = judgement.summary.experiment not in DRAWING_BOUNDS
-            return bound_not_drawn, len(judgement.gaps), judgement.entry.closeness
+            return bound_not_drawn, len(judgement.gaps), judgement.entry.slack_or_infinity
 
         return min(self.deciding, key=drawbacks)
 

@@ -56,7 +56,7 @@ def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
 
 def _row(group: Sequence[ClaimRecord]) -> Row:
     """One row for cases that have the same claim, verdict and evidence."""
-    closest = min(group, key=lambda claim: claim.closeness)
+    closest = min(group, key=lambda claim: claim.slack_or_infinity)
     if len(group) == 1:
         cases = closest.case
         note = closest.note

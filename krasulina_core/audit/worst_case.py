@@ -14,7 +14,7 @@ import numpy as np
 from scipy import optimize
 
 from ..arrays import Floats, Mask
-from ..verification.claims import ROUNDING
+from ..verification.setting import ROUNDING
 from .inequality import RELATIONS, Inequality, aligned, sides_of
 from .instances import Instance
 from .regions import Region

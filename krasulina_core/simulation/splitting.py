@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from ..verification.claims import ROUNDING
 from ..verification.paths import Moments
+from ..verification.setting import ROUNDING
 from .advance import advance
 from .problem import Problem
 from .trials import Trials, begin, start_basin_check

@@ -13,7 +13,7 @@ from ..verification.probabilities import judge_probability
 
 
 @dataclass(frozen=True)
-class RandomStart:
+class Lemma4Setting:
     """What the lemma is told: the shape of a Gaussian start, and its own two free parameters."""
 
     d: int
@@ -40,11 +40,11 @@ class RandomStart:
 class OverlapBound(Claim):
     """A claim about the overlap of a Gaussian start: P(tr(UP) < threshold) ≤ failure."""
 
-    threshold: Callable[[RandomStart], float]
-    failure: Callable[[RandomStart], float]
+    threshold: Callable[[Lemma4Setting], float]
+    failure: Callable[[Lemma4Setting], float]
     shape = "probability"
 
-    def judge(self, start: RandomStart, overlaps: Floats) -> Finding:
+    def judge(self, start: Lemma4Setting, overlaps: Floats) -> Finding:
         """The verdict from independent draws of the overlap tr(UP)."""
         shortfalls = int(np.count_nonzero(overlaps <= self.threshold(start)))
         return judge_probability(self, start.hypotheses(), self.failure(start), shortfalls, len(overlaps))
@@ -55,7 +55,7 @@ def wishart_failure(d: int, rows: int, slack: float) -> float:
     return (rows + 1) / d / slack / slack
 
 
-def _failure(start: RandomStart) -> float:
+def _failure(start: Lemma4Setting) -> float:
     """2k·exp(−(ε² − ε³)k′/4) + (k′ + 1)/(dt²)."""
     projection_failure = 2 * start.k * math.exp(-(start.epsilon**2 - start.epsilon**3) * start.rows / 4)
     return projection_failure + wishart_failure(start.d, start.rows, start.slack)
@@ -81,7 +81,7 @@ def sharp_epsilon(k: int, rows: int, failure: float) -> float:
     return 1 + float(special.lambertw(-right_side / math.e).real)
 
 
-def _sharp_failure(start: RandomStart) -> float:
+def _sharp_failure(start: Lemma4Setting) -> float:
     """((1 − ε)e^ε)^(kk′/2): the Chernoff bound on the lower tail of χ² with kk′ degrees of freedom."""
     return math.pow((1 - start.epsilon) * math.exp(start.epsilon), start.k * start.rows / 2)
 

@@ -26,14 +26,14 @@ def margin(setting: Setting) -> float:
     return basin_radius(setting.tau) - setting.initial_distance
 
 
-def variance(setting: Setting) -> float:
+def step_variance(setting: Setting) -> float:
     """v = b²c²/t₀, which bounds Σ ηₜ²b²."""
     return (setting.b * setting.c) ** 2 / setting.t0 if setting.t0 else math.inf
 
 
 def net_margin(setting: Setting) -> float:
     """μ − v/4: what is left of the margin after the most that the steps' second-order terms can add to Δ."""
-    return margin(setting) - variance(setting) / 4
+    return margin(setting) - step_variance(setting) / 4
 
 
 def least_t0(setting: Setting, c: float) -> float:
@@ -52,7 +52,7 @@ def _schedule(setting: Setting) -> InverseTime:
 def escape_bound(setting: Setting) -> float:
     """The bound exp(−2(μ − v/4)²/v) on P(Gₜᶜ), or 1 unless v < 4μ."""
     room = net_margin(setting)
-    exponent = 2 * room**2 / max(variance(setting), SMALLEST_DIVISOR)
+    exponent = 2 * room**2 / max(step_variance(setting), SMALLEST_DIVISOR)
     return max(math.exp(-exponent), SMALLEST_BOUND) if room > 0 else 1.0
 
 
@@ -124,7 +124,7 @@ PROPOSITION4_SHARP_TAIL = EscapeBound(
     algorithms=ALGORITHM_1,
     hypotheses=lambda setting: [
         *basin_hypotheses(setting),
-        Hypothesis("v < 4μ", variance(setting), "<", 4 * margin(setting)),
+        Hypothesis("v < 4μ", step_variance(setting), "<", 4 * margin(setting)),
     ],
     bound=escape_bound,
 )

@@ -55,7 +55,7 @@ def log_odds_bound(setting: Setting, t: Floats) -> Floats:
     t0 = setting.t0
     power = exponent(setting)
     distance = setting.initial_distance
-    v = max(theorem2_sharp.variance(setting), theorem2_sharp.SMALLEST_DIVISOR)
+    v = max(theorem2_sharp.step_variance(setting), theorem2_sharp.SMALLEST_DIVISOR)
     epsilon = _epsilon_grid(setting, v)
     steps = np.asarray(t)[..., None]  # the last axis is for ε
 

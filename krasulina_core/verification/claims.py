@@ -18,8 +18,7 @@ from ..metrics import DISTANCE, Metric
 from ..schedules import Schedule
 from .margins import Margins, WeightedPaths
 from .paths import Mean, Paths
-from .setting import ALGORITHM_1, Setting
-from .setting import ROUNDING as ROUNDING
+from .setting import ALGORITHM_1, ROUNDING, Setting
 
 # A run is never made shorter than this for a claim that asks for fewer steps.
 FEWEST_STEPS = 20

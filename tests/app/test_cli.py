@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from krasulina_experiments import commands, load
-from krasulina_experiments.config.catalogue import BUNDLED, GROUPS, options
 from krasulina_experiments.config.compose import compose
+from krasulina_experiments.config.known_keys import BUNDLED, GROUPS, options
 from krasulina_experiments.config.suites import read_suite
 from krasulina_experiments.resuming import as_begun, identity
 from krasulina_experiments.runners import QUESTIONS

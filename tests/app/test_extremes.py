@@ -9,7 +9,7 @@ import pytest
 from krasulina_core.simulation.splitting import Splitting
 from krasulina_core.verification.claims import Finding
 from krasulina_experiments import load, run
-from krasulina_experiments.runners.escape import _settled
+from krasulina_experiments.runners.escape import _supported_by_splitting
 
 
 def random_keys(rng):
@@ -155,7 +155,7 @@ def test_a_lemma_that_does_not_apply_is_left_out_of_its_figure(krasulina):
 @pytest.mark.parametrize(("counted_low", "verdict"), [(0.0, "holds"), (0.005, "inconclusive")])
 def test_splitting_settles_a_bound_only_if_the_plain_count_allows_its_estimate(counted_low, verdict):
     counted = Finding(None, "inconclusive", "empirical", "", numbers={"bound": 0.01, "low": counted_low})
-    assert _settled(counted, Splitting(1e-4, 8e-5, 2e-4, converged=True)).verdict == verdict
+    assert _supported_by_splitting(counted, Splitting(1e-4, 8e-5, 2e-4, converged=True)).verdict == verdict
 
 
 def test_a_verdict_by_splitting_still_names_the_other_rule(tmp_path):

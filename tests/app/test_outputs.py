@@ -10,7 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from krasulina_experiments import load, run
-from krasulina_experiments.config.catalogue import BUNDLED, GROUPS, key_owners, options
+from krasulina_experiments.config.known_keys import BUNDLED, GROUPS, key_owners, options
 
 DOCS = Path(__file__).parents[2] / "docs"
 # A step at which some trials leave the basin and some stay.

@@ -11,7 +11,7 @@ from scipy import stats
 from krasulina_core import Hypothesis
 from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.theory import predictions, theorem1, theorem1_sharp, theorem2, theorem2_sharp
-from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, RandomStart, sharp_epsilon
+from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, Lemma4Setting, sharp_epsilon
 
 RANK_K = setting_of(law_of([2, 1, 0], 2))
 FULL_RANK = setting_of(law_of([1, 0.25, 0.25], 1), tau=0.35, distance=0.325)
@@ -160,7 +160,7 @@ def test_a_hypothesis_forgives_rounding_and_nothing_more():
 
 
 def test_lemma_4_promises_0_895_with_half_as_many_rows_as_columns():
-    start = RandomStart(d=200, k=1, rows=100, epsilon=2 / 3, slack=3)
+    start = Lemma4Setting(d=200, k=1, rows=100, epsilon=2 / 3, slack=3)
     assert 1 - LEMMA4.failure(start) == pytest.approx(0.895, abs=0.0005)
     assert LEMMA4.threshold(start) == pytest.approx(1 / 24)
     assert LEMMA4_SHARP.threshold(start) == pytest.approx(1 / 6)
@@ -173,7 +173,7 @@ def test_lemma_4_promises_0_895_with_half_as_many_rows_as_columns():
 )
 def test_lemma_4_bounds_the_exact_beta_tail(d, rows, papers_bound_is_under_1):
     overlap = stats.beta(rows / 2, (d - rows) / 2)
-    starts = [RandomStart(d, 1, rows, epsilon, slack=0.5) for epsilon in np.linspace(0.05, 0.95, 10)]
+    starts = [Lemma4Setting(d, 1, rows, epsilon, slack=0.5) for epsilon in np.linspace(0.05, 0.95, 10)]
     for start in starts:
         assert overlap.cdf(LEMMA4.threshold(start)) <= LEMMA4.failure(start)
         assert overlap.cdf(LEMMA4_SHARP.threshold(start)) <= LEMMA4_SHARP.failure(start) < 1
@@ -183,5 +183,5 @@ def test_lemma_4_bounds_the_exact_beta_tail(d, rows, papers_bound_is_under_1):
 
 @pytest.mark.parametrize(("k", "rows"), [(1, 1), (3, 40), (100, 10**5)])
 def test_the_sharp_epsilon_spends_exactly_delta(k, rows):
-    start = RandomStart(10**6, k, rows, sharp_epsilon(k, rows, 0.1), slack=1)
+    start = Lemma4Setting(10**6, k, rows, sharp_epsilon(k, rows, 0.1), slack=1)
     assert LEMMA4_SHARP.failure(start) == pytest.approx(0.1)
