@@ -33,8 +33,6 @@ REFUSED = "refused"
 UNFINISHED = "unfinished"
 DAMAGED = "damaged"
 
-# What is added to a quantity's name for the columns of its estimate, the two ends of its interval and its prediction.
-COLUMN_SUFFIXES = ("", "_low", "_high", "_predicted")
 # In telling a sweep's table from another file, no more than this is read of the first line.
 MOST_HEADER_BYTES = 2**16
 
