@@ -17,6 +17,7 @@ from matplotlib.text import Text
 from krasulina_core.verification.claims import Shape
 from krasulina_experiments import load, run
 from krasulina_experiments.figures import FIGURES, save_figure
+from krasulina_experiments.figures.scales import log_axis
 from krasulina_experiments.runners import QUESTIONS
 from krasulina_experiments.verdicts.looseness import looseness_cell
 from krasulina_experiments.verdicts.shapes import SHAPES, Comparison, Curve, Measure, Presentation, Ratio
@@ -324,3 +325,12 @@ def test_constant_and_decaying_steps_share_one_axis_of_steps(runs, order):
 def test_an_array_of_axes_is_refused(runs):
     with pytest.raises(ValueError, match="one Matplotlib Axes"):
         runs["theorem1"].plot(ax=Figure().subplots(2))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("which", ["x", "y"])
+def test_a_logarithmic_axis_takes_its_limits_in_silence_though_no_value_is_positive(which):
+    axes = Figure().subplots()
+    axes.plot([0, 0], [0, 0])
+    log_axis(axes, which, 1e-300, 1e-290)
+    assert (axes.get_xlim() if which == "x" else axes.get_ylim()) == (1e-300, 1e-290)

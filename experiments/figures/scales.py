@@ -40,6 +40,8 @@ def log_axis(axes: Axes, which: Literal["x", "y"], low: float, high: float) -> N
     """Make an axis logarithmic from `low` to `high`, over a decade at least."""
     high = min(high, LARGEST_LIMIT)
     low = min(max(low, SMALLEST_LIMIT), high / 10)
+    # Or else the change of scale would look for limits in the data, and warn if none of it is positive.
+    axes.autoscale(False, axis=which)
     axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
 
     axis = axes.xaxis if which == "x" else axes.yaxis
