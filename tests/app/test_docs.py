@@ -60,9 +60,8 @@ def test_links_lead_to_files_and_headings(page):
         assert target.exists(), link
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
-                link
-            )
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            assert anchor in anchors, link
 
 
 def test_the_readme_lists_every_page():

@@ -58,7 +58,7 @@ SCHEDULES = [
 ]
 
 
-@pytest.mark.parametrize("schedule", SCHEDULES, ids=lambda each: each.name)
+@pytest.mark.parametrize("schedule", SCHEDULES, ids=lambda schedule: schedule.name)
 def test_a_schedules_total_is_the_sum_of_its_steps(schedule, monkeypatch):
     monkeypatch.setattr("krasulina_core.schedules.SUMMED_AT_ONCE", 64)
     sums, t = np.cumsum([0, *schedule.at(np.arange(1, 201))]), np.array([0, 1, 40, 41, 64, 65, 200])
@@ -105,7 +105,7 @@ def test_what_a_setting_tells_of_the_start_and_the_noise():
 
 
 @pytest.mark.parametrize(
-    "schedule", [Constant(0.2), TwoPhase(0.3, 4, 1), SCHEDULES[-1]], ids=lambda each: each.name
+    "schedule", [Constant(0.2), TwoPhase(0.3, 4, 1), SCHEDULES[-1]], ids=lambda schedule: schedule.name
 )
 def test_ojas_mean_tangents_obey_their_linear_recursion(schedule):
     # Z ← (I − γaaᵀ)Z with γ = η/(1 + ηb). Under `signs` the diagonal of E ZZᵀ is closed under that.
@@ -270,7 +270,7 @@ def test_dependent_samples_meet_no_claims_hypotheses():
     claim = MeanBound(
         id="any", bound=lambda s, t: 1, hypotheses=lambda s: [Hypothesis("b < ∞", s.b, "<", np.inf)]
     )
-    assert [each.met for each in claim.assumptions(setting)] == [True, False]
+    assert [hypothesis.met for hypothesis in claim.assumptions(setting)] == [True, False]
 
 
 @pytest.mark.parametrize("rare", [0, 0.002, 0.02, 0.4])

@@ -32,8 +32,8 @@ def run():
 
 def test_at_the_papers_step_every_claim_holds_on_the_evidence_it_can_have(run):
     findings = [judge(claim, *run) for claim in RANK_K_CLAIMS]
-    assert [each.verdict for each in findings] == ["holds"] * 4
-    assert [each.evidence for each in findings] == ["empirical", "certified", "empirical", "empirical"]
+    assert [finding.verdict for finding in findings] == ["holds"] * 4
+    assert [finding.evidence for finding in findings] == ["empirical", "certified", "empirical", "empirical"]
     assert 0 < findings[0].numbers["certified_until"] < findings[0].numbers["judged_until"] == 20_000
 
 
@@ -81,8 +81,8 @@ def test_a_step_with_its_sign_flipped_is_caught():
     problem = at_papers_step(law_of([1, 0], 1), rule=WrongSign())
     paths = simulate(problem, 16, logged_times(1000, per_scale=10))
     findings = [judge(claim, problem, paths) for claim in (PROPOSITION1, THEOREM1_SHARP, PROPOSITION1_SHARP)]
-    assert [each.verdict for each in findings] == ["violated"] * 3
-    assert [each.evidence for each in findings] == ["certified"] * 3
+    assert [finding.verdict for finding in findings] == ["violated"] * 3
+    assert [finding.evidence for finding in findings] == ["certified"] * 3
     # Theorem 1 speaks only of trials in the basin, and none is left.
     assert judge(THEOREM1, problem, paths).verdict == "inconclusive"
 
@@ -153,7 +153,8 @@ def test_a_run_outside_the_hypotheses_is_not_applicable(problem, reason):
         finding = judge(claim, problem, paths)
         assert finding.verdict == "not_applicable"
         assert reason in finding.note
-        assert not all(each["met"] for each in ClaimRecord.of(finding, "main").plain()["hypotheses"])
+        saved = ClaimRecord.of(finding, "main").plain()
+        assert not all(hypothesis["met"] for hypothesis in saved["hypotheses"])
 
 
 def test_a_run_too_short_for_the_bound_to_enter_the_basin_is_vacuous(run):
