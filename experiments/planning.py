@@ -107,7 +107,7 @@ def plan_case(
 
     # A first check of memory, on the iterates alone. The full check below asks the rule for the size of its
     # state, and a user's rule can only tell by making one.
-    require_memory(config.trials, start.rows * problem.dim, config.steps)
+    require_memory(config.trials, start.rows * problem.dim, _most_logged(config, config.steps))
 
     # The schedule is chosen last, since a theorem's schedule depends on the law and on the starts.
     setting = problem.setting(config.delta, _starts_to_draw(config), algorithm)
@@ -119,7 +119,8 @@ def plan_case(
     judged = claims_to_judge(config, claims, algorithm, conjectures=conjectures)
     steps = config.steps or _default_steps(judged, setting)
     metrics = _metrics_to_log(config, judged.all)
-    require_memory(config.trials, update_rule.state_size(start.rows, problem.dim), steps, len(metrics))
+    state_size = update_rule.state_size(start.rows, problem.dim)
+    require_memory(config.trials, state_size, _most_logged(config, steps), len(metrics))
 
     case = Case(
         name=name,
@@ -131,6 +132,7 @@ def plan_case(
         changes=Changes(scale=config.bound_scale, judge_from=config.judge_from),
         metrics=metrics,
         measured_step=_try_users_rule_and_law(config, problem),
+        logged=config.logged,
     )
     _try_schedule(case)
     for claim in judged.users:
@@ -193,6 +195,12 @@ def _offered_claims_kept(
 def _about_any_rule(claims: Sequence[RunClaim]) -> list[RunClaim]:
     """The same claims, without their hypothesis on which rule is run."""
     return [replace(claim, algorithms=()) for claim in claims]
+
+
+def _most_logged(config: Config, steps: int | None) -> int:
+    """The steps after the start that a run logs, at most. `steps` is None if it is not known yet."""
+    on_both_axes = 2 * config.logged
+    return min(steps, on_both_axes) if steps else on_both_axes
 
 
 def _starts_to_draw(config: Config) -> int:

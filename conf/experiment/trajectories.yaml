@@ -5,3 +5,4 @@ defaults:
 experiment: trajectories
 judge: null
 exact: false
+logged: 100

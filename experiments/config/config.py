@@ -7,6 +7,8 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import Field
 
+from krasulina_core.simulation.advance import LOGGED_PER_SCALE
+
 from .keys import LARGEST_COUNT, AnyNumberOf, Count, Keys, Positive, Several, Share, Text, Whole
 from .overrides import key_of
 
@@ -51,9 +53,10 @@ class Config(Keys):
     bound_scale: Positive
     judge_from: Annotated[Whole, Field(le=LARGEST_COUNT)]
     judge_any_algorithm: bool
-    # Only experiment=trajectories has `judge` and `exact`.
+    # Only experiment=trajectories has `judge`, `exact` and `logged`.
     judge: Several[Text] | None = None
     exact: bool = False
+    logged: Annotated[Count, Field(le=LOGGED_PER_SCALE)] = LOGGED_PER_SCALE
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     cluster: Text | None
     dry_run: bool

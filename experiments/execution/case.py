@@ -9,7 +9,7 @@ from krasulina_core import cost
 from krasulina_core.arrays import Ints
 from krasulina_core.metrics import DISTANCE, Metric
 from krasulina_core.schedules import Schedule
-from krasulina_core.simulation.advance import logged_times
+from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
 from krasulina_core.verification.setting import Setting
@@ -32,6 +32,7 @@ class Case:
     changes: Changes = AS_STATED  # how the user has altered the claims, such as by scaling their bounds
     metrics: tuple[Metric, ...] = (DISTANCE,)  # what is logged, Δ first
     measured_step: float | None = None  # the seconds that one step took, if the rule is a user's
+    logged: int = LOGGED_PER_SCALE  # the steps that are logged on each of a linear and a logarithmic axis
 
     def with_schedule(self, schedule: Schedule) -> "Case":
         problem = replace(self.problem, schedule=schedule)
@@ -46,7 +47,7 @@ class Case:
     def times(self) -> Ints:
         """The logged steps. They include the first step that is judged."""
         first_judged = min(self.changes.judge_from, self.steps)
-        return np.union1d(logged_times(self.steps), [first_judged])
+        return np.union1d(logged_times(self.steps, self.logged), [first_judged])
 
     @property
     def lanes(self) -> int:
