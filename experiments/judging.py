@@ -53,6 +53,7 @@ def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool
 
     result = CaseResult(paths, record, findings, curves={"prediction": _prediction(case, paths)})
     result.notes += _notes_on_lost_trials(case, paths)
+    result.notes += _notes_on_claims_left_out(case)
     _warn_of_untested_conjectures(config, result)
     return result
 
@@ -80,6 +81,16 @@ def _notes_on_lost_trials(case: Case, paths: Paths) -> list[str]:
         "They count as escaped, and as Δ = k in the mean of all trials."
         for count, what_happened in losses
         if count
+    ]
+
+
+def _notes_on_claims_left_out(case: Case) -> list[str]:
+    """A note for each claim whose hypotheses are met, but which was not judged."""
+    return [
+        f"{claim.id} applies here, but was left out: with bound_scale, or under another rule, it is judged only if "
+        f"it is named. To judge it, use experiment=trajectories judge={claim.id} on the same problem."
+        for claim in case.left_out
+        if claim.applies(case.setting)
     ]
 
 

@@ -57,6 +57,7 @@ class ClaimsToJudge(NamedTuple):
 
     built_in: list[RunClaim]
     users: list[RunClaim]
+    left_out: tuple[RunClaim, ...] = ()  # offered, but not judged: see `_claims_left_out`
 
     @property
     def all(self) -> tuple[RunClaim, ...]:
@@ -129,6 +130,7 @@ def plan_case(
         trials=config.trials,
         steps=steps,
         claims=judged.all,
+        left_out=judged.left_out,
         changes=Changes(scale=config.bound_scale, judge_from=config.judge_from),
         metrics=metrics,
         measured_step=_try_users_rule_and_law(config, problem),
@@ -158,10 +160,16 @@ def claims_to_judge(
     if config.judge:
         claims = _claims_named(config.judge, users)
     else:
-        claims = ClaimsToJudge(_offered_claims_kept(config, offered, users, algorithm), users)
+        # A user's claim takes the place of a built-in one with its id.
+        users_ids = {claim.id for claim in users}
+        remaining = [claim for claim in offered if claim.id not in users_ids]
+        left_out = _claims_left_out(config, remaining, algorithm)
+        claims = ClaimsToJudge([claim for claim in remaining if claim not in left_out], users, left_out)
 
     if config.judge_any_algorithm:
-        return ClaimsToJudge(_about_any_rule(claims.built_in), claims.users)
+        return ClaimsToJudge(
+            _about_any_rule(claims.built_in), claims.users, tuple(_about_any_rule(claims.left_out))
+        )
     return claims
 
 
@@ -176,20 +184,16 @@ def _claims_named(ids: Sequence[str], users: Sequence[RunClaim]) -> ClaimsToJudg
     return ClaimsToJudge(built_in, named_users)
 
 
-def _offered_claims_kept(
-    config: Config, offered: Sequence[RunClaim], users: Sequence[RunClaim], algorithm: str
-) -> list[RunClaim]:
-    """The offered claims, less those that would change the outcome of a command written for version 0.1.0.
+def _claims_left_out(config: Config, offered: Sequence[RunClaim], algorithm: str) -> tuple[RunClaim, ...]:
+    """The offered claims that would change the outcome of a command written for version 0.1.0.
 
-    A claim that was added since that version is judged only as it is stated, and only if no claim of the user's
-    has its id.
+    A claim that was added since that version is judged only as it is stated.
     """
-    left_out = {claim.id for claim in users}
     bounds_are_scaled = config.bound_scale != 1
     judged_under_another_rule = config.judge_any_algorithm and algorithm not in ALGORITHM_1
-    if bounds_are_scaled or judged_under_another_rule:
-        left_out |= compatibility.CLAIMS_ADDED_SINCE_0_1
-    return [claim for claim in offered if claim.id not in left_out]
+    if not (bounds_are_scaled or judged_under_another_rule):
+        return ()
+    return tuple(claim for claim in offered if claim.id in compatibility.CLAIMS_ADDED_SINCE_0_1)
 
 
 def _about_any_rule(claims: Sequence[RunClaim]) -> list[RunClaim]:

@@ -154,7 +154,7 @@ def test_the_report_opens_with_sentences_and_both_figures_before_the_lemmas(tmp_
 
 def test_a_suite_gives_two_lines_a_run_and_ends_with_a_line_a_theorem(krasulina, monkeypatch):
     suite = read_suite("theorem2", quick=True)
-    small = {name: ["experiment=theorem2", *SMALL, "steps=50"] for name in ("first", "second")}
+    small = {name: ["experiment=theorem2", *SMALL, "steps=5000"] for name in ("first", "second")}
     monkeypatch.setattr(commands, "read_suite", lambda *name, **options: replace(suite, runs=small))
     out = krasulina("--suite theorem2 --quick", status=0).out
     runs, ending = out.split("\n\n")

@@ -380,6 +380,20 @@ def test_a_users_metric_is_saved_judged_and_drawn():
     assert "E[(chord)·1(Gₜ)]" in [axes.get_ylabel() for axes in result.plot().axes]
 
 
+@pytest.mark.parametrize("order", ["first, second", "second, first"])
+def test_each_claim_is_judged_on_its_own_metric_though_their_names_would_clash(order):
+    code = f"""
+def small_metric(sines): return 100 + sines.sum(axis=-1)
+first = MeanBound(id="large", metric=small_metric, bound=lambda s, t: 10.0)
+second = MeanBound(id="small", metric=lambda sines: sines.sum(axis=-1), bound=lambda s, t: 10.0)
+Mine = [{order}]
+"""
+    result = run("trajectories", [plug("claim", code), *SMALL, "trials=32"], config_dir=".")
+    assert verdicts(result) == {"large": "violated", "small": "holds"}
+    curves = result.trajectories
+    np.testing.assert_allclose(curves["measured_large"], 100 + curves["measured_small"])
+
+
 @pytest.mark.parametrize(("rule", "verdict"), [("oja", "holds"), ("krasulina", "not_applicable")])
 def test_the_theorem_about_ojas_rule_is_about_that_rule(rule, verdict):
     keys = [f"algorithm={rule}", "schedule=falling", "claim=oja_tail", "steps=200"]

@@ -7,6 +7,7 @@ the function's result and then its arguments. It returns the result to use, or r
 `FORMULA_CHECKS` lists the kinds of claim about runs that a user may write. A new kind needs one line there.
 """
 
+import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -136,12 +137,19 @@ class _UsersMetrics:
         return self._by_name[name].metric
 
     def _name_for(self, claim_id: str, function: object) -> str:
-        """The function's own name if that is free, and else <claim id>_metric."""
-        name: str = getattr(function, "__name__", "")
-        names_another_function = name in self._by_name and self._by_name[name].function is not function
-        if not name.isidentifier() or name in TAKEN_METRIC_NAMES or names_another_function:
-            return f"{claim_id}_metric"
-        return name
+        """The first free name among the function's own, <claim id>_metric, <claim id>_metric_2 and so on."""
+        own_name: str = getattr(function, "__name__", "")
+        if own_name.isidentifier() and self._is_free(own_name, function):
+            return own_name
+        numbered = (f"{claim_id}_metric_{number}" for number in itertools.count(2))
+        names = itertools.chain([f"{claim_id}_metric"], numbered)
+        return next(name for name in names if self._is_free(name, function))
+
+    def _is_free(self, name: str, function: object) -> bool:
+        """Whether the name stands for nothing but this function."""
+        if name in self._by_name:
+            return self._by_name[name].function is function
+        return name not in TAKEN_METRIC_NAMES
 
 
 def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:

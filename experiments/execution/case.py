@@ -29,6 +29,7 @@ class Case:
     trials: int
     steps: int
     claims: tuple[RunClaim, ...] = ()
+    left_out: tuple[RunClaim, ...] = ()  # built-in claims that are not judged, since they would be changed
     changes: Changes = AS_STATED  # how the user has altered the claims, such as by scaling their bounds
     metrics: tuple[Metric, ...] = (DISTANCE,)  # what is logged, Δ first
     measured_step: float | None = None  # the seconds that one step took, if the rule is a user's

@@ -6,10 +6,10 @@ The margin μ and the variance v are those of `theorem2_sharp`.
 import math
 
 from ..verification.claims import Hypothesis
-from ..verification.probabilities import EscapeBound
+from ..verification.probabilities import SMALLEST_BOUND, EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting
 from . import hypotheses as shared
-from .theorem2_sharp import SMALLEST_BOUND, SMALLEST_DIVISOR, basin_hypotheses, margin, net_margin
+from .theorem2_sharp import SMALLEST_DIVISOR, basin_hypotheses, margin, net_margin
 
 
 def least_t0(setting: Setting, c: float) -> float:

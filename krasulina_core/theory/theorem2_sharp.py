@@ -10,13 +10,11 @@ from ..arrays import Floats
 from ..schedules import InverseTime
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
-from ..verification.probabilities import EscapeBound
+from ..verification.probabilities import SMALLEST_BOUND, EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
 from .theorem2 import beta, horizon, least_c
 
-# A bound that underflowed to 0 would be judged as the claim that no path ever escapes.
-SMALLEST_BOUND = 1e-300
 # A divisor that may have underflowed to 0 is raised to this.
 SMALLEST_DIVISOR = 1e-300
 

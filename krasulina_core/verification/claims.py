@@ -16,6 +16,7 @@ from ..arrays import Floats, Ints, Mask
 from ..data.sampler import DEPENDENCE_LIMIT
 from ..metrics import DISTANCE, Metric
 from ..schedules import Schedule
+from . import standstill
 from .margins import Margins, WeightedPaths
 from .paths import Mean, Paths
 from .setting import ALGORITHM_1, ROUNDING, Setting
@@ -154,6 +155,7 @@ class Finding:
     changes: Changes = AS_STATED
     quantity: str = ""  # what is bounded, in symbols
     curves: Mapping[str, Floats] = field(default_factory=dict)  # the values compared, at each logged step
+    stood_still: bool = False  # neither the error nor the bound moved: see standstill.py
 
 
 def not_applicable(claim: Claim, hypotheses: Sequence[Hypothesis]) -> Finding | None:
@@ -218,6 +220,14 @@ class RunClaim(Claim, ABC):
         """The mean that neither the trials nor the particles so far show at every judged step, if there is one."""
         return None
 
+    def warning(self, setting: Setting) -> str | None:
+        """A way in which it may be false in this setting that no simulation would show. It goes with `holds`."""
+        return None
+
+    def ceilings(self, setting: Setting) -> dict[str, float]:
+        """For each of its `formulas`, the value from which it promises nothing."""
+        return dict.fromkeys(self.formulas, math.inf)
+
     def accepted(self, changes: Changes) -> Changes:
         """Those of the changes that have a meaning for this kind of claim."""
         return changes
@@ -275,6 +285,7 @@ class RunClaim(Claim, ABC):
 
         changes = self.changes_under(setting.algorithm, changes)
         finding = self._verdict(setting, paths, changes)
+        finding = self._with_reservations(finding, setting, paths, changes)
         note = changes.qualify(finding.note)
         return replace(finding, note=note, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
 
@@ -289,6 +300,10 @@ class RunClaim(Claim, ABC):
             return replace(sampled, verdict="inconclusive", evidence="empirical", note=note, slack=None)
 
         violated = margins.margin.min() < 0
+        # Every path may show a move that the sampled trials were too few to show.
+        moved = margins.progress[margins.tested].max() > standstill.LEAST_MOVE
+        if sampled.stood_still and not (violated or moved):
+            return sampled
         deciding = int(margins.margin.argmin() if violated else margins.slack.argmin())
         t = int(margins.t[deciding])
         measured = margins.measured[deciding]
@@ -307,6 +322,28 @@ class RunClaim(Claim, ABC):
             numbers={**sampled.numbers, "exact": {"at": t, "value": measured, "bound": limit}},
             curves={**sampled.curves, "exact": margins.measured},
         )
+
+    def _with_reservations(
+        self, finding: Finding, setting: Setting, paths: Paths, changes: Changes
+    ) -> Finding:
+        """Withhold `holds` from a run that stood still, and else add the claim's warning to it."""
+        if finding.verdict not in ("holds", "inconclusive"):
+            return finding
+        if self._stood_still(setting, paths, changes):
+            note = standstill.NOTE if finding.verdict == "holds" else f"{finding.note}; {standstill.NOTE}"
+            return replace(
+                finding, verdict="inconclusive", evidence="empirical", note=note, slack=None, stood_still=True
+            )
+        warning = self.warning(setting)
+        if warning and finding.verdict == "holds":
+            return replace(finding, note=f"{finding.note}; {warning}")
+        return finding
+
+    def _stood_still(self, setting: Setting, paths: Paths, changes: Changes) -> bool:
+        limits = self.limits(setting, paths.t[paths.t > 0], changes.scale)
+        # What a formula does above its ceiling is no test of it.
+        capped = [np.minimum(limits[name], ceiling) for name, ceiling in self.ceilings(setting).items()]
+        return standstill.stood_still(setting, paths, self.measured_in, capped)
 
     def _limits_outside_hypotheses(self, setting: Setting, t: Ints, scale: float) -> dict[str, Floats]:
         """The curves to draw for a claim that does not apply. They are NaN if a formula has no value."""

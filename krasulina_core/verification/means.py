@@ -18,7 +18,8 @@ its own. The verdict is then that of the first row here that applies:
     10 a finite-sample upper limit is under the bound at every step          holds, certified
     11 otherwise                                                             holds, empirical
 
-`_Verdict.finding` follows those rows in order.
+`_Verdict.finding` follows those rows in order. `RunClaim.judge` then makes rows 10 and 11 inconclusive if neither
+the error nor the bound has moved (standstill.py).
 """
 
 import math
@@ -53,6 +54,9 @@ from .setting import Setting, basin_radius
 MOST_ADVISED_TRIALS = 10**6
 # In the search, an estimate whose logarithm has a standard error over this is no support for a bound.
 LARGEST_ERROR = 0.5
+# A metric counts as unbounded if it grows by this factor between these two values of sin²θ. A logarithm doubles.
+UNBOUNDED_GROWTH = 1.5
+NEAR_RIGHT_ANGLES = (1 - 1e-6, 1 - 1e-12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +169,23 @@ class MeanBound(RunClaim):
         radius = basin_radius(setting.tau) if only_in_basin else None
         return self.measured_in.ceiling(setting.spectrum.k, radius)
 
+    def ceilings(self, setting: Setting) -> dict[str, float]:
+        return {"bound": self.ceiling(setting)}
+
+    def warning(self, setting: Setting) -> str | None:
+        """Noise can carry the iterate to a right angle, by a path far too rare for any trial or particle."""
+        has_noise = setting.spectrum.rank > setting.spectrum.k
+        if (
+            self.mean.kind != "plain"
+            or not has_noise
+            or not _is_unbounded(self.measured_in, setting.spectrum.k)
+        ):
+            return None
+        return (
+            f"warning: {self.measured_in.symbol} is unbounded, so on data of rank over k its mean may be infinite "
+            "through paths that are never drawn; consider conditional=True or indicator=True"
+        )
+
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
         bound = np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)
         return {"bound": scale * bound}
@@ -211,6 +232,13 @@ class MeanBound(RunClaim):
             informative=informative,
             resolved=rounding.resolved & precise,
         )
+
+
+def _is_unbounded(metric: Metric, k: int) -> bool:
+    """Whether the metric grows without limit towards right angles. A user's need have no value at them."""
+    with np.errstate(all="ignore"):
+        near, nearer = metric.at(np.outer(NEAR_RIGHT_ANGLES, np.ones(k)))
+    return bool(math.isinf(nearer) or nearer > UNBOUNDED_GROWTH * near)
 
 
 class _WeightedMean(NamedTuple):

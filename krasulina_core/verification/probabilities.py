@@ -14,10 +14,17 @@ from .margins import TOLERANCE, Margins, WeightedPaths, exceedance, log_ratio, p
 from .paths import Paths, counted
 from .setting import Setting, basin_edge, basin_radius
 
+# A formula's value is raised to this. One that underflowed to 0 would read as the claim that the event never happens.
+SMALLEST_BOUND = 1e-300
+TOO_SMALL = f"the bound is under {SMALLEST_BOUND:g}, which no number of trials can resolve"
+
 
 @dataclass(frozen=True, kw_only=True)
 class EscapeBound(RunClaim):
-    """The claim that a trial ever leaves the basin with a chance of at most bound(setting): P(Gₜᶜ) ≤ bound."""
+    """The claim that a trial ever leaves the basin with a chance of at most bound(setting): P(Gₜᶜ) ≤ bound.
+
+    A bound of exactly 0 means "never". A formula that can underflow must stop at `SMALLEST_BOUND`.
+    """
 
     bound: Callable[[Setting], float]
     shape = "probability"
@@ -31,7 +38,18 @@ class EscapeBound(RunClaim):
         return Changes(algorithm=changes.algorithm)
 
     def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
-        return judge_probability(self, (), self.bound(setting), paths.escapes, paths.trials)
+        bound = self.bound(setting)
+        if bound == 0:
+            return self._verdict_on_no_escape(paths)
+        return judge_probability(self, (), bound, paths.escapes, paths.trials)
+
+    def _verdict_on_no_escape(self, paths: Paths) -> Finding:
+        """One escape refutes a bound of 0. No number of trials brings the upper limit down to it."""
+        numbers = {**frequency(paths.escapes, paths.trials), "bound": 0.0}
+        tally = _tally(paths.escapes, paths.trials)
+        if paths.escapes:
+            return Finding(self, "violated", "certified", f"{tally}, where none is allowed", numbers=numbers)
+        return Finding(self, "holds", "empirical", f"{tally}, checked at every step", numbers=numbers)
 
     def tau_for_margins(self, tau: float) -> float:
         """A slightly wider basin. Where Δ stays put on the edge, rounding alone would carry it over."""
@@ -72,25 +90,25 @@ def frequency(count: int, trials: int) -> dict[str, float]:
     return {"estimate": count / trials, "low": low, "high": high, "count": count, "trials": trials}
 
 
+def _tally(count: int, trials: int) -> str:
+    return f"{count:,} of {trials:,} trials"
+
+
 def judge_probability(
     claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int
 ) -> Finding:
-    """Judge P(event) ≤ bound from `count` events in `trials` trials."""
+    """Judge P(event) ≤ bound from `count` events in `trials` trials. A bound of 0 is taken to have underflowed."""
     unmet = not_applicable(claim, hypotheses)
     if unmet:
         return unmet
+    bound = max(bound, SMALLEST_BOUND)
     seen = frequency(count, trials)
     low, high = seen["low"], seen["high"]
     finding = partial(Finding, claim, hypotheses=hypotheses, numbers={**seen, "bound": bound})
-    tally = f"{count:,} of {trials:,} trials"
+    tally = _tally(count, trials)
 
     if bound >= 1:
         return finding("vacuous", "exact", f"it bounds a probability by {bound:.3g}")
-    if bound == 0:
-        # One event puts the lower limit over 0. No number of trials brings the upper limit down to it.
-        if count:
-            return finding("violated", "certified", f"{tally}, where none is allowed")
-        return finding("holds", "empirical", f"{tally}, checked at every step")
     if low > bound:
         note = f"{tally}: at least {low:.3g}, over {bound:.3g}"
         return finding("violated", "certified", note, slack=bound / low)
@@ -98,6 +116,8 @@ def judge_probability(
         note = f"{tally}: at most {high:.3g}, under {bound:.3g}"
         return finding("holds", "certified", note, slack=bound / high)
 
+    if bound == SMALLEST_BOUND:
+        return finding("inconclusive", "empirical", f"{tally}: {TOO_SMALL}")
     needed = trials_to_certify(bound)
     if count:
         # Four times the trials halve the width of the interval.

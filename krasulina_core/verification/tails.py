@@ -9,9 +9,12 @@ verdict is that of the first row that applies:
     4  the lower limit is over the probability at some step                      violated, certified
     5  some count is too large to support the claim, though it refutes nothing   inconclusive
     6  a trial and its threshold are both too large to be compared               inconclusive
-    7  the trials are too few to certify any step, even with a count of 0        inconclusive
+    7  the trials are too few to certify any step, even with a count of 0,
+       and the claim is not that the threshold is never passed                   inconclusive
     8  the upper limit is under the probability at every step                    holds, certified
     9  otherwise                                                                 holds, empirical
+
+`RunClaim.judge` then makes rows 8 and 9 inconclusive if neither the error nor the bound has moved (standstill.py).
 """
 
 from collections.abc import Callable
@@ -28,6 +31,7 @@ from .claims import Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import ALPHA, binomial_limits, trials_to_certify
 from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
 from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
+from .probabilities import SMALLEST_BOUND, TOO_SMALL
 from .setting import Setting
 
 # A frequency over twice the bound rules out `holds` if chance would give it less often than this.
@@ -118,6 +122,16 @@ class TailBound(RunClaim):
         probability[later] = self.probability(setting, t[later].astype(np.float64))
         return {"threshold": scale * threshold, "probability": probability}
 
+    def ceilings(self, setting: Setting) -> dict[str, float]:
+        return {"threshold": self.measured_in.ceiling(setting.spectrum.k), "probability": 1.0}
+
+    def underflows(self, setting: Setting, t: Ints) -> bool:
+        """Whether NumPy rounds a number to 0 in computing the probability, so that a 0 need not mean "never"."""
+        underflows = []
+        with np.errstate(under="call", call=lambda kind, flag: underflows.append(kind)):
+            self.probability(setting, t.astype(np.float64))
+        return bool(underflows)
+
     def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
         return _Verdict(self, setting, paths, changes).finding()
 
@@ -151,6 +165,7 @@ class _Verdict:
     def __init__(self, claim: TailBound, setting: Setting, paths: Paths, changes: Changes) -> None:
         metric = claim.measured_in
         self._claim = claim
+        self._setting = setting
         self._t = paths.t
         self._trials = paths.trials
         self._requested = paths.t >= changes.judge_from
@@ -190,7 +205,8 @@ class _Verdict:
         )
         if self._refuted.any():  # row 4
             note = f"{tally}: a chance of at least {self._low[i]:.3g}, and the bound is {bound:.3g}"
-            return self._with_numbers("violated", "certified", note, slack=float(bound / self._low[i]))
+            worst = float(self._threshold_over_quantile[i])
+            return self._with_numbers("violated", "certified", note + self._remedy(), worst)
         if self._doubted.any():  # row 5
             note = f"{tally}, where the bound is {bound:.3g}: use more trials"
             return self._with_numbers("inconclusive", "empirical", note)
@@ -225,7 +241,10 @@ class _Verdict:
             return TOO_LARGE.format(self._t[incomparable][0])
 
         largest = self._probability[self._judged].max()
-        needed = trials_to_certify(largest, self._alpha) if largest > 0 else 0
+        if largest < SMALLEST_BOUND:  # row 7
+            means_never = largest == 0 and not self._claim.underflows(self._setting, self._t[self._judged])
+            return None if means_never else TOO_SMALL
+        needed = trials_to_certify(largest, self._alpha)
         if needed > self._trials:  # row 7
             return f"{self._trials:,} trials cannot resolve a chance of {largest:.3g}: it takes {needed:.3g} or more"
         return None
@@ -237,11 +256,31 @@ class _Verdict:
             # No trial is ever over the threshold. The largest probability is the likeliest to be certified.
             return int(np.where(self._judged, self._probability, -1).argmax())
         if self._refuted.any():
-            return int(self._refuted.argmax())
+            return int(np.where(self._refuted, self._threshold_over_quantile, np.inf).argmin())
         if self._doubted.any():
             return int(self._doubted.argmax())
         allowed_over_seen = self._probability * self._trials / np.maximum(self._counts, 0.5)
         return int(np.where(self._judged, allowed_over_seen, np.inf).argmin())
+
+    @cached_property
+    def _quantile(self) -> Floats:
+        """The least threshold that these trials would meet."""
+        trials = self._trials
+        may_be_over = np.minimum(self._probability * trials, trials - 1).astype(np.int64)
+        return np.asarray(self._sorted_values[trials - 1 - may_be_over, np.arange(len(self._t))])
+
+    @cached_property
+    def _threshold_over_quantile(self) -> Floats:
+        """The slack of a violation. A ratio of chances would stop at the probability, however wrong the threshold."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self._threshold / self._quantile)
+
+    def _remedy(self) -> str:
+        """What the threshold would have to be where it is worst, and from which step it is refuted."""
+        i = self._deciding_step
+        remedy = f"; the threshold is {self._threshold[i]:.3g}, and would have to be {self._quantile[i]:.3g}"
+        first = int(self._refuted.argmax())
+        return remedy if first == i else f"{remedy}; it first fails at t = {self._t[first]:,}"
 
     @property
     def _certified_until(self) -> int | None:
@@ -273,15 +312,11 @@ class _Verdict:
         )
 
     def _curves(self) -> dict[str, Floats]:
-        # The quantile is the least threshold that these trials would meet.
-        trials = self._trials
-        may_be_over = np.minimum(self._probability * trials, trials - 1).astype(np.int64)
-        quantile = self._sorted_values[trials - 1 - may_be_over, np.arange(len(self._t))]
         return {
             "threshold": self._threshold,
             "probability": self._probability,
-            "quantile": np.where(self._probability < 1, quantile, np.nan),
-            "measured": self._counts / trials,
+            "quantile": np.where(self._probability < 1, self._quantile, np.nan),
+            "measured": self._counts / self._trials,
             "low": self._low,
             "high": self._high,
         }

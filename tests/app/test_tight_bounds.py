@@ -35,6 +35,9 @@ def outside_the_checkout(tmp_path, monkeypatch, unrendered_figures):
 def test_they_are_judged_only_as_stated(keys, expected):
     result = run("theorem1", [*SHORT, *keys.split()])
     assert {claim["id"] for claim in result.claims} == expected
+    # The bound from a Gaussian start does not apply to this run, so nothing is said of it.
+    said_to_be_left_out = {note.split()[0] for note in result.summary["notes"] if "left out" in note}
+    assert said_to_be_left_out == {"theorem1_any_start"} - expected
 
 
 @pytest.mark.parametrize(

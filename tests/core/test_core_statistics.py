@@ -118,7 +118,7 @@ def test_alpha_is_split_over_the_times_asked_for_whatever_the_trials_do_there():
         (0.1, 40, 128, "violated", "certified"),
         (1e-9, 0, 10**6, "inconclusive", "empirical"),
         (1.3, 128, 128, "vacuous", "exact"),
-        (0.0, 0, 128, "holds", "empirical"),
+        (0.0, 0, 128, "inconclusive", "empirical"),
         (0.0, 1, 10**6, "violated", "certified"),
     ],
 )

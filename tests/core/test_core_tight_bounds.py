@@ -115,7 +115,8 @@ def test_rounding_refutes_no_bound_that_is_attained_and_excuses_no_false_one(run
     # Δ⁰ = 0.3 divides tan²θ by 16, and so Δ by 11.5.
     slack = 11.5 if (run.distance, run.eta_b) == (0.3, 2) else 1
     as_stated, too_small = run.findings(1, 0.5 / slack)
-    assert as_stated.verdict == "holds", as_stated.note
+    # At the smallest step nothing moves, so the run can refute a bound but not support one.
+    assert as_stated.verdict == ("inconclusive" if run.eta_b == 1e-9 else "holds"), as_stated.note
     assert too_small.verdict == "violated", too_small.note
 
 
