@@ -14,6 +14,7 @@ trials: 128
 steps: null
 seed: 0
 metrics: []
+method: auto
 
 bound_scale: 1
 judge_from: 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krasulina_core import cost
-from krasulina_core.arrays import Floats, Ints
+from krasulina_core.arrays import Floats, Steps
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS, Law
@@ -146,6 +146,8 @@ def describe(case: Case) -> CaseRecord:
         constants=_constants(setting),
         trials=case.trials,
         steps=case.steps,
+        method=case.method,
+        leaps_from=case.problem.leaps_from,
     )
 
 
@@ -178,13 +180,13 @@ class _ParticlePlan(NamedTuple):
     """What the budget allows for one mean."""
 
     counts: list[int]  # the numbers of particles to try, in turn
-    times: Ints  # the logged steps that they reach
+    times: Steps  # the logged steps that they reach
     repeats: int
-    step_seconds: float  # the time of one step of one particle, in all repeats together
+    path_seconds: float  # the time that one particle takes to the last of those, in all repeats together
 
     def seconds(self, count: int) -> float:
         """The estimated time of all repeats, with so many particles."""
-        stepping = count * self.step_seconds * int(self.times[-1])
+        stepping = count * self.path_seconds
         resampling = self.repeats * len(self.times) * cost.resampling_seconds(count)
         return stepping + resampling
 
@@ -194,7 +196,7 @@ class _ParticleInputs(NamedTuple):
 
     problem: Problem
     mean: Mean
-    times: Ints
+    times: Steps
     trials: int
     particles: int
 
@@ -218,20 +220,20 @@ def _with_particles(case: Case, paths: Paths, engine: Engine) -> Paths:
     return paths
 
 
-def _plan_particles(case: Case, logged_times: Ints) -> _ParticlePlan:
+def _plan_particles(case: Case, logged_times: Steps) -> _ParticlePlan:
     """Spend the budget by the cost model and never by a timing, so that the seed alone fixes the result."""
     repeats = particles.repeats_for(case.problem, case.trials)
-    step_seconds = repeats * cost.checked_step_seconds(case.problem)
+    path_seconds = repeats * cost.particle_seconds_until(case.problem, logged_times)
     trials_seconds = replace(case, measured_step=None).seconds
     budget = max(PARTICLE_SECONDS, trials_seconds)
 
-    affordable = budget / (step_seconds * case.steps)
+    affordable = budget / path_seconds[-1]
     most = int(np.clip(affordable, FEWEST_PARTICLES, MOST_PARTICLES))
-    within_budget = logged_times * most * step_seconds <= budget
+    within_budget = most * path_seconds <= budget
     # A quarter of the particles go first, and are enough where they leave no doubt.
     quarter = most // 4
     counts = [quarter, most] if quarter >= FEWEST_PARTICLES else [most]
-    return _ParticlePlan(counts, logged_times[within_budget], repeats, step_seconds)
+    return _ParticlePlan(counts, logged_times[within_budget], repeats, float(path_seconds[within_budget][-1]))
 
 
 def _needed_means(case: Case, paths: Paths) -> list[Mean]:

@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from krasulina_core.errors import Halted, InputError
+from krasulina_core.simulation.leap_plan import with_leaps
 
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
@@ -107,6 +108,8 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
         _refuse_a_search_that_cannot_confirm(config)
 
         with closing(Workers(config.workers, config.cluster)) as workers:
+            experiment = _with_auto_method_decided(experiment, workers.parallelism)
+            config = config.model_copy(update={"auto_leaps": experiment.config.auto_leaps})
             if config.dry_run:
                 show_preview(experiment, workers.parallelism)
                 return None
@@ -158,20 +161,54 @@ def _refuse_a_search_that_cannot_confirm(config: Config) -> None:
         claim_keys(config, with_schedule=True)
 
 
+def _with_auto_method_decided(experiment: Experiment, workers: int) -> Experiment:
+    """Under method=auto, the experiment with leaps wherever they apply, if single steps would take too long."""
+    config = experiment.config
+    is_undecided = config.method == "auto" and config.auto_leaps is None
+    if is_undecided and (_is_too_slow(experiment, workers) or _most_single_steps(experiment) > LARGEST_COUNT):
+        return _plan(config.model_copy(update={"auto_leaps": True}))
+    return experiment
+
+
+def _is_too_slow(experiment: Experiment, workers: int) -> bool:
+    return experiment.seconds_on(workers) / 60 > experiment.config.max_minutes
+
+
+def _most_single_steps(experiment: Experiment) -> int:
+    return max((case.problem.leaps_from or case.steps for case in experiment.cases), default=0)
+
+
 def _refuse_if_too_long(experiment: Experiment, workers: int) -> None:
-    """Refuse a run that would take longer than `max_minutes`, or has more steps than can be counted."""
-    minutes = experiment.seconds_on(workers) / 60
-    limit = experiment.config.max_minutes
-    if minutes > limit:
+    """Refuse a run that would take longer than `max_minutes`, or has more single steps than can be counted."""
+    if _is_too_slow(experiment, workers):
         show_preview(experiment, workers)
-        enough = number(SUGGESTED_LIMIT_FACTOR * minutes, 2).replace(",", "")
+        seconds = experiment.seconds_on(workers)
+        enough = number(SUGGESTED_LIMIT_FACTOR * seconds / 60, 2).replace(",", "")
         raise InputError(
-            f"this run would take about {duration(60 * minutes)}, over max_minutes={limit:g}. "
-            f"To go ahead pass max_minutes={enough}; or use fewer steps or trials, or a sharp schedule"
+            f"this run would take about {duration(seconds)}, over max_minutes={experiment.config.max_minutes:g}. "
+            f"To go ahead pass max_minutes={enough}; or use fewer trials, a smaller problem, or a sharp schedule"
+            + _advice_on_leaps(experiment)
         )
-    steps = max((case.steps for case in experiment.cases), default=0)
+    steps = _most_single_steps(experiment)
     if steps > LARGEST_COUNT:
-        raise InputError(f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}")
+        raise InputError(
+            f"steps: this run needs {number(steps)}, and the limit is {number(LARGEST_COUNT)}"
+            + _advice_on_leaps(experiment)
+        )
+
+
+def _advice_on_leaps(experiment: Experiment) -> str:
+    """A further sentence for a refusal: that leaps would shorten the longest case, or why they cannot."""
+    if not experiment.cases or "method" in experiment.ignores:
+        return ""
+    longest = max(experiment.cases, key=lambda case: case.seconds)
+    if longest.problem.leaps:
+        return ""
+    try:
+        with_leaps(longest.problem, longest.steps)
+    except InputError as error:
+        return f". Leaps cannot shorten it: {error}"
+    return ". A new run with method=leaps would approximate it"
 
 
 def _conduct_and_save(experiment: Experiment, folder: RunFolder, workers: Workers) -> None:

@@ -16,12 +16,15 @@ from typing import NamedTuple
 import numpy as np
 
 from krasulina_core.algorithms.rule import Rule
+from krasulina_core.arrays import Steps
 from krasulina_core.data.laws import Law
 from krasulina_core.data.starts import Start
+from krasulina_core.errors import InputError
 from krasulina_core.metrics import DISTANCE, METRICS, Metric
 from krasulina_core.schedules import Schedule
-from krasulina_core.simulation.advance import logged_times
+from krasulina_core.simulation.advance import logged_times, logged_times_of
 from krasulina_core.simulation.enumeration import require_enumerable
+from krasulina_core.simulation.leap_plan import first_leap, with_leaps
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
@@ -32,7 +35,7 @@ from . import compatibility
 from .config import plugins
 from .config.algorithm import build_rule, rule_name
 from .config.claims import users_bounds
-from .config.config import Config
+from .config.config import Config, Method
 from .config.data import build_start
 from .config.keys import choice
 from .config.schedule import build_schedule
@@ -44,7 +47,7 @@ from .store.summary import Json
 # The length of a run where neither the user nor a claim asks for one.
 DEFAULT_STEPS = 10_000
 
-# Before a run, a user's formulas are evaluated at the logged steps up to this one.
+# Before a run by single steps, a user's formulas are evaluated at the logged steps up to this one.
 LAST_TRIED_STEP = 10**8
 # A schedule is used at every step, logged or not, so it is also evaluated at each of this many first steps.
 FIRST_STEPS_TRIED = 1000
@@ -76,6 +79,7 @@ def plan_case(
     rule: tuple[str, Rule] | None = None,
     purpose: str = "",
     rotated: bool = False,
+    method: Method | None = None,
 ) -> Case:
     """Plan one case, or raise an InputError if it cannot be run.
 
@@ -97,6 +101,8 @@ def plan_case(
         A key of the random streams. Cases with the same purpose see the same samples, and others independent ones.
     rotated
         Whether to simulate all d coordinates, in a random basis, in place of the fewest that suffice.
+    method
+        It takes the place of the config's, in an experiment that needs single steps or leaps.
     """
     if rule is None:
         rule = rule_name(config), build_rule(config, law)
@@ -125,7 +131,7 @@ def plan_case(
 
     case = Case(
         name=name,
-        problem=problem,
+        problem=_with_method(config, problem, steps, method or config.method),
         setting=setting,
         trials=config.trials,
         steps=steps,
@@ -142,6 +148,18 @@ def plan_case(
     if config.exact:
         require_enumerable(problem, steps)
     return case
+
+
+def _with_method(config: Config, problem: Problem, steps: int, method: Method) -> Problem:
+    """The problem with leaps, if they are asked for; or if single steps would take too long, and leaps apply."""
+    if method == "leaps":
+        try:
+            return with_leaps(problem, steps)
+        except InputError as error:
+            raise InputError(f"method=leaps cannot be used: {error}") from None
+    if method == "auto" and config.auto_leaps:
+        return replace(problem, leaps_from=first_leap(problem, steps))
+    return problem
 
 
 def claims_to_judge(
@@ -245,9 +263,15 @@ def _try_users_rule_and_law(config: Config, problem: Problem) -> float | None:
         return probe(problem)
 
 
+def _steps_to_try(case: Case) -> Steps:
+    if case.problem.leaps:
+        return logged_times_of(case.problem, case.steps)
+    return logged_times(min(case.steps, LAST_TRIED_STEP))
+
+
 def _try_schedule(case: Case) -> None:
     """Evaluate the schedule. A user's schedule raises an InputError where it gives no usable step size."""
-    logged_steps = logged_times(min(case.steps, LAST_TRIED_STEP))[1:]  # Step 0 has no step size.
+    logged_steps = _steps_to_try(case)[1:]  # Step 0 has no step size.
     first_steps = np.arange(1, min(case.steps, FIRST_STEPS_TRIED) + 1)
     case.problem.schedule.at(np.union1d(logged_steps, first_steps))
 
@@ -262,7 +286,7 @@ def _try_users_claim(claim: RunClaim, case: Case) -> None:
         metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)))
     # Outside its hypotheses a bound need not have a value.
     if claim.applies(setting):
-        claim.limits(setting, logged_times(min(case.steps, LAST_TRIED_STEP)))
+        claim.limits(setting, _steps_to_try(case))
 
 
 def prescriptions(case: Case) -> list[Json]:
@@ -295,6 +319,7 @@ def _as_the_theorems_assume(setting: Setting) -> Setting:
 def _prescription(claim: RunClaim, setting: Setting, case: Case) -> Json:
     """One row of `prescriptions`. The setting has the schedule that the claim prescribes."""
     steps = claim.steps_needed(setting)
-    seconds = None if steps is None else replace(case, steps=steps).seconds
+    by_single_steps = replace(case.problem, leaps_from=None)
+    seconds = None if steps is None else replace(case, problem=by_single_steps, steps=steps).seconds
     unmet = [hypothesis.describe() for hypothesis in claim.assumptions(setting) if not hypothesis.met]
     return {"id": claim.id, **setting.schedule.parameters, "steps": steps, "seconds": seconds, "unmet": unmet}

@@ -19,7 +19,7 @@ from .config.config import VOLATILE_KEYS, Config
 from .config.data import data_file
 from .config.known_keys import GROUPS
 from .config.overrides import key_of
-from .store.folder import Identity, flattened, settings_of_another_version
+from .store.folder import Identity, flattened, recorded_identity
 from .terminal.console import say
 
 PACKAGE = "matrix-krasulina"
@@ -28,7 +28,13 @@ PACKAGE = "matrix-krasulina"
 def identity(config: Config) -> Identity:
     """All that fixes the numbers of a run with this config."""
     fixed_keys = {key: value for key, value in config.tree.items() if key not in VOLATILE_KEYS}
-    return Identity(version(PACKAGE), fixed_keys, _file_digests(config), partial(_keys_at_default, config))
+    return Identity(
+        version=version(PACKAGE),
+        config=fixed_keys,
+        files=_file_digests(config),
+        auto_leaps=bool(config.auto_leaps),
+        keys_at_default=partial(_keys_at_default, config),
+    )
 
 
 def _file_digests(config: Config) -> dict[str, str]:
@@ -49,15 +55,18 @@ def _file_digests(config: Config) -> dict[str, str]:
 def as_begun(config: Config, folder: Path | None) -> Config:
     """The config with which to go on in `folder`.
 
-    If another version began a run there, a key that the user has left at its default keeps the value that it had
-    in that run. In every other case the config is returned as it is.
+    If a run was begun there, method=auto chooses as it did then. If another version began it, a key that the user
+    has left at its default also keeps the value that it had in that run.
     """
-    if folder is None:
+    recorded = recorded_identity(folder) if folder else {}
+    if folder is None or not recorded:
         return config
-    stored = settings_of_another_version(folder, version(PACKAGE))
-    if not stored:
-        return config
+    if recorded.get("version") != version(PACKAGE):
+        config = _with_earlier_defaults(config, flattened(recorded["config"]), folder)
+    return config.model_copy(update={"auto_leaps": bool(recorded.get("auto_leaps"))})
 
+
+def _with_earlier_defaults(config: Config, stored: Mapping[str, Any], folder: Path) -> Config:
     changed = _changed_values(config, stored)
     if any(_names_an_option(key) for key in changed):
         # This is another run altogether, and the folder will refuse it.

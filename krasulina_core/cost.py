@@ -15,13 +15,19 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from .algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
 from .algorithms.krasulina import KernelRule
 from .algorithms.rule import Rule
+from .arrays import Floats, Steps
+from .data.dataset import DataSet
+from .data.noise import BANDS, full_rows
 from .data.sampler import SampledLaw
 from .kernels import encodings
 from .metrics import DISTANCE, Metric
 from .simulation.advance import LOGGED_PER_SCALE, SHARED_SAMPLES
+from .simulation.leap_plan import estimated_leaps
 from .simulation.problem import Problem
 
 NANOSECOND = 1e-9
@@ -31,6 +37,10 @@ MICROSECOND = 1e-6
 PYTHON_SLOWDOWN = 4
 # A user's rule is about this many times as fast when it is compiled.
 COMPILED_SPEEDUP = 25
+
+# Whatever the number of trials: one leap, and cutting the steps up to the next stop into leaps.
+LEAP_SECONDS = 1e-4
+LEAP_PLAN_SECONDS = 3e-4
 
 # One call that draws samples for all trials at once.
 DRAW_SECONDS = 1e-4
@@ -158,6 +168,46 @@ def run_seconds(problem: Problem, trials: int, steps: int, step: float) -> float
     logged_step = 2e-4 + trials * (1e-8 * problem.start.rows * problem.dim + basis_seconds(problem))
     starting = trials * 3e-5
     return stepping + _logged_steps(steps) * logged_step + starting
+
+
+def leaping_seconds(problem: Problem, trials: int, times: Steps) -> float:
+    """A whole simulation of a problem with leaps that stops at `times`, with the single steps before the leaps."""
+    return float(leaping_seconds_until(problem, trials, times)[-1])
+
+
+def leaping_seconds_until(problem: Problem, trials: int, times: Steps) -> Floats:
+    """The same, up to each of the `times`."""
+    assert problem.leaps_from is not None
+    lanes = _lanes(problem)
+    single_steps = np.minimum(times, float(problem.leaps_from))
+    stepping = math.ceil(trials / lanes) * lanes * single_steps * step_seconds(problem)
+    leaping = np.cumsum(estimated_leaps(problem, times)) * (LEAP_SECONDS + trials * leap_seconds(problem))
+    one_stop = LEAP_PLAN_SECONDS + trials * 1e-8 * problem.start.rows * problem.dim
+    return np.asarray(stepping + leaping + one_stop * np.arange(len(times)))
+
+
+def particle_seconds_until(problem: Problem, times: Steps) -> Floats:
+    """Moving one of many particles from step 0 to each of the `times`."""
+    if not problem.leaps:
+        return np.asarray(times * checked_step_seconds(problem))
+    many = 256
+    return leaping_seconds_until(problem, many, times) / many
+
+
+def leap_seconds(problem: Problem) -> float:
+    """One leap of one trial: three flows, and two draws of noise."""
+    law, rows, rank = problem.law, problem.start.rows, problem.law.spectrum.rank
+    flow = 40 * rows + (2 + 0.25 * rows) * rows * problem.dim
+    if isinstance(law, SampledLaw):
+        noise = 40_000 + law.segment_steps * (10 * law.spectrum.d + 0.1 * rows * rank)
+    elif law.encoding == encodings.ROWS:
+        points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
+        noise = 200 + points * (10 + 0.1 * rows * rank)
+    elif law.encoding == encodings.SPIKES:
+        noise = 30 + (10 + rows) * rank
+    else:
+        noise = 30 + (full_rows(law) + BANDS) * rank * (2 + 0.3 * rows)
+    return NANOSECOND * (3 * flow + 2 * noise)
 
 
 def _logged_steps(steps: int) -> int:

@@ -11,10 +11,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from .arrays import Floats
+from .arrays import EPSILON, Floats, Ints, Mask
+from .errors import InputError
 
 # A formula's step sizes are summed this many at a time, which bounds the memory that takes.
 SUMMED_AT_ONCE = 2**20
+# Up to this step they are summed one by one. Beyond it they are integrated if they are smooth, and else still
+# summed, up to the second limit.
+SUMMED_UP_TO = 2**24
+MOST_SUMMED = 10**11
+# A schedule is smooth on a piece if Simpson's rule and the far better one of Gauss agree to within this share.
+SMOOTH_TO = 1e-4
+# A schedule that is still not smooth on each of so many pieces of a stretch of steps is refused.
+MOST_PIECES = 2**18
+# So many of a long run's late step sizes are tried beforehand.
+TRIED_LATE_STEPS = 1000
 # A formula's parameter is taken to count steps if it is given as a whole number, and is at least this.
 LEAST_COUNT = 10
 
@@ -134,9 +145,10 @@ class InverseTime(Schedule):
         return Decay(self.c, self.t0)
 
     def at(self, t: ArrayLike) -> Floats:
-        return np.asarray(self.c / np.add(t, self.t0))
+        return np.asarray(self.c / (np.asarray(t, dtype=np.float64) + self.t0))
 
     def total(self, t: ArrayLike) -> Floats:
+        t = np.asarray(t, dtype=np.float64)
         if self.t0 > 1e5:
             # The digamma function would cancel here, and the midpoint rule is exact to rounding.
             return np.asarray(self.c * np.log1p(np.divide(t, self.t0 + 0.5)))
@@ -164,13 +176,13 @@ class TwoPhase(Schedule):
 
     def total(self, t: ArrayLike) -> Floats:
         decaying = InverseTime(self.c, self.c / self.eta).total(self._since_switch(t))
-        return np.asarray(self.eta * np.minimum(t, self.switch) + decaying)
+        return np.asarray(self.eta * np.minimum(np.asarray(t, dtype=np.float64), self.switch) + decaying)
 
     def rescaled(self, step_factor: float, c_factor: float) -> Self:
         return replace(self, eta=step_factor * self.eta, c=c_factor * self.c)
 
     def _since_switch(self, t: ArrayLike) -> Floats:
-        return np.asarray(np.maximum(np.subtract(t, self.switch), 0.0))
+        return np.asarray(np.maximum(np.asarray(t, dtype=np.float64) - self.switch, 0.0))
 
 
 # From an array of steps, as floats, to their step sizes.
@@ -206,9 +218,22 @@ class Formula(Schedule):
         return self._step_sizes(np.array(t, dtype=np.float64, ndmin=1)).reshape(np.shape(t))
 
     def total(self, t: ArrayLike) -> Floats:
-        steps = np.asarray(t).astype(np.int64)
+        steps = np.floor(np.asarray(t, dtype=np.float64))
+        if steps.max(initial=0) <= SUMMED_UP_TO:
+            return self._summed(steps.astype(np.int64))
+        wanted = np.unique(np.append(steps, 0.0))
+        try:
+            edges = cut_until_smooth(self, np.union1d(wanted, [1.0]))
+        except NotSmooth:
+            if wanted[-1] > MOST_SUMMED:
+                raise
+            return self._summed(steps.astype(np.int64))
+        totals = np.append(0.0, np.cumsum(integrate(self, edges)))
+        return np.asarray(totals[np.searchsorted(edges, steps)])
+
+    def _summed(self, steps: Ints) -> Floats:
         last = int(steps.max(initial=0))
-        totals = np.zeros(np.shape(t))
+        totals = np.zeros(np.shape(steps))
         for done in range(0, last, SUMMED_AT_ONCE):
             chunk = np.arange(done, min(done + SUMMED_AT_ONCE, last)) + 1
             sums = np.append(0.0, np.cumsum(self.at(chunk)))
@@ -227,7 +252,10 @@ class Formula(Schedule):
         return super().counts_steps(key) and self.arguments[key] >= LEAST_COUNT
 
     def require_valid(self, steps: int) -> None:
-        self.at(np.arange(1, steps + 1))
+        """Up to SUMMED_AT_ONCE every step is tried, and beyond that a spread of them."""
+        self.at(np.arange(1, min(steps, SUMMED_AT_ONCE) + 1))
+        if steps > SUMMED_AT_ONCE:
+            self.at(np.rint(np.geomspace(SUMMED_AT_ONCE, float(steps), TRIED_LATE_STEPS)))
 
 
 # By the NAME of `schedule=NAME`. Each takes its config keys as keywords.
@@ -236,3 +264,61 @@ BUILT_IN_SCHEDULES: dict[str, Callable[..., Schedule]] = {
     InverseTime.name: InverseTime,
     TwoPhase.name: TwoPhase,
 }
+
+
+# ---- Sums over more steps than can be listed
+
+
+class NotSmooth(InputError):
+    """A schedule changes too often for its steps to be taken many at a time."""
+
+
+def integrate(schedule: Schedule, edges: Floats) -> Floats:
+    """The sum of the step sizes after each of the rising `edges`, up to the next. It is right where they are smooth."""
+    return _by_three_points(schedule, edges, inset=0.5 - math.sqrt(0.15))
+
+
+def _by_three_points(schedule: Schedule, edges: Floats, inset: float) -> Floats:
+    """Each sum from three of its steps: the middle one, and two that lie this share of the way in from the ends.
+
+    An inset of 0 gives Simpson's rule, and ½ − √0.15 that of Gauss. A formula is only ever asked about whole steps,
+    so the weights are those of the parabola through the steps that are really used.
+    """
+    counts = np.diff(edges)
+    first = edges[:-1] + 1
+    last = np.maximum(edges[1:], first)
+    inward = np.rint(inset * (last - first))
+    middle = (first + last) / 2
+    steps = np.stack([first + inward, np.floor(middle), np.ceil(middle), last - inward])
+    early, under_middle, over_middle, late = schedule.at(steps.ravel()).reshape(steps.shape)
+    at_middle = (under_middle + over_middle) / 2
+
+    # The outer pair gets the weight at which the three have the same variance as all the steps.
+    outer_distance = np.maximum(middle - first - inward, 0.5)
+    outer_weight = np.minimum(((counts / outer_distance) ** 2 - outer_distance**-2) / 12, 1)
+    return np.asarray(counts * (at_middle + outer_weight * ((early + late) / 2 - at_middle)))
+
+
+def cut_until_smooth(
+    schedule: Schedule, edges: Floats, too_long: Callable[[Floats], Mask] | None = None
+) -> Floats:
+    """The edges, with each piece between them halved until `integrate` is right on it and it is not `too_long`.
+
+    A jump in the step size ends up in a piece of a few steps.
+    """
+    while len(edges) <= MOST_PIECES:
+        totals = integrate(schedule, edges)
+        by_simpson = _by_three_points(schedule, edges, inset=0.0)
+        halved = np.abs(totals - by_simpson) > SMOOTH_TO * totals
+        if too_long is not None:
+            halved |= too_long(edges)
+        # Beyond 2⁵³ the neighbouring floats are more than one step apart.
+        halved &= np.diff(edges) > np.maximum(1, 4 * EPSILON * edges[1:])
+        if not halved.any():
+            return edges
+        middles = np.floor((edges[:-1] + edges[1:]) / 2)
+        edges = np.sort(np.append(edges, middles[halved]))
+    raise NotSmooth(
+        f"schedule={schedule.name} is not smooth between steps {edges[0]:.3g} and {edges[-1]:.3g}, "
+        "so they cannot be taken many at a time"
+    )

@@ -3,20 +3,21 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE
 
-from .keys import LARGEST_COUNT, AnyNumberOf, Count, Keys, Positive, Several, Share, Text, Whole
+from .keys import AnyNumberOf, Count, Keys, Positive, Several, Share, Step, Text, Whole
 from .overrides import key_of
 
-# These keys say on which machines, and whether, a run is made. They change none of its numbers.
+# These keys say on which machines, and whether, a run is made. They may change when it is resumed.
 VOLATILE_KEYS = ("workers", "cluster", "max_minutes", "dry_run")
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 MAX_WORKERS = 1024
 
+Method = Literal["auto", "steps", "leaps"]
 GroupKeys = TypeVar("GroupKeys", bound=Keys)
 
 
@@ -39,6 +40,8 @@ class Config(Keys):
     sweep_folder: Path | None
     # A limit on the random starts that are drawn, for a plan that is only to be shown or refused.
     most_starts: int | None = None
+    # What method=auto has decided: True if single steps would take too long, and None until that is known.
+    auto_leaps: bool | None = None
     # What this run cannot show, because a quick suite has shortened it. It is saved with the run.
     caveats: tuple[str, ...] = ()
 
@@ -47,11 +50,12 @@ class Config(Keys):
     tau: Share
     delta: Share
     trials: Count
-    steps: Count | None
+    steps: Annotated[Step, Field(ge=1)] | None
     seed: Whole
     metrics: AnyNumberOf[Text]
+    method: Method
     bound_scale: Positive
-    judge_from: Annotated[Whole, Field(le=LARGEST_COUNT)]
+    judge_from: Step
     judge_any_algorithm: bool
     # Only experiment=trajectories has `judge`, `exact` and `logged`.
     judge: Several[Text] | None = None

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from krasulina_core.arrays import MOST_STEPS
 from krasulina_core.errors import InputError
 
 from .known_keys import did_you_mean
@@ -27,6 +28,7 @@ REQUIREMENTS = {
     "greater_than": "positive",
     "greater_than_equal": "at least {ge:g}",
     "less_than_equal": "at most {le:g}",
+    "literal_error": "{expected}",
     "bool_type": "true or false",
     "string_type": "text",
     "string_too_short": "text",
@@ -60,6 +62,7 @@ def _as_list(value: Any) -> Any:
 
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_as_int_if_whole)]
 Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_as_int_if_whole)]
+Step = Annotated[Whole, Field(le=MOST_STEPS)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, AfterValidator(_between_0_and_1)]

@@ -2,7 +2,8 @@
 
 The trials are cut into *blocks*, which move independently. A block moves in *pieces* of under a second each, so
 that a run can save its progress often and stop promptly. The cuts depend on the workers and on measured times.
-They change no number, since a trial's path depends only on its id.
+They change no number, since a trial's path depends only on its id. A path by leaps also depends on where it stops,
+so its pieces end only at logged steps.
 """
 
 import math
@@ -13,9 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from krasulina_core import cost
 from krasulina_core.algorithms.rule import are_finite
-from krasulina_core.arrays import Floats, Ints
+from krasulina_core.arrays import Floats, Ints, Steps, step_list
 from krasulina_core.data.laws import SEGMENT_DRAWS
+from krasulina_core.data.noise import entries_held
 from krasulina_core.metrics import Metric
 from krasulina_core.simulation.advance import advance, paths_of
 from krasulina_core.simulation.problem import Problem
@@ -44,15 +47,15 @@ class Piece:
     """What a worker returns when it has moved a block through some steps."""
 
     trials: Trials
-    times: Ints
+    times: Steps
     values: Floats  # metric × trial × time
     seconds: float  # how long it took
 
 
-def take_piece(inputs: PieceInputs, trials: Trials, times: Ints) -> Piece:
+def take_piece(inputs: PieceInputs, trials: Trials, times: Steps) -> Piece:
     """A worker's task: move a block of trials through `times`."""
     started = time.perf_counter()
-    moved, values = advance(inputs.problem, trials, times.tolist(), metrics=inputs.metrics)
+    moved, values = advance(inputs.problem, trials, step_list(times), metrics=inputs.metrics)
     return Piece(moved, times, values, seconds=time.perf_counter() - started)
 
 
@@ -63,8 +66,14 @@ class SimulationState:
         """Begin the trials, or go on from the arrays of a checkpoint."""
         self._case = case
         self._times = case.times
-        # The time of one step of one trial: first an estimate, and then what the pieces took.
-        self._step_seconds = case.step_seconds
+        self._last_step = self._times[-1]
+        # The time of one unit of `_work` for one trial: first an estimate, and then what the pieces took.
+        self._unit_seconds = case.step_seconds
+        # Under leaps, the work up to each logged step is counted in single steps that would cost as much.
+        self._work_at_times = self._times
+        if case.problem.leaps:
+            seconds = cost.leaping_seconds_until(case.problem, case.trials, self._times)
+            self._work_at_times = seconds / (case.trials * case.step_seconds)
         # The name of each metric's logged values in a checkpoint.
         self._value_names = ["distance", *(f"metric_{metric.name}" for metric in case.metrics[1:])]
 
@@ -87,14 +96,22 @@ class SimulationState:
             **dict(zip(self._value_names, self._values, strict=True)),
         }
 
+    def _work(self, clocks: Steps) -> Floats:
+        """The work that takes a trial to each of these steps: for single steps, their number."""
+        return np.asarray(np.interp(clocks, self._times, self._work_at_times))
+
+    @property
+    def is_finished(self) -> bool:
+        return bool((self.trials.clock == self._last_step).all())
+
     @property
     def share_done(self) -> float:
-        """The share of all trials' steps that has been taken."""
-        return float(self.trials.clock.mean()) / self._case.steps
+        """The share of all trials' work that has been done."""
+        return float(self._work(self.trials.clock).mean() / self._work_at_times[-1])
 
     def blocks(self, workers: int) -> list[Ints]:
         """The ids of the unfinished trials, in equal blocks that keep each worker busy and fill the kernel's lanes."""
-        unfinished = np.flatnonzero(self.trials.clock < self._case.steps)
+        unfinished = np.flatnonzero(self.trials.clock < self._last_step)
         fewest_blocks = len(unfinished) / self._most_trials_in_a_block()
         block_count = workers * max(1, math.ceil(fewest_blocks / workers))
         lanes = self._case.lanes
@@ -104,19 +121,30 @@ class SimulationState:
     def _most_trials_in_a_block(self) -> float:
         problem = self._case.problem
         # A trial holds the draws of one segment at a time, or of less if the run is shorter.
-        draws = SEGMENT_DRAWS * min(1.0, self._case.steps / problem.law.segment_steps)
+        single_steps = problem.leaps_from or self._case.steps
+        draws = SEGMENT_DRAWS * min(1.0, single_steps / problem.law.segment_steps)
         iterate_entries = problem.start.rows * problem.dim
-        return BLOCK_ENTRIES / max(draws, iterate_entries, len(self._times))
+        noise_entries = entries_held(problem.law, problem.start.rows) if problem.leaps else 0
+        return BLOCK_ENTRIES / max(draws, iterate_entries, noise_entries, len(self._times))
 
-    def next_times(self, block: Ints) -> Ints | None:
+    def next_times(self, block: Ints) -> Steps | None:
         """The logged times within the block's next piece, and then the piece's end; None if the block has finished."""
-        now = int(self.trials.clock[block].min())
-        if now == self._case.steps:
+        now = self.trials.clock[block].min()
+        if now == self._last_step:
             return None
-        piece_steps = math.ceil(PIECE_SECONDS / (self._step_seconds * len(block)))
-        end = min(self._case.steps, now + piece_steps)
+        end = self._end_of_piece(now, work=PIECE_SECONDS / (self._unit_seconds * len(block)))
         within = (self._times > now) & (self._times < end)
-        return np.append(self._times[within], end)
+        return np.append(self._times[within], np.array(end, dtype=self._times.dtype))
+
+    def _end_of_piece(self, now: float, work: float) -> float:
+        """The step that so much work for each trial reaches from step `now`. Among leaps it is a logged one."""
+        end = min(self._last_step, now + math.ceil(work))
+        leaps_from = self._case.problem.leaps_from
+        if leaps_from is None or now + work <= leaps_from:
+            return float(end)
+        affordable = self._work_at_times <= self._work(np.array(now)) + work
+        next_logged = self._times[self._times > now][0]
+        return float(max(next_logged, self._times[affordable][-1]))
 
     def update(self, piece: Piece) -> None:
         """Take in a piece that a worker has finished."""
@@ -125,13 +153,13 @@ class SimulationState:
         self._log_values(piece, clocks_before)
         self.trials.put(block, piece.trials)
 
-        steps_taken = int((piece.trials.clock - clocks_before).sum())
-        measured = piece.seconds / steps_taken
+        work_done = (self._work(piece.trials.clock) - self._work(clocks_before)).sum()
+        measured = piece.seconds / work_done
         # One timing may mislead, as when a first piece includes compiling. So it makes the next piece at most
         # twice as long, and at least a quarter as long.
-        self._step_seconds = min(max(measured, self._step_seconds / 2), 4 * self._step_seconds)
+        self._unit_seconds = min(max(measured, self._unit_seconds / 2), 4 * self._unit_seconds)
 
-    def _log_values(self, piece: Piece, clocks_before: Ints) -> None:
+    def _log_values(self, piece: Piece, clocks_before: Steps) -> None:
         # The end of a piece need not be a logged time.
         is_logged = np.isin(piece.times, self._times)
         times = piece.times[is_logged]

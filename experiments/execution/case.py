@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from krasulina_core import cost
-from krasulina_core.arrays import Ints
+from krasulina_core.arrays import Steps, step_array
 from krasulina_core.metrics import DISTANCE, Metric
 from krasulina_core.schedules import Schedule
-from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times
+from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
 from krasulina_core.verification.setting import Setting
@@ -45,10 +46,15 @@ class Case:
         return any(judged.id == claim.id and judged.applies(self.setting) for judged in self.claims)
 
     @property
-    def times(self) -> Ints:
+    def method(self) -> Literal["steps", "leaps"]:
+        return "leaps" if self.problem.leaps else "steps"
+
+    @property
+    def times(self) -> Steps:
         """The logged steps. They include the first step that is judged."""
         first_judged = min(self.changes.judge_from, self.steps)
-        return np.union1d(logged_times(self.steps, self.logged), [first_judged])
+        logged = logged_times_of(self.problem, self.steps, self.logged)
+        return np.union1d(logged, step_array([first_judged]))
 
     @property
     def lanes(self) -> int:
@@ -77,6 +83,8 @@ class Case:
     @property
     def seconds(self) -> float:
         """The estimated time of the simulation on one core."""
+        if self.problem.leaps:
+            return cost.leaping_seconds(self.problem, self.trials, self.times)
         return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
 
     def serial_seconds(self, workers: int) -> float:

@@ -117,7 +117,7 @@ class Engine:
         checkpoint = Checkpoint(self._checkpoints, case.name, self._owner)
         state = SimulationState(case, checkpoint.load())
         self._progress.advance(state.share_done * case.seconds, resumed=True)
-        if state.share_done == 1:
+        if state.is_finished:
             return state.paths()
 
         # The whole run's time decides whether processes are worth starting, since later cases use them too.

@@ -76,7 +76,7 @@ class Score(NamedTuple):
 class Compare(Experiment):
     """One case for each rule. A case is planned with the first schedule of the grid, and run with its best."""
 
-    ignores = ("schedule", "claim", "bound_scale", "judge_from")
+    ignores = ("schedule", "claim", "bound_scale", "judge_from", "method")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -86,7 +86,9 @@ class Compare(Experiment):
         self._grid = _grid(keys, self._law.spectrum.trace)
         self._tuning_trials = keys.tuning_trials
         self.cases = [
-            plan_case(config, self._law, name, schedule=self._grid[0].schedule, rule=(name, rule))
+            plan_case(
+                config, self._law, name, schedule=self._grid[0].schedule, rule=(name, rule), method="steps"
+            )
             for name, rule in rules.items()
         ]
 

@@ -235,7 +235,7 @@ def _axis_for(config: Config, setting: Setting) -> Axis:
 class Escape(Experiment):
     """One case for each value on the axis."""
 
-    ignores = ("claim", "schedule.eta", "schedule.t0", "bound_scale", "judge_from")
+    ignores = ("claim", "schedule.eta", "schedule.t0", "bound_scale", "judge_from", "method")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -245,7 +245,7 @@ class Escape(Experiment):
         self._uses_splitting = method == "splitting"
 
         # This case has the config's own schedule. It is never run, and only gives the axis its setting.
-        configured = plan_case(config, law)
+        configured = plan_case(config, law, method="steps")
         axis = _axis_for(config, configured.setting)
         self._axis = axis
 
@@ -254,7 +254,14 @@ class Escape(Experiment):
         values_by_name = {self._case_name(value): value for value in values}
         self._values = sorted(values_by_name.values())
         self.cases = [
-            plan_case(config, law, self._case_name(value), axis.claims, schedule=axis.schedule(value))
+            plan_case(
+                config,
+                law,
+                self._case_name(value),
+                axis.claims,
+                schedule=axis.schedule(value),
+                method="steps",
+            )
             for value in self._values
         ]
         if self._uses_splitting:

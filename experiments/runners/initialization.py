@@ -56,7 +56,7 @@ class Initialization(Experiment):
     """Both lemmas are judged at the config's k′. The start condition is then counted on a grid of k′ from k to d."""
 
     claims = (LEMMA4, LEMMA4_SHARP)
-    ignores = ("schedule", "algorithm", "claim", "steps", "bound_scale", "judge_from", "metrics")
+    ignores = ("schedule", "algorithm", "claim", "steps", "bound_scale", "judge_from", "metrics", "method")
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)

@@ -91,6 +91,8 @@ class Identity:
         The keys that decide the run's numbers, as a tree.
     files
         A digest of each file that the run reads, by the key that names the file.
+    auto_leaps
+        Whether method=auto chose leaps. A resumed run keeps that choice, whatever its workers and its time limit.
     keys_at_default
         Gives the dotted keys that have their default values. It is a function because it is slow, and is needed
         only for a folder that another version began.
@@ -99,6 +101,7 @@ class Identity:
     version: str
     config: Mapping[str, Any]
     files: Mapping[str, str]
+    auto_leaps: bool
     keys_at_default: Callable[[], Collection[str]]
 
 
@@ -154,6 +157,7 @@ class RunFolder:
     def _write_identity(self) -> None:
         own = self._identity
         record = {"format": FORMAT, "version": own.version, "config": own.config, "files": own.files}
+        record["auto_leaps"] = own.auto_leaps
         write_json(self.path / IDENTITY, record)
 
     def _acquire_lock(self) -> FileLock:
@@ -219,15 +223,13 @@ class RunFolder:
                 raise _refusal(self.path, f"holds a run with another config: {difference}")
 
 
-def settings_of_another_version(path: Path, version: str) -> dict[str, Any]:
-    """The config of the run in a folder, by dotted key, if a version other than `version` began it. Otherwise empty."""
+def recorded_identity(path: Path) -> dict[str, Any]:
+    """The contents of run.json in a folder where this package has begun a run. Otherwise empty."""
     with _refusing_if_unwritable(path):
         if not (path / IDENTITY).exists():
             return {}
         recorded = read_json(path / IDENTITY)
-    if not _is_identity(recorded) or recorded.get("version") == version:
-        return {}
-    return flattened(recorded["config"])
+    return recorded if _is_identity(recorded) else {}
 
 
 def refuse_single_run(path: Path) -> None:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import pandas as pd
 from pydantic import ValidationError
 
-from krasulina_core.arrays import Floats
+from krasulina_core.arrays import Floats, step_array
 from krasulina_core.errors import InputError
 
 from .files import read_arrays, read_json
 from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES, TRIALS
 from .summary import Json, Summary
 
-# The types of the columns of trajectories.csv that do not hold floats.
-NOT_FLOATS = {"case": "str", "t": "int64", "trials_in_basin": "int64", "carried_by_few": "bool"}
+# The types of the columns of trajectories.csv that do not hold floats, but for t.
+NOT_FLOATS = {"case": "str", "trials_in_basin": "int64", "carried_by_few": "bool"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +138,7 @@ def read_trajectories(folder: Path, summary: Summary) -> pd.DataFrame:
         last_steps = table.groupby("case")["t"].max().to_dict()
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"{path} is missing or damaged ({error})") from None
-    if last_steps != {name: case.steps for name, case in summary.cases.items()}:
+    if last_steps != {name: float(case.steps) for name, case in summary.cases.items()}:
         raise InputError(f"{path} is damaged: it does not reach the last step of every case")
     return table
 
@@ -150,4 +150,8 @@ def _parse_trajectories(content: bytes) -> pd.DataFrame:
     types = defaultdict(lambda: "object", NOT_FLOATS)
     # Only an empty cell is missing. By default pandas would also take a case named "null" or "NA" for one.
     table = pd.read_csv(BytesIO(content), dtype=types, keep_default_na=False, na_values=[""])
-    return table.astype({column: "float64" for column in table if column not in NOT_FLOATS})
+    table = table.astype({column: "float64" for column in table if column not in NOT_FLOATS})
+    if table["t"].isna().any():
+        raise ValueError("a row has no t")
+    table["t"] = step_array(table["t"].to_numpy())
+    return table

@@ -199,6 +199,8 @@ class CaseRecord(Record):
     # The simulation.
     trials: int
     steps: int
+    method: Literal["steps", "leaps"] = "steps"
+    leaps_from: int | None = None  # the last single step
     escape: Json = {}
     overflowed: int = 0
     rounding_floor: float = 0.0

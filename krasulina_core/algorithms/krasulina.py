@@ -138,12 +138,14 @@ class CompiledKrasulina(KernelRule, LiteralKrasulina):
     """Algorithm 1 on the kernels. This is the default rule."""
 
     sizing = AS_SCHEDULED
+    has_leaps = True
 
 
 class Oja(KernelRule):
     """Oja's rule: s = Wx, W ← W + γ s xᵀ, and orthonormalise. It is Algorithm 1 at the step γ/(1 + γ‖s‖²)."""
 
     sizing = OJA
+    has_leaps = True
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:
         s = state @ x

@@ -178,6 +178,8 @@ class Rule(ABC):
     keeps_orthonormal_rows = False
     # Whether `move` runs without Python, and so on several threads at once.
     is_compiled = False
+    # Whether a step is W(I + ηxxᵀ) to first order in η, so that leaps can stand in for many steps.
+    has_leaps = False
 
     def begin(self, frames: Floats) -> States:
         """Internal. The first states of a block of trials, from their stacked starts."""

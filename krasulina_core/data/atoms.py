@@ -48,6 +48,10 @@ class Atoms(Law):
     def b(self) -> float:
         return float(np.square(self.points).sum(axis=1).max())
 
+    @property
+    def rarest_chance(self) -> float:
+        return float(self.weights.min())
+
     @cached_property
     def table(self) -> Floats:
         return encodings.table_of_rows(np.vstack([self.points, -self.points]))

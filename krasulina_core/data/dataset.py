@@ -61,6 +61,10 @@ class DataSet(Law):
         return float(squared_norms.max())
 
     @property
+    def rarest_chance(self) -> float:
+        return 1 / len(self.rows)
+
+    @property
     def table(self) -> Floats:
         return encodings.table_of_rows(self.rows)
 

@@ -41,6 +41,16 @@ class Law(ABC):
         """The bound on ‖x‖²."""
 
     @property
+    def practical_b(self) -> float:
+        """b; or for an unbounded law, a number that takes its place in saying how small a step is."""
+        return self.b
+
+    @property
+    def rarest_chance(self) -> float:
+        """The least probability of a sample that turns an iterate at the solution; 1 where no such sample is rare."""
+        return 1.0
+
+    @property
     def serial_dependence(self) -> float | None:
         """A measure of how alike neighbouring samples are, or None where they are independent by design."""
         return None
@@ -51,13 +61,7 @@ class Law(ABC):
 
     def draw_block(self, states: Words, steps: int) -> Floats:
         """A stack of `draw` for each trial. Each row of `states` is the state of a trial's SFC64 generator."""
-        rng = np.random.Generator(np.random.SFC64(0))
-        template = dict(rng.bit_generator.state)
-        draws = []
-        for state in states:
-            rng.bit_generator.state = template | {"state": {"state": state}}
-            draws.append(self.draw(rng, steps))
-        return np.array(draws)
+        return np.array([self.draw(rng, steps) for rng in generators.as_numpy_generators(states)])
 
     @abstractmethod
     def fourth_moments(self) -> Floats | None:
@@ -155,6 +159,11 @@ class Gaussian(Law):
     @property
     def b(self) -> float:
         return math.inf
+
+    @property
+    def practical_b(self) -> float:
+        # Then E‖x‖²xxᵀ ≤ practical_b·Σ, as it is with b for a bounded law.
+        return self.spectrum.trace + 2 * self.spectrum.lambda_1
 
     def draw(self, rng: np.random.Generator, steps: int) -> Floats:
         return np.asarray(rng.standard_normal((steps, self.spectrum.rank)) * self._deviations)

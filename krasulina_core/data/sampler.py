@@ -86,6 +86,7 @@ class SampledLaw(Law):
     sampler: Sampler
     axes: Floats  # Σ's eigenvectors as rows, in the sampler's coordinates
     checked: Floats  # the samples that the checks were made on, along the leading axes
+    largest_seen: float = math.nan  # the largest ‖x‖² among those samples
 
     @classmethod
     def of(cls, sampler: Sampler, k: int, rng: np.random.Generator) -> "SampledLaw":
@@ -101,11 +102,16 @@ class SampledLaw(Law):
         law = cls(Spectrum(eigenvalues, d=d, k=k), sampler, axes, checked=np.empty(0))
         samples = law._raw_samples(rng, at_least=CHECK_SAMPLES)
         law._check_covariance(covariance, samples)
-        return replace(law, checked=samples @ axes[:CHECKED_COORDINATES].T)
+        largest_seen = float(np.square(samples).sum(axis=1).max())
+        return replace(law, checked=samples @ axes[:CHECKED_COORDINATES].T, largest_seen=largest_seen)
 
     @property
     def b(self) -> float:
         return self.sampler.b
+
+    @property
+    def practical_b(self) -> float:
+        return self.b if math.isfinite(self.b) else self.largest_seen
 
     @property
     def segment_steps(self) -> int:

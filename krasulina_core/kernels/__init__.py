@@ -27,6 +27,7 @@ The files, each of which builds only on those above it:
     step        the formula of the step without QR, which the two kernels share
     narrow      the kernel for a small W: a vector holds the same entry of 16 trials
     wide        the kernel for a large W: a vector holds 8 neighbouring entries of one trial
+    leaping     the flow and the noise of a leap, which stands for very many steps
 
 The rules that call these kernels are in `algorithms`.
 """

@@ -11,6 +11,7 @@ they were.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,15 @@ def _high_word(a: Word, b: Word) -> Word:
     middle = a_high * b_low + ((a_low * b_low) >> HALF_BITS)
     carry = a_low * b_high + (middle & LOW_HALF)
     return a_high * b_high + (middle >> HALF_BITS) + (carry >> HALF_BITS)
+
+
+def as_numpy_generators(states: Words) -> Iterator[np.random.Generator]:
+    """NumPy's generator at each of the states in turn. It is one object, so use it up before taking the next."""
+    rng = np.random.Generator(np.random.SFC64(0))
+    template = dict(rng.bit_generator.state)
+    for state in states:
+        rng.bit_generator.state = template | {"state": {"state": state}}
+        yield rng
 
 
 # SFC64. Each function returns the next state beside its draw, so that the state never goes to memory.

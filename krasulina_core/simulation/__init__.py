@@ -1,7 +1,8 @@
 """Simulating an update rule on a law of samples.
 
 A `Problem` (problem.py) fixes all paths, through its keyed random streams (streams.py). `Trials` (trials.py) holds
-some of those paths in mid-run, and `advance` (advance.py) moves them on. Three methods see what plain trials miss:
+some of those paths in mid-run, and `advance` (advance.py) moves them on. Where the steps are tiny it can take very
+many of them at once, as an approximation (leaps.py and leap_plan.py). Three methods see what plain trials miss:
 
 - enumeration.py follows every path of a short run on a finite law;
 - particles.py estimates an expectation that rare paths carry;

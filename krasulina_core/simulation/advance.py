@@ -1,23 +1,28 @@
 """The one primitive that moves trials. Logging, checkpoints, clusters, particles and splitting are built on it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Steps, step_array, step_list
 from ..data.laws import Law
 from ..kernels.encodings import SIGNS, STEPS_PER_SIGN_ROW
 from ..kernels.interface import StepInputs
 from ..metrics import DISTANCE, Metric
 from ..verification.paths import Paths
+from .leaps import leap
 from .problem import Problem
 from .streams import STATE_WORDS
 from .trials import Trials, basin_check, begin, measure
 
 # A run logs about this many evenly spaced steps, and as many geometrically spaced ones.
 LOGGED_PER_SCALE = 100
+# A run by leaps may span thirty decades, in most of which nothing moves. Until the steps sum to this many times
+# 1/λ₁, it logs only a few of them.
+STILL_UNTIL = 0.01
 
 # Where all trials share one generator, it draws for SHARED_STEPS steps at once, or for more if their samples number
 # at most SHARED_SAMPLES. Both fix the order of the draws, and so the seeded results of particles and of the search.
@@ -33,12 +38,28 @@ class _Batch(NamedTuple):
     end: int
 
 
-def logged_times(steps: int, per_scale: int = LOGGED_PER_SCALE) -> Ints:
+def logged_times(steps: int, per_scale: int = LOGGED_PER_SCALE) -> Steps:
     """0, `steps`, and times between them that are dense on both a linear and a logarithmic axis."""
-    linear = np.linspace(0, steps, per_scale + 1)
-    geometric = np.geomspace(1, steps, per_scale)
-    times = np.concatenate([linear, geometric])
-    return np.unique(np.rint(times).astype(np.int64))
+    linear = np.linspace(0, float(steps), per_scale + 1)
+    geometric = np.geomspace(1, float(steps), per_scale)
+    return np.unique(step_array(np.concatenate([linear, geometric])))
+
+
+def logged_times_of(problem: Problem, steps: int, per_scale: int = LOGGED_PER_SCALE) -> Steps:
+    """The steps that a run of this problem logs. Under leaps they are dense only once the error moves."""
+    if not problem.leaps:
+        return logged_times(steps, per_scale)
+    last_still = float(min(still_steps(problem), steps / 100))
+    still = np.geomspace(1, last_still, 1 + per_scale // 8)
+    geometric = np.geomspace(last_still, float(steps), per_scale)
+    linear = np.linspace(0, float(steps), 2 + per_scale // 4)
+    return np.unique(step_array(np.concatenate([still, geometric, linear])))
+
+
+def still_steps(problem: Problem) -> int:
+    """The number of steps of the first size in which the error hardly moves."""
+    first_eta = float(problem.schedule.at(1))
+    return math.ceil(STILL_UNTIL / (first_eta * problem.law.spectrum.lambda_1))
 
 
 def advance(
@@ -51,6 +72,8 @@ def advance(
     rng: np.random.Generator | None = None,
 ) -> tuple[Trials, Floats]:
     """Move copies of the trials from their clocks through the rising `times`, checking the basin at every step.
+
+    A problem with leaps has its basin checked at the end of each leap, and its paths depend on the `times`.
 
     Parameters
     ----------
@@ -67,20 +90,36 @@ def advance(
     The moved trials, and Δ as a trial × time array; with `metrics`, a metric × trial × time array. A trial whose
     clock is already past one of the times gives its present value there.
     """
-    law = problem.law
     moved = trials.copy()
-    basin = basin_check(problem, moved, stop_above)
-    t = int(moved.clock.min())
+    if problem.leaps:
+        assert stop_above is None, "leaps cannot halt a trial at a level"
+        arrivals = _by_leaps(problem, moved, times, rng)
+    else:
+        arrivals = _by_single_steps(problem, moved, times, rng, stop_above)
+    logged = [measure(problem, moved.state, metrics) for _ in arrivals]
+    return moved, np.stack(logged, axis=-1)
+
+
+def _by_single_steps(
+    problem: Problem,
+    trials: Trials,
+    times: Sequence[int],
+    rng: np.random.Generator | None,
+    stop_above: float | None = None,
+) -> Iterator[int]:
+    """Move the trials in place, and yield each of `times` when they have reached it."""
+    law = problem.law
+    basin = basin_check(problem, trials, stop_above)
+    t = int(trials.clock.min())
     batch: _Batch | None = None
-    logged = []
 
     for time in times:
         while t < time:
             if batch is None or t == batch.end:
                 if rng is None:
-                    batch = _draw_from_own_streams(problem, moved.ids, t, last_step=times[-1])
+                    batch = _draw_from_own_streams(problem, trials.ids, t, last_step=times[-1])
                 else:
-                    batch = _draw_from_shared_generator(law, rng, len(moved.ids), t, last_step=time)
+                    batch = _draw_from_shared_generator(law, rng, len(trials.ids), t, last_step=time)
             end = min(time, batch.end)
             inputs = StepInputs(
                 t=t,
@@ -91,10 +130,43 @@ def advance(
                 table=law.table,
                 eigenvectors=problem.eigenvectors,
             )
-            problem.rule.move(moved.state, inputs, basin)
+            problem.rule.move(trials.state, inputs, basin)
             t = end
-        logged.append(measure(problem, moved.state, metrics))
-    return moved, np.stack(logged, axis=-1)
+        yield time
+
+
+def _by_leaps(
+    problem: Problem, trials: Trials, times: Sequence[int], rng: np.random.Generator | None
+) -> Iterator[int]:
+    """As `_by_single_steps`, but with leaps from step `problem.leaps_from` on."""
+    assert problem.leaps_from is not None
+    for time in times:
+        last_single = min(int(time), problem.leaps_from)
+        behind = np.flatnonzero(trials.clock < last_single)
+        if len(behind):
+            trials.put(behind, _after_single_steps(problem, trials.take(behind), last_single, rng))
+
+        # After a resume on other workers, the trials of a block may stand at different steps.
+        last = float(time)
+        first = float(trials.clock.min())
+        while first < last:
+            together = np.flatnonzero(trials.clock == first)
+            leaping = trials.take(together)
+            leap(problem, leaping, first, last, rng)
+            trials.put(together, leaping)
+            first = float(trials.clock.min())
+        yield time
+
+
+def _after_single_steps(
+    problem: Problem, trials: Trials, time: int, rng: np.random.Generator | None
+) -> Trials:
+    """Trials of a run by leaps, moved to `time` by the kernels, which count steps in integers."""
+    counted = replace(
+        trials, clock=trials.clock.astype(np.int64), exit_step=trials.exit_step.astype(np.int64)
+    )
+    next(_by_single_steps(problem, counted, [time], rng))
+    return counted
 
 
 def _draw_from_own_streams(problem: Problem, ids: Ints, t: int, last_step: int) -> _Batch:
@@ -124,19 +196,19 @@ def _draw_from_shared_generator(
 def simulate(
     problem: Problem,
     trials: int,
-    times: Ints,
+    times: Steps,
     metrics: Sequence[Metric] = (),
     rng: np.random.Generator | None = None,
 ) -> Paths:
     """A whole run in one call, with no workers and no checkpoints. It logs Δ, and `metrics` besides."""
     logged_metrics = list(dict.fromkeys([DISTANCE, *metrics]))
     started = begin(problem, np.arange(trials))
-    moved, values = advance(problem, started, times.tolist(), metrics=logged_metrics, rng=rng)
+    moved, values = advance(problem, started, step_list(times), metrics=logged_metrics, rng=rng)
     return paths_of(problem, times, moved.exit_step, logged_metrics, values)
 
 
 def paths_of(
-    problem: Problem, times: Ints, exit_step: Ints, metrics: Sequence[Metric], values: Floats
+    problem: Problem, times: Steps, exit_step: Steps, metrics: Sequence[Metric], values: Floats
 ) -> Paths:
     """The `Paths` of a finished run. `values` is metric × trial × time, and the first of `metrics` is Δ."""
     others = {metric.name: logged for metric, logged in zip(metrics[1:], values[1:], strict=True)}
@@ -147,4 +219,5 @@ def paths_of(
         k=problem.law.spectrum.k,
         floor=problem.rounding_floor(int(times[-1])),
         others=others,
+        allowance=problem.allowance,
     )

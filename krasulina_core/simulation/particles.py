@@ -33,10 +33,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Steps, step_list
 from ..metrics import Angles, Metric
 from ..verification.paths import Mean, counted
-from .advance import advance
+from .advance import advance, still_steps
 from .problem import Problem
 from .trials import Trials, begin
 
@@ -76,14 +76,14 @@ def repeats_for(problem: Problem, trials: int) -> int:
     return REPEATS if problem.start.shared else min(REPEATS, trials)
 
 
-def estimate(problem: Problem, mean: Mean, times: Ints, trials: int, particles: int) -> Floats:
+def estimate(problem: Problem, mean: Mean, times: Steps, trials: int, particles: int) -> Floats:
     """Every repeat in one call, with no workers: a repeat × time array, as `Paths.particles` holds it."""
     repeats = range(repeats_for(problem, trials))
     return np.array([estimate_once(problem, mean, times, trials, particles, repeat) for repeat in repeats])
 
 
 def estimate_once(
-    problem: Problem, mean: Mean, times: Ints, trials: int, particles: int, repeat: int
+    problem: Problem, mean: Mean, times: Steps, trials: int, particles: int, repeat: int
 ) -> Floats:
     """One repeat's unbiased estimate at each of `times`. Unless the mean is plain, it is of E[metric · 1(Gₜ)].
 
@@ -96,7 +96,7 @@ def estimate_once(
     started = replace(begin(problem, start_ids).take(copies), ids=np.arange(len(copies)))
 
     rng = problem.streams.generator(f"particles {repeat}")
-    wanted = set(times.tolist())
+    wanted = set(step_list(times))
     populations = follow(problem, mean, started, times, rng)
     return np.array([population.estimate for population in populations if population.t in wanted])
 
@@ -120,16 +120,16 @@ def _start_ids(problem: Problem, mean: Mean, trials: int, particles: int, repeat
 
 
 def follow(
-    problem: Problem, mean: Mean, trials: Trials, times: Ints, rng: np.random.Generator
+    problem: Problem, mean: Mean, trials: Trials, times: Steps, rng: np.random.Generator
 ) -> Iterator[Population]:
     """Move `trials` as particles from t = 0, and yield them at each of `times` and at every stop in between."""
     uses_tangents = mean.is_plain_distance and not problem.start.shared
     metrics = [mean.metric, ROUGH_TANGENTS] if uses_tangents else [mean.metric]
     weights = np.full(len(trials.ids), 1 / len(trials.ids))
     t = 0
-    stride = 1
+    stride = still_steps(problem) if problem.leaps else 1
 
-    for time in times.tolist():
+    for time in step_list(times):
         arrived = False
         while not arrived:
             steps = min(stride, time - t)

@@ -29,6 +29,8 @@ UNDERFLOW = 1e-290
 STEP_ROUNDING = 8 * EPSILON
 # The rounding floor takes a step to remove at least this share of the error, which keeps the floor finite.
 LEAST_CONTRACTION = 1e-8
+# Leaps are used only where they change a mean or a quantile by less than this share.
+LEAPS_ALLOWANCE = 0.01
 
 
 def draw_starts(law: Law, start: Start, streams: Streams, ids: Ints) -> Floats:
@@ -51,6 +53,18 @@ class Problem:
     streams: Streams
     rule: Rule = field(default_factory=CompiledKrasulina)
     rotated: bool = False  # whether to run in all d dimensions and in a random basis
+    leaps_from: int | None = (
+        None  # the step after which leaps take the place of single steps: see `with_leaps`
+    )
+
+    @property
+    def leaps(self) -> bool:
+        return self.leaps_from is not None
+
+    @property
+    def allowance(self) -> float:
+        """The relative error that the method may leave in a mean or a quantile."""
+        return LEAPS_ALLOWANCE if self.leaps else 0.0
 
     @property
     def threshold(self) -> float:
@@ -62,6 +76,11 @@ class Problem:
         """A function from (ids, segment) to the states of the generators that draw those trials' samples."""
         return self.streams.block_seeker("samples")
 
+    @cached_property
+    def seek_noise(self) -> list[Callable[[Ints, int], Words]]:
+        """The same for each of the two halves of a leap's noise."""
+        return [self.streams.block_seeker(f"leaps {half}") for half in (0, 1)]
+
     # ---- Coordinates
 
     @property
@@ -70,6 +89,12 @@ class Problem:
         if self.rule.stays_in_span and not self.rotated:
             return self._fewest_coordinates
         return self.law.spectrum.d
+
+    @cached_property
+    def eigenvalues(self) -> Floats:
+        """Σ's eigenvalue for each column of the iterate, in a run that is not rotated."""
+        positive = self.law.spectrum.eigenvalues
+        return np.pad(positive, (0, self.dim - len(positive)))
 
     @property
     def _fewest_coordinates(self) -> int:
@@ -136,7 +161,8 @@ class Problem:
         if self._keeps_relative_accuracy:
             return UNDERFLOW
         spectrum = self.law.spectrum
-        eta = float(self.schedule.at(np.array(steps)))
+        last_single_step = min(steps, self.leaps_from or steps)
+        eta = float(self.schedule.at(np.array(last_single_step)))
         # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
         # Near ηb = 2 a step overshoots, and takes away only 2 − ηb of that.
         contraction = min(1.0, eta * spectrum.lambda_k) * min(1.0, abs(2 - eta * self.law.b))

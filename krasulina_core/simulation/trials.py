@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..algorithms.rule import States
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Steps
 from ..kernels.interface import BasinCheck
 from ..metrics import DISTANCE, Metric
 from .problem import Problem, draw_starts
@@ -18,8 +18,8 @@ class Trials:
 
     ids: Ints  # a trial's id selects its random streams
     state: States  # an array for each part of the rule's state
-    clock: Ints  # the steps taken
-    exit_step: Ints  # the first step with Δ above the threshold, or −1 if there has been none
+    clock: Steps  # the steps taken; floats in a run by leaps, and so is the next
+    exit_step: Steps  # the first step with Δ above the threshold, or −1 if there has been none
     peak: Floats  # the largest Δ up to that step
 
     def take(self, index: Ints) -> "Trials":
@@ -60,9 +60,11 @@ def measure(problem: Problem, states: States, metrics: Sequence[Metric] | None =
     return np.asarray(problem.measure(bases, [DISTANCE])[0])
 
 
-def start_basin_check(problem: Problem, ids: Ints, states: States, clock: Ints, threshold: float) -> Trials:
+def start_basin_check(problem: Problem, ids: Ints, states: States, clock: Steps, threshold: float) -> Trials:
     """Trials with no record of earlier exits or peaks. One that is over `threshold` already exits at its clock."""
     distances = measure(problem, states)
+    if problem.leaps:
+        clock = clock.astype(np.float64)
     exit_step = np.where(distances <= threshold, -1, clock)
     return Trials(ids=ids, state=states, clock=clock, exit_step=exit_step, peak=distances)
 

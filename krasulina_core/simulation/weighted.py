@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, step_list
 from ..metrics import DISTANCE, Metric
 from ..verification.claims import Finding, RunClaim
 from ..verification.margins import Snapshot, WeightedPaths
@@ -85,7 +85,7 @@ def _plain_snapshots(
     problem: Problem, metric: Metric, trials: Trials, times: Ints, rng: np.random.Generator
 ) -> Iterator[Snapshot]:
     weights = np.full(len(trials.ids), 1 / len(trials.ids))
-    for t in times.tolist():
+    for t in step_list(times):
         trials, values = advance(problem, trials, [t], metrics=[metric], rng=rng)
         yield _snapshot(problem, metric, t, trials, weights, values[0, :, 0])
 
@@ -109,4 +109,4 @@ def _snapshot(
 
 def _paths(problem: Problem, snapshots: list[Snapshot], independent: float) -> WeightedPaths:
     last_step = max(1, snapshots[-1].t)
-    return WeightedPaths(snapshots, independent, problem.rounding_floor(last_step))
+    return WeightedPaths(snapshots, independent, problem.rounding_floor(last_step), problem.allowance)

@@ -14,7 +14,7 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
-from ..arrays import Floats, Ints
+from ..arrays import LARGEST_EXACT_STEP, Floats, Ints
 from ..data.spectrum import Spectrum
 from ..schedules import Schedule
 from ..verification.rates import TRANSIENT_SHARE
@@ -26,6 +26,8 @@ LARGEST_NOISE = 1.0
 SMALLEST_COSINE = 1e-6
 # A prediction may pass k, the largest possible Δ, by this much rounding error.
 ROUNDING = 1e-9
+# Under this ηλₖ, the flow predicts a run on rank-k data better than the second moments, which lose their digits.
+TINY_STEP = 1e-10
 
 
 class KnownMoments(Protocol):
@@ -76,6 +78,8 @@ def rank_k_rate(law: KnownMoments, eta: float) -> float:
     step_map = _second_moment_map(law, eta)
     if step_map is None or not np.isfinite(step_map).all():
         return math.nan
+    if eta * law.spectrum.lambda_1 < TINY_STEP:
+        return 2 * eta * law.spectrum.lambda_k
     spectral_radius = float(np.abs(np.linalg.eigvalsh(step_map)).max())
     return -math.log(spectral_radius) if spectral_radius else math.inf
 
@@ -91,7 +95,12 @@ def expected_distance(law: KnownMoments, schedule: Schedule, starts: Floats, t: 
         return no_prediction
 
     Z = _tangent_matrices(starts, k)
-    if is_rank_k and schedule.is_constant:
+    # The second moments change by a share of about ηλₖ in a step, which must not be lost in rounding.
+    if (
+        is_rank_k
+        and schedule.constant_step * law.spectrum.lambda_k > TINY_STEP
+        and t[-1] <= LARGEST_EXACT_STEP
+    ):
         step_map = _second_moment_map(law, schedule.constant_step)
         if step_map is not None:
             converges = rank_k_rate(law, schedule.constant_step) > 0

@@ -25,7 +25,7 @@ from .setting import ALGORITHM_1, ROUNDING, Setting
 FEWEST_STEPS = 20
 
 Verdict = Literal["holds", "violated", "inconclusive", "vacuous", "not_applicable"]
-Evidence = Literal["exact", "certified", "empirical"]
+Evidence = Literal["exact", "certified", "empirical", "approximate"]
 # What a claim bounds. It is saved with each verdict, and says how the application draws and words it.
 Shape = Literal["mean", "tail", "probability", "inequality"]
 
@@ -286,6 +286,9 @@ class RunClaim(Claim, ABC):
         changes = self.changes_under(setting.algorithm, changes)
         finding = self._verdict(setting, paths, changes)
         finding = self._with_reservations(finding, setting, paths, changes)
+        if paths.allowance and finding.verdict != "vacuous":
+            by_leaps = f"by leaps, an approximation whose error is under {paths.allowance:.0%}"
+            finding = replace(finding, evidence="approximate", note=f"{finding.note}; {by_leaps}")
         note = changes.qualify(finding.note)
         return replace(finding, note=note, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
 

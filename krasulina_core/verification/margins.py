@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, Steps, step_array
 from ..metrics import Metric
 from .paths import STANDARD_ERRORS, rounding_floors, widened_by_rounding
 from .setting import Setting
@@ -48,15 +48,17 @@ class WeightedPaths:
 
     `independent` is the number of independent trials, and is infinite if every path is there.
     `floor` is the Δ under which rounding, and not the algorithm, may set the value.
+    `allowance` is the relative error that leaps may have left, and is 0 for single steps.
     """
 
     snapshots: Sequence[Snapshot]
     independent: float
     floor: float
+    allowance: float = 0.0
 
     @property
-    def t(self) -> Ints:
-        return np.array([snapshot.t for snapshot in self.snapshots])
+    def t(self) -> Steps:
+        return step_array([snapshot.t for snapshot in self.snapshots])
 
     @property
     def is_exact(self) -> bool:
@@ -138,14 +140,16 @@ def allow_for_rounding(
     with np.errstate(all="ignore"):
         factor_per_step = (level / initial) ** (1 / steps)
         widened = initial * (factor_per_step + FACTOR_ROUNDING) ** steps
-    widened = np.where((level >= 0) & np.isfinite(widened), np.maximum(widened, level), level)
+    # Leaps follow tiny steps, whose factor is near 1 and not near 0, for so long that this would allow anything.
+    can_be_widened = (level >= 0) & np.isfinite(widened) & (paths.allowance == 0)
+    widened = np.where(can_be_widened, np.maximum(widened, level), level)
     formula_is_accurate = widened <= level * (1 + 1000 * TOLERANCE)
 
     mean_distances = np.array([snapshot.mean_distance for snapshot in paths.snapshots])
     floors = rounding_floors(metric, setting.spectrum.k, paths.floor, mean_distances)
     resolved = (level > floors) & formula_is_accurate
 
-    allowed = widened_by_rounding(widened, floors) + TOLERANCE * np.abs(level)
+    allowed = widened_by_rounding(widened, floors) + (TOLERANCE + paths.allowance) * np.abs(level)
     return RoundingAllowance(
         resolved, np.where(resolved | (level < 0), allowed, np.maximum(allowed, UNRESOLVED))
     )

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import special
 
-from ..arrays import EPSILON, Floats, Ints, Mask
+from ..arrays import EPSILON, Floats, Ints, Mask, Steps
 from ..metrics import DISTANCE, Metric
 from .limits import ALPHA
 
@@ -146,9 +146,9 @@ class Moments:
 class Paths:
     """What a run logged. Each matrix has a column for each step in `t`."""
 
-    t: Ints
+    t: Steps
     distance: Floats  # Δ, with a row for each trial; NaN once a trial is lost
-    exit_step: Ints  # the step at which each trial first left the basin, or −1
+    exit_step: Steps  # the step at which each trial first left the basin, or −1
     k: int
     floor: float  # the Δ under which rounding, and not the algorithm, may set the value
     others: Mapping[str, Floats] = field(
@@ -159,6 +159,8 @@ class Paths:
     particles: Mapping[Mean, Floats] = field(default_factory=dict)
     # Of the trials that `overflowed` counts, those that ended finite but with dependent rows.
     dependent: int = 0
+    # The relative error that an approximate method, such as leaps, may have left. It is 0 for single steps.
+    allowance: float = 0.0
 
     @property
     def trials(self) -> int:
@@ -226,8 +228,8 @@ class Paths:
         return rounding_floors(metric, self.k, self.floor, self.overall.mean)
 
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
-        """At each step, the most that rounding can make of a value that is at `bound`."""
-        return widened_by_rounding(bound, self.floors(metric))
+        """At each step, the most that rounding and the `allowance` can make of a value that is at `bound`."""
+        return widened_by_rounding(bound * (1 + self.allowance), self.floors(metric))
 
 
 def rounding_floors(metric: Metric, k: int, floor: float, mean_distances: Floats) -> Floats:
