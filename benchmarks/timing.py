@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple
 
 ROUNDS = 7
@@ -84,7 +85,7 @@ def three_digits(value: float) -> str:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a Markdown table."""
     rule = ["---"] * len(headers)
-    for cells in [headers, rule, *rows]:
+    for cells in chain([headers, rule], rows):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

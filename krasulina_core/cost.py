@@ -202,7 +202,7 @@ def leap_seconds(problem: Problem) -> float:
         noise = 40_000 + law.segment_steps * (10 * law.spectrum.d + 0.1 * rows * rank)
     elif law.encoding == encodings.ROWS:
         points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
-        noise = 200 + points * (10 + 0.1 * rows * rank)
+        noise = 200 + points * (8 + (0.5 + 0.06 * rows) * rank)
     elif law.encoding == encodings.SPIKES:
         noise = 30 + (10 + rows) * rank
     else:

@@ -309,7 +309,7 @@ def cut_until_smooth(
     while len(edges) <= MOST_PIECES:
         totals = integrate(schedule, edges)
         by_simpson = _by_three_points(schedule, edges, inset=0.0)
-        halved = np.abs(totals - by_simpson) > SMOOTH_TO * totals
+        halved = (np.abs(totals - by_simpson) > SMOOTH_TO * totals) | _is_jagged(schedule, edges[1:])
         if too_long is not None:
             halved |= too_long(edges)
         # Beyond 2⁵³ the neighbouring floats are more than one step apart.
@@ -322,3 +322,10 @@ def cut_until_smooth(
         f"schedule={schedule.name} is not smooth between steps {edges[0]:.3g} and {edges[-1]:.3g}, "
         "so they cannot be taken many at a time"
     )
+
+
+def _is_jagged(schedule: Schedule, t: Floats) -> Mask:
+    """Whether the step size bends sharply just before each of the steps t. A few points far apart could miss that."""
+    steps = np.maximum(t - np.arange(3)[:, None], 1)
+    last, before, earlier = schedule.at(steps.ravel()).reshape(steps.shape)
+    return np.asarray(np.abs(last - 2 * before + earlier) > SMOOTH_TO * last)

@@ -58,6 +58,9 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
                 f"the step never gets small enough {limit.purpose}: η is {etas[worst]:.2g} near the end of the run, "
                 f"and would have to be under {limit.largest_etas[worst]:.2g}"
             )
+    if not problem.schedule.is_built_in:
+        # This raises an InputError if the schedule is not smooth, which would otherwise come out in mid-run.
+        cut_until_smooth(problem.schedule, t[allowed])
     return replace(problem, leaps_from=int(t[allowed.argmax()]))
 
 

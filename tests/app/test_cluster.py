@@ -90,6 +90,7 @@ def in_mid_run(tmp_path, gated):
     "line",
     [
         "experiment=theorem2 steps=5000 trials=150",
+        "experiment=theorem2 init.distance=1e-9 trials=40",  # by leaps
         "experiment=trajectories data=file data.path=samples.csv data.k=2 steps=500 trials=5",
         "experiment=audit audit.claims=[lemma3_last_step] audit.instances=100",
         "-m steps=200 trials=5 algorithm=krasulina,oja",

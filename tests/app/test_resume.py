@@ -136,6 +136,8 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated,
         ("experiment=theorem2 data.law=sphere steps=5000 trials=150", 3),
         ("experiment=dimension dimension.values=[5,40] init=gaussian init.rows=3 steps=900 trials=5", 3),
         (FILE, 3),
+        ("experiment=theorem2 init.distance=1e-9 trials=70", 40),  # by leaps
+        ("experiment=trajectories data=atoms schedule=inverse_time method=leaps steps=1e12 trials=40", 3),
         ("experiment=trajectories schedule=two_phase metrics=[tangents,determinant] steps=3000 trials=40", 3),
         ("schedule=theorem1_sharp data.law=spikes steps=12", 8),
         (f"{FILE} algorithm=vr_pca trials=3", 3),
@@ -331,3 +333,12 @@ def test_a_full_disk_stops_the_run_which_then_resumes(
     assert left_behind.isdisjoint({"summary.json", too_large, f".{too_large}.partial"})
     krasulina(ended.resume, status=0)
     assert numbers("run") == numbers("unbroken")
+
+
+def test_a_run_keeps_the_method_that_auto_chose(interrupt, krasulina, numbers, forbid_starting_over):
+    line = "experiment=trajectories data=full_rank schedule.eta=1e-8 steps=1e9 trials=16"
+    krasulina(f"{line} method=leaps hydra.run.dir=unbroken", status=0)
+    interrupt(f"{line} max_minutes=0.1 hydra.run.dir=broken")
+    forbid_starting_over()
+    krasulina(f"{line} max_minutes=inf hydra.run.dir=broken", status=0)
+    assert numbers("broken") == numbers("unbroken")

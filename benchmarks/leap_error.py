@@ -1,0 +1,197 @@
+"""The error of leaps against single steps, in %, with its standard error: at the largest step that leaps may take."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from krasulina_core import Sampler, cost
+from krasulina_core.algorithms.krasulina import CompiledKrasulina, Oja
+from krasulina_core.arrays import Floats, Ints, Steps, step_array
+from krasulina_core.data.atoms import Atoms
+from krasulina_core.data.dataset import DataSet
+from krasulina_core.data.laws import Gaussian, Law, Signs, Sphere, Spikes
+from krasulina_core.data.sampler import SampledLaw
+from krasulina_core.data.spectrum import Spectrum
+from krasulina_core.data.starts import BasinStart, GaussianStart, Start
+from krasulina_core.schedules import Constant, InverseTime, Schedule
+from krasulina_core.simulation.advance import advance
+from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, first_leap
+from krasulina_core.simulation.problem import Problem
+from krasulina_core.simulation.streams import Streams
+from krasulina_core.simulation.trials import begin
+
+from .timing import print_table
+
+# Δ is compared where the step sizes sum to these multiples of 1/gap: in its fall, and at the level of the noise.
+COMPARED_AT = (1.0, 2.0, 3.0, 4.5, 6.0)
+QUANTILES = (0.25, 0.5, 0.9, 0.99)
+# The error is of first order in the step. At so many times the step it is so many times as large, and takes as many
+# times fewer steps to see. That gives a second and far more precise estimate of that part of it.
+MAGNIFIED = 8
+# The trials come in this many independent groups, whose spread gives the standard errors.
+GROUPS = 32
+# The two methods together get so many seconds of the cost model for a problem, or the most trials if they are quicker.
+SECONDS = 8
+MOST_TRIALS = 2**18
+# Under the step c/(t + t₀), c·gap.
+DECAY = 3
+
+
+class Example(NamedTuple):
+    name: str
+    law: Law
+    start: Start
+    decaying: bool = False  # whether the step is c/(t + t₀), or else constant
+    oja: bool = False
+
+
+def examples() -> Iterator[Example]:
+    rng = np.random.default_rng(0)
+    near = BasinStart(1, 0.25)
+    two_near = BasinStart(2, 0.25)
+    small = Spectrum.of([1, 0.4, 0.2], k=1)
+    yield Example("`signs`, d = 3", Signs(small), near)
+    yield Example("`signs`, from the solution", Signs(small), BasinStart(1, 0.0), decaying=True)
+    yield Example("`signs`, d = 16", Signs(Spectrum.of([1] + [0.05] * 15, k=1)), near, decaying=True)
+    yield Example("`signs`, λ₁ = 4λ₂", Signs(Spectrum.of([1, 0.25, 0.02], k=2)), two_near)
+    yield Example("`signs`, rank k", Signs(Spectrum.of([1, 0.5, 0, 0], k=2)), two_near)
+    yield Example("`signs`, Gaussian start", Signs(small), GaussianStart(1), oja=True)
+    yield Example("`signs`, an extra row", Signs(Spectrum.of([1, 0.3, 0.3, 0.2], k=1)), BasinStart(2, 0.25))
+    yield Example("`gaussian`", Gaussian(small), near, oja=True)
+    yield Example("`sphere`, k = 2", Sphere(Spectrum.of([1, 0.8, 0.2], k=2)), two_near, decaying=True)
+    yield Example("`spikes`", Spikes(small), near)
+
+    for number in range(1, 4):
+        atoms = Atoms.with_spectrum(rng.standard_normal((5, 3)), rng.uniform(0.2, 1, 5), small)
+        yield Example(f"five random atoms, no. {number}", atoms, near, decaying=number == 2, oja=number == 3)
+    yield Example("those, Gaussian start, extra row", atoms, GaussianStart(2))
+
+    # One rare atom is the only source of noise. The first is long, and the second short.
+    on_axes = [[1.0, 0.0], [0.0, 0.3]]
+    long_atom = Atoms.of(np.array([*on_axes, [4, 2]]), np.array([1, 1, 0.01]), k=1)
+    yield Example("a rare long atom", long_atom, near)
+    short_atom = Atoms.of(np.array([*on_axes, [0.7, 0.7]]), np.array([1, 1, 0.002]), k=1)
+    yield Example("a rare short atom, from the solution", short_atom, BasinStart(1, 0.0))
+
+    rows = rng.standard_t(5, (40, 3)) * [1, 0.4, 0.3]
+    yield Example("a data set of 40 rows", DataSet.of(rows, k=1), near, decaying=True)
+    half_widths = np.array([1, 0.5])
+    box = Sampler(
+        sample=lambda rng, n: rng.uniform(-half_widths, half_widths, (n, 2)),
+        covariance=half_widths**2 / 3,
+        b=float(half_widths @ half_widths),
+    )
+    yield Example("a user's sampler", SampledLaw.of(box, 1, rng), near)
+
+
+# ---- The problem at the limit of leaps
+
+
+class Posed(NamedTuple):
+    problem: Problem
+    times: Steps
+
+
+def pose(example: Example, eta: float) -> Posed:
+    """The example with this first step, and the steps at which it is compared."""
+    gap = example.law.spectrum.gap
+    totals = np.array(COMPARED_AT) / gap
+    schedule: Schedule = Constant(eta)
+    times = totals / eta
+    if example.decaying:
+        c = DECAY / gap
+        schedule = InverseTime(c, t0=c / eta)
+        times = c / eta * np.expm1(totals / c)
+    rule = Oja() if example.oja else CompiledKrasulina()
+    return Posed(Problem(example.law, example.start, schedule, 0.5, Streams(0), rule), step_array(times))
+
+
+def largest_step(example: Example) -> float:
+    """The largest first step, to within 1%, with which leaps begin as early as they ever do."""
+
+    def sign_of_refusal(log_eta: float) -> int:
+        problem, times = pose(example, math.exp(log_eta))
+        return -1 if first_leap(problem, int(times[-1])) == FEWEST_SINGLE_STEPS else 1
+
+    return math.exp(optimize.bisect(sign_of_refusal, -30, 0, xtol=0.005) - 0.005)
+
+
+# ---- The comparison
+
+
+class Estimates(NamedTuple):
+    """ln(by leaps / by single steps) for the mean and the quantiles of Δ, as statistic × time arrays."""
+
+    value: Floats
+    error: Floats
+
+
+def distances(problem: Problem, times: Steps, trials: int) -> Floats:
+    """Δ as a trial × time array."""
+    blocks = np.array_split(np.arange(trials), math.ceil(trials / 1024))
+    return np.vstack([advance(problem, begin(problem, ids), times.tolist())[1] for ids in blocks])
+
+
+def log_statistics(values: Floats) -> Floats:
+    return np.log(np.vstack([values.mean(axis=0), np.quantile(values, QUANTILES, axis=0)]))
+
+
+def error_of_leaps(example: Example, eta: float, leaps_from: int) -> Estimates:
+    """The two methods share their starts and their first single steps, and are independent after those."""
+    problem, times = pose(example, eta)
+    leaping = replace(problem, leaps_from=leaps_from)
+    trial_seconds = times[-1] * cost.step_seconds(problem) + cost.particle_seconds_until(leaping, times)[-1]
+    trials = min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
+    exact = distances(problem, times, trials)
+    by_leaps = distances(leaping, times, trials)
+
+    def difference(chosen: Ints) -> Floats:
+        return log_statistics(by_leaps[chosen]) - log_statistics(exact[chosen])
+
+    every = np.arange(trials)
+    of_groups = [difference(group) for group in np.split(every, GROUPS)]
+    return Estimates(difference(every), np.std(of_groups, axis=0, ddof=1) / math.sqrt(GROUPS))
+
+
+def clearest(errors: Estimates, statistics: slice, divisor: float = 1) -> str:
+    """Of some statistics at all times, the error that is largest after three standard errors are taken off."""
+    value = errors.value[statistics].ravel() / divisor
+    error = errors.error[statistics].ravel() / divisor
+    chosen = np.argmax(np.abs(value) - 3 * error)
+    return f"{100 * value[chosen]:+.2f} ± {100 * error[chosen]:.2f}"
+
+
+def row(example: Example) -> list[str]:
+    eta = largest_step(example)
+    direct = error_of_leaps(example, eta, FEWEST_SINGLE_STEPS)
+    magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED)
+    mean, quantiles = slice(0, 1), slice(1, None)
+    law = example.law
+    rho = eta * law.practical_b * law.spectrum.lambda_1 / law.spectrum.gap
+    return [
+        example.name,
+        f"{rho:.1e}",
+        clearest(direct, mean),
+        clearest(direct, quantiles),
+        clearest(magnified, mean, MAGNIFIED),
+        clearest(magnified, quantiles, MAGNIFIED),
+        f"{100 * direct.value[0, -1]:+.1f} ± {100 * direct.error[0, -1]:.1f}",
+    ]
+
+
+def main() -> None:
+    from_larger = f"from {MAGNIFIED} times the step"
+    headers = [
+        "problem",
+        "ηbλ₁/gap",
+        "mean",
+        "quantiles",
+        f"mean, {from_larger}",
+        "quantiles, likewise",
+        "last mean",
+    ]
+    print_table(headers, (row(example) for example in examples()))
