@@ -57,7 +57,8 @@ def examples() -> Iterator[Example]:
     yield Example("`signs`, d = 3", Signs(small), near)
     yield Example("`signs`, from the solution", Signs(small), BasinStart(1, 0.0), decaying=True)
     yield Example("`signs`, d = 16", Signs(Spectrum.of([1] + [0.05] * 15, k=1)), near, decaying=True)
-    yield Example("`signs`, λ₁ = 4λ₂", Signs(Spectrum.of([1, 0.25, 0.02], k=2)), two_near)
+    ill_conditioned = Spectrum.of([1, 0.05, 0.01], k=2)
+    yield Example("`signs`, λ₁ = 20λ₂", Signs(ill_conditioned), two_near)
     yield Example("`signs`, rank k", Signs(Spectrum.of([1, 0.5, 0, 0], k=2)), two_near)
     yield Example("`signs`, Gaussian start", Signs(small), GaussianStart(1), oja=True)
     yield Example("`signs`, an extra row", Signs(Spectrum.of([1, 0.3, 0.3, 0.2], k=1)), BasinStart(2, 0.25))
@@ -69,6 +70,8 @@ def examples() -> Iterator[Example]:
         atoms = Atoms.with_spectrum(rng.standard_normal((5, 3)), rng.uniform(0.2, 1, 5), small)
         yield Example(f"five random atoms, no. {number}", atoms, near, decaying=number == 2, oja=number == 3)
     yield Example("those, Gaussian start, extra row", atoms, GaussianStart(2))
+    atoms = Atoms.with_spectrum(rng.standard_normal((5, 3)), rng.uniform(0.2, 1, 5), ill_conditioned)
+    yield Example("five random atoms, λ₁ = 20λ₂", atoms, two_near)
 
     # One rare atom is the only source of noise. The first is long, and the second short.
     on_axes = [[1.0, 0.0], [0.0, 0.3]]
@@ -171,7 +174,7 @@ def row(example: Example) -> list[str]:
     magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED)
     mean, quantiles = slice(0, 1), slice(1, None)
     law = example.law
-    rho = eta * law.practical_b * law.spectrum.lambda_1 / law.spectrum.gap
+    rho = eta * law.practical_b * law.spectrum.lambda_k / law.spectrum.gap
     return [
         example.name,
         f"{rho:.1e}",
@@ -187,7 +190,7 @@ def main() -> None:
     from_larger = f"from {MAGNIFIED} times the step"
     headers = [
         "problem",
-        "ηbλ₁/gap",
+        "ηbλₖ/gap",
         "mean",
         "quantiles",
         f"mean, {from_larger}",

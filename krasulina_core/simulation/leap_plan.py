@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..schedules import cut_until_smooth, integrate
 from .problem import UNDERFLOW, Problem
 
-# ---- Limits that keep the error of leaps under their allowance. benchmarks/leaps.py measures it at these limits.
+# ---- Limits that keep the error of leaps under their allowance. benchmarks/leap_error.py measures it at these limits.
 
 # The most that `_error_scale` may be. The relative error of E Δ is up to about twice it.
 LARGEST_ERROR_SCALE = 2e-3
@@ -20,7 +20,7 @@ FEWEST_SINGLE_STEPS = 1024
 # Every atom must be drawn this often while the error's fastest part falls by a factor of e. Were it rarer, the
 # error would depend on just when it was last drawn, which a leap does not resolve.
 FEWEST_DRAWS_OF_AN_ATOM = 10
-# A start inside the basin must be this many times k·η·b·λ₁/gap from its edge. Trials nearer to the edge cross it
+# A start inside the basin must be this many times k·η·b·λₖ/gap from its edge. Trials nearer to the edge cross it
 # and come back within one leap, unseen.
 LEAST_ROOM_IN_THE_BASIN = 20
 
@@ -102,7 +102,7 @@ def _limits(problem: Problem, t: Floats, etas: Floats) -> list[_Limit]:
 
     if problem.start.distance is not None and problem.start.distance <= problem.threshold:
         room = problem.threshold - problem.start.distance
-        excursion_over_eta = spectrum.k * law.practical_b * spectrum.lambda_1 / spectrum.gap
+        excursion_over_eta = spectrum.k * law.practical_b * spectrum.lambda_k / spectrum.gap
         for_the_edge = room / (LEAST_ROOM_IN_THE_BASIN * excursion_over_eta)
         limits.append(
             _Limit(np.full(len(t), for_the_edge), "for leaps from a start so near the basin's edge")
@@ -113,16 +113,17 @@ def _limits(problem: Problem, t: Floats, etas: Floats) -> list[_Limit]:
 def _error_scale(problem: Problem, t: Floats, etas: Floats) -> Floats:
     """For leaps that begin at each of the steps t, the size of their relative error, up to a constant.
 
-    A leap leaves out terms of the size η²bλ₁ in each step. They add up for as long as the error remembers its past,
-    which is until it has fallen to the level of the noise.
+    A leap leaves out terms of the size η²bλᵢ in each step, for the angle of eigenvector i. They add up for as long
+    as that angle remembers its past, which is until it has fallen to the level of the noise. It falls at a rate of
+    at least η(λᵢ − λₖ₊₁), so the sum is largest for i = k.
     """
     spectrum = problem.law.spectrum
-    # Σ η² over the rest of the run. Between two examined steps, the larger η stands for all.
+    until_forgotten = etas * spectrum.lambda_k * _log_fall(problem, etas) / (2 * spectrum.gap)
+    # The run may end first. Between two examined steps, the larger η stands for all.
     squares = np.diff(t) * np.maximum(etas[:-1], etas[1:]) ** 2
-    remaining_squares = np.append(np.cumsum(squares[::-1])[::-1], 0.0)
-    remembered_squares = np.minimum(remaining_squares, etas * _log_fall(problem, etas) / (2 * spectrum.gap))
+    until_the_end = spectrum.lambda_1 * np.append(np.cumsum(squares[::-1])[::-1], 0.0)
     # However short the run, the noise of one step is off by a share of about ηb.
-    return np.asarray(problem.law.practical_b * np.maximum(etas, spectrum.lambda_1 * remembered_squares))
+    return np.asarray(problem.law.practical_b * np.maximum(etas, np.minimum(until_forgotten, until_the_end)))
 
 
 def _log_fall(problem: Problem, etas: Floats) -> Floats:

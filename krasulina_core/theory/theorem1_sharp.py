@@ -19,6 +19,8 @@ from . import hypotheses as shared
 MONOTONE_LIMIT = 2.0
 # By default a run lasts until the bound has fallen by this factor.
 FALL = 1e12
+# Under this, subtracting the fall of one step from 1 would lose half of its digits.
+TINY_FALL = 1e-8
 
 
 def best_step(setting: Setting) -> float:
@@ -48,6 +50,10 @@ def bound(setting: Setting, t: Floats) -> Floats:
     eta = setting.eta
     b = setting.b
     lambda_k = setting.spectrum.lambda_k
+    fall = gain_factor(eta, b) * lambda_k * (1 - setting.initial_distance)
+    if 0 < fall < TINY_FALL:
+        return setting.initial_distance * np.exp(t * math.log1p(-fall))
+
     # The factor in brackets is written as a sum of terms that are never negative, so that it keeps its digits
     # when it is near 0.
     at_solution = (1 - eta * lambda_k) ** 2 + eta**2 * lambda_k * max(b - lambda_k, 0)

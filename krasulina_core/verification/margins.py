@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, Steps, step_array
+from ..arrays import EPSILON, Floats, Ints, Mask, Steps, step_array
 from ..metrics import Metric
 from .paths import STANDARD_ERRORS, rounding_floors, widened_by_rounding
 from .setting import Setting
@@ -134,15 +134,7 @@ def allow_for_rounding(
     level: Floats, metric: Metric, setting: Setting, paths: WeightedPaths
 ) -> RoundingAllowance:
     """Widen a bound or a threshold by the rounding of the run, and by that of the claim's own formula."""
-    # A formula such as (1 − rate)ᵗ has lost its digits where the rate is nearly 1.
-    initial = setting.initial(metric)
-    steps = np.maximum(paths.t, 1)
-    with np.errstate(all="ignore"):
-        factor_per_step = (level / initial) ** (1 / steps)
-        widened = initial * (factor_per_step + FACTOR_ROUNDING) ** steps
-    # Leaps follow tiny steps, whose factor is near 1 and not near 0, for so long that this would allow anything.
-    can_be_widened = (level >= 0) & np.isfinite(widened) & (paths.allowance == 0)
-    widened = np.where(can_be_widened, np.maximum(widened, level), level)
+    widened = _with_formulas_rounding(level, metric, setting, paths)
     formula_is_accurate = widened <= level * (1 + 1000 * TOLERANCE)
 
     mean_distances = np.array([snapshot.mean_distance for snapshot in paths.snapshots])
@@ -153,6 +145,22 @@ def allow_for_rounding(
     return RoundingAllowance(
         resolved, np.where(resolved | (level < 0), allowed, np.maximum(allowed, UNRESOLVED))
     )
+
+
+def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, paths: WeightedPaths) -> Floats:
+    """The most that the level can truly be, if the claim computes it as a power such as (1 − rate)ᵗ."""
+    steps = np.maximum(paths.t, 1)
+    if paths.allowance:
+        # Under leaps the rate is tiny, and 1 − rate has lost its digits. No such power describes a falling step.
+        rounding = 0.0 if setting.schedule.is_inverse_time else EPSILON
+        return np.where(level > 0, level * np.exp(np.minimum(rounding * steps, WIDEST_MARGIN)), level)
+
+    # Here it is a rate near 1 that loses them.
+    initial = setting.initial(metric)
+    with np.errstate(all="ignore"):
+        factor_per_step = (level / initial) ** (1 / steps)
+        widened = initial * (factor_per_step + FACTOR_ROUNDING) ** steps
+    return np.where((level >= 0) & np.isfinite(widened), np.maximum(widened, level), level)
 
 
 class Exceedance(NamedTuple):

@@ -34,6 +34,9 @@ from krasulina_core.simulation.leaps import GAUSS_POINTS
 from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
+from krasulina_core.theory.theorem1 import THEOREM1
+from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
+from krasulina_core.theory.theorem1_sharp import THEOREM1_SHARP
 from krasulina_core.verification.paths import Mean
 
 SMALL = Spectrum.of([1, 0.4, 0.2], k=1)
@@ -205,6 +208,11 @@ def test_single_steps_are_taken_until_the_step_is_small():
     assert by_steps.escapes
 
 
+def test_a_large_first_eigenvalue_does_not_hold_leaps_back():
+    law = Signs(Spectrum.of([1, 1e-4, 0], k=2))
+    assert first_leap(problem_with(Constant(1e-6), law, BasinStart(2, 0.25)), 10**12) == FEWEST_SINGLE_STEPS
+
+
 def test_a_longer_fall_needs_a_smaller_step():
     problem = problem_with(Constant(1e-4), Signs(Spectrum.of([1, 0], k=1)))
     assert first_leap(problem, 10**5) == FEWEST_SINGLE_STEPS
@@ -342,3 +350,16 @@ def test_a_formula_that_alternates_is_summed_and_is_not_leapt_over():
     assert alternating.total(np.array([2e7])) == pytest.approx(0.03, rel=1e-9)
     with pytest.raises(InputError, match="not smooth"):
         with_leaps(problem_with(alternating), 10**12)
+
+
+# ---- The built-in bounds, at steps that only leaps reach
+
+
+@pytest.mark.parametrize("eta", [1e-9, 0.6e-16, 1e-40])
+@pytest.mark.parametrize("claim", [THEOREM1, THEOREM1_SHARP, THEOREM1_ANY_START], ids=lambda claim: claim.id)
+def test_a_built_in_bound_keeps_its_digits_at_a_tiny_step(claim, eta):
+    def after_three_time_constants(step):
+        setting = problem_with(Constant(step), Signs(Spectrum.of([1, 0], k=1))).setting(0.1, 1)
+        return claim.bound(setting, np.array([3 / step]))
+
+    assert_allclose(after_three_time_constants(eta), after_three_time_constants(1e-7), rtol=1e-5)
