@@ -15,7 +15,7 @@ help: ## this list
 reproduce-theorem1: .venv/.has-base ## Theorem 1, Proposition 1 and Lemma 4 (1 minute)
 	@$(SUITE) theorem1
 
-reproduce-theorem2: .venv/.has-base ## Theorem 2 and Proposition 4, at the paper's constants (5 minutes)
+reproduce-theorem2: .venv/.has-base ## Theorem 2 and Proposition 4, at the paper's constants, up to d = 1,000 (1 minute)
 	@$(SUITE) theorem2
 
 audit: .venv/.has-base ## every statement of the appendix, and a search on each bound (3 minutes)

@@ -41,21 +41,28 @@ theorem1:
 
 theorem2:
   quick_caveat: >-
-    at the paper's t₀ it sees the transient alone, and so cannot show the 1/t rate or test the bound's
-    1/t term. It leaves out k = 2, d = 100 and splitting.
+    at the paper's t₀ it reaches the 1/t regime only by leaps, an approximation, and does not check them against
+    single steps. It leaves out k over 1, d over 100, the ill-conditioned problem and splitting.
   runs:
     one_component:
-      keys: experiment=theorem2 data.d=3 data.k=1
-      quick: steps=3e6 trials=32
+      keys: experiment=theorem2 data.d=3 data.k=1 method=steps check_leaps=true
+      quick: method=leaps check_leaps=false
     two_components:
-      keys: experiment=theorem2 data.d=3 data.k=2
+      keys: experiment=theorem2 data.d=3 data.k=2 method=leaps
+    ten_components:
+      keys: experiment=theorem2 data.d=100 data.k=10
+    ill_conditioned:
+      keys: experiment=theorem2 data.d=20 data.k=3 data.condition=100
+    looseness:
+      keys: experiment=looseness
+      quick: looseness.d=[3,10,30,100]
     able_to_escape:
-      keys: experiment=theorem2 data=spectrum data.eigenvalues=[1,0.25] data.law=spikes
+      keys: experiment=theorem2 data=spectrum data.eigenvalues=[1,0.25] data.law=spikes check_leaps=true
     sharp_t0_small:
       keys: experiment=theorem2 data.d=3 data.k=1 schedule=theorem2_sharp
       quick: ""
     sharp_t0:
-      keys: experiment=theorem2 data.d=100 data.k=10 schedule=theorem2_sharp tau=0.5 delta=0.1 trials=68
+      keys: experiment=theorem2 data.d=100 data.k=10 schedule=theorem2_sharp tau=0.5 delta=0.1 trials=68 method=leaps
     escape:
       keys: experiment=escape data=spectrum data.eigenvalues=[1,0.5] data.law=spikes schedule=theorem2 steps=1000 escape.method=splitting escape.values=[10,20,28,40,80,160,320]
       quick: escape.method=monte_carlo escape.values=[10,20,28,40,80]
@@ -79,6 +86,8 @@ beyond:
   runs:
     trajectories:
       keys: experiment=trajectories data=full_rank_20 init=gaussian
+    theorem2_digits:
+      keys: experiment=theorem2 data=digits
     noise:
       keys: experiment=noise
       quick: noise.d=[100] trials=4 steps=2000

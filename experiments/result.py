@@ -15,7 +15,15 @@ import pandas as pd
 from krasulina_core.errors import InputError
 
 from .store.saved import SavedRun, read_summary, read_trajectories
-from .store.sweep_table import FINISHED, VIOLATED, numbered_runs, read_table, swept_keys
+from .store.sweep_table import (
+    FINISHED,
+    SIMULATED_BY,
+    VIOLATED,
+    by_leaps,
+    numbered_runs,
+    read_table,
+    swept_keys,
+)
 from .verdicts.tables import remarks, verdict_rows
 
 if TYPE_CHECKING:
@@ -219,6 +227,8 @@ class Sweep:
     def __repr__(self) -> str:
         verdicts = [column for column in self.table if str(column).startswith("verdict.")]
         columns = ["run", *swept_keys(self.table), "status", *verdicts]
+        if by_leaps(self.table).any():
+            columns += [column for column in self.table if str(column).startswith(SIMULATED_BY)]
         return self.table[columns].to_string(index=False, na_rep="")
 
 

@@ -9,6 +9,9 @@ SYMBOLS = {"eta": "η", "t0": "t₀", "tau": "τ", "delta": "δ", "rows": "k′"
 # Each unit with its length in seconds, the longest first.
 TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
 
+# The label of any result that rests on leaps.
+BY_LEAPS = "by leaps"
+
 USUAL_DIGITS = 3
 MOST_DIGITS = 7
 # A whole number under this is written in full, and from here on with an exponent.

@@ -25,7 +25,7 @@ from krasulina_experiments.verdicts.shapes import SHAPES, Comparison, Curve, Mea
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RELEASED = Path(__file__).parent / "release/0.1.0/finished"
 # Version 0.1.0 had every experiment but these.
-NOT_RELEASED = ("arrival", "search")
+NOT_RELEASED = ("arrival", "search", "looseness")
 
 SMALL = "data.d=4 data.k=2 trials=16"
 # Small runs by name, each as its experiment and its overrides. The first of them are named for their experiments.
@@ -36,6 +36,7 @@ RUNS = {
     "trajectories": "trajectories algorithm=grouse claim=zhang_balzano_isotropic data.d=20 data.k=4 "
     "data.law=sphere trials=64",
     "dimension": "dimension dimension.values=[5,20] steps=40 trials=8",
+    "looseness": "looseness looseness.d=[3,20] trials=16",
     "arrival": "arrival arrival.d=[8,16] trials=16",
     "escape": "escape data.law=sphere data.condition=4 escape.values=[1,4] steps=10 trials=32",
     "audit": "audit audit.claims=[lemma3,lemma3_last_step,theorem1_sharp,lemma4] audit.instances=50",

@@ -61,6 +61,7 @@ class Config(Keys):
     judge: Several[Text] | None = None
     exact: bool = False
     logged: Annotated[Count, Field(le=LOGGED_PER_SCALE)] = LOGGED_PER_SCALE
+    check_leaps: bool = False  # only in experiment=theorem2
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     cluster: Text | None
     dry_run: bool

@@ -33,6 +33,7 @@ class Case:
     left_out: tuple[RunClaim, ...] = ()  # built-in claims that are not judged, since they would be changed
     changes: Changes = AS_STATED  # how the user has altered the claims, such as by scaling their bounds
     metrics: tuple[Metric, ...] = (DISTANCE,)  # what is logged, Δ first
+    given_times: Steps | None = None  # the steps to log, if they must be those of another case
     measured_step: float | None = None  # the seconds that one step took, if the rule is a user's
     logged: int = LOGGED_PER_SCALE  # the steps that are logged on each of a linear and a logarithmic axis
 
@@ -52,6 +53,8 @@ class Case:
     @property
     def times(self) -> Steps:
         """The logged steps. They include the first step that is judged."""
+        if self.given_times is not None:
+            return self.given_times
         first_judged = min(self.changes.judge_from, self.steps)
         logged = logged_times_of(self.problem, self.steps, self.logged)
         return np.union1d(logged, step_array([first_judged]))

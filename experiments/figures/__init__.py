@@ -19,7 +19,7 @@ from ..store.files import replacing
 from ..store.saved import SavedRun
 from ..store.summary import Summary
 from ..verdicts.tables import remarks
-from . import arrival, audit, compare, convergence, escape, initialization, noise, search
+from . import arrival, audit, compare, convergence, escape, initialization, looseness, noise, search
 from .overlay import overlaid
 from .style import add_notes, own_style
 
@@ -51,6 +51,7 @@ FIGURES = {
     "dimension": ExperimentFigure(
         convergence.draw_dimension, convergence.dimension_panel, convergence.DIMENSION_CAPTION
     ),
+    "looseness": ExperimentFigure(looseness.draw, looseness.panel, looseness.CAPTION),
     "initialization": ExperimentFigure(initialization.draw, initialization.panel, initialization.CAPTION),
     "arrival": ExperimentFigure(arrival.draw, arrival.panel, arrival.CAPTION),
     "escape": ExperimentFigure(escape.draw, escape.panel, escape.CAPTION),

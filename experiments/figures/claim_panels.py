@@ -73,7 +73,8 @@ def main_panel_claims(run: SavedRun, case: str) -> list[ClaimRecord]:
     ]
 
 
-def _with_changes(name: str, claim: ClaimRecord) -> str:
+def with_changes(name: str, claim: ClaimRecord) -> str:
+    """The name, followed by any changes to the claim in brackets."""
     changes = claim.changes.describe()
     return f"{name} [{changes}]" if changes else name
 
@@ -138,7 +139,7 @@ def _bound_style(
 
 
 def _label(name: str, claim: ClaimRecord, best: ClaimRecord | None) -> str:
-    label = f"{_with_changes(name, claim)}: {claim.verdict}"
+    label = f"{with_changes(name, claim)}: {claim.verdict}"
     if claim is best and claim.verdict == "holds":
         loose = looseness([claim])
         if loose:
@@ -147,7 +148,7 @@ def _label(name: str, claim: ClaimRecord, best: ClaimRecord | None) -> str:
 
 
 def _short_label(name: str, claim: ClaimRecord) -> str:
-    label = _with_changes(name, claim)
+    label = with_changes(name, claim)
     return label if claim.verdict == "holds" else f"{label}: {claim.verdict}"
 
 
@@ -182,7 +183,7 @@ def figure_with_claim_rows(
 def _row_heading(claim: ClaimRecord, width: float) -> str:
     """The claim and its verdict, with the reason unless it holds."""
     characters = HEADING_CHARACTERS_PER_INCH * width
-    heading = wrap(f"{_with_changes(claim.title, claim)}: {claim.verdict}", characters)
+    heading = wrap(f"{with_changes(claim.title, claim)}: {claim.verdict}", characters)
     if claim.verdict != "holds":
         heading += "\n" + wrap(f"({claim.note})", characters)
     return heading

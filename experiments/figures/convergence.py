@@ -21,7 +21,7 @@ from ..verdicts.conclusions import MAIN_RESULTS, Judgement
 from ..verdicts.looseness import looseness, tightest
 from ..verdicts.sentences import PREDICATES
 from ..verdicts.shapes import LARGEST_DRAWN, MEAN_IN_BASIN, PLAIN_MEAN, Band
-from ..wording import counted, interval, number
+from ..wording import BY_LEAPS, counted, interval, number
 from .claim_panels import draw_bounds, figure_with_claim_rows, main_panel_claims
 from .scales import distance_axis, log_axis, shared_time_axis, time_axis
 from .style import (
@@ -55,7 +55,7 @@ DIMENSION_CAPTION = (
     "curves coincide and the intervals of the rates overlap."
 )
 SHOWN_TRIALS = 8
-# The distance between two markers of the figure of `dimension`, as a share of the panel's diagonal.
+# The distance between two markers on a curve, as a share of the panel's diagonal.
 MARKER_SPACING = 0.04
 
 
@@ -98,8 +98,11 @@ def _title(summary: Summary) -> str:
             title += "; " + _verdict_on("this project's bound", best)
         return title
 
+    judgement = Judgement(run="", summary=summary, entry=claim)
     title = f"{_verdict_on(theorem, claim)} in this run"
-    gaps = Judgement(run="", summary=summary, entry=claim).gaps
+    if judgement.by_leaps:
+        title += f" {BY_LEAPS}"
+    gaps = judgement.gaps
     if gaps:
         title += f", which is {' and '.join(gaps)}"
     loose = looseness([claim])
@@ -119,6 +122,7 @@ def _verdict_on(subject: str, claim: ClaimRecord) -> str:
 def _findings(run: SavedRun, name: str) -> list[str]:
     """Lines for the subtitle: the fitted power of t, and why the paper's bound or a user's does not simply hold."""
     lines = [_slope_in_words(fit) for fit in run.typed.measured("slope")]
+    lines += [_check_in_words(fit) for fit in run.typed.measured("leaps_over_steps")]
     for claim in main_panel_claims(run, name):
         if claim.verdict == "holds" or claim.origin == "project":
             continue
@@ -133,9 +137,18 @@ def _findings(run: SavedRun, name: str) -> list[str]:
 
 def _slope_in_words(fit: Measurement) -> str:
     words = f"From step {number(fit.first)} on, the error falls as t + t₀ to the power {number(fit.estimate)}"
-    if fit.low is not None:
-        words += f" (99.9% interval: {interval(fit.low, fit.high)})"
-    return f"{words}."
+    return f"{words}{_interval_in_words(fit)}."
+
+
+def _check_in_words(fit: Measurement) -> str:
+    words = (
+        f"From step {number(fit.first)} on, leaps give {number(fit.estimate)} times the mean of single steps"
+    )
+    return f"{words}{_interval_in_words(fit)}."
+
+
+def _interval_in_words(fit: Measurement) -> str:
+    return "" if fit.low is None else f" (99.9% interval: {interval(fit.low, fit.high)})"
 
 
 def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
@@ -160,10 +173,30 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
     for label, mean in labelled_means[1:]:
         draw_mean(label, mean, color=colour, ls=":")
 
+    if "mean_by_leaps" in curves and not briefly:
+        _draw_check_by_leaps(axes, x, curves["mean_by_leaps"])
+
     means = [mean.values for _, mean in labelled_means]
     _mark_carried_by_few(axes, x, means[-1], curves, colour, briefly=briefly)
     bounds = draw_bounds(axes, run, name, x, colour=colour if briefly else None)
     distance_axis(axes, case.rounding_floor, *means, *bounds)
+
+
+def _draw_check_by_leaps(axes: Axes, x: pd.Series, mean: pd.Series) -> None:
+    """Spaced markers, which leave the mean of single steps in view."""
+    label = f"mean {BY_LEAPS}, an approximation that the single steps check"
+    axes.plot(
+        x,
+        mean,
+        "o",
+        color=ORANGE,
+        mec=BLACK,
+        mew=0.4,
+        ms=4.5,
+        markevery=MARKER_SPACING,
+        zorder=3,
+        label=label,
+    )
 
 
 def _labelled_means(run: SavedRun, name: str, *, briefly: bool) -> list[tuple[str, _Mean]]:
@@ -206,11 +239,13 @@ def _mean_as_judged(run: SavedRun, name: str, quantities: list[str]) -> _Mean:
 
 def _how_measured(mean: _Mean, case: CaseRecord) -> str:
     """What the full figure adds to the label of a mean."""
-    words = ""
+    words = f" {BY_LEAPS}" if case.by_leaps else ""
     if mean.band and case.trials > 1:
         words += ", shaded to 3 standard errors"
     if mean.particles_from is not None:
-        words += f"; from step {mean.particles_from:,} on by resampled particles, as rare paths carry it"
+        words += (
+            f"; from step {number(mean.particles_from)} on by resampled particles, as rare paths carry it"
+        )
     return words
 
 

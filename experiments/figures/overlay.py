@@ -23,7 +23,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from .. import escaping
 from ..store.saved import SavedRun
 from ..store.summary import Json
-from ..wording import assignments, number
+from ..wording import BY_LEAPS, assignments, number
 from .style import POINTS_PER_INCH, wrap
 
 # The attribute in which an artist keeps its `_Entry`. Removing the artist then removes its entry too.
@@ -42,6 +42,7 @@ class _Run:
     folder: str
     overrides: dict[str, str]
     config: Json
+    by_leaps: bool
 
     @classmethod
     def of(cls, run: SavedRun, label: str | None) -> "_Run":
@@ -50,7 +51,8 @@ class _Run:
             if "=" in word:
                 key, value = word.lstrip("+").split("=", 1)
                 overrides[key] = value
-        return cls(label=label, folder=run.path.name, overrides=overrides, config=run.typed.config)
+        by_leaps = any(case.by_leaps for case in run.typed.cases.values())
+        return cls(label, run.path.name, overrides, run.typed.config, by_leaps)
 
     def value(self, key: str) -> object:
         """The value of a dotted key as it was typed, or else as the config has it. A group is named by its kind."""
@@ -159,7 +161,9 @@ def _write_legend(axes: Axes) -> None:
             artist.set_label(f"_{name}: {entry.text}")
             first_of_each_kind.setdefault(entry.text, artist)
         else:
-            artist.set_label(_label(entry, name, room, only_main_line=main_lines[entry.run] == 1))
+            label = _label(entry, name, room, only_main_line=main_lines[entry.run] == 1)
+            is_approximate = entry.run.by_leaps and not entry.secondary
+            artist.set_label(f"{label} ({BY_LEAPS})" if is_approximate else label)
 
     for text, artist in first_of_each_kind.items():
         shown = _add_grey_sample(axes, artist) if isinstance(artist, Line2D) else artist

@@ -20,6 +20,10 @@ LARGEST_LIMIT = 1e305
 FEW_DECADES = 2.3
 # The margin at each end of a logarithmic axis, as a share of its length.
 MARGIN = 0.04
+# The mean has begun to move once its logarithm has made this share of its largest change.
+FIRST_MOVE = 0.005
+# A linear axis hides a change that is half over within this share of the run.
+HIDDEN_SHARE = 0.05
 
 
 def positive_range(*arrays: ArrayLike) -> tuple[float, float]:
@@ -75,11 +79,11 @@ def time_axis(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> pd.Series:
     """Set up the x axis for one case, and return the position of each logged step.
 
     If the step size c/(t + t₀) falls tenfold during the run, the axis is logarithmic in t + t₀, on which an error
-    that falls as 1/t is a straight line. Otherwise it is linear in t.
+    that falls as 1/t is a straight line. Otherwise it is in t: see `_axis_of_steps`.
     """
     t0 = case.constants.get("t0")
     if t0 is None or case.steps < 9 * max(t0, 1):
-        step_axis(axes, case.steps)
+        _axis_of_steps(axes, curves, case)
         return curves["t"]
     shifted: pd.Series = curves["t"] + t0
     log_axis(axes, "x", shifted[shifted > 0].min(), shifted.max())
@@ -95,11 +99,35 @@ def shared_time_axis(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> pd.S
     if "t0" in case.constants or axes.get_xscale() == "log":
         # Little happens long before t₀.
         first = min(case.constants.get("t0", 0), case.steps) / 100
-        log_axis(axes, "x", max(1, first), case.steps)
+        log_axis(axes, "x", max(1, first or _first_move(curves)), float(case.steps))
         axes.set_xlabel("step t")
     else:
-        step_axis(axes, case.steps)
+        _axis_of_steps(axes, curves, case)
     return curves["t"]
+
+
+def _axis_of_steps(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> None:
+    """An axis of t. It is linear, unless leaps went so far that all the change would be squeezed to the left."""
+    steps = float(case.steps)
+    if case.by_leaps and 0 < _last_step_before(curves, share=0.5) < HIDDEN_SHARE * steps:
+        log_axis(axes, "x", max(1, _first_move(curves)), steps)
+        axes.set_xlabel("step t")
+    else:
+        step_axis(axes, steps)
+
+
+def _first_move(curves: pd.DataFrame) -> float:
+    return _last_step_before(curves, share=FIRST_MOVE)
+
+
+def _last_step_before(curves: pd.DataFrame, *, share: float) -> float:
+    """The last logged step before the logarithm of the mean has made this share of its largest change."""
+    # Step 0 is left out, since Δ⁰ may be 0.
+    later = curves[curves["t"] > 0]
+    logarithms = np.log(later["mean"].clip(lower=SMALLEST_LIMIT).to_numpy())
+    change = np.abs(logarithms - logarithms[0])
+    first_beyond = int(np.argmax(change > share * change.max()))
+    return float(later["t"].iloc[first_beyond - 1])
 
 
 def distance_axis(axes: Axes, floor: float, *shown: pd.Series) -> None:

@@ -23,7 +23,7 @@ from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import ColorType
 
 from ..store.summary import CaseRecord, Json
-from ..wording import counted
+from ..wording import BY_LEAPS, counted
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE = "#0072B2"
@@ -145,7 +145,8 @@ def _lines(texts: Sequence[str], characters: float) -> list[str]:
 def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
     """Two lines for a subtitle: the data, and the setting. `dimension=False` leaves d out."""
     data = case.data if dimension else case.data_in_words(dimension=False)
-    return [rule_prefix(case) + data, f"{case.setting}; {counted(case.trials, 'trial')}, seed {seed}"]
+    trials = counted(case.trials, "trial") + (f" {BY_LEAPS}" if case.by_leaps else "")
+    return [rule_prefix(case) + data, f"{case.setting}; {trials}, seed {seed}"]
 
 
 def rule_prefix(case: CaseRecord) -> str:

@@ -19,15 +19,15 @@ from matplotlib.transforms import ScaledTranslation, Transform
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from ..store.sweep_table import FINISHED, VIOLATED, fixed_keys, label, spelt, swept_keys
-from ..wording import number
+from ..store.sweep_table import FINISHED, VIOLATED, by_leaps, fixed_keys, label, spelt, swept_keys
+from ..wording import BY_LEAPS, number
 from .scales import log_axis, positive_range
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, POINTS_PER_INCH, PURPLE, SKY, own_style, titled_figure
 from .sweep_layout import QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, column
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
-    "A ring marks a run with a violated claim, and a cross one that gave no result. "
+    "A ring marks a run with a violated claim, a square one by leaps, and a cross one that gave no result. "
     "Runs that measure nothing show their verdicts."
 )
 # The curves go through the colours with one marker, and then with the next. Red is kept for alarms.
@@ -39,12 +39,14 @@ ALARM = "#c00000"
 PREDICTED = "predicted"
 UPPER_LIMIT = "no escape seen: upper limit"
 VIOLATION = "a claim is violated"
+LEAPS = f"approximated {BY_LEAPS}"
 NO_RESULT = "refused or unfinished"
 NOT_MEASURED = "not measured"
 SIGNS: dict[str, dict[str, Any]] = {
     PREDICTED: {"ls": "", "lw": 1, "marker": "_", "ms": 9, "color": GREY},
     UPPER_LIMIT: {"ls": "", "marker": "v", "ms": 5, "color": GREY},
     VIOLATION: {"ls": "", "marker": "o", "ms": 12, "mfc": "none", "mew": 1.3, "color": ALARM},
+    LEAPS: {"ls": "", "marker": "s", "ms": 8, "mfc": "none", "mew": 0.8, "color": GREY},
     NO_RESULT: {"ls": "", "marker": "x", "ms": 8, "mew": 1.8, "color": ALARM},
     NOT_MEASURED: {"ls": "", "marker": "o", "ms": 4, "mfc": "none", "color": GREY},
 }
@@ -86,7 +88,12 @@ def draw(folder: Path, table: pd.DataFrame) -> Figure:
     swept = ", ".join(swept_keys(table)) or "one run"
     # The title keeps to one line, at nine characters an inch.
     title = textwrap.shorten(f"A sweep over {swept}", int(9 * width))
-    subtitle = [fixed_keys(folder, table), *_on_intervals(table), *_on_troubled_runs(table)]
+    subtitle = [
+        fixed_keys(folder, table),
+        *_on_intervals(table),
+        *_on_leaps(table),
+        *_on_troubled_runs(table),
+    ]
     with own_style():
         figure = titled_figure(title, subtitle, width=width, height=height)
         legend: Legend = {}
@@ -123,6 +130,12 @@ def _on_intervals(table: pd.DataFrame) -> list[str]:
     if "seed" in keys and len(keys) > 1:
         line += "; seeds stand side by side, and lines join their means"
     return [line]
+
+
+def _on_leaps(table: pd.DataFrame) -> list[str]:
+    if not by_leaps(table).any():
+        return []
+    return ["Leaps and predictions rest on the same limit, so their agreement is no test of the algorithm"]
 
 
 def _on_troubled_runs(table: pd.DataFrame) -> list[str]:
@@ -206,9 +219,12 @@ class _QuantityPanel:
         for seed_rank in seed_ranks.unique():
             of_this_seed = seed_ranks == seed_rank
             own_points = _Points(*(values[of_this_seed] for values in points))
-            status = curve.rows["status"][of_this_seed]
             self._draw_runs(
-                own_points, status, self._sidestep(order, seed_rank), colour=colour, marker=marker
+                own_points,
+                curve.rows[of_this_seed],
+                self._sidestep(order, seed_rank),
+                colour=colour,
+                marker=marker,
             )
         return points
 
@@ -251,7 +267,7 @@ class _QuantityPanel:
         return ScaledTranslation(inches, 0, self._axes.figure.dpi_scale_trans)
 
     def _draw_runs(
-        self, points: _Points, status: pd.Series, sidestep: Transform, *, colour: str, marker: str
+        self, points: _Points, rows: pd.DataFrame, sidestep: Transform, *, colour: str, marker: str
     ) -> None:
         """Draw each run's estimate with its interval, or else a sign that says why it has none."""
         axes = self._axes
@@ -264,6 +280,9 @@ class _QuantityPanel:
         self._sign(UPPER_LIMIT, x[points.unseen], y[points.unseen], at_value, color=colour)
 
         missing = y.isna()
+        leapt = by_leaps(rows) & ~missing
+        self._sign(LEAPS, x[leapt], y[leapt], at_value)
+        status = rows["status"]
         violated = status == VIOLATED
         self._sign(VIOLATION, x[violated & ~missing], y[violated & ~missing], at_value)
 
@@ -290,6 +309,10 @@ def _draw_verdicts(axes: Axes, table: pd.DataFrame) -> Legend:
         run_places, claim_places = np.nonzero(verdicts.to_numpy() == verdict)
         if len(run_places):
             (legend[verdict],) = axes.plot(run_places, claim_places, marker, color=colour, ms=6)
+
+    run_places, claim_places = np.nonzero(verdicts.notna().to_numpy() & by_leaps(table).to_numpy()[:, None])
+    if len(run_places):
+        (legend[LEAPS],) = axes.plot(run_places, claim_places, **SIGNS[LEAPS])
 
     keys = swept_keys(table) or ["run"]
     run_names = [", ".join(map(spelt, row[keys].dropna())) for _, row in table.iterrows()]

@@ -21,9 +21,9 @@ from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
 from ..store.saved import read_summary, read_trajectories
 from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
-from ..store.sweep_table import label, numbered_runs, read_table, swept_keys
-from ..verdicts.tables import measurement_row
-from ..wording import number
+from ..store.sweep_table import by_leaps, label, numbered_runs, read_table, swept_keys
+from ..verdicts.tables import measurement_row, notes
+from ..wording import BY_LEAPS, number
 
 RELATION_SIGNS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The first and the last bytes of every PNG file.
@@ -135,7 +135,7 @@ def _from_summary(path: Path, name: str, summary: Summary) -> ReportedRun:
         provenance=_provenance_in_words(summary),
         cases={case: _case_in_words(record) for case, record in summary.cases.items()},
         measurements=[measurement_row(measurement) for measurement in summary.measurements],
-        notes=summary.notes,
+        notes=notes(summary),
         caveats=summary.caveats,
         replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
     )
@@ -154,8 +154,7 @@ def _explained(claim: ClaimRecord, folder: Path) -> ClaimRecord:
 
 
 def _case_in_words(case: CaseRecord) -> str:
-    steps = f" of {number(case.steps)} steps" if case.steps else ""
-    return f"{case.data}; {case.setting}; {number(case.trials)} trials{steps}"
+    return f"{case.data}; {case.setting}; {case.size_in_words()}"
 
 
 def _provenance_in_words(summary: Summary) -> str:
@@ -248,14 +247,17 @@ def _sweep_rows(
 ) -> list[SweepRow]:
     keys = swept_keys(table)
     rows = []
-    for _, cells in table.iterrows():
+    for (_, cells), leapt in zip(table.iterrows(), by_leaps(table), strict=True):
+        remarks = [] if pd.isna(cells["note"]) else [cells["note"]]
+        if leapt:
+            remarks.append(f"approximated {BY_LEAPS}")
         run = runs_by_path.get(folder / str(cells["run"]))
         row = SweepRow(
             number=cells["run"],
             run=run if run and run.readable else None,
             swept_keys=label(dict(cells[keys])),
             status=cells["status"],
-            note="" if pd.isna(cells["note"]) else cells["note"],
+            note="; ".join(remarks),
         )
         rows.append(row)
     return rows

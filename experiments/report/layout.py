@@ -33,10 +33,10 @@ def headline_judgements(claims: Sequence[Conclusion]) -> list[Judgement]:
     return chosen
 
 
-def _headline_order(judgement: Judgement) -> tuple[bool, int, int]:
-    """A key that puts first the theorem as stated, then the worst verdict, and then the least left untried."""
+def _headline_order(judgement: Judgement) -> tuple[bool, int, int, bool]:
+    """A key that puts first the theorem as stated, then the worst verdict, the fewest gaps, and single steps."""
     changed = bool(judgement.entry.changes.describe())
-    return changed, VERDICTS.index(judgement.entry.verdict), len(judgement.gaps)
+    return changed, VERDICTS.index(judgement.entry.verdict), len(judgement.gaps), judgement.by_leaps
 
 
 class Sentence(NamedTuple):

@@ -44,6 +44,11 @@ RUNNERS = {
         "Dimension",
         "Is the rate on rank-k data the same at every d?",
     ),
+    "looseness": Runner(
+        "looseness",
+        "Looseness",
+        "How does the looseness of Theorem 2 grow with d?",
+    ),
     "arrival": Runner(
         "arrival",
         "Arrival",

@@ -27,6 +27,7 @@ from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
 from .experiment import Experiment
+from .leap_check import LeapCheck
 
 # The step that is suggested for full-rank data lets Δ level off under this.
 SUGGESTED_PLATEAU = 0.01
@@ -70,9 +71,22 @@ class Theorem2(Trajectories):
 
     claims = DECAYING_STEP
 
+    def __init__(self, config: Config, name: str = "main") -> None:
+        super().__init__(config, name)
+        self._check = LeapCheck(self._case) if config.check_leaps else None
+
+    @property
+    def seconds(self) -> float:
+        return super().seconds + (self._check.seconds if self._check else 0)
+
+    def conduct(self, engine: Engine) -> Outcome:
+        outcome = super().conduct(engine)
+        if self._check:
+            self._check.add_to(outcome.cases[self._case.name], engine)
+        return outcome
+
     def measure(self, case: Case, result: CaseResult) -> None:
-        if case.setting.schedule.is_inverse_time:
-            _measure_regime(case, result)
+        measure_regime(case, result)
 
 
 def _warn_of_large_steps(case: Case, result: CaseResult) -> None:
@@ -161,17 +175,20 @@ def _warn_of_an_early_fit(case: Case, result: CaseResult, fit: Fit, late_rate: f
     if math.isfinite(early_rate) and abs(early_rate - late_rate) > TRANSIENT_SHARE * late_rate:
         result.notes.append(
             f"The rate of case {case.name} is fitted before the run settles, so it is not the late rate that is "
-            f"predicted: the run is too short, or its mean becomes unreliable too soon. Over steps {fit.first:,} to "
-            f"{fit.last:,} the prediction itself falls at {number(early_rate / late_rate)} times its late rate."
+            f"predicted: the run is too short, or its mean becomes unreliable too soon. Over steps "
+            f"{number(fit.first)} to {number(fit.last)} the prediction itself falls at "
+            f"{number(early_rate / late_rate)} times its late rate."
         )
 
 
 # ---- The 1/t regime, under the step c/(t + t₀)
 
 
-def _measure_regime(case: Case, result: CaseResult) -> None:
+def measure_regime(case: Case, result: CaseResult) -> None:
     """Fit the regime in which the mean is V/(t + t₀). Theory gives V, and the step at which the regime begins."""
     setting = case.setting
+    if not setting.schedule.is_inverse_time:
+        return
     V = predictions.limit_constant(setting, setting.c)
     settled = predictions.settling_step(setting)
     if V == 0:

@@ -134,7 +134,9 @@ class Outcome:
         notes = list(self.notes)
         for name, case in self.cases.items():
             claims += [ClaimRecord.of(finding, name) for finding in case.findings]
-            measurements += case.measurements
+            measurements += [
+                fit.model_copy(update={"method": case.record.method}) for fit in case.measurements
+            ]
             notes += case.notes
         claims += self.search_verdicts
 

@@ -25,7 +25,7 @@ from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import ALGORITHM_1
 
 from .. import compatibility
-from ..wording import assignments, number
+from ..wording import BY_LEAPS, assignments, counted, number
 from .files import as_json_values
 from .origins import Origin, is_built_in_about_runs, origin_of
 
@@ -162,6 +162,7 @@ class Measurement(Record):
     expected: float | None
     agrees: bool | None
     quantity: str = ""
+    method: Literal["steps", "leaps"] = "steps"  # that of its case
 
     @classmethod
     def of(cls, case: str, quantity: str, name: str, fit: Fit, expected: float | None = None) -> Self:
@@ -220,12 +221,26 @@ class CaseRecord(Record):
         record.setting = record.setting_in_words()
         return record
 
+    @property
+    def by_leaps(self) -> bool:
+        return self.method == "leaps"
+
+    @property
+    def law_in_words(self) -> str:
+        return f"{self.samples:,} rows" if self.samples else LAWS_IN_WORDS.get(self.law or "", "Data")
+
+    def size_in_words(self) -> str:
+        """The trials and their steps, and whether those were taken by leaps."""
+        words = counted(self.trials, "trial")
+        if self.steps:
+            words += f" of {number(self.steps)} steps"
+        return f"{words}, {BY_LEAPS} (an approximation)" if self.by_leaps else words
+
     def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
         """The law, the sizes and the spectrum in one line. A figure in which d or k′ varies leaves that size out."""
-        law = f"{self.samples:,} rows" if self.samples else LAWS_IN_WORDS.get(self.law or "", "Data")
         space = f" in {self.d:,} dimensions" if dimension else ""
         sizes = {"k": self.k, "rows": self.rows} if rows else {"k": self.k}
-        return f"{law} of rank {number(self.rank)}{space}; {assignments({**sizes, **self.spectrum})}"
+        return f"{self.law_in_words} of rank {number(self.rank)}{space}; {assignments({**sizes, **self.spectrum})}"
 
     def setting_in_words(self, without: Collection[str] = ()) -> str:
         """The start, the constants and the step sizes in one line, less the constants named in `without`."""

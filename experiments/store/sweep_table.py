@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from krasulina_core.arrays import LARGEST_EXACT_STEP
 from krasulina_core.errors import InputError
 from krasulina_core.verification.paths import Moments
 
@@ -32,6 +33,9 @@ VIOLATED = "violated"
 REFUSED = "refused"
 UNFINISHED = "unfinished"
 DAMAGED = "damaged"
+
+# The column with each case's method. It is not called that, since the key `method` may be swept.
+SIMULATED_BY = "simulated_by"
 
 # In telling a sweep's table from another file, no more than this is read of the first line.
 MOST_HEADER_BYTES = 2**16
@@ -78,6 +82,11 @@ def swept_keys(table: pd.DataFrame) -> list[str]:
     """The swept keys of a table, whose columns stand between `run` and `status`."""
     columns = list(table.columns)
     return columns[1 : columns.index("status")]
+
+
+def by_leaps(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether each run has a case that was simulated by leaps."""
+    return (table.filter(regex=f"^{SIMULATED_BY}") == "leaps").any(axis=1)
 
 
 def fixed_keys(folder: Path, table: pd.DataFrame) -> str:
@@ -183,7 +192,9 @@ def _measured_cells(run: SavedRun) -> Json:
     cells: Json = {}
     for name, case in cases.items():
         ending = f"[{name}]" if len(cases) > 1 else ""
-        cells[f"last_step{ending}"] = case.steps
+        # pandas would read a whole number beyond 64 bits as text.
+        cells[f"last_step{ending}"] = case.steps if case.steps <= LARGEST_EXACT_STEP else float(case.steps)
+        cells[f"{SIMULATED_BY}{ending}"] = case.method
         for quantity, estimate in _estimates(run, name, case).items():
             cells[f"{quantity}{ending}"] = estimate.value
             cells[f"{quantity}_low{ending}"] = estimate.low

@@ -6,8 +6,9 @@ from rich.text import Text
 
 from ..store.saved import SavedRun
 from ..store.summary import VERDICTS, Summary
-from ..verdicts.conclusions import UNEXPECTED, Conclusion, gather
+from ..verdicts.conclusions import UNEXPECTED, Conclusion, approximated, gather
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
+from ..wording import BY_LEAPS
 from .console import Cell, console, say, show_table
 from .results import coloured
 
@@ -29,6 +30,8 @@ def show_briefly(run: SavedRun) -> None:
 
     if not groups:
         groups.append(Text(f"no verdicts; see {run.path / run.typed.experiment}.png"))
+    if any(case.by_leaps for case in run.typed.cases.values()):
+        groups.append(Text(f"approximated {BY_LEAPS}"))
     console().print(Text("  ") + Text("; ").join(groups), soft_wrap=True)
 
 
@@ -44,7 +47,7 @@ def show_overview(summaries: Mapping[str, Summary]) -> None:
 def _tally_cell(claim: Conclusion) -> Text:
     """Such as "holds (3), vacuous (1)", followed by what the cases left untried."""
     counts = [coloured(f"{verdict} ({cases})", verdict) for verdict, cases in claim.tally.items()]
-    gaps = "".join(f"; {gap}" for gap in claim.gaps)
+    gaps = "".join(f"; {gap}" for gap in [*claim.gaps, *approximated(claim.judgements)])
     return Text(", ").join(counts) + gaps
 
 

@@ -34,7 +34,7 @@ def show_preview(experiment: Experiment, workers: int) -> None:
 def show_case(name: str, case: CaseRecord) -> None:
     """Show the data, the setting and the size of one case."""
     say(f"{name}: {case.data}", "bold")
-    say(f"{case.setting}; {counted(case.trials, 'trial')} of {number(case.steps)} steps")
+    say(f"{case.setting}; {case.size_in_words()}")
     if case.remainder:
         share = number(case.remainder)
         say(f"A share {share} of the variance lies beyond that rank, and counts as rounding.")
@@ -44,7 +44,7 @@ def show_case(name: str, case: CaseRecord) -> None:
 def show_prescriptions(prescriptions: Sequence[Json]) -> None:
     """Show the step sizes and the number of steps that each theorem asks for, as `details` saves them."""
     rows = [_prescription_row(prescription) for prescription in prescriptions]
-    show_table(("on these data", "asks for", "steps", "on one core", "still unmet"), rows)
+    show_table(("on these data", "asks for", "steps", "single steps on one core", "still unmet"), rows)
 
 
 def _prescription_row(prescription: Json) -> list[Cell]:

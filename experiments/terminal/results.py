@@ -7,7 +7,7 @@ from rich.text import Text
 from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from ..verdicts.tables import MEASUREMENT_HEADERS, Row, measurement_row, verdict_rows
+from ..verdicts.tables import MEASUREMENT_HEADERS, Row, measurement_row, notes, verdict_rows
 from .console import Cell, console, say, show_table
 from .preview import show_case, show_prescriptions
 
@@ -30,7 +30,7 @@ def show_run(run: SavedRun) -> None:
 
     show_verdicts(summary.claims)
     show_table(MEASUREMENT_HEADERS, [measurement_row(measurement) for measurement in summary.measurements])
-    for note in summary.notes:
+    for note in notes(summary):
         say(note)
 
     for path in sorted(run.path.glob(f"{COUNTEREXAMPLES}/*.json")):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ..store.origins import Origin
 from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Summary
+from ..wording import BY_LEAPS
 from .looseness import Looseness, looseness
 from .shapes import presentation
 from .tables import Row, verdict_rows
@@ -34,7 +35,7 @@ MAIN_RESULTS = {
 }
 
 # The strongest first.
-EVIDENCE = ("exact", "certified", "empirical")
+EVIDENCE = ("exact", "certified", "empirical", "approximate")
 # The experiments whose figures draw the bounds themselves, and so show a claim best.
 DRAWING_BOUNDS = ("theorem1", "theorem2", "initialization")
 
@@ -71,6 +72,10 @@ class Judgement(NamedTuple):
         return self.summary.cases.get(self.entry.case)
 
     @property
+    def by_leaps(self) -> bool:
+        return self.entry.evidence == "approximate"
+
+    @property
     def gaps(self) -> list[str]:
         """What a verdict of `holds` does not cover."""
         case = self.case
@@ -83,6 +88,15 @@ class Judgement(NamedTuple):
         if self.entry.numbers.get("judged_until", case.steps) < case.steps:
             gaps.append(CUT_OFF)
         return gaps
+
+
+def approximated(judgements: Sequence[Judgement]) -> list[str]:
+    """A phrase on how many of these verdicts rest on leaps, in a list that is empty if none does."""
+    count = sum(judgement.by_leaps for judgement in judgements)
+    if count == 0:
+        return []
+    phrase = f"approximated {BY_LEAPS}"
+    return [phrase if len(judgements) == 1 else f"{count} {phrase}"]
 
 
 @dataclass(eq=False)
@@ -126,12 +140,13 @@ class Conclusion:
     def shown(self) -> Judgement:
         """The judgement whose hypotheses, figure and command stand for the claim.
 
-        A run whose figure draws the bound is preferred, then one with the fewest gaps, then the closest to failing.
+        A run whose figure draws the bound is preferred, then one with the fewest gaps, then one by single
+        steps, then the closest to failing.
         """
 
-        def drawbacks(judgement: Judgement) -> tuple[bool, int, float]:
+        def drawbacks(judgement: Judgement) -> tuple[bool, int, bool, float]:
             bound_not_drawn = judgement.summary.experiment not in DRAWING_BOUNDS
-            return bound_not_drawn, len(judgement.gaps), judgement.entry.slack_or_infinity
+            return bound_not_drawn, len(judgement.gaps), judgement.by_leaps, judgement.entry.slack_or_infinity
 
         return min(self.deciding, key=drawbacks)
 
@@ -183,7 +198,10 @@ class Conclusion:
 
     @property
     def counts(self) -> str:
-        """For a table: the cases by verdict, and what they left untried."""
+        """For a table: the cases by verdict, what they left untried, and how many rest on leaps."""
+        return "; ".join([self._cases_in_words(), *approximated(self.judgements)])
+
+    def _cases_in_words(self) -> str:
         if len(self.tally) > 1 or self.gaps:
             by_verdict = ", ".join(f"{count} {verdict}" for verdict, count in self.tally.items())
             return "; ".join([by_verdict.replace("not_applicable", "n/a"), *self.gaps])

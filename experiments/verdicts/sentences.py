@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..wording import counted
-from .conclusions import ERRATA, LEMMAS, MAIN_RESULTS, Conclusion, Judgement
+from .conclusions import ERRATA, LEMMAS, MAIN_RESULTS, Conclusion, Judgement, approximated
 
 # What a sentence says of a claim with each verdict, in the order in which it says them.
 PREDICATES = {
@@ -54,8 +54,10 @@ def _predicates(claim: Conclusion) -> list[str]:
         if not judgements:
             continue
         phrase = f"{predicate} {_places(judgements, claim)}"
-        if verdict == "holds" and claim.gaps:
-            phrase += f" ({'; '.join(claim.gaps)})"
+        gaps = claim.gaps if verdict == "holds" else []
+        reservations = [*gaps, *approximated(judgements)]
+        if reservations:
+            phrase += f" ({'; '.join(reservations)})"
         phrases.append(phrase)
     return phrases
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..store.summary import ClaimRecord, Measurement, Summary
-from ..wording import interval, number
+from ..wording import BY_LEAPS, interval, number
 from .looseness import looseness_cell
 
 # When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
+ON_LEAPS = (
+    "went by leaps, an approximation that takes many tiny steps at once. Predictions such as V rest on the same "
+    "limit of small steps, so agreement with them is no test of the algorithm."
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,16 @@ def _row(group: Sequence[ClaimRecord]) -> Row:
 
 def remarks(summary: Summary) -> list[str]:
     """What goes with a run's verdicts wherever they are shown: its notes, and what a quick run cannot show."""
-    return [*summary.notes, *summary.caveats]
+    return [*notes(summary), *summary.caveats]
+
+
+def notes(summary: Summary) -> list[str]:
+    """The run's own notes, and then one on the cases that rest on leaps."""
+    leaping = [name for name, case in summary.cases.items() if case.by_leaps]
+    if not leaping:
+        return summary.notes
+    subject = "This run" if len(leaping) == len(summary.cases) else f"Of these cases, {', '.join(leaping)}"
+    return [*summary.notes, f"{subject} {ON_LEAPS}"]
 
 
 def measurement_row(measurement: Measurement) -> MeasurementRow:
@@ -92,9 +105,15 @@ def measurement_row(measurement: Measurement) -> MeasurementRow:
     if measurement.agrees is not None:
         expected += ": agrees" if measurement.agrees else ": DISAGREES"
 
+    name = measurement.name
+    if measurement.method == "leaps":
+        name += f", {BY_LEAPS}"
+        if measurement.agrees:
+            expected += " (no test: same limit)"
+
     return MeasurementRow(
         case=measurement.case,
-        name=measurement.name,
+        name=name,
         value=number(measurement.estimate, 4),
         interval=limits,
         steps=steps,

@@ -18,7 +18,7 @@ from ..metrics import DISTANCE, Metric
 from ..schedules import Schedule
 from . import standstill
 from .margins import Margins, WeightedPaths
-from .paths import Mean, Paths
+from .paths import Mean, Paths, step_in_words
 from .setting import ALGORITHM_1, ROUNDING, Setting
 
 # A run is never made shorter than this for a claim that asks for fewer steps.
@@ -128,7 +128,7 @@ class Changes:
         if self.scale != 1:
             words.append(f"the bound times {self.scale:g}")
         if self.judge_from > 1:
-            words.append(f"from step {self.judge_from:,} on")
+            words.append(f"from step {step_in_words(self.judge_from)} on")
         return ", ".join(words)
 
     def qualify(self, note: str) -> str:

@@ -19,7 +19,8 @@ its own. The verdict is then that of the first row here that applies:
     11 otherwise                                                             holds, empirical
 
 `_Verdict.finding` follows those rows in order. `RunClaim.judge` then makes rows 10 and 11 inconclusive if neither
-the error nor the bound has moved (standstill.py).
+the error nor the bound has moved (standstill.py). Under leaps it calls the evidence of every row but 2 approximate,
+and rows 3 and 4 compare with a bound that is widened by their allowance.
 """
 
 import math
@@ -46,6 +47,7 @@ from .paths import (
     Mean,
     Paths,
     Starts,
+    step_in_words,
 )
 from .rates import slope
 from .setting import Setting, basin_radius
@@ -310,15 +312,15 @@ class _Verdict:
         has_infinite_trial = (trials.included & (trials.values >= LARGEST_VALUE)).any(axis=0)
         incomparable = has_infinite_trial & evidence.requested & (evidence.bound < evidence.ceiling)
         if incomparable.any():  # row 6
-            return TOO_LARGE.format(t[incomparable][0])
+            return TOO_LARGE.format(step_in_words(t[incomparable][0]))
 
         if evidence.unsettled.any():  # row 7
             note = (
-                f"from t = {t[evidence.unsettled][0]:,} on a few trials carry the mean, "
+                f"from t = {step_in_words(t[evidence.unsettled][0])} on a few trials carry the mean, "
                 "and particles did not settle the expectation"
             )
             if evidence.shown.any():
-                return f"the bound holds up to t = {t[evidence.shown][-1]:,}, but {note}"
+                return f"the bound holds up to t = {step_in_words(t[evidence.shown][-1])}, but {note}"
             return note
         if not evidence.shown.any():  # row 8
             return "the bound is under the rounding floor at every step, so nothing could be compared"
@@ -329,16 +331,17 @@ class _Verdict:
     # ---- The notes
 
     def _refutation_note(self, refutation: Refutation) -> str:
-        t = self._evidence.t[refutation.column]
+        t = step_in_words(self._evidence.t[refutation.column])
         bound = self._evidence.bound[refutation.column]
         what = "by particles, the expectation" if refutation.by_particles else "the mean"
-        return f"at t = {t:,} {what} is at least {refutation.lower_limit:.3g}, and the bound is {bound:.3g}"
+        return f"at t = {t} {what} is at least {refutation.lower_limit:.3g}, and the bound is {bound:.3g}"
 
     def _excess_note(self) -> str:
         """Where the estimate is over the bound, and how many trials might refute it."""
         evidence, trials = self._evidence, self._evidence.trials
         over = evidence.unexplained_excess
-        note = f"the mean is over the bound at t = {evidence.t[over][0]:,}, but not by a finite-sample limit"
+        first = step_in_words(evidence.t[over][0])
+        note = f"the mean is over the bound at t = {first}, but not by a finite-sample limit"
 
         # More trials help only where the mean is not carried by a few of them.
         promising = np.flatnonzero(over & ~trials.unreliable & (trials.count >= FEW_TRIALS)).tolist()
@@ -361,15 +364,16 @@ class _Verdict:
         else:
             note = f"bound/mean is {least:.3g} at its least, and the mean ends at 0"
         if least < 1 - RELATIVE_ROUNDING:
-            note += " (over the bound, but within sampling error or rounding)"
+            excuse = "the error of leaps" if self._paths.allowance else "rounding"
+            note += f" (over the bound, but within sampling error or {excuse})"
 
         if evidence.uses_particles.any():
-            note += f"; by particles from t = {t[evidence.uses_particles][0]:,}"
+            note += f"; by particles from t = {step_in_words(t[evidence.uses_particles][0])}"
         last_shown = t[evidence.shown][-1]
         if last_shown < t[-1]:
-            note += f"; judged up to t = {last_shown:,}, after which the bound is under the rounding floor"
+            note += f"; judged up to t = {step_in_words(last_shown)}, after which the bound is under the rounding floor"
         if self._certified_until is not None:
-            note += f"; last certified at t = {self._certified_until:,}"
+            note += f"; last certified at t = {step_in_words(self._certified_until)}"
         return note
 
     # ---- What is saved with the verdict
@@ -403,7 +407,9 @@ class _Verdict:
 
     @property
     def _certified_until(self) -> int | None:
-        """The last step at which a bound that could be false is certified."""
+        """The last step at which a bound that could be false is certified. Leaps certify nothing."""
+        if self._paths.allowance:
+            return None
         evidence = self._evidence
         certified = evidence.t[evidence.certified & (evidence.bound < evidence.ceiling)]
         return int(certified[-1]) if len(certified) else None

@@ -1,7 +1,7 @@
 """A bound on the probability of one bad event, such as leaving the basin: its verdict on a run, and its margins."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from .setting import Setting, basin_edge, basin_radius
 # A formula's value is raised to this. One that underflowed to 0 would read as the claim that the event never happens.
 SMALLEST_BOUND = 1e-300
 TOO_SMALL = f"the bound is under {SMALLEST_BOUND:g}, which no number of trials can resolve"
+BETWEEN_LEAPS = "the basin was seen only at the ends of leaps"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +41,12 @@ class EscapeBound(RunClaim):
     def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
         bound = self.bound(setting)
         if bound == 0:
-            return self._verdict_on_no_escape(paths)
-        return judge_probability(self, (), bound, paths.escapes, paths.trials)
+            finding = self._verdict_on_no_escape(paths)
+        else:
+            finding = judge_probability(self, (), bound, paths.escapes, paths.trials, paths.allowance)
+        if paths.allowance and finding.verdict != "vacuous":
+            return replace(finding, note=f"{finding.note}; {BETWEEN_LEAPS}")
+        return finding
 
     def _verdict_on_no_escape(self, paths: Paths) -> Finding:
         """One escape refutes a bound of 0. No number of trials brings the upper limit down to it."""
@@ -49,6 +54,9 @@ class EscapeBound(RunClaim):
         tally = _tally(paths.escapes, paths.trials)
         if paths.escapes:
             return Finding(self, "violated", "certified", f"{tally}, where none is allowed", numbers=numbers)
+        if paths.allowance:
+            note = f"{tally}, but the claim is about every step"
+            return Finding(self, "inconclusive", "empirical", note, numbers=numbers)
         return Finding(self, "holds", "empirical", f"{tally}, checked at every step", numbers=numbers)
 
     def tau_for_margins(self, tau: float) -> float:
@@ -95,9 +103,17 @@ def _tally(count: int, trials: int) -> str:
 
 
 def judge_probability(
-    claim: Claim, hypotheses: Sequence[Hypothesis], bound: float, count: int, trials: int
+    claim: Claim,
+    hypotheses: Sequence[Hypothesis],
+    bound: float,
+    count: int,
+    trials: int,
+    allowance: float = 0.0,
 ) -> Finding:
-    """Judge P(event) ≤ bound from `count` events in `trials` trials. A bound of 0 is taken to have underflowed."""
+    """Judge P(event) ≤ bound from `count` events in `trials` trials. A bound of 0 is taken to have underflowed.
+
+    `allowance` is the relative error that leaps may have left. It takes more than that to violate the bound.
+    """
     unmet = not_applicable(claim, hypotheses)
     if unmet:
         return unmet
@@ -109,7 +125,7 @@ def judge_probability(
 
     if bound >= 1:
         return finding("vacuous", "exact", f"it bounds a probability by {bound:.3g}")
-    if low > bound:
+    if low > bound * (1 + allowance):
         note = f"{tally}: at least {low:.3g}, over {bound:.3g}"
         return finding("violated", "certified", note, slack=bound / low)
     if high <= bound:
@@ -122,5 +138,6 @@ def judge_probability(
     if count:
         # Four times the trials halve the width of the interval.
         needed = max(needed, 4 * trials)
-    note = f"{tally}: {bound:.3g} lies in [{low:.3g}, {high:.3g}]; it takes {needed:.3g} trials or more"
+    where = "lies in" if low <= bound else "is within the error of leaps of"
+    note = f"{tally}: {bound:.3g} {where} [{low:.3g}, {high:.3g}]; it takes {needed:.3g} trials or more"
     return finding("inconclusive", "empirical", note)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..arrays import Floats, Ints, Mask
 from .limits import ALPHA
-from .paths import Paths
+from .paths import Moments, Paths
 
 # The quantiles of the resamples that bound an interval.
 INTERVAL = ALPHA / 2, 1 - ALPHA / 2
@@ -35,11 +36,11 @@ class Fit:
         """The same fit, in multiples of a positive `unit`."""
         return Fit(self.estimate / unit, self.low / unit, self.high / unit, self.first, self.last)
 
-    def agrees_with(self, value: float) -> bool | None:
-        """Whether a predicted value is in the interval, or near it. None if the fit has no interval."""
+    def agrees_with(self, value: float, share: float = TRANSIENT_SHARE) -> bool | None:
+        """Whether a value is in the interval, or within this share of it. None if the fit has no interval."""
         if math.isnan(self.low):
             return None
-        allowance = TRANSIENT_SHARE * abs(value)
+        allowance = share * abs(value)
         return self.low - allowance <= value <= self.high + allowance
 
 
@@ -67,6 +68,24 @@ def power_law(paths: Paths, t0: float, settled: float, rng: np.random.Generator)
     if exponent is None or level is None:
         return None
     return PowerLaw(exponent, level)
+
+
+def ratio_of_means(numerator: Paths, denominator: Paths, window: Mask) -> Fit:
+    """One mean of Δ over another, on average over the steps in `window`. The two have independent trials.
+
+    The interval is Student's on the logarithmic scale, with each trial's average over the window as one value.
+    """
+    # In these units every step has the same weight, however far the error has fallen.
+    unit = numerator.overall.mean[window]
+    upper, lower = (
+        Moments.of((paths.overall.values[:, window] / unit).mean(axis=1, keepdims=True))
+        for paths in (numerator, denominator)
+    )
+    ratio = upper.mean[0] / lower.mean[0]
+    relative_error = np.hypot(upper.error[0] / upper.mean[0], lower.error[0] / lower.mean[0])
+    trials = min(numerator.trials, denominator.trials)
+    factor = np.exp(-special.stdtrit(trials - 1, INTERVAL[0]) * relative_error)
+    return _fit(ratio, ratio / factor, ratio * factor, numerator.t[window], trials)
 
 
 def plateau_level(paths: Paths, rng: np.random.Generator) -> Fit | None:

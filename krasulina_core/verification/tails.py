@@ -15,6 +15,7 @@ verdict is that of the first row that applies:
     9  otherwise                                                                 holds, empirical
 
 `RunClaim.judge` then makes rows 8 and 9 inconclusive if neither the error nor the bound has moved (standstill.py).
+Under leaps it calls the evidence of every row but 2 approximate, and the threshold is widened by their allowance.
 """
 
 from collections.abc import Callable
@@ -30,7 +31,7 @@ from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from .claims import Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import ALPHA, binomial_limits, trials_to_certify
 from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
-from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
+from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths, step_in_words
 from .probabilities import SMALLEST_BOUND, TOO_SMALL
 from .setting import Setting
 
@@ -168,6 +169,7 @@ class _Verdict:
         self._setting = setting
         self._t = paths.t
         self._trials = paths.trials
+        self._by_leaps = paths.allowance > 0
         self._requested = paths.t >= changes.judge_from
         self._alpha = ALPHA / max(1, self._requested.sum())
 
@@ -200,9 +202,8 @@ class _Verdict:
 
         i = self._deciding_step
         bound = self._probability[i]
-        tally = (
-            f"at t = {self._t[i]:,}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
-        )
+        t = step_in_words(self._t[i])
+        tally = f"at t = {t}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
         if self._refuted.any():  # row 4
             note = f"{tally}: a chance of at least {self._low[i]:.3g}, and the bound is {bound:.3g}"
             worst = float(self._threshold_over_quantile[i])
@@ -238,7 +239,7 @@ class _Verdict:
         both_huge = (self._sorted_values[-1] >= LARGEST_VALUE) & (self._allowed >= LARGEST_VALUE)
         incomparable = self._judged & both_huge
         if incomparable.any():  # row 6
-            return TOO_LARGE.format(self._t[incomparable][0])
+            return TOO_LARGE.format(step_in_words(self._t[incomparable][0]))
 
         largest = self._probability[self._judged].max()
         if largest < SMALLEST_BOUND:  # row 7
@@ -280,23 +281,27 @@ class _Verdict:
         i = self._deciding_step
         remedy = f"; the threshold is {self._threshold[i]:.3g}, and would have to be {self._quantile[i]:.3g}"
         first = int(self._refuted.argmax())
-        return remedy if first == i else f"{remedy}; it first fails at t = {self._t[first]:,}"
+        return remedy if first == i else f"{remedy}; it first fails at t = {step_in_words(self._t[first])}"
 
     @property
     def _certified_until(self) -> int | None:
-        return int(self._t[self._certified][-1]) if self._certified.any() else None
+        """The last step at which the upper limit is under the probability. Leaps certify nothing."""
+        if self._by_leaps or not self._certified.any():
+            return None
+        return int(self._t[self._certified][-1])
 
     def _extent(self) -> str:
         """Up to which step the claim was certified, and up to which it was judged."""
-        if self._certified_until is None:
+        if self._by_leaps:
+            extent = f"the trials resolve that chance at {self._certified.sum()} of {self._judged.sum()} judged steps"
+        elif self._certified_until is None:
             extent = "certified at no step"
         else:
-            extent = f"last certified at t = {self._certified_until:,}"
+            extent = f"last certified at t = {step_in_words(self._certified_until)}"
         last_judged = self._t[self._judged][-1]
         if last_judged < self._t[self._informative][-1]:
-            extent += (
-                f"; judged up to t = {last_judged:,}, after which the threshold is under the rounding floor"
-            )
+            t = step_in_words(last_judged)
+            extent += f"; judged up to t = {t}, after which the threshold is under the rounding floor"
         return extent
 
     # ---- What is saved with the verdict

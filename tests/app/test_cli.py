@@ -64,7 +64,9 @@ def test_only_the_runs_that_a_quick_suite_shortens_have_its_caveat():
     (caveat,) = suite.caveats
     assert caveat.startswith("Quick run: ")
     assert "sharp_t0_small" in suite.runs
-    assert suite.run_caveats == {run: [f"Suite theorem2. {caveat}"] for run in ("one_component", "escape")}
+    assert suite.run_caveats == {
+        run: [f"Suite theorem2. {caveat}"] for run in ("one_component", "looseness", "escape")
+    }
     # Within `all`, a run is named for its own suite.
     assert read_suite("all", quick=True).run_caveats["theorem2/escape"] == suite.run_caveats["escape"]
 

@@ -1,5 +1,7 @@
 """Where a run agrees with a bound and still does not earn a plain `holds`, and how wrong a false tail bound is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from core_oracles import judge, law_of, problem_of, simulate
@@ -104,3 +106,31 @@ def test_the_slack_of_a_false_tail_bound_is_the_factor_that_its_threshold_needs_
     assert "first fails at" in finding.note
     assert finding.slack == pytest.approx(np.exp(-10) / np.quantile(paths.distance[:, -1], 0.8), rel=0.05)
     assert judge(claim, problem, paths, scale=1.001 / finding.slack).verdict == "holds"
+
+
+@pytest.fixture(scope="module")
+def as_if_by_leaps():
+    problem = problem_of(NOISY, Constant(0.02))
+    return problem, replace(simulate(problem, 100, [0, 20, 50]), allowance=0.01)
+
+
+@pytest.mark.parametrize("claim", FLAT_CLAIMS, ids=lambda claim: claim.id)
+def test_leaps_certify_nothing(claim, as_if_by_leaps):
+    finding = judge(claim, *as_if_by_leaps)
+    assert (finding.verdict, finding.evidence) == ("holds", "approximate")
+    assert "certified" not in finding.note
+    assert finding.numbers.get("certified_until") is None
+
+
+def test_leaps_cannot_show_that_no_trial_ever_escapes(as_if_by_leaps):
+    finding = judge(EscapeBound(id="never", bound=lambda s: 0.0), *as_if_by_leaps)
+    assert finding.verdict == "inconclusive"
+    assert "only at the ends of leaps" in finding.note
+
+
+def test_leaps_refute_a_chance_of_escape_only_beyond_their_allowance(as_if_by_leaps):
+    problem, paths = as_if_by_leaps
+    escaped = replace(paths, exit_step=np.where(np.arange(100) < 60, 20, -1))
+    low = judge(FLAT_CLAIMS[2], problem, escaped).numbers["low"]
+    claims = [EscapeBound(id="escape", bound=lambda s, by=by: low / by) for by in (1.005, 1.02)]
+    assert [judge(claim, problem, escaped).verdict for claim in claims] == ["inconclusive", "violated"]

@@ -1,0 +1,94 @@
+"""How loose Theorem 2 is at each d: its bound over the measured mean, once the error falls as 1/t.
+
+Each d is a run of `theorem2` at its own constants. Those ask for so many steps that all but the smallest need leaps.
+"""
+
+import math
+from typing import Annotated
+
+from pydantic import Field
+
+from krasulina_core.theory.registry import DECAYING_STEP
+from krasulina_core.theory.theorem2 import THEOREM2
+from krasulina_core.verification.claims import Finding
+from krasulina_core.verification.rates import Fit
+
+from ..config.config import Config
+from ..config.data import build_law
+from ..config.keys import Count, Keys, Several
+from ..execution.case import Case
+from ..execution.engine import Engine
+from ..judging import run_case
+from ..planning import plan_case
+from ..store.outcome import CaseResult, Outcome
+from ..store.summary import Measurement
+from ..wording import number
+from .experiment import Experiment
+from .trajectories import measure_regime
+
+
+class LoosenessKeys(Keys):
+    """The config group `looseness`."""
+
+    d: Several[Annotated[Count, Field(ge=2)]]
+
+
+class Looseness(Experiment):
+    """One case for each d, on which the claims about the step c/(t + t₀) are judged."""
+
+    ignores = ("data.d", "claim")
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        keys = config.group("looseness", LoosenessKeys)
+        self.cases = [self._plan(d) for d in sorted(set(keys.d))]
+
+    def _plan(self, d: int) -> Case:
+        law = build_law(self.config, d, "looseness.d")
+        return plan_case(self.config, law, f"d_{d}", DECAYING_STEP, purpose=f"d = {d}")
+
+    def conduct(self, engine: Engine) -> Outcome:
+        outcome = Outcome()
+        papers_by_d = {}
+        for case in self.cases:
+            result = run_case(self.config, case, engine)
+            outcome.cases[case.name] = result
+            measure_regime(case, result)
+            for finding in result.findings:
+                ratio = _last_ratio(finding, result)
+                if ratio is None:
+                    continue
+                claim_id = finding.claim.id
+                name = finding.changes.qualify(f"{claim_id} / mean")
+                result.measurements.append(Measurement.of(case.name, f"looseness_{claim_id}", name, ratio))
+                if claim_id == THEOREM2.id and not finding.changes.describe():
+                    papers_by_d[case.setting.spectrum.d] = ratio.estimate
+        if len(papers_by_d) > 1:
+            outcome.notes.append(_growth_in_words(papers_by_d))
+        return outcome
+
+
+def _last_ratio(finding: Finding, result: CaseResult) -> Fit | None:
+    """A bound on E[Δ | Gₜ] over the trials' mean at the last step. None unless the two were compared there."""
+    steps = result.record.steps
+    in_basin = result.paths.conditional
+    mean = float(in_basin.mean[-1])
+    was_compared = "last_ratio" in finding.numbers and float(finding.numbers["judged_until"]) == float(steps)
+    if not (was_compared and mean > 0):
+        return None
+    bound = float(finding.curves["bound"][-1])
+    low, high = in_basin.interval()
+    return Fit(bound / mean, float(bound / high[-1]), float(bound / low[-1]), first=steps, last=steps)
+
+
+def _growth_in_words(ratio_by_d: dict[int, float]) -> str:
+    """The ratios at the two ends, and their power of d between the two largest d. The d are rising."""
+    dimensions = list(ratio_by_d)
+    least = dimensions[0]
+    before, largest = dimensions[-2:]
+    power = math.log(ratio_by_d[largest] / ratio_by_d[before]) / math.log(largest / before)
+    return (
+        f"Theorem 2's bound ends at {number(ratio_by_d[least])} times the mean at d = {least:,}, and at "
+        f"{number(ratio_by_d[largest])} times at d = {largest:,}. From d = {before:,} on, that ratio grows as d to "
+        f"the power {number(power, 2)}."
+    )
