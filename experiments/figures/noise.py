@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import number
-from .scales import log_axis, positive_range, step_axis
+from .scales import axis_of_steps, log_axis, positive_range
 from .style import legend_below, titled_figure
 
 CAPTION = (
@@ -68,7 +68,7 @@ def _draw_curves(axes: Axes, run: SavedRun, *, row: str, k: int, d: int, briefly
             axes.axhline(case.predicted_plateau, color=line.get_color(), ls=":")
             plateaus.append(case.predicted_plateau)
         axes.fill_between(logged["t"], logged["q05"], logged["q95"], color=line.get_color(), alpha=0.22, lw=0)
-        step_axis(axes, case.steps)
+        axis_of_steps(axes, curves, case)
 
     low, high = positive_range(*medians, plateaus)
     deepest = DEPTH * min(plateaus, default=0)

@@ -79,11 +79,11 @@ def time_axis(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> pd.Series:
     """Set up the x axis for one case, and return the position of each logged step.
 
     If the step size c/(t + t₀) falls tenfold during the run, the axis is logarithmic in t + t₀, on which an error
-    that falls as 1/t is a straight line. Otherwise it is in t: see `_axis_of_steps`.
+    that falls as 1/t is a straight line. Otherwise it is in t: see `axis_of_steps`.
     """
     t0 = case.constants.get("t0")
     if t0 is None or case.steps < 9 * max(t0, 1):
-        _axis_of_steps(axes, curves, case)
+        axis_of_steps(axes, curves, case)
         return curves["t"]
     shifted: pd.Series = curves["t"] + t0
     log_axis(axes, "x", shifted[shifted > 0].min(), shifted.max())
@@ -99,14 +99,16 @@ def shared_time_axis(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> pd.S
     if "t0" in case.constants or axes.get_xscale() == "log":
         # Little happens long before t₀.
         first = min(case.constants.get("t0", 0), case.steps) / 100
-        log_axis(axes, "x", max(1, first or _first_move(curves)), float(case.steps))
+        if case.by_leaps and not first:
+            first = _first_move(curves)
+        log_axis(axes, "x", max(1, first), float(case.steps))
         axes.set_xlabel("step t")
     else:
-        _axis_of_steps(axes, curves, case)
+        axis_of_steps(axes, curves, case)
     return curves["t"]
 
 
-def _axis_of_steps(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> None:
+def axis_of_steps(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> None:
     """An axis of t. It is linear, unless leaps went so far that all the change would be squeezed to the left."""
     steps = float(case.steps)
     if case.by_leaps and 0 < _last_step_before(curves, share=0.5) < HIDDEN_SHARE * steps:

@@ -140,6 +140,9 @@ def tabulate(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mappin
 
     # As objects, whole numbers stay whole in a column that has empty cells.
     table = pd.DataFrame(rows, columns=[*leading, *measured, *of_claims], dtype=object)
+    # Repeating a finished sweep writes its table again, and that of an earlier version must not change.
+    if not by_leaps(table).any():
+        table = table.drop(columns=table.filter(regex=f"^{SIMULATED_BY}").columns)
     return table.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
 

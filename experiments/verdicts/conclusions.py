@@ -96,7 +96,9 @@ def approximated(judgements: Sequence[Judgement]) -> list[str]:
     if count == 0:
         return []
     phrase = f"approximated {BY_LEAPS}"
-    return [phrase if len(judgements) == 1 else f"{count} {phrase}"]
+    if count < len(judgements):
+        return [f"{count} {phrase}"]
+    return [phrase if count == 1 else f"all {phrase}"]
 
 
 @dataclass(eq=False)

@@ -235,11 +235,12 @@ def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
 def _chance_in_a_run(saved: ClaimOnCase) -> Comparison:
     share = saved.curve("measured")
     probability = saved.curve("probability")
+    limit_label = "its upper limit" if saved.case.by_leaps else "its exact upper limit"
     return Comparison(
         quantity=saved.claim.quantity,
         measured=Curve(share.where(share > 0), "share of the trials"),
         scattered=True,
-        upper_limit=Curve(saved.curve("high"), "its exact upper limit"),
+        upper_limit=Curve(saved.curve("high"), limit_label),
         allowed=Curve(probability.where(probability < 1), "the chance that the claim allows"),
     )
 
