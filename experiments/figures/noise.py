@@ -57,9 +57,9 @@ def _draw_curves(axes: Axes, run: SavedRun, *, row: str, k: int, d: int, briefly
     """Draw one panel: the median, the band and the predicted plateau of each level of noise."""
     medians = []
     plateaus = []
-    for curve in run.typed.details["curves"]:
-        if (curve["panel"], curve["k"], curve["d"]) != (row, k, d):
-            continue
+    all_curves = run.typed.details["curves"]
+    curves = [curve for curve in all_curves if (curve["panel"], curve["k"], curve["d"]) == (row, k, d)]
+    for curve in curves:
         case = run.typed.cases[curve["case"]]
         logged = run.curves(curve["case"])
         (line,) = axes.plot(logged["t"], logged["median"], label=_label(run, curve, briefly=briefly))
@@ -68,8 +68,10 @@ def _draw_curves(axes: Axes, run: SavedRun, *, row: str, k: int, d: int, briefly
             axes.axhline(case.predicted_plateau, color=line.get_color(), ls=":")
             plateaus.append(case.predicted_plateau)
         axes.fill_between(logged["t"], logged["q05"], logged["q95"], color=line.get_color(), alpha=0.22, lw=0)
-        axis_of_steps(axes, curves, case)
 
+    # The error moves soonest under the largest step.
+    fastest = max(curves, key=lambda curve: curve["eta"])["case"]
+    axis_of_steps(axes, run.curves(fastest), run.typed.cases[fastest])
     low, high = positive_range(*medians, plateaus)
     deepest = DEPTH * min(plateaus, default=0)
     # Δ is at most k, so a margin that grows with the range of the axis would be wasted above it.
