@@ -118,6 +118,54 @@ def thin_set(setting: Setting, t: Any) -> Any:
     return np.sqrt(setting.spectrum.k * tangents(setting)) * falling(rate, t)
 
 
+def small_steps(setting: Setting, factor: float) -> list[Hypothesis]:
+    """Any spectrum, a start in the basin, and a first step that is so many times smaller than gap/b²."""
+    scaled_step = factor * float(setting.schedule.at(1)) * setting.b**2
+    return [
+        *in_the_basin(setting),
+        Hypothesis(f"{factor:g}η₁b² ≤ gap", scaled_step, "<=", setting.spectrum.gap),
+    ]
+
+
+def small_constant_step(factor: float) -> Hypotheses:
+    return lambda setting: [*small_steps(setting, factor), Hypothesis("η > 0", setting.eta, ">", 0)]
+
+
+def small_decaying_step(factor: float) -> Hypotheses:
+    def hypotheses(setting: Setting) -> list[Hypothesis]:
+        fast_enough = Hypothesis("c·gap ≥ 2", setting.c * setting.spectrum.gap, ">=", 2)
+        return [*small_steps(setting, factor), fast_enough]
+
+    return hypotheses
+
+
+def transient(setting: Setting, t: Any) -> Any:
+    """What is left of the start, with room to spare."""
+    return 3 * setting.initial_distance * np.exp(-setting.spectrum.gap * setting.schedule.total(t))
+
+
+def too_fast_a_power(factor: float, power: float) -> Callable[[Setting, Any], Any]:
+    """A bound whose noise term begins so many times too high, and falls with a power over 1."""
+
+    def bound(setting: Setting, t: Any) -> Any:
+        t0 = setting.t0 + 1
+        noise = factor * (setting.c * setting.b) ** 2 / t0
+        return transient(setting, t) + noise * (t0 / (t0 + t)) ** power
+
+    return bound
+
+
+def few_pairs(setting: Setting, t: Any) -> Any:
+    spectrum = setting.spectrum
+    next_eigenvalue = spectrum.lambda_k - spectrum.gap
+    return transient(setting, t) + 2000 * setting.eta * spectrum.lambda_k * next_eigenvalue / spectrum.gap
+
+
+def light_tail(setting: Setting, t: Any) -> Any:
+    noise = 0.33 * setting.eta * setting.b**2 / setting.spectrum.gap
+    return 2 * transient(setting, t) + noise * setting.log_confidence**0.75
+
+
 FALSE: list[MeanBound | TailBound] = [
     MeanBound(
         id="wrong_k",
@@ -257,6 +305,56 @@ FALSE: list[MeanBound | TailBound] = [
         bound=lambda setting, t: (
             1e8 * tangents(setting) * np.exp(-1.7 * t * setting.eta * setting.spectrum.lambda_k)
         ),
+    ),
+    # These fail only at or beyond a limit of the search: in the steps, the rank, d, the chance or the precision.
+    MeanBound(
+        id="late_power",
+        title="tiny decaying steps: noise that falls as 1/t^1.1, from 100 times too high",
+        hypotheses=small_decaying_step(1e7),
+        conditional=True,
+        bound=too_fast_a_power(100, 1.1),
+    ),
+    MeanBound(
+        id="late_and_slow",
+        title="a rule with no leaps: noise that falls as 1/t^1.5",
+        algorithms=["implicit_krasulina"],
+        hypotheses=small_decaying_step(1),
+        conditional=True,
+        bound=too_fast_a_power(1, 1.5),
+    ),
+    MeanBound(
+        id="few_pairs",
+        title="a tiny constant step: a plateau with 4,000 in place of k(rank Σ − k)",
+        hypotheses=small_constant_step(1e5),
+        conditional=True,
+        bound=few_pairs,
+    ),
+    MeanBound(
+        id="low_plateau",
+        title="a plateau that is 7% too low",
+        hypotheses=small_constant_step(100),
+        conditional=True,
+        bound=lambda setting, t: (
+            transient(setting, t) + 0.93 * setting.eta * setting.noise / (2 * setting.spectrum.gap)
+        ),
+    ),
+    TailBound(
+        id="light_tail",
+        title="Oja's rule: a plateau with ln(1/δ)^0.75, which fails from δ = 1e-4",
+        algorithms=["oja"],
+        hypotheses=lambda setting: [
+            *small_constant_step(50)(setting),
+            Hypothesis("δ ≤ 0.05", setting.delta, "<=", 0.05),
+        ],
+        threshold=light_tail,
+        probability=lambda setting, t: setting.delta,
+    ),
+    TailBound(
+        id="short_burn_in",
+        title="a burn-in from a Gaussian start with no ln d, which fails from about d = 1e7",
+        hypotheses=rank_k(0.1, also=two_extra_rows),
+        threshold=lambda setting, t: 0.5,
+        probability=lambda setting, t: np.where(t * setting.eta * setting.spectrum.lambda_k >= 9, 0.25, 1.0),
     ),
 ]
 

@@ -51,6 +51,8 @@ HYPOTHESES_SECONDS = 2.5e-4
 PROBLEM_OVERHEAD_SECONDS = 0.01
 # Drawing one trial's Gaussian start.
 GAUSSIAN_START_SECONDS = 2e-4
+# In a run that confirms a search: what a trial costs beside its steps, in seeking its streams and in being judged.
+TRIAL_SECONDS = 3e-5
 
 
 # ---- Update rules
@@ -233,6 +235,12 @@ def search_block_step_seconds(problem: Problem, trials: int) -> float:
     return trials * (search_step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES)
 
 
+def search_start_seconds(problem: Problem) -> float:
+    """Drawing one of many Gaussian starts at once, and measuring its angles."""
+    rows = problem.start.rows
+    return MICROSECOND * (3 + (0.03 + 0.004 * rows) * rows * problem.dim)
+
+
 def measure_seconds(problem: Problem, metric: Metric) -> float:
     """Computing a metric for one trial."""
     k, rows, dim = problem.law.spectrum.k, problem.start.rows, problem.dim
@@ -242,13 +250,14 @@ def measure_seconds(problem: Problem, metric: Metric) -> float:
         mending += 0.3
     if not problem.rule.keeps_orthonormal_rows:
         mending += 2
-    microseconds = 0.15 + 0.01 * rows * dim + mending * (1 + 0.01 * rows**2 * dim)
+    microseconds = 0.15 + 0.005 * rows * dim + mending * (1 + 0.003 * rows**2 * dim)
 
     # Δ is a sum of squares. Any other metric needs singular values.
     if metric is not DISTANCE:
         microseconds *= 2
         if k > 1:
-            microseconds += 1 + 0.4 * k**2
+            positive_angles = min(k, dim - rows)
+            microseconds += 1 + 0.16 * k * positive_angles
     return MICROSECOND * microseconds + basis_seconds(problem)
 
 

@@ -3,6 +3,7 @@
 import textwrap
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.typing import ColorType
@@ -10,10 +11,10 @@ from matplotlib.typing import ColorType
 from krasulina_core.errors import InputError
 
 from ..store.saved import SavedRun
-from ..store.summary import ClaimRecord, Json
+from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
 from .claim_panels import draw_comparison
-from .scales import log_axis, positive_range, step_axis
+from .scales import log_axis, positive_range, step_axis, time_axis
 from .style import GREY, RED, SKY, add_heading, legend_below, next_colour, titled_figure, wrap
 
 CAPTION = (
@@ -22,6 +23,8 @@ CAPTION = (
 )
 TITLE_INCHES = 0.6
 ROW_INCHES = 3.9
+# Up to here the axis counts single steps from 0.
+FEW_STEPS = 100
 # The lengths of a line of a row's heading, and of a line of the small type under it.
 HEADING_CHARACTERS = 100
 PROBLEM_CHARACTERS = 145
@@ -65,6 +68,8 @@ def _add_row_heading(row: FigureBase, claim: ClaimRecord) -> None:
     changes = claim.changes.describe()
     if changes:
         heading += f" for {changes}"
+    if claim.evidence == "approximate":
+        heading += " (by leaps, an approximation)"
     explanation = claim.numbers.get("words") or claim.note
     lines = textwrap.wrap(explanation, PROBLEM_CHARACTERS, max_lines=4)
     add_heading(row, wrap(heading, HEADING_CHARACTERS), lines, fontsize=10.5)
@@ -80,12 +85,19 @@ def _draw_problem(axes: Axes, run: SavedRun, claim: ClaimRecord, *, colour: Colo
 
     # The shortest runs may have only one judged step, and a line needs two, so their steps are marked by dashes.
     marks = {"marker": "_" if case.steps <= 2 else "", "ms": 16, "mew": 2}
-    draw_comparison(axes, curves["t"], comparison, colour=colour, measured_style=marks, allowed_style=marks)
-
+    positions = _x_axis(axes, curves, case)
+    draw_comparison(axes, positions, comparison, colour=colour, measured_style=marks, allowed_style=marks)
     _choose_y_scale(axes, comparison)
+
+
+def _x_axis(axes: Axes, curves: pd.DataFrame, case: CaseRecord) -> pd.Series:
+    """Set up the axis of steps, and return the position of each logged step."""
+    if case.steps > FEW_STEPS:
+        return time_axis(axes, curves, case)
     # The margin keeps the marks of the last step inside the panel.
     step_axis(axes, 1.03 * case.steps + 0.2)
     axes.locator_params(axis="x", integer=True)
+    return curves["t"]
 
 
 def _choose_y_scale(axes: Axes, comparison: Comparison) -> None:

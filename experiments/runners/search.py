@@ -63,9 +63,21 @@ class Search(Experiment):
 
         test_seconds = _test_seconds(rule)
         self._budget = keys.problems or max(FEWEST_TESTS, round(CLAIM_SECONDS / test_seconds))
+        if config.method == "leaps" and not rule.has_leaps:
+            raise InputError(
+                "method=leaps cannot be used: only algorithm=krasulina and algorithm=oja have leaps"
+            )
         changes = Changes(config.bound_scale, config.judge_from)
         self._questions = [
-            Question(claim, rule, algorithm, changes, test_seconds, own_schedule)
+            Question(
+                claim,
+                rule,
+                algorithm,
+                changes,
+                test_seconds,
+                own_schedule,
+                allows_leaps=config.method != "steps",
+            )
             for claim in _claims_to_search(config, keys.claims or [])
         ]
 

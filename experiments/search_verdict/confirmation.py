@@ -5,13 +5,14 @@ the same verdict, and a fault in the search's own short simulations cannot make 
 """
 
 import itertools
-import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from krasulina_core import cost
 from krasulina_core.search.candidates import Candidate, Question
+from krasulina_core.search.plans import Plan, Planner
 from krasulina_core.search.reports import Tested
-from krasulina_core.simulation.advance import LOGGED_PER_SCALE
+from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
 from krasulina_core.simulation.particles import REPEATS
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
@@ -28,12 +29,25 @@ from ..planning import plan_case
 from ..store.outcome import CaseResult
 from .description import keys_of
 
-# The trials of one run may take so many seconds of the cost model, and log so many values.
-RUN_SECONDS = 3
-MOST_LOGGED = 2**23
-# A suspect is run with these numbers of trials in turn, as far as those limits allow.
-TRIALS = (1024, 8192, 65536)
+# A suspect is run with these numbers of trials in turn, as far as the time allows.
+TRIALS = (1024, 8192, 65536, 262144)
 FEWEST_TRIALS = 64
+# Its first run may take so many seconds of the cost model. A later one may take so many times as long, until all
+# runs together have taken so many times as long.
+RUN_SECONDS = 3
+LONGER_RUN = 5
+ALL_RUNS = 20
+# A run of more trials than this logs few steps, so that it fits in memory.
+MOST_FULLY_LOGGED = 16384
+FEW_LOGGED = 8
+
+
+class Size(NamedTuple):
+    """How a problem is run."""
+
+    trials: int
+    leaps: bool
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -65,26 +79,37 @@ class ConfirmingRuns:
         self._question = question
         self._engine = engine
         self._run_numbers = itertools.count(1)
+        self._planner = Planner(question)
+        self._seconds_taken = 0.0
 
     def confirm(self, suspect: Tested) -> Run:
         """Try to show that the claim fails: over every path, or with more and more trials. Returns the last run."""
         problem = suspect.candidate.but(steps=suspect.deciding_step)
-        trial_counts = self._trial_counts(problem, RUN_SECONDS)
+        size = self._size(problem, TRIALS[0], RUN_SECONDS)
         if problem.steps <= self._question.enumerable_steps(self._for_costs(problem), RUN_SECONDS):
-            return self._run(problem, trial_counts[0], exact=True)
-        for trials in trial_counts:
-            run = self._twice_if_violated(problem, trials)
-            if run.violated:
-                break
+            return self._run(problem, size, exact=True)
+
+        run = self._twice_if_violated(problem, size)
+        for trials in TRIALS:
+            has_time = self._seconds_taken < ALL_RUNS * RUN_SECONDS
+            larger = self._size(problem, trials, LONGER_RUN * RUN_SECONDS if has_time else RUN_SECONDS)
+            if larger.trials > size.trials and not run.violated:
+                size = larger
+                run = self._twice_if_violated(problem, size)
         return run
 
     def illustrate(self, closest: Tested) -> Run:
-        """A quick run for the figure, to the step at which the claim came closest and somewhat beyond."""
-        steps = min(closest.last_step, 2 * closest.deciding_step + 20)
-        problem = closest.candidate.but(steps=max(1, steps))
-        trials = self._trial_counts(problem, RUN_SECONDS / 4)[0]
-        particles_are_quick = REPEATS * MOST_PARTICLES * self._trial_seconds(problem) <= RUN_SECONDS
-        return self._twice_if_violated(problem, trials, with_particles=particles_are_quick)
+        """A quick run for the figure: somewhat beyond the step at which the claim came closest, or to the end."""
+        closest_step = closest.moved.step if closest.moved else closest.deciding_step
+        steps = max(2 * closest_step + 20, closest.end if closest.shows_the_noise else 0)
+        # An enumerated run was short only because its paths multiply.
+        problem = closest.candidate.but(
+            steps=steps if closest.exact else max(1, min(steps, closest.last_step))
+        )
+        size = self._size(problem, TRIALS[0], RUN_SECONDS / 4)
+        particle_seconds = size.seconds / size.trials - cost.TRIAL_SECONDS
+        particles_are_quick = REPEATS * MOST_PARTICLES * particle_seconds <= RUN_SECONDS
+        return self._twice_if_violated(problem, size, with_particles=particles_are_quick)
 
     def command(self, problem: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""
@@ -92,19 +117,26 @@ class ConfirmingRuns:
 
     # ---- Making a run
 
-    def _twice_if_violated(self, problem: Candidate, trials: int, *, with_particles: bool = True) -> Run:
-        first = self._run(problem, trials, with_particles=with_particles)
-        return self._run(problem, trials) if first.violated else first
+    def _twice_if_violated(self, problem: Candidate, size: Size, *, with_particles: bool = True) -> Run:
+        first = self._run(problem, size, with_particles=with_particles)
+        return self._run(problem, size) if first.violated else first
 
     def _run(
-        self, problem: Candidate, trials: int, *, exact: bool = False, with_particles: bool = True
+        self, problem: Candidate, size: Size, *, exact: bool = False, with_particles: bool = True
     ) -> Run:
         number = next(self._run_numbers)
-        sampling = "exact=true" if exact else f"seed={self._config.seed + number}"
-        config = compose([*self._keys(problem), f"trials={trials}", sampling], self._config.config_dir)
-        name = f"{self._question.claim.id}_run_{number}"
+        keys = [*self._keys(problem), f"trials={size.trials}"]
+        if size.leaps:
+            keys.append("method=leaps")
+        if _logged(size.trials) != LOGGED_PER_SCALE:
+            keys.append(f"logged={_logged(size.trials)}")
+        keys.append("exact=true" if exact else f"seed={self._config.seed + number}")
+        config = compose(keys, self._config.config_dir)
+        # Version 0.2.0 made other runs, and its checkpoints of them have another name.
+        name = f"{self._question.claim.id}_check_{number}"
         case = plan_case(config, build_law(config), name, conjectures=True)
 
+        self._seconds_taken += size.seconds
         self._engine.expect(case.seconds)
         result = run_case(config, case, self._engine, with_particles=with_particles)
         return Run(problem, config.command, result)
@@ -126,23 +158,33 @@ class ConfirmingRuns:
         """The problem as the cost model takes it. It is never simulated, so any streams will do."""
         return self._question.problem_of(problem, Streams(0))
 
-    def _trial_seconds(self, problem: Candidate) -> float:
-        """The time of one trial of an ordinary run."""
+    def _size(self, problem: Candidate, trials: int, seconds: float) -> Size:
+        """A run of so many trials, halved until it fits in the time. It leaps only if single steps would not fit."""
+        sizes = self._sizes(problem, trials)
+        for size in sizes:
+            if size.seconds <= seconds:
+                return size
+        if trials <= FEWEST_TRIALS:
+            return min(sizes, key=lambda size: size.seconds)
+        return self._size(problem, trials // 2, seconds)
+
+    def _sizes(self, problem: Candidate, trials: int) -> list[Size]:
+        """A run of so many trials by single steps, and then by leaps if they apply."""
+        planner, logged = self._planner, _logged(trials)
         modelled = self._for_costs(problem)
-        stepping = problem.steps * cost.search_step_seconds(modelled)
-        logging = _logged_steps(problem) * cost.measure_seconds(modelled, self._question.claim.measured_in)
-        starting = cost.GAUSSIAN_START_SECONDS if problem.random_start else 0.0
-        return stepping + logging + starting
-
-    def _trial_counts(self, problem: Candidate, seconds: float) -> list[int]:
-        """The numbers of trials to try, rising: those of TRIALS, cut down to a power of two that fits the limits."""
-        fitting = min(seconds / self._trial_seconds(problem), MOST_LOGGED / _logged_steps(problem))
-        most = 2 ** int(math.log2(max(FEWEST_TRIALS, fitting)))
-        return sorted({min(trials, most) for trials in TRIALS})
+        plans: list[Plan] = [
+            planner.by_single_steps(modelled, logged_times_of(modelled, problem.steps, logged))
+        ]
+        leaping = planner.with_leaps(modelled, problem.steps)
+        if leaping is not None:
+            plans.append(planner.by_leaps(leaping, logged_times_of(leaping, problem.steps, logged)))
+        besides = cost.TRIAL_SECONDS + (cost.GAUSSIAN_START_SECONDS if problem.random_start else 0.0)
+        return [Size(trials, plan.problem.leaps, plan.seconds(trials) + trials * besides) for plan in plans]
 
 
-def _logged_steps(problem: Candidate) -> int:
-    return min(problem.steps + 1, 2 * LOGGED_PER_SCALE)
+def _logged(trials: int) -> int:
+    """The value of the key `logged`."""
+    return LOGGED_PER_SCALE if trials <= MOST_FULLY_LOGGED else FEW_LOGGED
 
 
 def _as_text(claim_id: str) -> str:

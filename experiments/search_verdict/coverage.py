@@ -1,7 +1,8 @@
 """What a search has tried, and whether that is enough for `holds` where it found no failure."""
 
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median_low
 
 import numpy as np
@@ -9,15 +10,22 @@ import numpy as np
 from krasulina_core.errors import InputError
 from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import UNEVALUATED
-from krasulina_core.search.reports import Report, Tested
+from krasulina_core.search.reports import Limit, Objective, Report, Tested
+from krasulina_core.search.settling import Doubt
 
 from ..store.summary import Json
 from ..wording import counted, number
 
 # Fewer problems than this are too few for `holds`.
 FEWEST_PROBLEMS = 10
+# Of the problems with noise so many must have run to their end, or one in ten if that is fewer.
+FEWEST_ENDS = 3
+# A slack that still falls at a limit rules out `holds` if it is foreseen to fall under this.
+FORESEEN_FAILURE = 0.9
 # It takes so many problems to show that a formula never has a value on their kind.
 FEWEST_UNDEFINED = 3
+# A note says so if more than this share of the problems under one schedule fell short of the steps that they need.
+MOSTLY = 0.75
 # The slacks are counted in bins between these edges, for the figure.
 SLACK_EDGES = 10 ** np.linspace(-2, 4, 31)
 
@@ -25,7 +33,8 @@ SLACK_EDGES = 10 ** np.linspace(-2, 4, 31)
 class Coverage:
     """All the problems of one search. `met` has each that met the hypotheses once, by its longest run."""
 
-    def __init__(self, sampled: Report, optimised: Report) -> None:
+    def __init__(self, sampled: Report, optimised: Report, doubts: Sequence[Doubt]) -> None:
+        self._doubts = doubts
         self._sampled = sampled
         self._optimised = optimised
         self._report = Report()
@@ -38,7 +47,11 @@ class Coverage:
         # Those on which the claim could have been seen to fail.
         self._tests = [tested for tested in self.met if tested.was_a_test]
         self._longest_run = max((tested.last_step for tested in self.met), default=0)
-        self._out_of_reach = [tested for tested in self.met if tested.steps_needed > self._longest_run]
+        self._out_of_reach = [tested for tested in self.met if _fell_short(tested)]
+        # Those with noise on which the claim says something at some step, and those of them that ran to their end.
+        self.with_noise = [tested for tested in self.met if tested.candidate.has_noise and tested.end]
+        self._ended = [tested for tested in self.with_noise if tested.shows_the_noise]
+        self.by_leaps = sum(tested.leaps for tested in self._tests)
         self._kinds_left_out = self._kinds_that_never_have_a_value()
 
     # ---- What is saved
@@ -54,7 +67,17 @@ class Coverage:
             "longest": self._longest_run,
             "out_of_reach": len(self._out_of_reach),
             "undefined": len(self._report.undefined),
+            "with_noise": len(self.with_noise),
+            "ended": len(self._ended),
+            "by_leaps": self.by_leaps,
+            "least_probability": self._least_probability,
         }
+
+    @property
+    def _least_probability(self) -> float | None:
+        """The least that the trials of any problem resolved; None if the claim bounds none that is positive."""
+        resolved = [tested.least_probability for tested in self._report.tested if tested.least_probability]
+        return min(resolved, default=None)
 
     @property
     def slack_histogram(self) -> Json:
@@ -82,7 +105,25 @@ class Coverage:
         if not any(tested.error_moved for tested in self._tests):
             needed = number(min(tested.time_constant for tested in self._tests), 2)
             return f"no run was long enough for the error to move: that takes {needed} steps or more"
+        if len(self._ended) < min(FEWEST_ENDS, len(self.with_noise) / 10):
+            return self._too_few_ends()
+        if self.threat:
+            return f"it may fail beyond a limit of the search: {_still_falling(self.threat)}"
         return None
+
+    @property
+    def threat(self) -> Limit | None:
+        """Of the limits beyond which the claim is foreseen to fail, the one at which it came closest."""
+        crossing = [limit for limit in self._report.limits if limit.foreseen_slack < FORESEEN_FAILURE]
+        return min(crossing, key=lambda limit: limit.slack, default=None)
+
+    def _too_few_ends(self) -> str:
+        needed = median_low(tested.end for tested in self.with_noise)
+        return (
+            f"only {len(self._ended)} of the {counted(len(self.with_noise), 'problem')} with noise ran until the "
+            f"error and the bound were in their last regimes. That typically takes {number(needed, 2)} steps, "
+            f"and the longest run had {number(self._longest_run, 2)}"
+        )
 
     @property
     def _count_met(self) -> int:
@@ -121,21 +162,19 @@ class Coverage:
 
     # ---- What a `holds` rests on
 
-    def support(self, closest: Tested) -> str:
-        """The note of a `holds`: what was tried, and what was not."""
+    def support(self, closest: Tested, best: Sequence[Tested]) -> str:
+        """The note of a `holds`: what was tried, and what was not. `best` has the problems that were tested anew."""
         tried = f"no failure on {len(self.met):,} problems that met the hypotheses"
         if len(self._tests) < 0.9 * len(self.met):
             tried += f", of which {len(self._tests):,} put it to a test"
         parts = [tried]
-
-        if np.isfinite(closest.slack):
-            where = f"closest at t = {closest.deciding_step:,} of the problem shown"
-            if closest.slack < 0.9995:
-                where += " (past the bound, but within sampling error)"
-            parts.append(where)
-        parts.append(f"the longest run had {number(self._longest_run, 2)} steps")
-        if self._out_of_reach:
-            parts.append(self._too_costly())
+        if self.with_noise:
+            parts.append(self._last_regime(best))
+        if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
+            step = closest.moved.step if closest.moved else closest.deciding_step
+            parts.append(f"closest at t = {number(step)} of the problem shown")
+        parts += self._settled()
+        parts += self._limits_that_bit()
 
         left_out = sorted({self._kind_left_out(entry.candidate) for entry in self._report.undefined})
         if left_out:
@@ -145,16 +184,48 @@ class Coverage:
             parts.append(f"some problems were left out for want of {errors[0]}")
         return "; ".join(parts)
 
-    def _too_costly(self) -> str:
-        """The problems on which the claim needs more steps than any run had."""
-        beyond = self._out_of_reach
-        schedules = " or ".join(sorted({tested.candidate.schedule.name for tested in beyond}))
-        typical = number(median_low(tested.steps_needed for tested in beyond), 2)
-        how_many = "all problems" if len(beyond) == len(self.met) else counted(len(beyond), "problem")
-        return (
-            f"too costly to reach: the late steps of {how_many} under schedule={schedules}, "
-            f"where the claim typically needs {typical} steps"
-        )
+    def _last_regime(self, best: Sequence[Tested]) -> str:
+        ran = f"{len(self._ended):,} with noise ran to their last regime"
+        slacks = [tested.slack_for(Objective.LAST_REGIME) for tested in best if tested.shows_the_noise]
+        least = min(slacks, default=math.inf)
+        return f"{ran}, where the least slack is {number(max(least, 1))}" if math.isfinite(least) else ran
+
+    def _settled(self) -> list[str]:
+        """What more trials made of the estimates that were past the bound, where they did not put them under it."""
+        attained = [doubt.upper_limit for doubt in self._doubts if doubt.outcome == "attained"]
+        if not attained:
+            return []
+        return [f"the bound is attained, to within a sampling error of {max(max(attained) - 1, 0.01):.0%}"]
+
+    def _limits_that_bit(self) -> list[str]:
+        """A limit of the search is named only if it kept something from being tried."""
+        parts = []
+        if self._least_probability:
+            parts.append(
+                f"the least probability that trials resolved is {number(self._least_probability, 1)}"
+            )
+        closest_of_each = {
+            limit.symbol: limit for limit in sorted(self._report.limits, key=lambda limit: -limit.slack)
+        }
+        parts += [
+            f"{_still_falling(limit)}, though too slowly to foresee a failure"
+            for limit in closest_of_each.values()
+        ]
+
+        schedules = Counter(tested.candidate.schedule.name for tested in self.met)
+        short = Counter(tested.candidate.schedule.name for tested in self._out_of_reach)
+        mostly_short = [name for name, count in short.items() if count > MOSTLY * schedules[name]]
+        if mostly_short:
+            beyond = [
+                tested for tested in self._out_of_reach if tested.candidate.schedule.name in mostly_short
+            ]
+            longest = max(tested.last_step for tested in beyond)
+            parts.append(
+                f"too costly to reach: the late steps of {len(beyond):,} of the "
+                f"{counted(sum(schedules[name] for name in mostly_short), 'problem')} under "
+                f"schedule={' or '.join(sorted(mostly_short))}, whose runs ended by step {number(longest, 2)}"
+            )
+        return parts
 
     # ---- Kinds of problem that a claim is not about
 
@@ -176,6 +247,15 @@ class Coverage:
             if kind in self._kinds_left_out:
                 return kind
         return ""
+
+
+def _fell_short(tested: Tested) -> bool:
+    """Whether no test could afford the steps that this problem needs."""
+    return tested.shortfall > 1 and not tested.shows_the_noise
+
+
+def _still_falling(limit: Limit) -> str:
+    return f"at {limit.symbol} = {number(limit.place)} the slack was {number(limit.slack)} and still falling"
 
 
 def _kinds(problem: Candidate) -> list[str]:

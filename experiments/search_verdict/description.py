@@ -64,7 +64,7 @@ def in_words(problem: Candidate, *, step_sizes: bool = True) -> str:
     """A few sentences on the data, the start and the steps. `step_sizes` is False for a rule that has none."""
     sizes = assignments({"d": problem.d, "k": problem.k, "rows": problem.rows})
     data = f"{sizes}; Σ has rank {problem.rank}, with {_spectrum(problem)}."
-    last = assignments({"tau": problem.tau, "delta": problem.delta})
+    last = f"τ = {_share(problem.tau)}, δ = {_share(problem.delta)}"
     if step_sizes:
         last = f"{_step_sizes(problem)}; {last}"
     return f"{data} {_law(problem)} {_start(problem)} {last}."
@@ -78,7 +78,13 @@ def _spectrum(problem: Candidate) -> str:
         return assignments(
             {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[problem.k - 1], "gap": problem.gap}
         )
-    return f"λ = {_vector(eigenvalues)}"
+    looks_equal = problem.has_noise and number(problem.top[-1]) == number(problem.tail[0])
+    return f"λ = {_vector(eigenvalues)}" + (f" and a gap of {number(problem.gap)}" if looks_equal else "")
+
+
+def _share(value: float) -> str:
+    """A number under 1, with more digits if it would read as 1."""
+    return number(value, 7) if number(value) == "1" else number(value)
 
 
 def _law(problem: Candidate) -> str:

@@ -5,8 +5,10 @@ The verdict is that of the first row that applies:
     the claim is about another rule                                         not_applicable
     ordinary runs confirm a suspect                                         violated
     a suspect keeps failing in the search, but no run confirms it           inconclusive
+    more trials leave a problem past the bound, but within sampling error   inconclusive
     the run of the closest problem, which is made for the figure, fails     violated
-    too little was tried: see `Coverage.objection`                          inconclusive
+    too little was tried, or it may fail beyond a limit of the search:
+    see `Coverage.objection`                                                inconclusive
     the runs of the closest problems miss a hypothesis                      inconclusive
     otherwise                                                               holds
 """
@@ -17,9 +19,10 @@ from typing import NamedTuple
 
 from krasulina_core import cost
 from krasulina_core.errors import InputError
-from krasulina_core.search import rounds
+from krasulina_core.search import rounds, tasks
 from krasulina_core.search.candidates import Question
-from krasulina_core.search.reports import Report
+from krasulina_core.search.reports import Objective, Report, Tested
+from krasulina_core.search.settling import Doubt
 from krasulina_core.search.tester import RunFailed
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.verification.claims import Evidence, Finding, Verdict
@@ -29,7 +32,7 @@ from ..config.config import Config
 from ..execution.engine import Engine
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
-from ..wording import number
+from ..wording import counted, number
 from .confirmation import ConfirmingRuns, Run
 from .coverage import Coverage
 from .description import in_words
@@ -58,7 +61,7 @@ class ClaimSearch:
         self._claim = question.claim
         self._engine = engine
         streams = Streams(config.seed).child(f"search {self._claim.id}")
-        self._rounds = rounds.Rounds(streams, budget, self._perform_all)
+        self._rounds = rounds.Rounds(question, streams, budget, self._perform_all)
         self._runs = ConfirmingRuns(config, question, engine)
         # What the progress bar still expects this search to take.
         self._seconds_left = search_seconds(question, budget)
@@ -81,16 +84,16 @@ class ClaimSearch:
         outcome.cases[name] = replace(decision.run.result, findings=[finding], notes=[])
         outcome.details.setdefault("slacks", {})[name] = coverage.slack_histogram
 
-    def _perform_all(self, name: str, streams: Streams, tasks: list[rounds.Task]) -> list[Report]:
+    def _perform_all(self, name: str, streams: Streams, listed: list[tasks.Task]) -> list[Report]:
         """Have the workers perform a list of tasks, with a checkpoint."""
-        seconds = search_seconds(self._question, sum(task.work for task in tasks))
+        seconds = search_seconds(self._question, sum(task.expected_work for task in listed))
         self._engine.expect(max(0.0, seconds - self._seconds_left))
         self._seconds_left = max(0.0, self._seconds_left - seconds)
 
         checkpoint = f"{self._claim.id}_tasks_{name}"
         shared = (self._question, streams)
         try:
-            reports = self._engine.map(checkpoint, rounds.perform, shared, list(enumerate(tasks)), seconds)
+            reports = self._engine.map(checkpoint, tasks.perform, shared, list(enumerate(listed)), seconds)
         except RunFailed as failure:
             problem, message = failure.args
             command = self._runs.command(problem)
@@ -98,7 +101,7 @@ class ClaimSearch:
         return [Report.restored(report, self._question.own_schedule) for report in reports]
 
     def _coverage(self) -> Coverage:
-        return Coverage(self._rounds.sampled, self._rounds.optimised)
+        return Coverage(self._rounds.sampled, self._rounds.optimised, self._rounds.doubts)
 
     # ---- The table above
 
@@ -112,13 +115,29 @@ class ClaimSearch:
                 run = self._runs.confirm(form)
                 if run.violated:
                     return _violated(run)
-            if unconfirmed is None and self._rounds.still_fails(suspect.found):
+            if unconfirmed is None and (suspect.is_settled or self._rounds.still_fails(suspect.found)):
+                found = suspect.found
                 note = (
-                    f"it seems to fail at t = {suspect.found.deciding_step:,} of the problem shown, with a slack of "
-                    f"{number(suspect.found.slack, 4)}, but no run confirmed that. Try its command with more trials"
+                    f"it seems to fail at t = {number(found.deciding_step)} of the problem shown, with a slack of "
+                    f"{number(found.slack, 4)}, but no run confirmed that. Try its command with more trials"
                 )
-                unconfirmed = Decision("inconclusive", note, run, suspect.found.slack)
-        return unconfirmed or self._without_a_suspect()
+                unconfirmed = Decision("inconclusive", note, run, found.slack)
+        if unconfirmed:
+            return unconfirmed
+        for doubt in self._rounds.doubts:
+            if doubt.outcome == "unsettled":
+                return self._unsettled(doubt)
+        return self._without_a_suspect()
+
+    def _unsettled(self, doubt: Doubt) -> Decision:
+        run = self._runs.illustrate(doubt.result)
+        if run.violated:
+            return _violated(run)
+        note = (
+            f"at t = {number(doubt.step)} of the problem shown it is past the bound by {doubt.mean - 1:.1%}, "
+            f"and {doubt.trials:,} trials did not tell that from sampling error. Try its command with more trials"
+        )
+        return Decision("inconclusive", note, run, 1 / doubt.mean)
 
     def _about_another_rule(self) -> Decision:
         rules = self._claim.algorithms
@@ -131,17 +150,32 @@ class ClaimSearch:
         coverage = self._coverage()
         objection = coverage.objection(self._runs.command)
         # If no problem put the claim to a test there is no closest one, and any will do for the figure.
-        to_show = self._rounds.closest or coverage.met
+        to_show = self._rounds.closest or [tested for tested in coverage.met if tested.excess is None]
+        if coverage.threat:
+            to_show = [coverage.threat.tested, *to_show]
         for tested in to_show[: rounds.FINALISTS]:
             run = self._runs.illustrate(tested)
             if run.violated:
                 return _violated(run)
             if run.finding.verdict == "not_applicable":
                 continue  # The run's random starts miss a hypothesis that those of the search met.
+            slack = tested.slack_for(Objective.WRONG_CONSTANT)
             if objection:
-                return Decision("inconclusive", objection, run, tested.slack)
-            return Decision("holds", coverage.support(tested), run, tested.slack)
+                return Decision("inconclusive", objection, run, slack)
+            # A slack that is left under 1 is within 1% of it, and so counts as attained.
+            slack = max(slack, 1.0)
+            note = coverage.support(tested, self._rounds.closest) + self._warning(coverage.with_noise)
+            return Decision("holds", note, run, slack)
         return Decision("inconclusive", objection or "a run's random starts miss a hypothesis")
+
+    def _warning(self, with_noise: list[Tested]) -> str:
+        """The claim's warning of a failure that no simulation would show, as the end of a note."""
+        if not with_noise:
+            return ""
+        candidate = with_noise[0].candidate
+        problem = self._question.problem_of(candidate, Streams(0))
+        warning = self._claim.warning(problem.setting(candidate.delta, 1, self._question.algorithm))
+        return f"; {warning}" if warning else ""
 
     # ---- What is saved
 
@@ -152,11 +186,16 @@ class ClaimSearch:
         else:
             changes = claim.changes_under(question.algorithm, question.changes)
         has_slack = decision.slack is not None and not math.isinf(decision.slack)
+        evidence, note = decision.evidence, decision.note
+        # A violation rests on its own runs alone, and those say whether they leapt.
+        if coverage.by_leaps and decision.verdict != "violated":
+            evidence = "approximate"
+            note += f"; leaps, an approximation, were used on {counted(coverage.by_leaps, 'problem')}"
         return Finding(
             claim,
             decision.verdict,
-            decision.evidence,
-            changes.qualify(decision.note),
+            evidence,
+            changes.qualify(note),
             hypotheses=run.finding.hypotheses if run else (),
             slack=decision.slack if has_slack else None,
             numbers=self._numbers(run, coverage),

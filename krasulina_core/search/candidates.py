@@ -16,6 +16,7 @@ from ..data.atoms import Atoms
 from ..data.laws import LAWS, Law
 from ..data.spectrum import Spectrum
 from ..data.starts import GaussianStart, Start, TiltedStart
+from ..errors import InputError
 from ..schedules import BUILT_IN_SCHEDULES, Constant, Schedule
 from ..simulation.enumeration import enumerable_steps
 from ..simulation.problem import Problem
@@ -26,6 +27,10 @@ from ..verification.claims import Changes, RunClaim
 ATOMS = "atoms"
 # The first steps of a user's schedule are checked as soon as a problem is made with it.
 CHECKED_STEPS = 10
+# What a formula may raise on a problem that its author did not have in mind.
+NO_VALUE = (InputError, ArithmeticError, ValueError)
+# A rule is slow if a step of the simplest problem takes longer than this. Algorithm 1 takes 2e-9 seconds.
+SLOW_STEP_SECONDS = 1e-7
 
 Numbers = tuple[float, ...]
 
@@ -73,6 +78,11 @@ class Candidate:
     def tail(self) -> Floats:
         """The other positive eigenvalues."""
         return np.array(self.eigenvalues[self.k :])
+
+    @property
+    def has_noise(self) -> bool:
+        """Whether Σ has more than k positive eigenvalues, so that samples move an iterate off the solution."""
+        return self.rank > self.k
 
     @cached_property
     def data(self) -> Law:
@@ -201,6 +211,20 @@ class Question:
     # The unit of work: the seconds of the cost model that an ordinary test of one problem may take.
     test_seconds: float
     own_schedule: Schedule | None = None  # the user's, which is tried beside the built-in ones
+    allows_leaps: bool = True
+
+    @property
+    def may_leap(self) -> bool:
+        """Leaps see the basin only at their ends, and so are no test of a bound on the chance of leaving it."""
+        return self.allows_leaps and self.claim.shape != "probability"
+
+    @property
+    def bounds_a_chance(self) -> bool:
+        return self.claim.shape in ("tail", "probability")
+
+    @cached_property
+    def rule_is_slow(self) -> bool:
+        return cost.search_step_seconds(self.problem_of(Candidate(), Streams(0))) > SLOW_STEP_SECONDS
 
     def problem_of(self, candidate: Candidate, streams: Streams) -> Problem:
         """The candidate as something to simulate. A user's schedule may reject its parameters, by an InputError."""
@@ -208,11 +232,13 @@ class Question:
         candidate.schedule.require_valid(CHECKED_STEPS)
         return Problem(law, candidate.start, candidate.schedule, candidate.tau, streams, self.rule)
 
+    def first_step_size(self, candidate: Candidate) -> float:
+        """η₁. A rule with no step size moves about as fast as Algorithm 1 does at η = 1/b."""
+        return float(candidate.schedule.at(1)) if self.rule.uses_step_size else 1 / candidate.scale
+
     def time_constant(self, candidate: Candidate) -> float:
         """1/(η₁·gap): the steps of the first size in which the slowest direction shrinks by a factor of e."""
-        # A rule with no step size moves about as fast as Algorithm 1 does at η = 1/b.
-        eta = float(candidate.schedule.at(1)) if self.rule.uses_step_size else 1 / candidate.scale
-        return max(1.0, 1 / max(eta * candidate.gap, 1e-30))
+        return max(1.0, 1 / max(self.first_step_size(candidate) * candidate.gap, 1e-90))
 
     def with_length_like(self, candidate: Candidate, before: Candidate) -> Candidate:
         """The candidate with a run of as many time constants as the problem `before` it had."""

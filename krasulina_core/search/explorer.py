@@ -4,23 +4,26 @@ import math
 from collections.abc import Sequence
 
 from .. import cost
-from ..errors import InputError
 from ..simulation.enumeration import branches
 from ..simulation.streams import Streams
 from ..verification.claims import Hypothesis
-from .candidates import Candidate, Question
+from .candidates import NO_VALUE, Candidate, Question
 from .moves import LARGEST_PARAMETER
+from .regimes import course_of, modelled_error
 from .reports import Objective, Report, Tested, Undefined
 from .solver import Allowed, Solver
 from .space import Space
 from .tester import LONG_TEST, Tester
 
-# What a formula may raise on a problem that its author did not have in mind.
-NO_VALUE = (InputError, ArithmeticError, ValueError)
 # The name of the hypothesis that stands in for the claim's own where those raise an error. The error follows it.
 UNEVALUATED = "hypotheses that can be evaluated"
-# The changes that are tried in looking for the quickest problem, for each unit of effort of its test.
-CHANGES_PER_EFFORT = 8
+# The changes that are tried in looking for a quicker problem: for a long run, and for a sampled problem.
+CHANGES_FOR_A_LONG_RUN = 200
+CHANGES_FOR_A_SAMPLE = 60
+# A run that takes the work of so many ordinary tests is quick enough.
+QUICK_WORK = 1.5
+# The fewest repeats that one task makes of a problem in doubt.
+FEWEST_REPEATS = 4
 
 
 class Explorer:
@@ -37,12 +40,7 @@ class Explorer:
         self.tester = Tester(question, streams, self._rng)
         self._solver = Solver(self.space, self._hypotheses_of, self._rng)
         self.report = Report()
-        self._planned_work = 0.0
-
-    @property
-    def work(self) -> float:
-        """The work done so far."""
-        return self._planned_work + self.tester.overrun
+        self.work = 0.0  # done so far
 
     # ---- The tasks
 
@@ -54,7 +52,6 @@ class Explorer:
         last: Candidate | None = None
         while self.work < budget:
             drawn = self.space.draw()
-            self._rng.random()  # Unused, but without it every seed would give another search.
             # Half of the problems end on the edge of the inequalities that they missed, and half inside.
             depth = self.space.pick((0, self._rng.exponential(1.5)))
             candidate = self.meet(drawn, depth=depth)
@@ -62,7 +59,7 @@ class Explorer:
                 candidate = self.meet(self._mutated(last, moves=4))
             if candidate is not None:
                 last = candidate
-                self.test(candidate.but(steps=self._random_length(candidate)))
+                self.test(self._with_a_run(candidate))
 
     def climb(self, start: Candidate, objective: Objective, budget: float) -> None:
         """Hill climbing: keep each random change that does not raise the score.
@@ -74,7 +71,7 @@ class Explorer:
         if best is None:
             return
         while self.work < budget:
-            neighbour = self._neighbour(best.candidate)
+            neighbour = self._neighbour(best.candidate, objective)
             tested = self.test(neighbour) if neighbour else None
             if tested is None:
                 continue
@@ -83,21 +80,22 @@ class Explorer:
                 best = tested
 
     def test_quickest(self, start: Candidate, effort: float) -> None:
-        """Change a problem so that its error moves in the least computing time, and give that one a long run.
+        """Change a problem so that it reaches its end in the least computing time, and give that one a long run.
 
-        This is for hypotheses that ask for tiny steps. Finding the problem takes no simulation.
+        This is for hypotheses that ask for tiny steps, and for slow rules.
         """
-        best = start
-        least_seconds = self._seconds_per_time_constant(start)
-        for _ in range(math.ceil(CHANGES_PER_EFFORT * effort)):
-            candidate = self.meet(self._mutated(best, moves=self._rng.geometric(0.5)))
-            if candidate is None:
-                continue
-            seconds = self._seconds_per_time_constant(candidate)
-            if seconds < least_seconds:
-                best = candidate
-                least_seconds = seconds
-        self.test(best.but(steps=math.ceil(100 * self.question.time_constant(best))), effort)
+        quickest = self._quickened(start, CHANGES_FOR_A_LONG_RUN)
+        steps = max(
+            10 * self.to_its_end(quickest).steps, math.ceil(100 * self.question.time_constant(quickest))
+        )
+        self.test(quickest.but(steps=steps), effort)
+
+    def repeat(self, doubted: Tested, budget: float) -> None:
+        """Run a problem again and again, for settling.py."""
+        while self.work < budget or len(self.report.repeats) < FEWEST_REPEATS:
+            repeat = self.tester.repeat(doubted)
+            self.report.repeats.append(repeat)
+            self.work += repeat.work
 
     # ---- The two steps of which every task is made
 
@@ -114,26 +112,72 @@ class Explorer:
 
         # Giving up counts as work, or a task on hypotheses that nothing meets would never end.
         seconds = (self._solver.evaluations - evaluations_before) * cost.HYPOTHESES_SECONDS
-        self._planned_work += max(0.5, seconds / self.question.test_seconds)
+        self.work += max(0.5, seconds / self.question.test_seconds)
         self.report.given_up += 1
         for name in dict.fromkeys(hypothesis.name for hypothesis in solved.unmet):
             self.report.unmet[name] += 1
         return None
 
-    def test(self, candidate: Candidate, effort: float = 1.0) -> Tested | None:
-        """Test a problem that meets the hypotheses, with the work of so many ordinary tests.
+    def test(self, candidate: Candidate, effort: float = 1.0, trials: int | None = None) -> Tested | None:
+        """Test a problem that meets the hypotheses. The arguments are those of `Tester.test`.
 
         None if a formula has no value on it, or if it misses a hypothesis with the random starts that are drawn.
         """
-        self._planned_work += effort
         try:
-            tested = self.tester.test(candidate, effort)
+            tested = self.tester.test(candidate, effort, trials)
         except NO_VALUE as error:
             self.report.undefined.append(Undefined(candidate, str(error)))
-            return None
+            tested = None
+        self.work += tested.work if tested else 1
         if tested is not None:
             self.report.tested.append(tested)
         return tested
+
+    # ---- The length of a run
+
+    def to_its_end(self, candidate: Candidate) -> Candidate:
+        """With a run by whose end the error and the claim are in their last regimes."""
+        course = course_of(self.question, candidate, self.tester.pose(candidate).setting)
+        return candidate.but(steps=max(1, course.end))
+
+    def least_work(self, candidate: Candidate) -> float:
+        """Of a test with the fewest trials that is not cut short."""
+        return self.tester.planner.least_work(self.tester.pose(candidate).problem, candidate.steps)
+
+    def _with_a_run(self, candidate: Candidate) -> Candidate:
+        """A sampled problem with its steps. One with noise is often run to its end.
+
+        Under a slow rule most are first made quicker, since hardly any would get anywhere as it is drawn.
+        """
+        is_slow = self.question.rule_is_slow
+        if candidate.has_noise and self._rng.random() < 0.3:
+            candidate = self._from_the_noise_floor(candidate)
+        if is_slow and self._rng.random() < 0.8:
+            candidate = self._quickened(candidate, CHANGES_FOR_A_SAMPLE)
+        if candidate.has_noise and self._rng.random() < (0.9 if is_slow else 0.5):
+            whole_run = self.to_its_end(candidate)
+            if self.least_work(whole_run) <= self.space.pick((LONG_TEST / 3, LONG_TEST), odds=(2, 1)):
+                return whole_run
+        return candidate.but(steps=self._random_length(candidate))
+
+    def _random_length(self, candidate: Candidate) -> int:
+        """The steps of a sampled problem: a few, or enough for the error to fall far if that can be afforded."""
+        question = self.question
+        problem, setting, _ = self.tester.pose(candidate)
+        # A few steps on a finite law can be enumerated, and then show the slightest failure.
+        chance_of_few = 0.3 if math.isfinite(branches(problem)) else 0.05
+        if self._rng.random() < chance_of_few:
+            enumerable = min(8, question.enumerable_steps(problem, question.test_seconds))
+            return int(self._rng.integers(1, enumerable + 2))
+
+        steps = question.time_constant(candidate) * self.space.log_uniform(3, 1000)
+        if question.claim.horizon and self._rng.random() < 0.5:
+            try:
+                steps = question.claim.steps_needed(setting) or steps
+            except NO_VALUE:
+                return 1  # The test meets the same error, and reports it.
+        effort = self.space.pick((QUICK_WORK, LONG_TEST), odds=(12, 1))
+        return self.tester.planner.reach(problem, math.ceil(steps), effort)
 
     # ---- Choosing problems
 
@@ -165,8 +209,10 @@ class Explorer:
             candidate = self.space.mutate(candidate)
         return candidate
 
-    def _neighbour(self, candidate: Candidate) -> Candidate | None:
+    def _neighbour(self, candidate: Candidate, objective: Objective) -> Candidate | None:
         """The next problem of a climb: a run of another length, or a few moves away. None if the solver gives up."""
+        if objective is Objective.LAST_REGIME:
+            return self._neighbour_at_its_end(candidate)
         if self._rng.random() < 0.15:
             return candidate.but(steps=math.ceil(candidate.steps * math.exp(1.5 * self._rng.normal())))
         neighbour = self.meet(self._mutated(candidate, moves=self._rng.geometric(0.5)))
@@ -174,25 +220,47 @@ class Explorer:
             return self.question.with_length_like(neighbour, candidate)
         return neighbour
 
-    def _random_length(self, candidate: Candidate) -> int:
-        """The steps of a sampled problem: a few, or enough for the error to fall far if that can be afforded."""
-        question = self.question
-        problem, setting, _ = self.tester.pose(candidate)
-        # A few steps on a finite law can be enumerated, and then show the slightest failure.
-        chance_of_few = 0.3 if math.isfinite(branches(problem)) else 0.05
-        if self._rng.random() < chance_of_few:
-            enumerable = min(8, question.enumerable_steps(problem, question.test_seconds))
-            return int(self._rng.integers(1, enumerable + 2))
+    def _neighbour_at_its_end(self, candidate: Candidate) -> Candidate | None:
+        """A problem a few moves away, if it has noise and a test can afford its end."""
+        neighbour = self.meet(self._mutated(candidate, moves=self._rng.geometric(0.5)))
+        if neighbour is not None and neighbour.has_noise:
+            neighbour = self.to_its_end(neighbour)
+            if self.least_work(neighbour) <= LONG_TEST:
+                return neighbour
+        self.work += cost.PROBLEM_OVERHEAD_SECONDS / self.question.test_seconds / 2
+        return None
 
-        steps = question.time_constant(candidate) * self.space.log_uniform(3, 1000)
-        if question.claim.horizon and self._rng.random() < 0.5:
-            try:
-                steps = question.claim.steps_needed(setting) or steps
-            except NO_VALUE:
-                return 1  # The test meets the same error, and reports it.
-        effort = self.space.pick((1, LONG_TEST), odds=(12, 1))
-        return math.ceil(min(steps, self.tester.affordable_steps(problem, effort)))
+    def _from_the_noise_floor(self, candidate: Candidate) -> Candidate:
+        """With a start at the noise floor, if the hypotheses allow that."""
+        near = self.space.make_valid(self.space.start_at_noise_floor(candidate))
+        solved = self._solver.meet(near, Allowed.STEP_SIZES_AND_BASIN)
+        return candidate if solved.unmet else solved.candidate
 
-    def _seconds_per_time_constant(self, candidate: Candidate) -> float:
-        step_seconds = cost.search_step_seconds(self.tester.pose(candidate).problem)
-        return self.question.time_constant(candidate) * step_seconds
+    def _quickened(self, start: Candidate, changes: int) -> Candidate:
+        """A problem of the same kind whose error reaches its last regime sooner. This takes no simulation."""
+        evaluations_before = self._solver.evaluations
+        best = start
+        least_work = self._work_to_the_end(start)
+        for _ in range(changes):
+            if least_work <= QUICK_WORK:
+                break
+            solved = self._solver.meet(self.space.hasten(best))
+            changed = solved.candidate
+            is_of_the_kind = (
+                changed.has_noise == start.has_noise and changed.schedule.name == start.schedule.name
+            )
+            if solved.unmet or not is_of_the_kind:
+                continue
+            work = self._work_to_the_end(changed)
+            if work < least_work:
+                best = changed
+                least_work = work
+        seconds = (self._solver.evaluations - evaluations_before) * cost.HYPOTHESES_SECONDS
+        self.work += seconds / self.question.test_seconds
+        return best
+
+    def _work_to_the_end(self, candidate: Candidate) -> float:
+        """Without noise the error has one regime, and is taken to be well into it after ten time constants."""
+        if candidate.has_noise:
+            return self.least_work(candidate.but(steps=modelled_error(self.question, candidate).end))
+        return self.least_work(candidate.but(steps=math.ceil(10 * self.question.time_constant(candidate))))

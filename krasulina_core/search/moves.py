@@ -20,12 +20,12 @@ from scipy.special import expit, logit
 from ..arrays import Floats
 from .candidates import ATOMS, Candidate, numbers
 
-MOST_K = 24
-MOST_RANK = 128
+# No move makes a longer list of eigenvalues. The search has lower limits of its own: see `space.Limits`.
+MOST_EIGENVALUES = 4096
 # The limits of a schedule's parameters.
 MOST_COUNTED_STEPS = 10**15
-SMALLEST_PARAMETER = 1e-30
-LARGEST_PARAMETER = 1e30
+SMALLEST_PARAMETER = 1e-60
+LARGEST_PARAMETER = 1e60
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ Move = Redraw | Adjustment
 
 def adjustments_of(candidate: Candidate) -> list[Adjustment]:
     """Those that can change this problem."""
-    has_tail = candidate.rank > candidate.k
     moves = schedule_adjustments(candidate)
     if not candidate.random_start:
         moves.append(Adjustment("distance", _adjust_distance, odds=2))
@@ -58,14 +57,14 @@ def adjustments_of(candidate: Candidate) -> list[Adjustment]:
     moves.append(Adjustment("size", _adjust_scale))
     if candidate.k > 1:
         moves.append(Adjustment("condition", _adjust_condition))
-    if has_tail:
+    if candidate.has_noise:
         moves.append(Adjustment("tail", _adjust_gap))
     if candidate.law == ATOMS:
         moves.append(Adjustment("rarest weight", _adjust_rarest_weight))
     moves.append(Adjustment("dimension", _adjust_d))
     moves.append(Adjustment("row count", _adjust_rows))
     moves.append(Adjustment("component count", _adjust_k))
-    if has_tail:
+    if candidate.has_noise:
         moves.append(Adjustment("tail count", _adjust_rank))
     return moves
 
@@ -80,8 +79,8 @@ def schedule_adjustments(candidate: Candidate) -> list[Adjustment]:
 
 def resized(candidate: Candidate, k: int, tail_count: int) -> Candidate:
     """With k top eigenvalues and so many others, in a spectrum of about the same shape."""
-    k = min(k, MOST_K)
-    tail_count = min(tail_count, MOST_RANK - k)
+    k = min(k, MOST_EIGENVALUES)
+    tail_count = min(tail_count, MOST_EIGENVALUES)
     return candidate.with_eigenvalues(_resampled(candidate.top, k), _resampled(candidate.tail, tail_count))
 
 

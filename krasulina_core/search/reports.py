@@ -8,10 +8,16 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ..schedules import Schedule
+from ..verification.margins import TOLERANCE
+from ..verification.paths import STANDARD_ERRORS
 from .candidates import ATOMS, Candidate
 
 # A failure with this margin is plain to see, and the search does not try to make it any clearer.
 CLEAR_MARGIN = -1.5
+# The score of a problem that says nothing on an objective. It is worse than any other.
+NO_SCORE = 2
+# An estimate is past the bound if its slack is under this. Any nearer, the bound counts as attained.
+PAST_THE_BOUND = 0.99
 
 
 class Objective(IntEnum):
@@ -19,11 +25,14 @@ class Objective(IntEnum):
 
     The margin itself would not do: any bound that starts at Δ⁰ has no margin after one tiny step, and that is no
     sign of a failure. So a score is margin/(margin + progress), where the progress is how far the error has
-    moved, as a logarithm. Where the margin is negative, both scores are the margin.
+    moved, as a logarithm. Where the margin is negative, all scores are the margin.
+
+    Even so, a transient that is attained would hide a wrong term for the noise. So that has an objective of its own.
     """
 
     WRONG_CONSTANT = 0  # progress counts up to a factor of e
     WRONG_RATE = 1  # all progress counts
+    LAST_REGIME = 2  # only the last step counts, and only of a problem with noise that ran to its end
 
 
 class Family(NamedTuple):
@@ -37,19 +46,47 @@ class Family(NamedTuple):
     random_start: bool
 
 
+class Reading(NamedTuple):
+    """How a claim fared at one step."""
+
+    step: int
+    slack: float
+    margin: float
+
+    @property
+    def error(self) -> float:
+        """About the standard error of ln(slack), since that is what the margin adds to it."""
+        if not 0 < self.slack < math.inf:
+            return 0.0
+        return max(self.margin - math.log(self.slack), 0.0) / STANDARD_ERRORS
+
+
 @dataclass(frozen=True)
 class Tested:
     """A problem that met the hypotheses, and how the claim fared on it."""
 
     candidate: Candidate
     margin: float  # the least over the steps
-    scores: tuple[float, float]  # indexed by `Objective`
+    scores: tuple[float, ...]  # indexed by `Objective`
     slack: float  # at the deciding step
     deciding_step: int  # where the failure is first clear, or else where the margin is least
     exact: bool  # whether every path was followed
     last_step: int  # the last at which the claim could have been seen to fail; 0 if there was none
     steps_needed: float  # what the claim asks for, and at least the time constant
     time_constant: float  # see `Question.time_constant`
+    # The fields from here on are missing from the checkpoints of version 0.2.0.
+    moved: Reading | None = None  # the least slack after the first time constant
+    last: Reading | None = None  # at `last_step`
+    excess: Reading | None = None  # where the estimate is most clearly past the bound, if it is anywhere
+    end: int = 0  # see `regimes.Course`
+    shortfall: float = (
+        1.0  # the steps that it needs, over those that a test can afford; 1 if they are within reach
+    )
+    leaps: bool = False
+    allowance: float = TOLERANCE  # the share of the bound that rounding or leaps may add to the error
+    least_probability: float = 0.0  # the least positive one that the trials resolved; 0 if there is none
+    trials: int = 0
+    work: float = 1.0  # that the test took
 
     @property
     def was_a_test(self) -> bool:
@@ -66,11 +103,31 @@ class Tested:
         return self.last_step >= self.time_constant
 
     @property
+    def shows_the_noise(self) -> bool:
+        """Whether the problem has noise, and the claim was tested at its end."""
+        return self.candidate.has_noise and 0 < self.end <= self.last_step
+
+    @property
+    def is_close_in_the_noise(self) -> bool:
+        """Whether it shows the noise, and the claim is then about as close as it ever is."""
+        closest = self.slack_for(Objective.WRONG_CONSTANT)
+        return self.shows_the_noise and self.slack_for(Objective.LAST_REGIME) < 2 * closest
+
+    def reading(self, objective: Objective) -> Reading | None:
+        """The one that says most about an objective."""
+        return self.last if objective is Objective.LAST_REGIME else self.moved
+
+    def slack_for(self, objective: Objective) -> float:
+        """At that reading, or else at the deciding step."""
+        reading = self.reading(objective)
+        return reading.slack if reading else self.slack
+
+    @property
     def family(self) -> Family:
         candidate = self.candidate
         return Family(
             several_components=candidate.k > 1,
-            has_tail=candidate.rank > candidate.k,
+            has_tail=candidate.has_noise,
             extra_rows=candidate.rows > candidate.k,
             on_atoms=candidate.law == ATOMS,
             schedule=candidate.schedule.name,
@@ -79,7 +136,7 @@ class Tested:
 
     def with_steps(self, steps: float) -> "Tested":
         """As the start of a task that runs the same problem for so many steps."""
-        return replace(self, candidate=self.candidate.but(steps=math.ceil(min(steps, 1e15))))
+        return replace(self, candidate=self.candidate.but(steps=math.ceil(steps)))
 
     def plain(self) -> dict[str, Any]:
         """As JSON. The keys are part of the format of a checkpoint."""
@@ -93,21 +150,48 @@ class Tested:
             "reached": self.last_step,
             "wanted": self.steps_needed,
             "settling": self.time_constant,
+            **{name: getattr(self, name) for name in (*READINGS, *LATER_FIELDS)},
         }
 
     @classmethod
     def restored(cls, plain: Mapping[str, Any], own_schedule: Schedule | None) -> "Tested":
+        later = {name: plain[name] for name in LATER_FIELDS if name in plain}
+        later |= {name: Reading(*plain[name]) for name in READINGS if plain.get(name)}
         return cls(
             candidate=Candidate.restored(plain["candidate"], own_schedule),
             margin=plain["margin"],
-            scores=tuple(plain["scores"]),
+            scores=(*plain["scores"], NO_SCORE)[: len(Objective)],
             slack=plain["slack"],
             deciding_step=plain["at"],
             exact=plain["exact"],
             last_step=plain["reached"],
             steps_needed=plain["wanted"],
             time_constant=plain["settling"],
+            **later,
         )
+
+
+# The fields of `Tested` that are saved under their own names.
+READINGS = ("moved", "last", "excess")
+LATER_FIELDS = ("end", "shortfall", "leaps", "allowance", "least_probability", "trials", "work")
+
+
+class Limit(NamedTuple):
+    """A place beyond which the search could not go, though the slack was still falling there."""
+
+    symbol: str  # of what was pushed, such as "rank Σ"
+    place: float
+    slack: float
+    foreseen_slack: float  # at which it might level off
+    tested: Tested  # the problem there
+
+
+class Repeat(NamedTuple):
+    """One more run of a problem in doubt: see settling.py."""
+
+    ratio: float  # of what happened at the last step to what the claim allows
+    trials: int
+    work: float
 
 
 class Undefined(NamedTuple):
@@ -123,16 +207,19 @@ class Report:
 
     tested: list[Tested] = field(default_factory=list)
     given_up: int = 0  # the problems that could not be made to meet the hypotheses
-    unmet: Counter[str] = field(
-        default_factory=Counter
-    )  # how many of those missed each hypothesis, by its name
+    # How many of those missed each hypothesis, by its name.
+    unmet: Counter[str] = field(default_factory=Counter)
     undefined: list[Undefined] = field(default_factory=list)
+    limits: list[Limit] = field(default_factory=list)
+    repeats: list[Repeat] = field(default_factory=list)
 
     def add(self, other: "Report") -> None:
         self.tested += other.tested
         self.given_up += other.given_up
         self.unmet.update(other.unmet)
         self.undefined += other.undefined
+        self.limits += other.limits
+        self.repeats += other.repeats
 
     def plain(self) -> dict[str, Any]:
         return {
@@ -140,6 +227,8 @@ class Report:
             "given_up": self.given_up,
             "unmet": dict(self.unmet),
             "undefined": [(candidate.plain(), reason) for candidate, reason in self.undefined],
+            "limits": [(*limit[:-1], limit.tested.plain()) for limit in self.limits],
+            "repeats": self.repeats,
         }
 
     @classmethod
@@ -152,4 +241,9 @@ class Report:
                 Undefined(Candidate.restored(candidate, own_schedule), reason)
                 for candidate, reason in plain["undefined"]
             ],
+            limits=[
+                Limit(symbol, place, slack, foreseen, Tested.restored(tested, own_schedule))
+                for symbol, place, slack, foreseen, tested in plain.get("limits", [])
+            ],
+            repeats=[Repeat(*repeat) for repeat in plain.get("repeats", [])],
         )

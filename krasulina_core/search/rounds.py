@@ -1,22 +1,23 @@
-"""The course of one search: sample, climb from the best of each family, test the best anew, and shrink a failure.
+"""The course of one search: sample, climb, test the best problems anew, push them, and settle doubts.
 
 The search hands out a list of tasks at a time, waits for their reports, and plans the next list from them. Work
 is counted in ordinary tests.
 """
 
+import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..simulation.streams import Streams
 from .candidates import Question
-from .explorer import Explorer
-from .reports import CLEAR_MARGIN, Family, Objective, Report, Tested
-from .shrinking import shrink
+from .pushing import directions_for
+from .reports import CLEAR_MARGIN, NO_SCORE, Family, Objective, Report, Tested
+from .settling import Doubt, doubts_among
+from .tasks import Task
 
 
 class Round(NamedTuple):
@@ -32,67 +33,38 @@ ROUNDS = (
     Round(climbs=False, share=0.2, urgent_margin=CLEAR_MARGIN),
     *[Round(climbs=True, share=0.09, urgent_margin=-0.3)] * 6,
 )
+# A rule in Python gets so few tests that a climb could make only a move or two. More of them go to new problems.
+ROUNDS_IN_PYTHON = (*ROUNDS[:4], Round(climbs=False, share=0.2, urgent_margin=-0.3))
 # The work of a task that samples or climbs, of a second test of a problem, of a very long run, and of shrinking.
 TASK_WORK = 20
 RETEST_WORK = 10
 LONG_RUN_WORK = 50
 SHRINKING_WORK = 150
+# The share of the budget that one push may take, and the budget for each push that is made.
+PUSH_SHARE = 0.5
+BUDGET_PER_PUSH = 50
+# Settling doubts may take so many times the budget besides. A small budget leaves noisier estimates and so more
+# doubts, and gets as much as the default one.
+SETTLING_SHARE = 2
+LEAST_SETTLING_WORK = 2500
+LEAST_SETTLING_WORK_IN_PYTHON = 300
 # The most problems that are tested anew at the end, for each objective.
-FINALISTS = 4
+FINALISTS = 3
 # Each suspect costs some runs to confirm.
 MOST_SUSPECTS = 4
 # A score under this says only that the bound is attained.
 ATTAINED = 0.02
-
-
-# ---- Tasks, as workers perform them
-
-
-@dataclass(frozen=True)
-class Task:
-    """One piece of work for an `Explorer`. All kinds but "sample" begin from the problem in `start`."""
-
-    kind: Literal["sample", "climb", "test", "test quickest", "shrink"]
-    work: float
-    start: Tested | None = None
-    objective: Objective = Objective.WRONG_CONSTANT  # of a climb
-
-
-def perform(shared: tuple[Question, Streams], numbered: tuple[int, Task]) -> dict[str, Any]:
-    """Perform one task of a list, and return its `Report` as JSON. Its number in the list keys its randomness."""
-    question, streams = shared
-    number, task = numbered
-    explorer = Explorer(question, streams.child(str(number)))
-    # NaN and infinity are results here, not warnings.
-    with np.errstate(all="ignore"):
-        if task.kind == "sample":
-            explorer.sample(task.work)
-            return explorer.report.plain()
-
-        assert task.start is not None
-        if task.kind == "shrink":
-            # The problems on the way are not reported: they are near copies, and would inflate the counts.
-            return Report(tested=[shrink(explorer, task.start, task.work)]).plain()
-        if task.kind == "climb":
-            explorer.climb(task.start.candidate, task.objective, task.work)
-        elif task.kind == "test quickest":
-            explorer.test_quickest(task.start.candidate, task.work)
-        else:
-            explorer.test(task.start.candidate, task.work)
-        return explorer.report.plain()
-
-
-# ---- Planning the tasks
 
 # Takes a name for a list of tasks, the streams to pass to `perform`, and the tasks. Returns their reports.
 PerformAll = Callable[[str, Streams, list[Task]], list[Report]]
 
 
 class Suspect(NamedTuple):
-    """A problem that has failed twice on fresh samples."""
+    """A problem that has failed in the search."""
 
     found: Tested
     shrunk: Tested | None  # a simpler one that fails too, if there is one
+    is_settled: bool = False  # whether it took many repeats to show the failure
 
     @property
     def forms(self) -> list[Tested]:
@@ -103,25 +75,30 @@ class Suspect(NamedTuple):
 class Rounds:
     """The rounds of one search, with a budget of so many ordinary tests."""
 
-    def __init__(self, streams: Streams, budget: int, perform_all: PerformAll) -> None:
+    def __init__(self, question: Question, streams: Streams, budget: int, perform_all: PerformAll) -> None:
+        self._question = question
         self._streams = streams
         self._budget = budget
         self._perform_all = perform_all
         self._rng = streams.generator("parents")
         self._task_lists = 0
+        self._turns = itertools.count()
         self._best = _BestOfEachFamily()
         self._climbs: Counter[tuple[Objective, Family]] = Counter()
 
         # All that was found by sampling, and all that was found from those problems on.
         self.sampled = Report()
         self.optimised = Report()
-        # Set once the rounds are over: the best problems, tested anew, with the closest first.
-        self.closest: list[Tested] = []
+        # Set once the rounds are over: the best problems, tested anew; the closest of them made simple, if that
+        # could be done; and the doubts that were taken up.
+        self._finals: list[Tested] = []
+        self._simple: list[Tested] = []
+        self.doubts: list[Doubt] = []
 
     def suspects(self) -> Iterator[Suspect]:
         """Run the search, and pause at each suspect. The caller ends it as soon as one is confirmed."""
         count = 0
-        for plan in ROUNDS:
+        for plan in ROUNDS if self._question.rule.is_compiled else ROUNDS_IN_PYTHON:
             if plan.climbs and self._best.has_starts_for_climbs:
                 self._climb(plan.share)
             else:
@@ -136,10 +113,22 @@ class Rounds:
                     count += 1
                     yield Suspect(failures[0], self._shrunk(failures[0]))
 
-        self.closest = self._final_tests()
-        failed_twice = _failures(self._retest(_failures(self.closest)))
+        self._finals = self._final_tests()
+        failed_twice = _failures(self._retest(_failures(self._finals)))
         for failure in failed_twice[: MOST_SUSPECTS - count]:
             yield Suspect(failure, self._shrunk(failure))
+        for failure in _failures(self._push())[: MOST_SUSPECTS // 2]:
+            yield Suspect(failure, self._shrunk(failure))
+        for doubt in self._settle():
+            if doubt.outcome == "fails":
+                yield Suspect(doubt.result, shrunk=None, is_settled=True)
+
+    @property
+    def closest(self) -> list[Tested]:
+        """Once the search is over: the best problems that are not in doubt, the one to show first."""
+        doubted = [doubt.result for doubt in self.doubts if doubt.outcome in ("within", "attained")]
+        undoubted = [tested for tested in self._finals if tested.excess is None]
+        return _in_order_to_show(doubted + undoubted, simple=self._simple)
 
     def still_fails(self, tested: Tested) -> bool:
         """Whether the problem fails once more, on fresh samples."""
@@ -152,11 +141,12 @@ class Rounds:
         self._enter(self._perform(tasks), into=self.sampled)
 
     def _climb(self, share: float) -> None:
-        """Climbs that take turns between the two objectives."""
+        """Climbs that take turns among the objectives."""
+        objectives = [objective for objective in Objective if self._best.ranked(objective)]
         starts = []
         tasks = []
-        for number, work in enumerate(self._work_of_tasks(share)):
-            objective = Objective(number % 2)
+        for work in self._work_of_tasks(share):
+            objective = objectives[next(self._turns) % len(objectives)]
             starts.append(self._choose_start(objective))
             tasks.append(Task("climb", work, starts[-1], objective))
         reports = self._perform(tasks)
@@ -186,17 +176,17 @@ class Rounds:
     # ---- The end
 
     def _final_tests(self) -> list[Tested]:
-        """The best problems, tested anew and for longer, with the closest first."""
+        """The best problems, tested anew and for longer."""
         count = min(FINALISTS, math.ceil(self._budget / 200))
         results = self._retest(self._finalists(count))
         results += self._run_longer(count)
-        closest = sorted(results, key=lambda tested: tested.margin)
-        if not closest or closest[0].fails:
-            return closest
+        if not results or _failures(results):
+            return results
 
         # The closest problem will be shown, so it is made simple too.
-        shrunk = self._shrunk(closest[0], share=0.05)
-        return self._retest([shrunk] if shrunk else []) + closest
+        shrunk = self._shrunk(_in_order_to_show(results)[0], share=0.05)
+        self._simple = self._retest([shrunk] if shrunk else [])
+        return self._simple + results
 
     def _finalists(self, count: int) -> list[Tested]:
         """The best few problems for each objective, and the one with the least margin of all."""
@@ -224,30 +214,84 @@ class Rounds:
         for tested in cut_short[: count // 2]:
             tasks.append(Task("test", long_run_work, tested.with_steps(tested.steps_needed)))
 
-        # Hypotheses that ask for tiny steps may have left nearly every run too short for the error to move.
-        quickest_first = sorted(self._all_tested(), key=lambda tested: tested.time_constant)
-        moved = [tested for tested in quickest_first if tested.error_moved]
-        if 10 * len(moved) < len(quickest_first):
-            tasks += [Task("test quickest", long_run_work, tested) for tested in quickest_first[:2]]
+        # One run, with noise if there is any, goes as far as it can.
+        for tested in (self._best.ranked(Objective.LAST_REGIME) or by_rate)[:1]:
+            tasks.append(Task("test", 2 * long_run_work, tested.with_steps(1e3 * tested.last_step)))
+
+        tasks += [Task("test quickest", long_run_work, tested) for tested in self._of_kinds_out_of_reach()]
 
         reports = self._perform(tasks)
         self._enter(reports, into=self.optimised)
         return _tests_in(reports)
 
+    def _of_kinds_out_of_reach(self) -> list[Tested]:
+        """The nearest to being reached of each kind of problem of which few runs were long enough.
+
+        A kind is a schedule, with noise or without. Tiny steps or a slow rule may leave it nearly untested.
+        """
+        kinds = defaultdict(list)
+        for tested in self._all_tested():
+            if tested.end:
+                kinds[tested.candidate.schedule.name, tested.candidate.has_noise].append(tested)
+        chosen = []
+        for (_, has_noise), problems in kinds.items():
+            reached = sum(tested.shows_the_noise if has_noise else tested.error_moved for tested in problems)
+            if 10 * reached < len(problems) or not reached:
+                problems.sort(key=lambda tested: tested.shortfall)
+                chosen += problems[: 2 if len(kinds) <= 2 else 1]
+        return chosen
+
+    def _push(self) -> list[Tested]:
+        """Push the closest problem by each objective in every direction, or in as many as the budget allows."""
+        sampled = [tested for tested in self._finals if tested.moved and not tested.exact]
+        starts = {
+            Objective.LAST_REGIME: [tested for tested in sampled if tested.shows_the_noise],
+            Objective.WRONG_CONSTANT: sampled,
+        }
+        tasks_by_start = []
+        for objective, problems in starts.items():
+            if problems:
+                start = min(problems, key=lambda tested: tested.slack_for(objective))
+                names = directions_for(self._question, start.candidate)
+                work = PUSH_SHARE * self._budget
+                tasks_by_start.append([Task("push", work, start, objective, name) for name in names])
+        in_turns = [task for tasks in itertools.zip_longest(*tasks_by_start) for task in tasks if task]
+        reports = self._perform(in_turns[: math.ceil(self._budget / BUDGET_PER_PUSH)], name="push")
+        self._enter(reports, into=self.optimised)
+        return _tests_in(reports)
+
+    def _settle(self) -> Iterator[Doubt]:
+        """Take up the doubts in turn, the clearest first. Each gets its first repeats even if no work is left."""
+        least = LEAST_SETTLING_WORK if self._question.rule.is_compiled else LEAST_SETTLING_WORK_IN_PYTHON
+        work_left: float = max(SETTLING_SHARE * self._budget, least)
+        for number, doubt in enumerate(doubts_among(self._all_tested(), first=self._finals)):
+            start = doubt.tested.with_steps(doubt.step)
+            # One that is no longer past the bound must leave enough for those that are.
+            while doubt.needs_more and 2 * doubt.work <= work_left * (1 if doubt.is_past else 0.25):
+                # The two tasks together double the repeats.
+                tasks = [Task("repeat", doubt.work / 2, start)] * 2
+                reports = self._perform(tasks, name=f"doubt_{number}_{len(doubt.repeats)}")
+                doubt = doubt.with_repeats([repeat for report in reports for repeat in report.repeats])
+            work_left = max(0.0, work_left - doubt.work)
+            self.doubts.append(doubt)
+            yield doubt
+
     # ---- Steps that several of those share
 
     def _retest(self, chosen: Sequence[Tested]) -> list[Tested]:
         """Test problems again, with more effort. The fresh results take the place of those that were chosen."""
-        reports = self._perform([Task("test", self._within_budget(RETEST_WORK), tested) for tested in chosen])
+        work = self._within_budget(RETEST_WORK)
+        reports = self._perform([Task("test", max(work, tested.work), tested) for tested in chosen])
         self._best.forget(chosen)
         self._enter(reports, into=self.optimised)
         return _tests_in(reports)
 
     def _shrunk(self, tested: Tested, share: float = 1.0) -> Tested | None:
         """A simpler problem that is as bad, found with at most this share of the budget; None if there is none."""
-        (report,) = self._perform([Task("shrink", min(SHRINKING_WORK, share * self._budget), tested)])
-        (shrunk,) = report.tested
-        return None if shrunk == tested else shrunk
+        if not self._question.rule.is_compiled:
+            share = min(share, 0.25)
+        reports = self._perform([Task("shrink", min(SHRINKING_WORK, share * self._budget), tested)])
+        return next((shrunk for shrunk in _tests_in(reports) if shrunk != tested), None)
 
     def _within_budget(self, work: float) -> float:
         """The work of an extra test. It is less under a budget of 1,000, which must not all go on such tests."""
@@ -256,12 +300,13 @@ class Rounds:
     def _all_tested(self) -> list[Tested]:
         return [*self.sampled.tested, *self.optimised.tested]
 
-    def _perform(self, tasks: list[Task]) -> list[Report]:
-        """Each list has a number, even an empty one. It keys the list's randomness and names its checkpoint."""
-        self._task_lists += 1
+    def _perform(self, tasks: list[Task], name: str = "") -> list[Report]:
+        """A list's name keys its randomness and its checkpoint. Each without one gets a number, even if it is empty."""
+        if not name:
+            self._task_lists += 1
+            name = str(self._task_lists)
         if not tasks:
             return []
-        name = str(self._task_lists)
         return self._perform_all(name, self._streams.child(name), tasks)
 
     def _enter(self, reports: Sequence[Report], into: Report) -> None:
@@ -279,12 +324,14 @@ class _BestOfEachFamily:
 
     @property
     def has_starts_for_climbs(self) -> bool:
-        return all(self._best.values())
+        return any(self._best.values())
 
     def offer(self, tested: Tested) -> None:
         """Keep a problem for each objective by which it beats the best of its family."""
         for objective, best in self._best.items():
             rival = best.get(tested.family)
+            if tested.scores[objective] == NO_SCORE:
+                continue
             if rival is None or _rank(tested, objective) < _rank(rival, objective):
                 best[tested.family] = tested
 
@@ -303,6 +350,22 @@ class _BestOfEachFamily:
 def _rank(tested: Tested, objective: Objective) -> tuple[float, int]:
     """A key to sort by, best first. Of two clear failures the earlier is the better, being cheaper to confirm."""
     return max(tested.scores[objective], CLEAR_MARGIN), tested.deciding_step
+
+
+def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) -> list[Tested]:
+    """The closest first, of those on which the error moved. One that teaches more goes before a slightly closer one."""
+
+    def key(tested: Tested) -> tuple[bool, float]:
+        handicap = 1.0
+        if not tested.is_close_in_the_noise:
+            handicap *= 1.4
+        if tested not in simple:
+            handicap *= 1.15
+        if tested.exact:  # and so only a few steps long
+            handicap *= 1.1
+        return tested.moved is None, handicap * max(1.0, tested.slack_for(Objective.WRONG_CONSTANT))
+
+    return sorted(results, key=key)
 
 
 def _failures(results: Sequence[Tested]) -> list[Tested]:

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from ..schedules import Constant
-from .candidates import ATOMS, Candidate, Numbers, numbers
+from .candidates import ATOMS, Candidate, Numbers, Question, numbers
 from .explorer import Explorer
 from .reports import Tested
 from .solver import Allowed
@@ -41,7 +41,10 @@ def shrink(explorer: Explorer, original: Tested, budget: float) -> Tested:
     for rounding in DATA_AND_START_ROUNDINGS:
         shrinker.improve(rounding, Allowed.STEP_SIZES_AND_BASIN, budget)
 
-    # Those come last, and then nothing may move: it would spoil a number that is round already.
+    # The simpler data may allow far larger steps, and so a far shorter run.
+    shrinker.improve(partial(_larger_steps, explorer.question), Allowed.STEP_SIZES_AND_BASIN, budget)
+
+    # τ, δ and the schedule come last, and then nothing may move: it would spoil a number that is round already.
     shrinker.improve(_round_tau, Allowed.NO_MOVE, budget)
     shrinker.improve(_round_delta, Allowed.NO_MOVE, budget)
     for key in shrinker.best.candidate.schedule.numeric_parameters:
@@ -83,16 +86,30 @@ class _Shrinker:
         repaired = self._explorer.meet(simpler, repairs)
         if repaired is None:
             return None
-        # An enumerated run keeps its few steps. Any other need not go far beyond the step that decides.
-        if not self.best.exact:
-            shortened = current.but(steps=min(current.steps, 3 * self.best.deciding_step))
-            repaired = self._explorer.question.with_length_like(repaired, shortened)
-        return self._explorer.test(repaired, EFFORT)
+        return self._explorer.test(self._with_length(repaired), EFFORT)
+
+    def _with_length(self, simpler: Candidate) -> Candidate:
+        """An enumerated run keeps its few steps. A failure need not go far beyond the step that decides."""
+        best = self.best
+        if best.exact:
+            return simpler
+        if not best.fails and best.shows_the_noise:
+            return self._explorer.to_its_end(simpler)
+        steps = min(best.candidate.steps, 3 * best.deciding_step) if best.fails else best.candidate.steps
+        return self._explorer.question.with_length_like(simpler, best.candidate.but(steps=steps))
 
     def _is_as_bad(self, tested: Tested) -> bool:
         if self._original.fails:
             return tested.margin <= max(self._original.margin / 2, SUFFICIENT_MARGIN)
-        return tested.was_a_test and tested.margin <= self._original.margin + MARGIN_ALLOWANCE
+        # A problem that is shown as the closest must stay one to learn from.
+        original = self._original
+        if original.is_close_in_the_noise and not tested.is_close_in_the_noise:
+            return False
+        if original.moved is None:
+            return tested.was_a_test and tested.margin <= original.margin + MARGIN_ALLOWANCE
+        if tested.moved is None:
+            return False
+        return tested.moved.slack <= original.moved.slack * math.exp(MARGIN_ALLOWANCE + tested.moved.error)
 
 
 # ---- Simpler structures
@@ -191,6 +208,14 @@ def _constant_step(candidate: Candidate) -> Iterator[Candidate]:
     if not eta:
         eta = parameters.get("c", 1 / candidate.scale) / (parameters.get("t0", 0) + 1)
     yield candidate.but(schedule=Constant(eta))
+
+
+def _larger_steps(question: Question, candidate: Candidate) -> Iterator[Candidate]:
+    """Up to η₁b = 0.1, and by a factor that is worth the change."""
+    most = 0.1 / (question.first_step_size(candidate) * candidate.scale)
+    for factor in most, math.sqrt(most):
+        if factor > 100:
+            yield candidate.but(schedule=candidate.schedule.rescaled(factor, 1))
 
 
 def _simpler_starts(candidate: Candidate) -> Iterator[Candidate]:

@@ -6,7 +6,7 @@ special values, which hypotheses ask for. docs/search.md has the ranges in a tab
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -14,13 +14,28 @@ from scipy.special import expit
 from ..arrays import Floats
 from ..data.laws import LAWS
 from ..schedules import Constant, InverseTime, Schedule, TwoPhase
-from .candidates import ATOMS, Candidate, Numbers, Question, numbers
+from .candidates import ATOMS, NO_VALUE, Candidate, Numbers, Question, numbers
 from .moves import Redraw, adjustments_of, resized, schedule_adjustments
+from .regimes import noise_floor
 
-MOST_ROWS = 48
-MOST_D = 10**6
-# A rule that may leave the span of its data runs in all d dimensions.
-MOST_FULL_D = 64
+
+class Limits(NamedTuple):
+    """The largest sizes of a problem."""
+
+    k: int
+    rows: int
+    rank: int
+    d: int
+    full_d: int  # for a rule that may leave the span of its data, and so runs in all d dimensions
+
+    def widened_to(self, candidate: Candidate) -> "Limits":
+        sizes = Limits(candidate.k, candidate.rows, candidate.rank, candidate.d, candidate.d)
+        return Limits(*map(max, self, sizes))
+
+
+# Problems are drawn and changed within the first. Only pushing.py goes on to the second.
+ORDINARY = Limits(k=24, rows=48, rank=128, d=10**6, full_d=64)
+FARTHEST = Limits(k=64, rows=128, rank=2048, d=10**9, full_d=2048)
 MOST_RANK_OF_ATOMS = 12
 MOST_ATOMS = 2 * MOST_RANK_OF_ATOMS
 LEAST_WEIGHT = 1e-6  # as a share of the largest
@@ -31,6 +46,7 @@ LEAST_DELTA = 1e-12
 # These keep 1 − sin²θ, the gap and the like to ten digits, so that a claim's formula does not fail by rounding.
 NEAR_0 = 1e-6
 NEAR_1 = 1 - 1e-6
+NEAR_NOISE_FLOOR = 1e-9  # in place of NEAR_0, for the start of a problem with noise
 LEAST_GAP = 1e-4  # as a share of λₖ
 LEAST_EIGENVALUE = 1e-7  # as a share of λ₁
 
@@ -50,8 +66,9 @@ class Space:
         prescribe: Callable[[Candidate], Candidate] | None = None,
     ) -> None:
         self._rng = rng
+        self._question = question
         self._own_schedule = question.own_schedule
-        self._most_d = MOST_D if question.rule.stays_in_span else MOST_FULL_D
+        self.limits = ORDINARY
 
         # Both lists are in the order in which a whole problem is drawn.
         self._problem_redraws = [
@@ -69,7 +86,9 @@ class Space:
         self._schedule_redraws = [Redraw("schedule", self._redraw_schedule, odds=2, changes_schedule=True)]
         if prescribe:
             self._schedule_redraws.append(Redraw("schedule of the claim", prescribe, changes_schedule=True))
-        self.redraws = [*self._problem_redraws, *self._schedule_redraws]
+        # This one depends on the step size, which is known only once the hypotheses are met.
+        to_the_floor = Redraw("start at the noise floor", self.start_at_noise_floor)
+        self.redraws = [*self._problem_redraws, *self._schedule_redraws, to_the_floor]
 
     def pick(self, options: Sequence[Option], odds: Sequence[float] | None = None) -> Option:
         """One of the options, with chances in proportion to `odds`; by default, equal ones."""
@@ -109,14 +128,34 @@ class Space:
             return self.make_valid(moved.with_step_sizes_like(candidate))
         return moved
 
+    def hasten(self, candidate: Candidate) -> Candidate:
+        """A valid problem one move away that may well converge sooner: a smaller or easier one, at larger steps."""
+        top, tail = candidate.top, candidate.tail
+        easier = (
+            resized(candidate, math.ceil(candidate.k / 3), math.ceil(len(tail) / 3)),
+            candidate.with_eigenvalues(np.full(candidate.k, top[-1]), tail / 3),
+            candidate.but(law="signs"),
+            self.start_at_noise_floor(candidate),
+            self.mutate(candidate),
+        )
+        moved = self.make_valid(self.pick(easier)).with_step_sizes_like(candidate)
+        step_factor = self.pick((1, 3, 30))
+        c_factor = self.pick((0.5, 1, 2))
+        return moved.but(schedule=moved.schedule.rescaled(step_factor, c_factor))
+
     def make_valid(self, candidate: Candidate) -> Candidate:
         """A problem near this one that can be run, and is within the limits of the search."""
-        eigenvalues = _valid_eigenvalues(candidate, self._most_d)
-        rows = _clipped(candidate.rows, candidate.k, MOST_ROWS)
+        limits = self.limits
+        most_d = limits.d if self._question.rule.stays_in_span else limits.full_d
+        if candidate.k > limits.k or candidate.rank > limits.rank:
+            k = min(candidate.k, limits.k)
+            candidate = resized(candidate, k, min(len(candidate.tail), limits.rank - k))
+        eigenvalues = _valid_eigenvalues(candidate, most_d)
+        rows = _clipped(candidate.rows, candidate.k, limits.rows)
         candidate = candidate.but(
             eigenvalues=eigenvalues,
             rows=rows,
-            d=_clipped(candidate.d, max(len(eigenvalues), rows + 1), self._most_d),
+            d=_clipped(candidate.d, max(len(eigenvalues), rows + 1), most_d),
             tau=_clipped(candidate.tau, NEAR_0, NEAR_1),
             delta=_clipped(candidate.delta, LEAST_DELTA, NEAR_1),
         )
@@ -143,7 +182,10 @@ class Space:
     def _redraw_tail(self, candidate: Candidate) -> Candidate:
         """No tail at all, half of the time. Otherwise a flat or a geometric one."""
         count = self.pick((0, 1, 2, 3, 6, 12, 30), odds=(50, 20, 10, 7, 6, 4, 3))
-        share_of_lambda_k = expit(self._rng.uniform(-5, 3))
+        # These are log-odds of λₖ₊₁/λₖ. Only leaps can follow a problem with a narrow gap.
+        usual = self._rng.uniform(-5, 3)
+        narrow_gap = self._rng.uniform(3, 9)
+        share_of_lambda_k = expit(self.pick((usual, narrow_gap), odds=(9, 1)))
         decay = self.pick((1.0, self._rng.uniform(0.1, 1)))
         tail = candidate.top[-1] * share_of_lambda_k * decay ** np.arange(count)
         return candidate.with_eigenvalues(candidate.top, tail)
@@ -154,7 +196,7 @@ class Space:
 
     def _redraw_d(self, candidate: Candidate) -> Candidate:
         # Data of rank k need empty dimensions, or a start could not lie outside their span.
-        odds_of_none = 12 if candidate.rank > candidate.k else 1
+        odds_of_none = 12 if candidate.has_noise else 1
         empty_dimensions = self.pick(
             (0, 1, candidate.rows, 10, 100, 1000), odds=(odds_of_none, 2, 5, 2, 1, 1)
         )
@@ -199,9 +241,20 @@ class Space:
         between = rng.uniform(-4, 3)
         far = rng.uniform(2, 10)
         # Next to the solution the noise is all that there is to see, and only full-rank data have any.
-        odds_of_near = 5 if candidate.rank > k else 2
+        odds_of_near = 5 if candidate.has_noise else 2
         log_odds = self.pick((near, between, far), odds=(odds_of_near, 5, 1.5))
         return candidate.with_start(shares, expit(log_odds))
+
+    def start_at_noise_floor(self, candidate: Candidate) -> Candidate:
+        """With a start so near that the noise shows at once. A random start stays, as does one with no noise."""
+        if candidate.random_start or not candidate.has_noise:
+            return candidate
+        try:
+            floor = noise_floor(self._question, candidate)
+        except NO_VALUE:  # A user's schedule rejects its parameters.
+            return candidate
+        largest_sine = min(floor * self.log_uniform(0.01, 1) / candidate.k, 0.1)
+        return candidate.with_start(candidate.shares, max(largest_sine, NEAR_NOISE_FLOOR))
 
     def _redraw_tau(self, candidate: Candidate) -> Candidate:
         return candidate.but(tau=float(expit(self._rng.uniform(-3, 3))))
@@ -329,7 +382,8 @@ def _with_valid_start(candidate: Candidate) -> Candidate:
         return candidate
     k = candidate.k
     most_positive = candidate.d - candidate.rows
-    largest_sine = _clipped(candidate.largest_sine, NEAR_0, NEAR_1)
+    nearest = NEAR_NOISE_FLOOR if candidate.has_noise else NEAR_0
+    largest_sine = _clipped(candidate.largest_sine, nearest, NEAR_1)
     is_valid = (
         len(candidate.shares) == k
         and np.count_nonzero(candidate.shares) <= most_positive

@@ -1,42 +1,40 @@
 """Testing a claim on one problem: a simulation that fits the budget, the claim's margins on it, and their scores.
 
 A test with an `effort` of 1 may take `Question.test_seconds` of the cost model. A short run on a finite law
-follows every path. Any other run gets as many trials as the time allows. If even the fewest trials need longer,
-the test may run over its time, up to LONG_TEST ordinary ones, and beyond that its run is cut short.
+follows every path. Any other run gets as many trials as the time allows, by single steps or by leaps (plans.py).
+If even the fewest trials need longer, the test may run over its time, up to LONG_TEST ordinary ones, and beyond
+that its run is cut short.
 """
 
 import math
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import cost
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Mask
 from ..data.starts import GaussianStart
 from ..errors import InputError
-from ..kernels.narrow import LANES
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
 from ..simulation.weighted import enumerate_paths, sample_paths
-from ..verification.margins import WIDEST_MARGIN, Margins, WeightedPaths
+from ..verification.margins import TOLERANCE, WIDEST_MARGIN, Margins, WeightedPaths
 from ..verification.setting import Setting
 from .candidates import Candidate, Question
-from .reports import CLEAR_MARGIN, Tested
+from .plans import FEW_SNAPSHOTS_PER_AXIS, FEWEST_TRIALS, SNAPSHOTS_PER_AXIS, Plan, Planner, snapshot_steps
+from .regimes import Course, course_of
+from .reports import CLEAR_MARGIN, NO_SCORE, PAST_THE_BOUND, Objective, Reading, Repeat, Tested
 
-FEWEST_TRIALS = 64
-FEWEST_TRIALS_IN_PYTHON = 32
 MOST_TRIALS = 2048  # at an effort of 1
-# More effort brings more random starts, up to this many times the fewest.
+# With more effort the hypotheses must be met on more random starts, up to this many times the fewest.
 MOST_EFFORT_ON_STARTS = 16
-# The snapshots on each of a linear and a logarithmic axis, and the most that particles may take at an effort of 1.
-SNAPSHOTS_PER_AXIS = 8
+# The most snapshots that particles may take at an effort of 1.
 MOST_SNAPSHOTS = 48
 # A test of a long run may take so many times the work of an ordinary one.
 LONG_TEST = 10
-# The scores of a problem that put the claim to no test. They are worse than any other's.
-UNTESTED_SCORES = (2, 2)
+# After an error in a run, the claim's formulas are tried at each of this many first steps.
+MOST_STEPS_TRIED = 10**6
 
 
 class RunFailed(Exception):
@@ -52,15 +50,14 @@ class Posed(NamedTuple):
 
 
 class Tester:
-    """Tests problems for one question. `overrun` adds up what the tests took beyond their time, in ordinary tests."""
+    """Tests problems for one question."""
 
     def __init__(self, question: Question, streams: Streams, rng: np.random.Generator) -> None:
         self._question = question
         self._streams = streams
         self._rng = rng
-        self._fewest_trials = FEWEST_TRIALS if question.rule.is_compiled else FEWEST_TRIALS_IN_PYTHON
+        self.planner = Planner(question)
         self._random_starts: dict[tuple[int, ...], Floats] = {}
-        self.overrun = 0.0
 
     def pose(self, candidate: Candidate, random_starts: int = FEWEST_TRIALS) -> Posed:
         """If the candidate's start is random, so many are drawn."""
@@ -72,110 +69,146 @@ class Tester:
         spectrum = candidate.data.spectrum
         if not candidate.random_start:
             return candidate.start.draw(self._rng, spectrum)[None]
-        # Problems of one shape share their starts, so that a hypothesis on Δ⁰ stands still while it is solved.
-        shape = (candidate.rows, candidate.rank, candidate.d, count)
+        if count != FEWEST_TRIALS:
+            return GaussianStart(candidate.rows).draw_many(self._rng, spectrum, count)
+        # Problems of one shape share these starts, so that a hypothesis on Δ⁰ stands still while it is solved.
+        shape = (candidate.rows, candidate.rank, candidate.d)
         if shape not in self._random_starts:
             self._random_starts[shape] = GaussianStart(candidate.rows).draw_many(self._rng, spectrum, count)
         return self._random_starts[shape]
 
-    def affordable_steps(self, problem: Problem, effort: float) -> int:
-        """The longest run that the fewest trials can make with this effort."""
-        seconds = effort * self._question.test_seconds
-        return max(1, int(seconds / cost.search_block_step_seconds(problem, self._fewest_trials)))
-
-    def test(self, candidate: Candidate, effort: float) -> Tested | None:
+    def test(self, candidate: Candidate, effort: float, trials: int | None = None) -> Tested | None:
         """Test a problem that meets the hypotheses. None if it misses one with the random starts drawn for it.
 
+        With `trials` it gets no more than so many, and takes few snapshots, so that the effort goes to them.
         An error in one of the claim's formulas is raised as it is, and one in the run as `RunFailed`.
         """
-        claim, changes = self._question.claim, self._question.changes
-        posed = self.pose(candidate, int(self._fewest_trials * min(effort, MOST_EFFORT_ON_STARTS)))
+        question, claim = self._question, self._question.claim
+        posed = self.pose(candidate, int(FEWEST_TRIALS * min(effort, MOST_EFFORT_ON_STARTS)))
         if posed.setting.random_start and not claim.applies(posed.setting):
             return None
 
-        affordable = self.affordable_steps(posed.problem, max(effort, LONG_TEST))
-        steps = min(candidate.steps, affordable)
+        course = course_of(question, candidate, posed.setting)
         # A bound with a large constant in front says nothing at first, so the run is made longer until it does.
-        while steps < affordable and not self._says_something(posed.setting, steps):
-            steps = min(8 * steps, affordable)
+        steps = candidate.steps if candidate.steps >= course.first else 3 * course.first
+        steps = self.planner.reach(posed.problem, min(steps, course.farthest), max(effort, LONG_TEST))
         candidate = candidate.but(steps=steps)
 
-        is_worth_running = self._says_something(posed.setting, steps)
-        untested = self._untested(candidate, posed.setting)
+        is_worth_running = claim.informative_steps(
+            posed.setting, snapshot_steps(steps), question.changes
+        ).any()
+        untested = self._untested(candidate, posed, course)
         if not (is_worth_running and _schedule_is_valid(candidate)):
             return untested
-        try:
-            paths = self._simulate(posed, steps, effort)
-            margins = claim.margins(posed.setting, paths, changes)
-        except InputError as error:
-            # If a formula is at fault, this raises its error again. Otherwise it was the rule or the metric.
-            claim.informative_steps(posed.setting, np.arange(steps + 1), changes)
-            raise RunFailed(candidate, str(error)) from None
-        if not margins.tested.any():
-            return untested
-        return _with_margins(untested, margins, exact=paths.is_exact, affordable_steps=affordable)
 
-    def _says_something(self, setting: Setting, steps: int) -> bool:
-        """Whether the claim could be false at some snapshot of a run of so many steps."""
-        question = self._question
-        return bool(question.claim.informative_steps(setting, _snapshot_steps(steps), question.changes).any())
+        seconds = effort * question.test_seconds
+        if steps <= question.enumerable_steps(posed.problem, seconds / 2):
+            margins, _ = self._margins(candidate, posed, plan=None)
+            return _with_margins(replace(untested, work=effort), margins, exact=True)
 
-    def _untested(self, candidate: Candidate, setting: Setting) -> Tested:
+        most_trials = trials or MOST_TRIALS * effort
+        # Leaps are taken if they are quicker for a fair number of trials.
+        fair_trials = trials or int(2 * self.planner.fewest_trials * effort)
+        per_axis = FEW_SNAPSHOTS_PER_AXIS if trials else SNAPSHOTS_PER_AXIS
+        plan = self.planner.plan(posed.problem, steps, fair_trials, per_axis=per_axis, also_at=course.first)
+        count = self.planner.trials_within(plan, seconds, most_trials)
+
+        has_end = candidate.has_noise and steps >= course.end
+        stops = None if has_end else int(MOST_SNAPSHOTS * effort**0.5)
+        margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
+        # The pauses for snapshots are part of every test, and so no overrun.
+        work = (plan.seconds(count) - len(plan.times) * cost.SNAPSHOT_SECONDS) / question.test_seconds
+        sampled = replace(
+            untested,
+            leaps=plan.problem.leaps,
+            allowance=TOLERANCE + paths.allowance,
+            least_probability=_least_probability(margins) if question.bounds_a_chance else 0.0,
+            trials=count,
+            work=max(work, 1.0 if trials else effort),
+        )
+        return _with_margins(sampled, margins, exact=False)
+
+    def repeat(self, tested: Tested) -> Repeat:
+        """Run a problem once more, and compare it with the claim at its last step alone.
+
+        It gets half the trials of its test; or more if they cost little, since particles do badly in small numbers.
+        """
+        candidate = tested.candidate
+        posed = self.pose(candidate)
+        count = max(self.planner.fewest_trials, tested.trials // 2)
+        plan = self.planner.plan(posed.problem, candidate.steps, count, per_axis=FEW_SNAPSHOTS_PER_AXIS)
+        count = max(count, self.planner.trials_within(plan, self._question.test_seconds, MOST_TRIALS / 2))
+        # The particles must reach the step, however often they stop.
+        stops = None if tested.shows_the_noise else candidate.steps + 1
+        margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
+
+        measuring = count * cost.measure_seconds(plan.problem, self._question.claim.measured_in)
+        seconds = plan.seconds(count) + len(paths.snapshots) * (cost.SNAPSHOT_SECONDS + measuring)
+        measured, limit = margins.measured[-1], margins.limit[-1]
+        # A claim may allow nothing at all, such as a probability of 0.
+        ratio = min(measured / limit, math.exp(WIDEST_MARGIN)) if measured else 0.0
+        return Repeat(float(ratio), count, work=seconds / self._question.test_seconds)
+
+    def _untested(self, candidate: Candidate, posed: Posed, course: Course) -> Tested:
         """The record of a problem on which no step puts the claim to a test."""
         time_constant = self._question.time_constant(candidate)
+        steps_needed = max(self._question.claim.steps_needed(posed.setting) or 0, time_constant)
+        wanted = max(course.end, math.ceil(time_constant)) if candidate.has_noise else math.ceil(steps_needed)
+        affordable = self.planner.reach(posed.problem, min(wanted, course.farthest), LONG_TEST)
         return Tested(
             candidate=candidate,
             margin=WIDEST_MARGIN,
-            scores=UNTESTED_SCORES,
+            scores=(NO_SCORE,) * len(Objective),
             slack=math.inf,
             deciding_step=0,
             exact=False,
             last_step=0,
-            steps_needed=max(self._question.claim.steps_needed(setting) or 0, time_constant),
+            steps_needed=steps_needed,
             time_constant=time_constant,
+            end=course.end,
+            shortfall=max(1.0, wanted / max(candidate.steps, affordable)),
         )
 
-    def _simulate(self, posed: Posed, steps: int, effort: float) -> WeightedPaths:
-        """Every path, if that takes at most half of the time; and else a sample."""
-        question, problem = self._question, posed.problem
-        seconds = effort * question.test_seconds
-        if steps <= question.enumerable_steps(problem, seconds / 2):
-            return enumerate_paths(question.claim, problem, steps)
+    def _margins(
+        self,
+        candidate: Candidate,
+        posed: Posed,
+        plan: Plan | None,
+        count: int = 0,
+        particle_stops: int | None = None,
+    ) -> tuple[Margins, WeightedPaths]:
+        """Simulate so many trials by a plan, or with no plan every path. The last argument is `sample_paths`'s."""
+        claim, changes = self._question.claim, self._question.changes
+        try:
+            if plan is None:
+                paths = enumerate_paths(claim, posed.problem, candidate.steps)
+            else:
+                posed = self._with_a_start_for_each(candidate, posed, count)
+                paths = sample_paths(
+                    claim,
+                    plan.problem,
+                    posed.starts,
+                    # Each start gets the same number of trials.
+                    count=count + -count % len(posed.starts),
+                    times=plan.times,
+                    particle_stops=None if plan.problem.leaps else particle_stops,
+                    rng=self._rng,
+                )
+            return claim.margins(posed.setting, paths, changes), paths
+        except InputError as error:
+            # If a formula is at fault, this raises its error again. Otherwise it was the rule or the metric.
+            every_step = np.arange(min(candidate.steps, MOST_STEPS_TRIED) + 1)
+            claim.informative_steps(posed.setting, every_step, changes)
+            if plan is not None:
+                claim.informative_steps(posed.setting, plan.times, changes)
+            raise RunFailed(candidate, str(error)) from None
 
-        times = _snapshot_steps(steps)
-        count = self._trial_count(posed, times, effort)
-        seconds_taken = steps * cost.search_block_step_seconds(problem, count)
-        self.overrun += max(0.0, (seconds_taken - seconds) / question.test_seconds)
-        return sample_paths(
-            question.claim,
-            problem,
-            posed.starts,
-            count=count,
-            times=times,
-            most_snapshots=int(MOST_SNAPSHOTS * effort**0.5),
-            rng=self._rng,
-        )
-
-    def _trial_count(self, posed: Posed, times: Ints, effort: float) -> int:
-        """The trials that the time allows, for a run with a snapshot at each of `times`."""
-        question, problem = self._question, posed.problem
-        stepping = int(times[-1]) * cost.search_step_seconds(problem)
-        measuring = len(times) * cost.measure_seconds(problem, question.claim.measured_in)
-        seconds = effort * question.test_seconds - len(times) * cost.SNAPSHOT_SECONDS
-        count = int(np.clip(seconds / (stepping + measuring), self._fewest_trials, MOST_TRIALS * effort))
-
-        # Each start gets the same number of trials, and the kernel's lanes are filled.
-        starts = len(posed.starts)
-        count -= count % max(starts, LANES)
-        return max(count, starts)
-
-
-@lru_cache(maxsize=256)
-def _snapshot_steps(steps: int) -> Ints:
-    """0, and steps that are spread over both a linear and a logarithmic axis."""
-    linear = np.linspace(0, steps, SNAPSHOTS_PER_AXIS + 1)
-    logarithmic = np.geomspace(1, steps, SNAPSHOTS_PER_AXIS)
-    return np.unique(np.rint(np.append(linear, logarithmic)).astype(np.int64))
+    def _with_a_start_for_each(self, candidate: Candidate, posed: Posed, trials: int) -> Posed:
+        """Trials that share a random start count as one. They share only if so many starts miss a hypothesis."""
+        if not candidate.random_start:
+            return posed
+        with_own_starts = self.pose(candidate, trials)
+        return with_own_starts if self._question.claim.applies(with_own_starts.setting) else posed
 
 
 def _schedule_is_valid(candidate: Candidate) -> bool:
@@ -187,32 +220,64 @@ def _schedule_is_valid(candidate: Candidate) -> bool:
     return True
 
 
-def _with_margins(untested: Tested, margins: Margins, *, exact: bool, affordable_steps: int) -> Tested:
-    """The record of a problem, filled in from its margins. At least one step must be tested."""
+def _least_probability(margins: Margins) -> float:
+    resolved = margins.limit[margins.tested & (margins.limit > 0) & (margins.margin >= 0)]
+    return float(resolved.min()) if len(resolved) else 0.0
+
+
+def _with_margins(untested: Tested, margins: Margins, *, exact: bool) -> Tested:
+    """The record of a problem, filled in from its margins."""
+    if not margins.tested.any():
+        return untested
     least_margin = float(margins.margin.min())
     if least_margin < 0:
         is_clear = margins.margin <= max(least_margin, CLEAR_MARGIN)
         deciding = int(is_clear.argmax())  # the first such step
-        scores = (least_margin, least_margin)
     else:
         deciding = int(np.where(margins.tested, margins.margin, np.inf).argmin())
-        # Where the hypotheses ask for tiny steps nothing moves. This leads to the problems that are quickest.
-        for_slowness = 0.03 * math.log10(max(1, untested.time_constant / affordable_steps))
-        wrong_constant = _score(margins, np.minimum(margins.progress, 1)) + for_slowness
-        wrong_rate = _score(margins, margins.progress) + for_slowness
-        scores = (wrong_constant, wrong_rate)
-    return replace(
+
+    last = _least(margins, margins.tested, by=-margins.t.astype(np.float64))
+    assert last is not None
+    # An estimate is the more clearly past the bound, the less of the allowance for noise is left in its margin.
+    log_slack = np.log(np.clip(margins.slack, math.exp(-WIDEST_MARGIN), PAST_THE_BOUND))
+    is_past = margins.tested & (margins.slack < PAST_THE_BOUND) & (not exact)
+    tested = replace(
         untested,
         margin=least_margin,
-        scores=scores,
         slack=float(margins.slack[deciding]),
         deciding_step=int(margins.t[deciding]),
         exact=exact,
-        last_step=int(margins.t[margins.tested][-1]),
+        last_step=last.step,
+        last=last,
+        moved=_least(margins, margins.tested & (margins.t >= untested.time_constant), by=margins.slack),
+        excess=_least(margins, is_past, by=margins.margin / -log_slack),
     )
+    return replace(tested, scores=_scores(tested, margins))
+
+
+def _least(margins: Margins, among: Mask, by: Floats) -> Reading | None:
+    """The reading at the step, of those `among`, that has the least value `by`."""
+    if not among.any():
+        return None
+    i = np.flatnonzero(among)[by[among].argmin()]
+    return Reading(int(margins.t[i]), float(margins.slack[i]), float(margins.margin[i]))
+
+
+def _scores(tested: Tested, margins: Margins) -> tuple[float, ...]:
+    """One for each `Objective`."""
+    if tested.fails:
+        return (tested.margin,) * len(Objective)
+    # Where the hypotheses ask for tiny steps nothing moves. This leads to the problems that are quickest.
+    for_slowness = 0.03 * math.log10(tested.shortfall) if not tested.error_moved else 0
+    wrong_constant = _score(margins, np.minimum(margins.progress, 1)) + for_slowness
+    wrong_rate = _score(margins, margins.progress) + for_slowness
+    last = tested.last
+    last_regime = last.margin / (last.margin + 1) if last and tested.shows_the_noise else NO_SCORE
+    return wrong_constant, wrong_rate, last_regime
 
 
 def _score(margins: Margins, progress: Floats) -> float:
     """The least of margin/(margin + progress) over the tested steps: see `Objective`."""
     relative = margins.margin / (margins.margin + progress + 1e-12)
-    return float(relative[margins.tested].min())
+    # A margin that was clipped would seem small beside a long fall of the error.
+    return float(np.where(margins.margin < WIDEST_MARGIN, relative, 1.0).min())

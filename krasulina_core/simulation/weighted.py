@@ -19,6 +19,9 @@ from .enumeration import every_path
 from .problem import Problem
 from .trials import Trials, measure, start_basin_check
 
+# Plain trials move so many at a time, which bounds the memory that their samples take.
+BLOCK_TRIALS = 4096
+
 
 def enumerate_paths(claim: RunClaim, problem: Problem, steps: int) -> WeightedPaths:
     """Every path of a short run on a finite law, weighted by its probability."""
@@ -38,21 +41,21 @@ def sample_paths(
     *,
     count: int,
     times: Ints,
-    most_snapshots: int,
+    particle_stops: int | None,
     rng: np.random.Generator,
 ) -> WeightedPaths:
     """`count` trials that divide the `starts` among them, with a snapshot at each of `times`.
 
-    If the claim is about a mean, the trials are resampled particles. Each resampling adds a snapshot, and the
-    paths end early once there are `most_snapshots`.
+    If the claim is about a mean and `particle_stops` is given, the trials are resampled particles. Each of their
+    stops adds a snapshot, and the paths end early once there are so many.
     """
     problem = _with_claims_basin(claim, problem)
     metric = claim.measured_in
     trials = _spread_over(starts, problem, count)
-    if claim.mean_to_follow is None:
+    if claim.mean_to_follow is None or particle_stops is None:
         snapshots = list(_plain_snapshots(problem, metric, trials, times, rng))
     else:
-        stops = islice(particles.follow(problem, claim.mean_to_follow, trials, times, rng), most_snapshots)
+        stops = islice(particles.follow(problem, claim.mean_to_follow, trials, times, rng), particle_stops)
         snapshots = [_snapshot(problem, metric, *stop) for stop in stops]
     return _paths(problem, snapshots, independent=int(trials.ids.max()) + 1)
 
@@ -86,8 +89,24 @@ def _plain_snapshots(
 ) -> Iterator[Snapshot]:
     weights = np.full(len(trials.ids), 1 / len(trials.ids))
     for t in step_list(times):
-        trials, values = advance(problem, trials, [t], metrics=[metric], rng=rng)
-        yield _snapshot(problem, metric, t, trials, weights, values[0, :, 0])
+        trials, values = _advance_in_blocks(problem, metric, trials, t, rng)
+        yield _snapshot(problem, metric, t, trials, weights, values)
+
+
+def _advance_in_blocks(
+    problem: Problem, metric: Metric, trials: Trials, t: int, rng: np.random.Generator
+) -> tuple[Trials, Floats]:
+    """Copies of the trials at step t, and the metric of each."""
+    count = len(trials.ids)
+    if count <= BLOCK_TRIALS:
+        moved, logged = advance(problem, trials, [t], metrics=[metric], rng=rng)
+        return moved, logged[0, :, 0]
+    moved = trials.copy()
+    values = np.empty(count)
+    for block in np.split(np.arange(count), range(BLOCK_TRIALS, count, BLOCK_TRIALS)):
+        moved_block, values[block] = _advance_in_blocks(problem, metric, trials.take(block), t, rng)
+        moved.put(block, moved_block)
+    return moved, values
 
 
 def _snapshot(

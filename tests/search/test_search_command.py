@@ -1,14 +1,17 @@
 """experiment=search with small budgets, and the keys by which a command states a problem."""
 
+import itertools
 import json
 import math
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
 import pytest
 
-from krasulina_core.search import rounds
+from krasulina_core.search import rounds, tasks, tester
+from krasulina_core.search.reports import Reading, Repeat
 from krasulina_core.simulation.streams import Streams
 from krasulina_experiments import load
 from krasulina_experiments.execution import engine
@@ -39,6 +42,23 @@ sometimes_nan = claim(bound=lambda s, t: s.initial_distance + 0 * np.sqrt(s.tau 
 constant_only = claim(bound=lambda s, t: s.initial_distance + 0 * s.eta)
 typo = claim(bound=lambda s, t: s.lambda_k)
 typo_in_hypotheses = claim(lambda s: [Hypothesis("x", s.rank, "==", 1)])
+
+def tiny_steps(s):
+    return [
+        Hypothesis("k′ = k", s.rows, "==", s.spectrum.k),
+        Hypothesis("near", s.initial_distance, "<=", 0.1),
+        Hypothesis("c·gap ≥ 2", s.c * s.spectrum.gap, ">=", 2),
+        Hypothesis("t₀", s.t0, ">=", 1e12 * (s.c * s.b) ** 2),
+    ]
+
+def falls(s, t):
+    return 2 * s.initial_distance * (s.t0 / (s.t0 + t)) ** 2
+
+def with_noise(s, t):
+    return falls(s, t) + (s.c * s.b) ** 2 / (s.t0 + t)
+
+no_noise = claim(tiny_steps, falls)
+in_tangents = claim(tiny_steps, with_noise, metric="tangents")
 own_steps = claim(
     lambda s: [*calm(s), Hypothesis("own", s.schedule.name, "==", "cliff")],
     lambda s, t: s.initial_distance * np.exp(-t * (s.schedule.parameters["first"] < 0.1)),
@@ -93,7 +113,7 @@ def rerun(krasulina, claim, status):
     [
         (mine("late"), 24),
         (f"{BATTERY} claim.name=only_early algorithm=oja", 60),
-        (f"{EXAMPLES} claim=zhang_balzano algorithm=grouse", 200),
+        (f"{EXAMPLES} claim=zhang_balzano algorithm=grouse", 600),
     ],
     ids=["by two runs", "by enumeration", "a published tail bound"],
 )
@@ -120,10 +140,60 @@ def test_a_false_bound_is_refuted_by_its_command(search, krasulina, keys, proble
     ids=["mean", "tail", "escape"],
 )
 def test_an_attained_bound_holds(search, keys):
-    claim = search(keys, 0)
-    assert claim["verdict"] == "holds"
+    claim = search(keys, 0, problems=60)
+    assert (claim["verdict"], claim["slack"] is None or claim["slack"] >= 1) == ("holds", True)
     assert f"no failure on {claim['numbers']['problems']} problems" in claim["note"]
     assert claim["numbers"]["run"]["verdict"] != "not_applicable"
+
+
+def test_a_missing_noise_term_is_refuted_by_leaps(search, krasulina):
+    claim = search(mine("no_noise"), 3, problems=200)
+    assert (claim["verdict"], claim["evidence"]) == ("violated", "approximate")
+    assert "method=leaps" in claim["numbers"]["command"]
+    assert rerun(krasulina, claim, 3)[0]["slack"] == claim["slack"]
+
+
+def test_without_leaps_it_is_out_of_reach_and_does_not_hold(search):
+    claim = search(f"{mine('no_noise')} method=steps", 0, problems=100)
+    assert (claim["verdict"], claim["evidence"]) == ("inconclusive", "empirical")
+    assert claim["numbers"]["with_noise"] > claim["numbers"]["ended"] == claim["numbers"]["by_leaps"] == 0
+
+
+def test_a_holds_by_leaps_says_so_and_carries_the_claims_warning(search):
+    claim = search(mine("in_tangents"), 0, problems=200)
+    numbers = claim["numbers"]
+    assert (claim["verdict"], claim["evidence"]) == ("holds", "approximate")
+    assert f"leaps, an approximation, were used on {numbers['by_leaps']} problems" in claim["note"]
+    assert f"{numbers['ended']} with noise ran to their last regime" in claim["note"]
+    assert "warning: Σ tan²θ is unbounded" in claim["note"]
+    assert "too costly" not in claim["note"]
+    # The problem shown has run for a time constant at least, which is t₀/(c·gap) steps.
+    assert numbers["problem"]["steps"] > 1e12
+    assert load("run").plot().axes
+
+
+def test_a_problem_that_stays_past_the_bound_is_inconclusive(search, monkeypatch):
+    """Every problem is made to seem 20% past the bound, and its repeats too noisy to settle that."""
+    ratios = itertools.cycle([0.2, 2.2])
+    monkeypatch.setattr(tester.Tester, "repeat", lambda self, tested: Repeat(next(ratios), 64, work=10))
+    with_margins = tester._with_margins
+
+    def seems_past(*arguments, **keywords):
+        return replace(with_margins(*arguments, **keywords), excess=Reading(step=1, slack=0.8, margin=0.5))
+
+    monkeypatch.setattr(tester, "_with_margins", seems_past)
+    claim = search(mine("constant_only"), 0, problems=40)
+    assert (claim["verdict"], claim["slack"]) == ("inconclusive", pytest.approx(1 / 1.2))
+    assert "past the bound by 20.0%" in claim["note"]
+
+
+def test_leaps_are_refused_for_a_rule_that_has_none(search):
+    search(f"{mine('late')} algorithm=grouse method=leaps", 2).assert_refused("method=leaps")
+
+
+def test_a_run_may_log_few_steps(krasulina):
+    krasulina("experiment=trajectories steps=1000 trials=4 logged=4 hydra.run.dir=run", status=0)
+    assert load("run").trajectories["t"].tolist() == [0, 1, 10, 100, 250, 500, 750, 1000]
 
 
 def test_a_failure_that_cannot_be_confirmed_is_inconclusive(search, monkeypatch):
@@ -176,8 +246,8 @@ def test_a_search_resumes(search, monkeypatch):
         patch.setattr(engine.Checkpoint, "save", stop)
         with pytest.raises(SystemExit):
             search(mine("late"), None)
-    perform = rounds.perform
-    monkeypatch.setattr(rounds, "perform", lambda *given: performed.append(given[0][1]) or perform(*given))
+    perform = tasks.perform
+    monkeypatch.setattr(tasks, "perform", lambda *given: performed.append(given[0][1]) or perform(*given))
     assert search(mine("late"), 3) == whole
     assert Streams(0).child("search mine").child("2") == performed[0]
 

@@ -1,0 +1,201 @@
+"""Pushing a problem beyond the ordinary limits of the search, for as long as that brings it closer to the bound.
+
+A bound may lack a factor such as ln d or √ln(1/δ), and so fail only at a rank in the hundreds or at a chance of
+1e-5. Tests there are too costly for a climb. So each of the best problems is moved in one direction at a time, by
+large strides and with as much work as each takes. A push ends when the claim fails, or the slack stops falling.
+If it ends at a hard limit or for want of work instead, the search has not seen the worst, and must say so.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .candidates import Candidate, Question
+from .explorer import Explorer
+from .moves import resized
+from .reports import Limit, Objective, Reading, Tested
+from .solver import Allowed
+from .space import FARTHEST, ORDINARY
+
+# The trials of each test, where they can be afforded. A bound on a chance gets enough to see so many events.
+TRIALS = 512
+EVENTS = 6
+MOST_TRIALS = 2**17
+# The effort that the test of the first stride may take, and the factor by which that grows with each further one.
+FIRST_EFFORT = 10
+EFFORT_GROWTH = 6
+# A fall of ln(slack) by less than this is no reason to go on.
+LEAST_FALL = 0.03
+# The falls that are foreseen beyond a limit add up to at most so many times the last one.
+MOST_FORESEEN = 4
+
+
+class Direction(NamedTuple):
+    """A way to make a problem more extreme."""
+
+    stride: Callable[[Candidate], Candidate]  # leaves a problem as it is where it does not apply
+    # How a problem's place along it is worded, as in "rank Σ = 512".
+    symbol: str
+    place: Callable[[Candidate], float]
+
+
+def _longer_tail(candidate: Candidate) -> Candidate:
+    return resized(candidate, candidate.k, 4 * len(candidate.tail))
+
+
+def _finer_tail(candidate: Candidate) -> Candidate:
+    """With more eigenvalues but the same trace, so that the steps need not shrink."""
+    longer = _longer_tail(candidate)
+    return longer.with_eigenvalues(longer.top, longer.tail / 4)
+
+
+def _more_components(candidate: Candidate) -> Candidate:
+    return resized(candidate, 2 * candidate.k, len(candidate.tail))
+
+
+def _more_rows(candidate: Candidate) -> Candidate:
+    """k′ = k is a kind of problem of its own, and stays so."""
+    extra_rows = candidate.rows - candidate.k
+    return candidate.but(rows=candidate.rows + 2 * extra_rows, d=candidate.d + 2 * extra_rows)
+
+
+def _more_dimensions(candidate: Candidate) -> Candidate:
+    return candidate.but(d=30 * candidate.d)
+
+
+def _smaller_gap(candidate: Candidate) -> Candidate:
+    if not candidate.has_noise:
+        return candidate
+    lambda_k = candidate.top[-1]
+    return candidate.with_eigenvalues(
+        candidate.top, candidate.tail * (lambda_k - candidate.gap / 8) / candidate.tail[0]
+    )
+
+
+def _smaller_delta(candidate: Candidate) -> Candidate:
+    return candidate.but(delta=candidate.delta / 10)
+
+
+def _longer_run(candidate: Candidate) -> Candidate:
+    """Eight times as long; or far longer if it is so long already that it must leap."""
+    return candidate.but(steps=max(8 * candidate.steps, int((candidate.steps / 1e4) ** 1.5)))
+
+
+DIRECTIONS = {
+    "delta": Direction(_smaller_delta, "δ", lambda candidate: candidate.delta),
+    "steps": Direction(_longer_run, "t", lambda candidate: candidate.steps),
+    "finer tail": Direction(_finer_tail, "rank Σ", lambda candidate: candidate.rank),
+    "longer tail": Direction(_longer_tail, "rank Σ", lambda candidate: candidate.rank),
+    "gap": Direction(_smaller_gap, "gap/λₖ", lambda candidate: candidate.gap / candidate.top[-1]),
+    "k": Direction(_more_components, "k", lambda candidate: candidate.k),
+    "rows": Direction(_more_rows, "k′", lambda candidate: candidate.rows),
+    "d": Direction(_more_dimensions, "d", lambda candidate: candidate.d),
+}
+
+
+def directions_for(question: Question, start: Candidate) -> list[str]:
+    """The names of the directions that change this problem, the most promising first."""
+    names = [name for name, direction in DIRECTIONS.items() if direction.stride(start) != start]
+    if not question.bounds_a_chance:
+        names.remove("delta")
+    return names
+
+
+def push(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
+    """Push a problem in one direction, and enter in the explorer's report any `Limit` that stops it."""
+    direction = DIRECTIONS[name]
+    explorer.space.limits = FARTHEST
+    first = _reading(start, name, objective)
+    assert first is not None
+    readings = [first]
+    current = start
+    while True:
+        # Only the step that came closest matters, so the run need not be longer.
+        before = current.candidate.but(steps=readings[-1].step)
+        moved = explorer.space.make_valid(direction.stride(before))
+        if math.isclose(direction.place(moved), direction.place(before)):
+            break  # at a hard limit
+        candidate = _adapted(explorer, moved, before, objective)
+        if candidate is None:
+            return  # A hypothesis forbids it, so there is nothing beyond.
+
+        # That a climb has come up against the ordinary limits is already a sign of promise.
+        promise = len(readings) - 1 + _is_beyond_ordinary(candidate)
+        effort = min(FIRST_EFFORT * EFFORT_GROWTH**promise, (budget - explorer.work) / 2)
+        if explorer.least_work(candidate) > 2 * effort:
+            break  # too costly
+        tested = explorer.test(candidate, effort, _trials(candidate, current))
+        if tested is None or tested.fails:
+            return
+        reading = _reading(tested, name, objective)
+        if reading is None or tested.last_step < candidate.steps / 2:
+            break  # beyond what can be resolved
+        if not _has_fallen(readings[-1], reading, errors=1):
+            if _may_hide_a_fall(readings, reading):
+                break
+            return
+        readings.append(reading)
+        current = tested
+
+    # Noise may hide each stride's fall, so the last two are judged together.
+    if len(readings) > 1 and _has_fallen(readings[-3:][0], readings[-1], errors=3):
+        place = direction.place(current.candidate)
+        limit = Limit(direction.symbol, float(place), readings[-1].slack, _foreseen_slack(readings), current)
+        explorer.report.limits.append(limit)
+
+
+def _reading(tested: Tested, name: str, objective: Objective) -> Reading | None:
+    """The reading that a push follows."""
+    return tested.last if name == "steps" else tested.reading(objective)
+
+
+def _adapted(
+    explorer: Explorer, moved: Candidate, before: Candidate, objective: Objective
+) -> Candidate | None:
+    """With step sizes that meet the hypotheses, and a run that reaches the same regime as before."""
+    candidate = explorer.meet(moved.with_step_sizes_like(before), Allowed.STEP_SIZES_AND_BASIN)
+    if candidate is None or moved.steps != before.steps:
+        return candidate
+    if objective is Objective.LAST_REGIME:
+        return explorer.to_its_end(candidate)
+    return explorer.question.with_length_like(candidate, before)
+
+
+def _is_beyond_ordinary(candidate: Candidate) -> bool:
+    return candidate.rank > ORDINARY.rank or candidate.k > ORDINARY.k or candidate.rows > ORDINARY.rows
+
+
+def _trials(candidate: Candidate, before: Tested) -> int:
+    """The trials that a test needs. A probability is taken to go as δ."""
+    if not before.least_probability:
+        return TRIALS
+    probability = before.least_probability * candidate.delta / before.candidate.delta
+    return int(np.clip(EVENTS / probability, TRIALS, MOST_TRIALS))
+
+
+def _has_fallen(before: Reading, after: Reading, errors: float) -> bool:
+    """Whether the slack has fallen by more than so many standard errors."""
+    noise = errors * math.hypot(before.error, after.error)
+    return after.slack * math.exp(max(noise, LEAST_FALL)) < before.slack
+
+
+def _may_hide_a_fall(readings: list[Reading], latest: Reading) -> bool:
+    """Whether the latest reading is so noisy that the slack may well have fallen as far as in the stride before."""
+    if len(readings) < 2:
+        return False
+    earlier, before = readings[-2:]
+    continued = before.slack * (before.slack / earlier.slack)
+    return latest.slack * math.exp(-2 * math.hypot(before.error, latest.error)) < continued
+
+
+def _foreseen_slack(readings: list[Reading]) -> float:
+    """Where the slack would level off, if the falls of its logarithm went on shrinking as the last one did."""
+    falls = -np.diff(np.log([min(reading.slack, 1e300) for reading in readings]))
+    shrinking = falls[-1] / falls[-2] if len(falls) > 1 else 0.5
+    further_falls = min(shrinking / (1 - shrinking), MOST_FORESEEN) if shrinking < 1 else MOST_FORESEEN
+    # Only what is left of the last fall after its noise counts, so that an attained bound is not foreseen to fail.
+    sure_fall = max(falls[-1] - math.hypot(readings[-2].error, readings[-1].error), 0)
+    last = readings[-1]
+    return float(last.slack * math.exp(last.error - further_falls * sure_fall))

@@ -1,0 +1,63 @@
+"""The tasks of a search, as workers perform them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..simulation.streams import Streams
+from .candidates import Question
+from .explorer import Explorer
+from .pushing import FIRST_EFFORT, push
+from .reports import Objective, Report, Tested
+from .shrinking import shrink
+
+
+@dataclass(frozen=True)
+class Task:
+    """One piece of work for an `Explorer`. All kinds but "sample" begin from the problem in `start`."""
+
+    kind: Literal["sample", "climb", "test", "test quickest", "shrink", "push", "repeat"]
+    work: float
+    start: Tested | None = None
+    objective: Objective = Objective.WRONG_CONSTANT  # of a climb or a push
+    direction: str = ""  # of a push
+
+    @property
+    def expected_work(self) -> float:
+        """Most pushes end after their first stride."""
+        return min(self.work, FIRST_EFFORT) if self.kind == "push" else self.work
+
+
+def perform(shared: tuple[Question, Streams], numbered: tuple[int, Task]) -> dict[str, Any]:
+    """Perform one task of a list, and return its `Report` as JSON. Its number in the list keys its randomness."""
+    question, streams = shared
+    number, task = numbered
+    # NaN and infinity are results here, not warnings.
+    with np.errstate(all="ignore"):
+        return _report_of(task, Explorer(question, streams.child(str(number)))).plain()
+
+
+def _report_of(task: Task, explorer: Explorer) -> Report:
+    start = task.start
+    if start is None:
+        explorer.sample(task.work)
+        return explorer.report
+
+    # A push may have taken the problem beyond the ordinary limits.
+    explorer.space.limits = explorer.space.limits.widened_to(start.candidate)
+    match task.kind:
+        case "shrink":
+            # The problems on the way are not reported: they are near copies, and would inflate the counts.
+            return Report(tested=[shrink(explorer, start, task.work)])
+        case "climb":
+            explorer.climb(start.candidate, task.objective, task.work)
+        case "push":
+            push(explorer, start, task.direction, task.objective, task.work)
+        case "repeat":
+            explorer.repeat(start, task.work)
+        case "test quickest":
+            explorer.test_quickest(start.candidate, task.work)
+        case _:
+            explorer.test(start.candidate, task.work)
+    return explorer.report

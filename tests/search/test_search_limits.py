@@ -1,0 +1,211 @@
+"""What the search does at its limits: the end of a problem, pushing beyond them, and settling a doubt."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from krasulina_core import Hypothesis, MeanBound, Rule, TailBound, orthonormalise
+from krasulina_core.algorithms.krasulina import CompiledKrasulina
+from krasulina_core.schedules import Constant, InverseTime, TwoPhase
+from krasulina_core.search import space
+from krasulina_core.search.candidates import Candidate, Question
+from krasulina_core.search.explorer import Explorer
+from krasulina_core.search.pushing import push
+from krasulina_core.search.regimes import course_of
+from krasulina_core.search.reports import Objective, Reading, Repeat, Report
+from krasulina_core.search.settling import Doubt, doubts_among
+from krasulina_core.simulation.streams import Streams
+from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.verification.claims import Changes
+from krasulina_experiments.search_verdict.coverage import Coverage
+
+# On this problem Δ levels off at (η/2)·χ²₁, and its time constant is 2/η steps.
+NOISY = Candidate(eigenvalues=(1.0, 0.5), distance=1e-6, schedule=Constant(0.01), steps=1000)
+FLAT = MeanBound(id="flat", bound=lambda s, t: 0.5)
+
+
+def explorer_for(claim, rule=None, test_seconds=0.012):
+    return Explorer(
+        Question(claim, rule or CompiledKrasulina(), "krasulina", Changes(), test_seconds), Streams(0)
+    )
+
+
+def course(claim, candidate):
+    explorer = explorer_for(claim)
+    with np.errstate(all="ignore"):
+        return course_of(explorer.question, candidate, explorer.tester.pose(candidate).setting)
+
+
+# The end of a problem.
+
+
+def test_the_end_is_soon_after_the_noise_overtakes_the_transient():
+    """Δ⁰(t₀/t)⁴ meets (8/3)/t at the step `crossing`."""
+    problem = NOISY.but(distance=0.01, schedule=InverseTime(4.0, 1e20))
+    crossing = (0.01 * 1e80 * 3 / 8) ** (1 / 3)
+    assert 2 * crossing < course(FLAT, problem).end < 20 * crossing
+
+
+def test_the_end_waits_for_the_last_regime_of_the_bound():
+    claim = MeanBound(id="late", bound=lambda s, t: 0.5 / np.sqrt(np.maximum(t / 1e40, 1)))
+    assert 1e40 < course(claim, NOISY.but(schedule=InverseTime(4.0, 100.0))).end < 1e41
+
+
+def test_the_end_is_after_a_bound_that_falls_too_fast_has_crossed_the_error():
+    """1e6/t^1.2 meets (8/3)/t at the step `crossing`, long after both have reached their last regimes."""
+    claim = MeanBound(id="steep", bound=lambda s, t: 1e6 / t**1.2)
+    crossing = (1e6 * 3 / 8) ** 5
+    assert crossing < course(claim, NOISY.but(schedule=InverseTime(4.0, 100.0))).end < 1e10 * crossing
+
+
+def test_the_end_waits_for_the_second_phase():
+    assert course(FLAT, NOISY.but(schedule=TwoPhase(0.01, 10**9, 4.0))).end > 10**9
+
+
+def test_a_formula_that_overflows_is_followed_while_it_has_a_value():
+    claim = MeanBound(id="overflows", bound=lambda s, t: 0.5 * t**5 / t**5)
+    assert course(claim, NOISY.but(schedule=InverseTime(4.0, 100.0))).farthest == pytest.approx(1e30)
+
+
+def test_a_test_looks_just_after_a_burn_in():
+    """From Δ⁰ = ½, the flow passes Δ = 0.1 at the step 220."""
+    claim = TailBound(
+        id="early", threshold=lambda s, t: 0.1, probability=lambda s, t: np.where(t < 200, 1, 0.4)
+    )
+    tested = explorer_for(claim).test(NOISY.but(distance=0.5, steps=10_000), 4)
+    assert tested.fails
+    assert 200 <= tested.deciding_step <= 203
+
+
+def test_leaps_reach_the_last_regime_and_its_level():
+    """(t + t₀)·E Δ tends to 8/3."""
+    explorer = explorer_for(MeanBound(id="level", bound=lambda s, t: 0.5 * (1e20 / (t + 1e20)) ** 4 + 8 / t))
+    with np.errstate(all="ignore"):
+        tested = explorer.test(
+            explorer.to_its_end(NOISY.but(distance=0.1, schedule=InverseTime(4.0, 1e20))), 10
+        )
+    assert (tested.leaps, tested.shows_the_noise) == (True, True)
+    assert math.log(tested.last.slack) == pytest.approx(math.log(3), abs=4 * math.sqrt(2 / tested.trials))
+
+
+def test_a_bound_on_the_chance_of_escape_gets_no_leaps():
+    tested = explorer_for(BUILT_IN["proposition4"]).test(
+        NOISY.but(schedule=InverseTime(4.0, 1e20), steps=10**22)
+    )
+    assert not tested.leaps
+    assert tested.shortfall > 1e10
+
+
+def test_a_rule_in_python_gets_problems_that_it_can_finish():
+    class InPython(Rule):
+        def step(self, W, x, eta):
+            return orthonormalise(W + eta * np.outer(W @ x, x))
+
+    def hypotheses(s):
+        return [
+            Hypothesis("noise", s.spectrum.rank, ">", s.spectrum.k),
+            Hypothesis("a small step", 10 * s.eta * s.b**2, "<=", s.spectrum.gap),
+        ]
+
+    explorer = explorer_for(replace(FLAT, hypotheses=hypotheses), InPython(), test_seconds=0.2)
+    with np.errstate(all="ignore"):
+        met = filter(None, (explorer.meet(explorer.space.draw()) for _ in range(16)))
+        runs = [explorer._with_a_run(problem) for problem in met]
+        finished = [run for run in runs if run.steps >= explorer.to_its_end(run).steps]
+    assert len(finished) >= len(runs) / 3 >= 3
+
+
+# Pushing.
+
+
+def pushed(claim, start, direction, effort=4):
+    explorer = explorer_for(claim)
+    with np.errstate(all="ignore"):
+        push(explorer, explorer.test(start, effort), direction, Objective.LAST_REGIME, budget=400)
+    return explorer.report
+
+
+def plateau_of(pairs):
+    """A bound with a constant in place of the number of tail eigenvalues. It is attained where there are so many."""
+    return MeanBound(id="pairs", bound=lambda s, t: 1e-9 + pairs * s.eta * s.spectrum.eigenvalues[-1] / 2)
+
+
+WIDE = NOISY.but(eigenvalues=(1.0, *[1e-4] * 30), d=31, distance=1e-9, schedule=Constant(0.05), steps=200)
+
+
+def test_a_push_goes_beyond_the_ordinary_rank():
+    last = pushed(plateau_of(300), WIDE, "longer tail").tested[-1]
+    assert last.fails
+    assert last.candidate.rank == 481 > space.ORDINARY.rank
+
+
+def test_a_slack_that_still_falls_at_a_hard_limit_rules_out_holds(monkeypatch):
+    monkeypatch.setattr("krasulina_core.search.pushing.FARTHEST", space.FARTHEST._replace(rank=481))
+    report = pushed(plateau_of(2000), WIDE, "longer tail")
+    (limit,) = Report.restored(json.loads(json.dumps(report.plain())), None).limits
+    assert (limit.symbol, limit.place, limit.slack) == ("rank Σ", 481, pytest.approx(2000 / 480, rel=0.1))
+
+    many = [replace(report.tested[0], candidate=WIDE.but(tau=1 / n)) for n in range(2, 12)]
+    objection = Coverage(Report(tested=many), report, doubts=[]).objection(str)
+    assert "beyond a limit of the search: at rank Σ = 481" in objection
+
+
+def test_a_push_stops_where_the_slack_does_not_fall():
+    claim = MeanBound(id="true", bound=lambda s, t: 1e-9 + s.eta * s.noise / s.spectrum.gap)
+    report = pushed(claim, WIDE, "longer tail")
+    assert not report.limits
+    assert len(report.tested) <= 3
+
+
+def test_a_push_resolves_a_small_probability():
+    """The threshold is the quantile of χ²₁ at a chance of 3e-3, whatever δ is."""
+    claim = TailBound(id="no_delta", threshold=lambda s, t: 8.8 * s.eta / 2, probability=lambda s, t: s.delta)
+    last = pushed(claim, NOISY.but(delta=0.2), "delta").tested[-1]
+    assert last.fails
+    assert last.candidate.delta <= 2e-3
+
+
+# Settling.
+
+
+def doubt_with(mean, spread, count=16):
+    tested = replace(explorer_for(FLAT).test(NOISY), excess=Reading(step=1000, slack=0.9, margin=0.1))
+    return Doubt(tested, tuple(Repeat(mean + spread * (-1) ** i, 64, 1.0) for i in range(count)))
+
+
+@pytest.mark.parametrize(
+    ("mean", "spread", "outcome", "needs_more"),
+    [
+        (1.3, 0.1, "fails", False),
+        (0.9, 0.1, "within", False),
+        (0.9, 0.85, "within", True),
+        (1.005, 0.03, "attained", False),
+        (1.02, 0.1, "attained", True),
+        (1.2, 0.8, "unsettled", True),
+    ],
+)
+def test_the_outcomes_of_a_doubt(mean, spread, outcome, needs_more):
+    doubt = doubt_with(mean, spread)
+    assert (doubt.outcome, doubt.needs_more) == (outcome, needs_more)
+    assert doubt.result.fails == (outcome == "fails")
+
+
+def test_repeats_show_an_excess_that_one_test_cannot():
+    explorer = explorer_for(MeanBound(id="low", bound=lambda s, t: 0.92 * s.eta / 2))
+    tested = explorer.test(NOISY, trials=256)
+    explorer.repeat(tested, budget=40)
+    doubt = Doubt(replace(tested, excess=tested.last), tuple(explorer.report.repeats))
+    assert doubt.outcome == "fails"
+    # The step adds about 1% to the plateau.
+    assert doubt.mean == pytest.approx(1 / 0.92, abs=0.02 + 4 * math.sqrt(2 / doubt.trials))
+
+
+def test_a_doubt_is_dropped_once_more_trials_have_passed_its_step():
+    doubted = doubt_with(1, 0).tested
+    cleared = replace(doubted, excess=None, trials=4 * doubted.trials)
+    too_short = replace(cleared, last_step=10)
+    assert [doubt.tested for doubt in doubts_among([doubted, too_short], first=[])] == [doubted]
+    assert doubts_among([doubted, cleared], first=[]) == []
