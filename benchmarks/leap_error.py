@@ -1,4 +1,4 @@
-"""The error of leaps against single steps, in %, with its standard error: at the largest step that leaps may take."""
+"""The error of leaps against single steps, at the largest step that leaps may take. docs/leaps.md has the method."""
 
 import math
 from collections.abc import Iterator
@@ -20,9 +20,11 @@ from krasulina_core.data.starts import BasinStart, GaussianStart, Start
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, first_leap
-from krasulina_core.simulation.problem import Problem
+from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
+from krasulina_core.verification.paths import STANDARD_ERRORS
+from krasulina_experiments.wording import number
 
 from .timing import print_table
 
@@ -31,12 +33,14 @@ COMPARED_AT = (1.0, 2.0, 3.0, 4.5, 6.0)
 QUANTILES = (0.25, 0.5, 0.9, 0.99)
 # The error is of first order in the step. At so many times the step it is so many times as large, and takes as many
 # times fewer steps to see. That gives a second and far more precise estimate of that part of it.
-MAGNIFIED = 8
-# The trials come in this many independent groups, whose spread gives the standard errors.
-GROUPS = 32
+MAGNIFIED = 16
+# The standard errors come from so many bootstrap resamples of the trials.
+RESAMPLES = 60
+# An error is resolved if its standard error is under this.
+RESOLVED = 0.002
 # The two methods together get so many seconds of the cost model for a problem, or the most trials if they are quicker.
-SECONDS = 8
-MOST_TRIALS = 2**18
+SECONDS = 10
+MOST_TRIALS = 2**17
 # Under the step c/(t + t₀), c·gap.
 DECAY = 3
 
@@ -155,46 +159,48 @@ def error_of_leaps(example: Example, eta: float, leaps_from: int) -> Estimates:
     def difference(chosen: Ints) -> Floats:
         return log_statistics(by_leaps[chosen]) - log_statistics(exact[chosen])
 
-    every = np.arange(trials)
-    of_groups = [difference(group) for group in np.split(every, GROUPS)]
-    return Estimates(difference(every), np.std(of_groups, axis=0, ddof=1) / math.sqrt(GROUPS))
+    rng = np.random.default_rng(0)
+    resampled = [difference(rng.integers(trials, size=trials)) for _ in range(RESAMPLES)]
+    return Estimates(difference(np.arange(trials)), np.std(resampled, axis=0, ddof=1))
 
 
-def clearest(errors: Estimates, statistics: slice, divisor: float = 1) -> str:
-    """Of some statistics at all times, the error that is largest after three standard errors are taken off."""
-    value = errors.value[statistics].ravel() / divisor
-    error = errors.error[statistics].ravel() / divisor
-    chosen = np.argmax(np.abs(value) - 3 * error)
+def largest_resolved(errors: Estimates) -> str:
+    """The largest of the errors that are known well, with its standard error, in %."""
+    resolved = errors.error < RESOLVED
+    if not resolved.any():
+        return "–"
+    value, error = errors.value[resolved], errors.error[resolved]
+    chosen = np.abs(value).argmax()
     return f"{100 * value[chosen]:+.2f} ± {100 * error[chosen]:.2f}"
 
 
 def row(example: Example) -> list[str]:
     eta = largest_step(example)
     direct = error_of_leaps(example, eta, FEWEST_SINGLE_STEPS)
+    errors_past_allowance = np.maximum(np.abs(direct.value) - LEAPS_ALLOWANCE, 0) / direct.error
+
     magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED)
-    mean, quantiles = slice(0, 1), slice(1, None)
+    upper_limits = (np.abs(magnified.value) + STANDARD_ERRORS * magnified.error) / MAGNIFIED
+    of_mean, of_quantiles = upper_limits[0], upper_limits[1:]
+
     law = example.law
-    rho = eta * law.practical_b * law.spectrum.lambda_k / law.spectrum.gap
     return [
         example.name,
-        f"{rho:.1e}",
-        clearest(direct, mean),
-        clearest(direct, quantiles),
-        clearest(magnified, mean, MAGNIFIED),
-        clearest(magnified, quantiles, MAGNIFIED),
-        f"{100 * direct.value[0, -1]:+.1f} ± {100 * direct.error[0, -1]:.1f}",
+        number(eta * law.practical_b * law.spectrum.lambda_k / law.spectrum.gap, 2),
+        largest_resolved(direct),
+        f"{errors_past_allowance.max():.1f}",
+        f"{100 * of_mean.max():.2f}",
+        f"{100 * of_quantiles.max():.2f}",
     ]
 
 
 def main() -> None:
-    from_larger = f"from {MAGNIFIED} times the step"
     headers = [
         "problem",
         "ηbλₖ/gap",
-        "mean",
-        "quantiles",
-        f"mean, {from_larger}",
-        "quantiles, likewise",
-        "last mean",
+        "largest resolved error, %",
+        "standard errors past 1%",
+        "limit for the mean, %",
+        "limit for quantiles, %",
     ]
     print_table(headers, (row(example) for example in examples()))

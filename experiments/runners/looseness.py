@@ -4,12 +4,14 @@ Each d is a run of `theorem2` at its own constants. Those ask for so many steps 
 """
 
 import math
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
+from krasulina_core.theory import theorem2
 from krasulina_core.theory.registry import DECAYING_STEP
-from krasulina_core.theory.theorem2 import THEOREM2
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.rates import Fit
 
@@ -61,8 +63,8 @@ class Looseness(Experiment):
                 claim_id = finding.claim.id
                 name = finding.changes.qualify(f"{claim_id} / mean")
                 result.measurements.append(Measurement.of(case.name, f"looseness_{claim_id}", name, ratio))
-                if claim_id == THEOREM2.id and not finding.changes.describe():
-                    papers_by_d[case.setting.spectrum.d] = ratio.estimate
+                if claim_id == theorem2.THEOREM2.id and not finding.changes.describe():
+                    papers_by_d[case.setting.spectrum.d] = _papers_ratios(case, ratio.estimate)
         if len(papers_by_d) > 1:
             outcome.notes.append(_growth_in_words(papers_by_d))
         return outcome
@@ -81,14 +83,30 @@ def _last_ratio(finding: Finding, result: CaseResult) -> Fit | None:
     return Fit(bound / mean, float(bound / high[-1]), float(bound / low[-1]), first=steps, last=steps)
 
 
-def _growth_in_words(ratio_by_d: dict[int, float]) -> str:
+class _PapersRatios(NamedTuple):
+    """Theorem 2 over the mean, at the last step of one case."""
+
+    whole_bound: float
+    noise_term: float  # its 1/t term alone, which is all that would be left in a far longer run
+
+
+def _papers_ratios(case: Case, whole_bound: float) -> _PapersRatios:
+    last_step = np.array(float(case.steps))
+    without_transient = replace(case.setting, initial_distance=0.0)
+    share = theorem2.bound(without_transient, last_step) / theorem2.bound(case.setting, last_step)
+    return _PapersRatios(whole_bound, noise_term=whole_bound * float(share))
+
+
+def _growth_in_words(ratios_by_d: dict[int, _PapersRatios]) -> str:
     """The ratios at the two ends, and their power of d between the two largest d. The d are rising."""
-    dimensions = list(ratio_by_d)
+    dimensions = list(ratios_by_d)
     least = dimensions[0]
     before, largest = dimensions[-2:]
-    power = math.log(ratio_by_d[largest] / ratio_by_d[before]) / math.log(largest / before)
+    first, last = ratios_by_d[least], ratios_by_d[largest]
+    power = math.log(last.whole_bound / ratios_by_d[before].whole_bound) / math.log(largest / before)
     return (
-        f"Theorem 2's bound ends at {number(ratio_by_d[least])} times the mean at d = {least:,}, and at "
-        f"{number(ratio_by_d[largest])} times at d = {largest:,}. From d = {before:,} on, that ratio grows as d to "
-        f"the power {number(power, 2)}."
+        f"Theorem 2's bound ends at {number(first.whole_bound)} times the mean at d = {least:,}, and at "
+        f"{number(last.whole_bound)} times at d = {largest:,}. From d = {before:,} on, that ratio grows as d to "
+        f"the power {number(power, 2)}. Its 1/t term alone is {number(first.noise_term)} and {number(last.noise_term)} "
+        "times the mean."
     )
