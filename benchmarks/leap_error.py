@@ -70,12 +70,18 @@ def examples() -> Iterator[Example]:
     yield Example("`sphere`, k = 2", Sphere(Spectrum.of([1, 0.8, 0.2], k=2)), two_near, decaying=True)
     yield Example("`spikes`", Spikes(small), near)
 
-    for number in range(1, 4):
+    for count in range(1, 4):
         atoms = Atoms.with_spectrum(rng.standard_normal((5, 3)), rng.uniform(0.2, 1, 5), small)
-        yield Example(f"five random atoms, no. {number}", atoms, near, decaying=number == 2, oja=number == 3)
+        yield Example(f"five random atoms, no. {count}", atoms, near, decaying=count == 2, oja=count == 3)
     yield Example("those, Gaussian start, extra row", atoms, GaussianStart(2))
     atoms = Atoms.with_spectrum(rng.standard_normal((5, 3)), rng.uniform(0.2, 1, 5), ill_conditioned)
     yield Example("five random atoms, λ₁ = 20λ₂", atoms, two_near)
+    # The last coordinate follows the second when the first is large, so Oja's rule comes to rest off the solution.
+    skewed = Atoms.of(
+        np.array([[1.4, 0.3, 0.15], [-1.4, 0.3, 0.15], [0, 0.3, -0.15]]), np.array([1, 1, 2.0]), k=2
+    )
+    yield Example("skewed atoms", skewed, two_near)
+    yield Example("the same under Oja's rule", skewed, two_near, oja=True)
 
     # One rare atom is the only source of noise. The first is long, and the second short.
     on_axes = [[1.0, 0.0], [0.0, 0.3]]

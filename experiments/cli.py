@@ -34,6 +34,7 @@ main keys (--cfg job prints them all):
   schedule=theorem1|theorem1_sharp|theorem2|theorem2_sharp|constant|inverse_time|two_phase
                                                 schedule.eta, schedule.c, schedule.t0, schedule.switch
   algorithm=krasulina|oja|grouse|...            claim=NAME for a bound of your own
+  method=auto|steps|leaps                       leaps approximate very many tiny steps at once
   tau, delta, trials, steps, seed, metrics, bound_scale, judge_from
   workers, cluster, dry_run, max_minutes, hydra.run.dir
 

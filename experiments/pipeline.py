@@ -135,6 +135,10 @@ def _check_keys_against_experiment(config: Config) -> None:
             f"schedule={config.options['schedule']} cannot be used in experiment={config.experiment}, which "
             "chooses its own steps. experiment=trajectories takes any schedule"
         )
+    if "method" in ignored and config.method == "leaps":
+        raise InputError(
+            f"method=leaps cannot be used in experiment={config.experiment}, which needs single steps"
+        )
     for override in config.overrides:
         key = key_of(override)
         is_unused_hydra_key = key.startswith(("hydra.", "hydra/")) and key not in HYDRA_KEYS_IN_USE

@@ -24,7 +24,7 @@ from krasulina_core.metrics import DISTANCE, METRICS, Metric
 from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import logged_times, logged_times_of
 from krasulina_core.simulation.enumeration import require_enumerable
-from krasulina_core.simulation.leap_plan import first_leap, with_leaps
+from krasulina_core.simulation.leap_plan import with_leaps
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
@@ -129,9 +129,10 @@ def plan_case(
     state_size = update_rule.state_size(start.rows, problem.dim)
     require_memory(config.trials, state_size, _most_logged(config, steps), len(metrics))
 
+    seconds_of_a_users_step = _try_users_rule_and_law(config, problem)
     case = Case(
         name=name,
-        problem=_with_method(config, problem, steps, method or config.method),
+        problem=_with_method(config, name, problem, steps, method or config.method),
         setting=setting,
         trials=config.trials,
         steps=steps,
@@ -139,7 +140,7 @@ def plan_case(
         left_out=judged.left_out,
         changes=Changes(scale=config.bound_scale, judge_from=config.judge_from),
         metrics=metrics,
-        measured_step=_try_users_rule_and_law(config, problem),
+        measured_step=seconds_of_a_users_step,
         logged=config.logged,
     )
     _try_schedule(case)
@@ -150,16 +151,17 @@ def plan_case(
     return case
 
 
-def _with_method(config: Config, problem: Problem, steps: int, method: Method) -> Problem:
+def _with_method(config: Config, name: str, problem: Problem, steps: int, method: Method) -> Problem:
     """The problem with leaps, if they are asked for; or if single steps would take too long, and leaps apply."""
-    if method == "leaps":
-        try:
-            return with_leaps(problem, steps)
-        except InputError as error:
-            raise InputError(f"method=leaps cannot be used: {error}") from None
-    if method == "auto" and config.auto_leaps:
-        return replace(problem, leaps_from=first_leap(problem, steps))
-    return problem
+    # Under "auto", the pipeline first plans with single steps. It sets `auto_leaps` if those are too slow.
+    if method == "steps" or (method == "auto" and not config.auto_leaps):
+        return problem
+    try:
+        return with_leaps(problem, steps)
+    except InputError as error:
+        if method == "auto":
+            return problem
+        raise InputError(f"method=leaps cannot be used in case {name}: {error}") from None
 
 
 def claims_to_judge(
@@ -205,7 +207,8 @@ def _claims_named(ids: Sequence[str], users: Sequence[RunClaim]) -> ClaimsToJudg
 def _claims_left_out(config: Config, offered: Sequence[RunClaim], algorithm: str) -> tuple[RunClaim, ...]:
     """The offered claims that would change the outcome of a command written for version 0.1.0.
 
-    A claim that was added since that version is judged only as it is stated.
+    A claim that was added since that version is left out if `bound_scale` or the rule is changed, or if a claim of
+    the user's has its id.
     """
     bounds_are_scaled = config.bound_scale != 1
     judged_under_another_rule = config.judge_any_algorithm and algorithm not in ALGORITHM_1

@@ -22,7 +22,7 @@ from .algorithms.krasulina import KernelRule
 from .algorithms.rule import Rule
 from .arrays import Floats, Steps
 from .data.dataset import DataSet
-from .data.noise import BANDS, full_rows
+from .data.noise import BANDS, fresh_samples, fully_drawn
 from .data.sampler import SampledLaw
 from .kernels import encodings
 from .metrics import DISTANCE, Metric
@@ -201,14 +201,14 @@ def leap_seconds(problem: Problem) -> float:
     law, rows, rank = problem.law, problem.start.rows, problem.law.spectrum.rank
     flow = 40 * rows + (2 + 0.25 * rows) * rows * problem.dim
     if isinstance(law, SampledLaw):
-        noise = 40_000 + law.segment_steps * (10 * law.spectrum.d + 0.1 * rows * rank)
+        noise = 30_000 + fresh_samples(law) * (100 + 10 * law.spectrum.d + 0.1 * rows * rank)
     elif law.encoding == encodings.ROWS:
         points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
         noise = 200 + points * (8 + (0.5 + 0.06 * rows) * rank)
     elif law.encoding == encodings.SPIKES:
         noise = 30 + (10 + rows) * rank
     else:
-        noise = 30 + (full_rows(law) + BANDS) * rank * (2 + 0.3 * rows)
+        noise = 30 + (fully_drawn(law) + BANDS) * rank * (2 + 0.3 * rows)
     return NANOSECOND * (3 * flow + 2 * noise)
 
 

@@ -272,9 +272,16 @@ BUILT_IN_SCHEDULES: dict[str, Callable[..., Schedule]] = {
 class NotSmooth(InputError):
     """A schedule changes too often for its steps to be taken many at a time."""
 
+    def __str__(self) -> str:
+        name, first, last = self.args
+        return (
+            f"schedule={name} is not smooth between steps {first:.3g} and {last:.3g}, "
+            "so they cannot be taken many at a time"
+        )
+
 
 def integrate(schedule: Schedule, edges: Floats) -> Floats:
-    """The sum of the step sizes after each of the rising `edges`, up to the next. It is right where they are smooth."""
+    """For each i, Σ ηₜ over edges[i] < t ≤ edges[i + 1]. It is right where the schedule is smooth."""
     return _by_three_points(schedule, edges, inset=0.5 - math.sqrt(0.15))
 
 
@@ -318,10 +325,7 @@ def cut_until_smooth(
             return edges
         middles = np.floor((edges[:-1] + edges[1:]) / 2)
         edges = np.sort(np.append(edges, middles[halved]))
-    raise NotSmooth(
-        f"schedule={schedule.name} is not smooth between steps {edges[0]:.3g} and {edges[-1]:.3g}, "
-        "so they cannot be taken many at a time"
-    )
+    raise NotSmooth(schedule.name, edges[0], edges[-1])
 
 
 def _is_jagged(schedule: Schedule, t: Floats) -> Mask:

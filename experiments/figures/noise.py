@@ -20,7 +20,7 @@ CAPTION = (
     "panel, and its legend says where it ends."
 )
 # The rows of panels from the top, with their titles.
-ROWS = {"paper": "steps fitted to the paper", "fixed": "one step"}
+ROWS = {"paper": "a step size for each", "fixed": "one step size"}
 COLUMN_INCHES = 3.2
 # How far under the lowest plateau a panel reaches.
 DEPTH = 1e-7

@@ -27,7 +27,7 @@ from .sweep_layout import QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, co
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
-    "A ring marks a run with a violated claim, a square one by leaps, and a cross one that gave no result. "
+    "A ring marks a violated claim, a square a run by leaps, and a cross a run that gave no result. "
     "Runs that measure nothing show their verdicts."
 )
 # The curves go through the colours with one marker, and then with the next. Red is kept for alarms.

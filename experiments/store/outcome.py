@@ -120,6 +120,9 @@ class Outcome:
     def write_data(self, folder: Path) -> None:
         """Write the trajectories, the trials and the counterexamples: all but the figures and the summary."""
         tables = [case.table(name) for name, case in self.cases.items()]
+        if any(case.record.method == "leaps" for case in self.cases.values()):
+            for table, case in zip(tables, self.cases.values(), strict=True):
+                table["simulated_by"] = case.record.method
         trajectories = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS)
         write_text(folder / TRAJECTORIES, trajectories.to_csv(index=False, lineterminator="\n"))
         for name, case in self.cases.items():

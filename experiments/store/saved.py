@@ -18,7 +18,7 @@ from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES, TRIALS
 from .summary import Json, Summary
 
 # The types of the columns of trajectories.csv that do not hold floats, but for t.
-NOT_FLOATS = {"case": "str", "trials_in_basin": "int64", "carried_by_few": "bool"}
+NOT_FLOATS = {"case": "str", "trials_in_basin": "int64", "carried_by_few": "bool", "simulated_by": "str"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

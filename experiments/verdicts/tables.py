@@ -12,7 +12,7 @@ from .looseness import looseness_cell
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
 ON_LEAPS = (
-    "went by leaps, an approximation that takes many tiny steps at once. Predictions such as V rest on the same "
+    "went by leaps, an approximation that takes many tiny steps at once. The predictions rest on the same "
     "limit of small steps, so agreement with them is no test of the algorithm."
 )
 

@@ -139,6 +139,7 @@ class CompiledKrasulina(KernelRule, LiteralKrasulina):
 
     sizing = AS_SCHEDULED
     has_leaps = True
+    leap_gain = 1.0  # It is Oja's rule at the step η/(1 − η‖Wx‖²).
 
 
 class Oja(KernelRule):

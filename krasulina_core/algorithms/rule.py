@@ -180,6 +180,8 @@ class Rule(ABC):
     is_compiled = False
     # Whether a step is W(I + ηxxᵀ) to first order in η, so that leaps can stand in for many steps.
     has_leaps = False
+    # To second order, such a step counts its sample as (1 + leap_gain·η‖Wx‖²)xxᵀ.
+    leap_gain = 0.0
 
     def begin(self, frames: Floats) -> States:
         """Internal. The first states of a block of trials, from their stacked starts."""

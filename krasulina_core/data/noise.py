@@ -1,11 +1,15 @@
 """The noise of many samples at once: N = Σ (xxᵀ − Σ) over n samples, at a cost that does not grow with n.
 
 For every law, the N that is drawn here has exactly the mean, which is 0, and the covariance of that sum. Its higher
-moments are an approximation, which is good for a large n. Only the product of some rows with N is ever formed.
+moments are an approximation. Only the product of the iterate's rows W with N is ever formed.
 
     signs, gaussian, sphere    independent normal entries
     spikes, atoms, a data set  a Poisson count for each atom, which keeps the skew that a rare atom brings
-    a user's sampler           one call's samples, each with a random sign, and scaled up to n
+    a user's sampler           fresh samples, enough for their sum to be nearly normal, scaled up to n
+
+A rule may count a sample for a little more than xxᵀ, as (1 + gain·‖Wx‖²)xxᵀ. That adds n·gain·E ‖Wx‖²xxᵀ to N, which
+can push an iterate that is at the solution. It cannot under the four built-in laws, where the signs of the
+coordinates are independent, and so it is added only for the others.
 """
 
 import math
@@ -18,25 +22,30 @@ from ..kernels import generators, leaping
 from .atoms import Atoms
 from .dataset import DataSet
 from .laws import Gaussian, Law, Signs, Sphere, Spikes
+from .sampler import SampledLaw
 
 # Normal entries are all drawn in the first k rows and columns of N, and in at least this many.
-FEWEST_FULL_ROWS = 4
+FEWEST_FULLY_DRAWN = 4
 # Of the block that remains, only this many diagonals are drawn, if it has over twice as many.
 BANDS = 4
+# A sampler's noise is drawn from enough samples for this many to carry it. Its excess kurtosis is then about 1/50.
+CARRYING_SAMPLES = 50
 
 
-def times_noise(law: Law, rows: Floats, n: float, states: Words) -> Floats:
+def times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float = 0.0) -> Floats:
     """rows·N for each trial. `rows` is trial × row × rank, and `states` has each trial's random generator."""
     if isinstance(law, Signs | Gaussian | Sphere):
         return math.sqrt(n) * _by_normal_entries(law, rows, states)
     if isinstance(law, Spikes):
         return _by_counts_on_axes(law, rows, n, states)
-    if isinstance(law, Atoms):
-        return _by_weights(law, rows, law.points, _excess_counts(states, n * law.weights))
+    if isinstance(law, SampledLaw):
+        return _by_fresh_samples(law, rows, n, states, gain)
     if isinstance(law, DataSet):
-        means = np.full(len(law.rows), n / len(law.rows))
-        return _by_weights(law, rows, law.rows, _excess_counts(states, means))
-    return _by_fresh_samples(law, rows, n, states)
+        points, means = law.rows, np.full(len(law.rows), n / len(law.rows))
+    else:
+        points, chances = law.atoms()
+        means = n * chances
+    return _by_weights(law, rows, points, _excess_counts(states, means), gain * means)
 
 
 def entries_held(law: Law, rows: int) -> int:
@@ -59,10 +68,10 @@ def _normals(states: Words, count: int) -> Floats:
 # ---- Normal entries
 
 
-def full_rows(law: Law) -> int:
+def fully_drawn(law: Law) -> int:
     """How many of the first rows of N have all their normal entries drawn."""
     rank = law.spectrum.rank
-    head = max(law.spectrum.k, FEWEST_FULL_ROWS)
+    head = max(law.spectrum.k, FEWEST_FULLY_DRAWN)
     return head if rank - head > 2 * BANDS else rank
 
 
@@ -74,7 +83,7 @@ def _by_normal_entries(law: Signs | Gaussian | Sphere, rows: Floats, states: Wor
     so that each entry has its right variance.
     """
     trials, _, rank = rows.shape
-    head = full_rows(law)
+    head = fully_drawn(law)
     tail = rank - head
     bands = BANDS if tail else 0
     sizes = [head * rank, bands * tail, bands, rank]
@@ -116,13 +125,14 @@ def _excess_counts(states: Words, means: Floats) -> Floats:
     return counts
 
 
-def _by_weights(law: Law, rows: Floats, points: Floats, weights: Floats) -> Floats:
-    """rows·Σ w(xxᵀ − Σ), over the points x, with each trial's own weights w.
+def _by_weights(law: Law, rows: Floats, points: Floats, weights: Floats, gains: Floats | float) -> Floats:
+    """rows·Σ [w(xxᵀ − Σ) + g‖Wx‖²xxᵀ] over the points x, with each trial's own `weights` w, and the `gains` g.
 
     Subtracting Σ from every term makes up for the counts being independent, where true ones would sum to n.
     """
     projections = rows @ points.mT
-    projections *= weights[:, None]
+    squared_norms = np.einsum("tij,tij->tj", projections, projections)
+    projections *= (weights + gains * squared_norms)[:, None]
     total_weights = weights.sum(axis=1)[:, None, None]
     return np.asarray(projections @ points - total_weights * rows * law.spectrum.eigenvalues)
 
@@ -135,12 +145,18 @@ def _by_counts_on_axes(law: Spikes, rows: Floats, n: float, states: Words) -> Fl
     return np.asarray(rows * diagonal[:, None])
 
 
-def _by_fresh_samples(law: Law, rows: Floats, n: float, states: Words) -> Floats:
-    """For a law that is known only by its samples. The signs take away the skew of so few of them."""
-    count = law.segment_steps
+def fresh_samples(law: SampledLaw) -> int:
+    """How many samples stand for one draw of a sampler's noise. They are whole calls of the sampler."""
+    calls = math.ceil(CARRYING_SAMPLES / (law.rarest_chance * law.segment_steps))
+    return calls * law.segment_steps
+
+
+def _by_fresh_samples(law: SampledLaw, rows: Floats, n: float, states: Words, gain: float) -> Floats:
+    """For a law that is known only by its samples. Random signs take away the skew of so few of them."""
+    count = fresh_samples(law)
     product = np.empty_like(rows)
     for trial, rng in enumerate(generators.as_numpy_generators(states)):
         points = law.sample(rng, count)
         weights = math.sqrt(n / count) * np.sign(rng.standard_normal((1, count)))
-        product[trial] = _by_weights(law, rows[trial, None], points, weights)[0]
+        product[trial] = _by_weights(law, rows[trial, None], points, weights, gain * n / count)[0]
     return product

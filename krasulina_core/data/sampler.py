@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,10 @@ CHECKED_LAGS = 3
 # Independent samples have a `serial_dependence` over this limit with a chance under 1e-3. For them, one of the
 # three near lags is no more likely to stand out than one of the 3,500 distant ones.
 DEPENDENCE_LIMIT = 1.5
+
+# The share of the samples that carries the noise is estimated from so many, and only if at least so many carry it.
+PILOT_SAMPLES = 2**16
+FEWEST_CARRYING = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +118,23 @@ class SampledLaw(Law):
     def practical_b(self) -> float:
         return self.b if math.isfinite(self.b) else self.largest_seen
 
+    @cached_property
+    def rarest_chance(self) -> float:
+        """The share of the samples that carries the noise, as estimated from a pilot; 0 if they are too few to tell."""
+        eigenvalues, k = self.spectrum.eigenvalues, self.spectrum.k
+        rng = np.random.default_rng(0)
+        squares = np.vstack(
+            [np.square(self.draw(rng, SAMPLES_PER_CALL)) for _ in range(PILOT_SAMPLES // SAMPLES_PER_CALL)]
+        )
+        squares /= self.spectrum.trace
+        # What each sample brings to the noise in the size of the error, and to its level at the solution.
+        contributions = [np.square(squares.sum(axis=1))]
+        if self.spectrum.rank > k:
+            gaps = np.subtract.outer(eigenvalues[:k], eigenvalues[k:])
+            contributions.append(((squares[:, :k] @ (self.spectrum.gap / gaps)) * squares[:, k:]).sum(axis=1))
+        carrying = min(_effective_count(values) for values in contributions)
+        return carrying / PILOT_SAMPLES if carrying >= FEWEST_CARRYING else 0.0
+
     @property
     def segment_steps(self) -> int:
         return SAMPLES_PER_CALL
@@ -175,6 +197,11 @@ class SampledLaw(Law):
                 f"data: the declared covariance has {declared[i, j]:.4g} at [{i}, {j}], "
                 f"but {count} samples give {measured[i, j]:.4g} ± {standard_error[i, j]:.2g}"
             )
+
+
+def _effective_count(values: Floats) -> float:
+    """(Σx)²/Σx²: the number of the values that carry their sum."""
+    return float(values.sum() ** 2 / np.square(values).sum()) if values.any() else 0.0
 
 
 def _declared_covariance(sampler: Sampler) -> Floats:

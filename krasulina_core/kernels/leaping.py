@@ -49,7 +49,7 @@ def flow(frames: Floats, eigenvalues: Floats, h: float) -> None:
 
 @inlined
 def _eliminate(W: Floats, column: int, last: int) -> bool:
-    """Combine rows 0 to `last` so that only row `last` has an entry in this column. False if none of them has."""
+    """Swap the pivot into row `last`, and clear this column in the rows before it. False if there is no pivot."""
     largest = last
     for i in range(last):
         if abs(W[i, column]) > abs(W[largest, column]):

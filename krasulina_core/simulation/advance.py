@@ -71,9 +71,9 @@ def advance(
     stop_above: float | None = None,
     rng: np.random.Generator | None = None,
 ) -> tuple[Trials, Floats]:
-    """Move copies of the trials from their clocks through the rising `times`, checking the basin at every step.
+    """Move copies of the trials from their clocks through the rising `times`.
 
-    A problem with leaps has its basin checked at the end of each leap, and its paths depend on the `times`.
+    The basin is checked after every single step, and at the end of every leap. Paths by leaps depend on the `times`.
 
     Parameters
     ----------

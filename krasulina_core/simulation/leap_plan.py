@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import MOST_STEPS, Floats, Mask, Steps
 from ..errors import InputError
-from ..schedules import cut_until_smooth, integrate
+from ..schedules import Schedule, cut_until_smooth, integrate
 from .problem import UNDERFLOW, Problem
 
 # ---- Limits that keep the error of leaps under their allowance. benchmarks/leap_error.py measures it at these limits.
@@ -19,7 +19,7 @@ LARGEST_ERROR_SCALE = 2e-3
 FEWEST_SINGLE_STEPS = 1024
 # Every atom must be drawn this often while the error's fastest part falls by a factor of e. Were it rarer, the
 # error would depend on just when it was last drawn, which a leap does not resolve.
-FEWEST_DRAWS_OF_AN_ATOM = 10
+FEWEST_DRAWS_OF_AN_ATOM = 30
 # A start inside the basin must be this many times k·η·b·λₖ/gap from its edge. Trials nearer to the edge cross it
 # and come back within one leap, unseen.
 LEAST_ROOM_IN_THE_BASIN = 20
@@ -28,11 +28,17 @@ LEAST_ROOM_IN_THE_BASIN = 20
 LARGEST_SEPARATION = 0.7
 # The most that ln η may change within a leap.
 LARGEST_CHANGE = 0.2
-# The most noise that a leap may bring, as b·λ₁·Σ η².
-LARGEST_NOISE = 0.01
+# The most noise that a leap may bring, as `_noise_scale`·Σ η². Its square adds to the noise by up to half of this.
+LARGEST_NOISE = 0.004
 
 # The step size is examined at this many steps in each decade of a run.
 EXAMINED_PER_DECADE = 16
+# A user's schedule may do anything, and is examined at so many steps on each of a linear and a logarithmic axis.
+# No leap goes across two neighbours among those whose ln η differs by more than the second number.
+EXAMINED_OF_A_FORMULA = 2**15
+QUICK_CHANGE = 0.01
+# Leaps are made by halving, which leaves the average one at this share of the longest that is allowed.
+AVERAGE_LENGTH = 0.7
 
 
 # ---- Where leaps begin
@@ -44,8 +50,7 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
     Where there is none, an InputError gives the reason.
     """
     _require_leaps_to_exist(problem, steps)
-    decades = math.log10(steps / FEWEST_SINGLE_STEPS)
-    t = np.rint(np.geomspace(FEWEST_SINGLE_STEPS, float(steps), 2 + int(EXAMINED_PER_DECADE * decades)))
+    t = _examined_steps(problem.schedule, steps)
     etas = problem.schedule.at(t)
 
     allowed = np.ones(len(t), dtype=bool)
@@ -53,19 +58,41 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
         # A step size may rise again, so a limit must be kept from a step to the end of the run.
         allowed &= np.logical_and.accumulate((etas <= limit.largest_etas)[::-1])[::-1]
         if not allowed[:-1].any():
-            worst = int(np.argmax((etas / limit.largest_etas)[-2:])) - 2
+            last_too_large = np.flatnonzero(etas > limit.largest_etas)[-1]
             raise InputError(
-                f"the step never gets small enough {limit.purpose}: η is {etas[worst]:.2g} near the end of the run, "
-                f"and would have to be under {limit.largest_etas[worst]:.2g}"
+                f"the step never gets small enough {limit.purpose}: η is {etas[last_too_large]:.2g} near the end "
+                f"of the run, and would have to be under about {limit.largest_etas[last_too_large]:.2g}"
             )
-    if not problem.schedule.is_built_in:
-        # This raises an InputError if the schedule is not smooth, which would otherwise come out in mid-run.
-        cut_until_smooth(problem.schedule, t[allowed])
-    return replace(problem, leaps_from=int(t[allowed.argmax()]))
+
+    leaping = replace(problem, leaps_from=int(t[allowed][0]))
+    if problem.schedule.is_built_in:
+        return leaping
+    return replace(
+        leaping, no_leaps_across=_around_quick_changes(problem.schedule, t[allowed], etas[allowed])
+    )
+
+
+def _examined_steps(schedule: Schedule, steps: int) -> Floats:
+    """The steps at which the limits are checked. Leaps begin at one of them."""
+    first, last = FEWEST_SINGLE_STEPS, float(steps)
+    if schedule.is_built_in:
+        count = 2 + int(EXAMINED_PER_DECADE * math.log10(last / first))
+        return np.rint(np.geomspace(first, last, count))
+    linear = np.linspace(first, last, EXAMINED_OF_A_FORMULA)
+    geometric = np.geomspace(first, last, EXAMINED_OF_A_FORMULA)
+    return np.unique(np.rint(np.append(linear, geometric)))
+
+
+def _around_quick_changes(schedule: Schedule, t: Floats, etas: Floats) -> tuple[float, ...]:
+    """Those of the steps t between which the step size changes quickly. A long leap could miss a brief change."""
+    # This raises an InputError if the schedule is nowhere smooth, which would otherwise come out in mid-run.
+    cut_until_smooth(schedule, t[[0, -1]])
+    quick = np.abs(np.diff(np.log(etas))) > QUICK_CHANGE
+    return tuple(np.union1d(t[:-1][quick], t[1:][quick]).tolist())
 
 
 def first_leap(problem: Problem, steps: int) -> int | None:
-    """The step at which `with_leaps` would begin to leap, or None if it would refuse."""
+    """The step from which `with_leaps` would leap, or None if it would refuse."""
     try:
         return with_leaps(problem, steps).leaps_from
     except InputError:
@@ -79,6 +106,10 @@ def _require_leaps_to_exist(problem: Problem, steps: int) -> None:
         raise InputError("this experiment simulates every step in all d dimensions")
     if problem.law.spectrum.gap <= 0:
         raise InputError("leaps need a gap between λₖ and λₖ₊₁")
+    if problem.law.rarest_chance == 0:
+        raise InputError(
+            "the noise of this sampler comes from samples too rare to be estimated; state it as data=atoms"
+        )
     if steps > MOST_STEPS:
         raise InputError(f"a run may have at most {MOST_STEPS:g} steps")
     if steps <= FEWEST_SINGLE_STEPS:
@@ -148,16 +179,17 @@ def leap_edges(problem: Problem, first: float, last: float) -> Floats:
     Only the error at `last` is measured, and it has forgotten the fine detail of the noise long before. So the
     leaps may be longer the further they are from `last`. Likewise they may be longer the further they are from step
     0, near which the noise can decide how a start leaves a saddle. Their number therefore grows only as the
-    logarithm of λ₁/gap.
+    logarithm of λ₁/gap. It also grows in proportion to Σ η², which only a constant step makes large.
     """
     schedule = problem.schedule
     eigenvalues = problem.eigenvalues
     spread = eigenvalues[0] - eigenvalues[-1]
-    noise_scale = problem.law.practical_b * eigenvalues[0]
+    noise_scale = _noise_scale(problem)
 
     def too_long(edges: Floats) -> Mask:
         etas = schedule.at(edges)
         totals = integrate(schedule, edges)
+        # Both are sums of step sizes. The first is exact for a constant step, and too small for a falling one.
         since_the_start = edges[:-1] * etas[:-1]
         until_the_end = totals.sum() - np.cumsum(totals)
         separates = spread * (totals - np.minimum(since_the_start, until_the_end)) > LARGEST_SEPARATION
@@ -165,7 +197,14 @@ def leap_edges(problem: Problem, first: float, last: float) -> Floats:
         is_noisy = noise_scale * etas[:-1] * totals > LARGEST_NOISE
         return np.asarray(separates | changes | is_noisy)
 
-    return cut_until_smooth(schedule, np.array([first, last]), too_long)
+    fixed_edges = [step for step in problem.no_leaps_across if first < step < last]
+    return cut_until_smooth(schedule, np.array([first, *fixed_edges, last]), too_long)
+
+
+def _noise_scale(problem: Problem) -> float:
+    """b·λ₁·λₖ/gap. Noise in a fast direction passes into the slowest, which remembers it the longer for a small gap."""
+    spectrum = problem.law.spectrum
+    return problem.law.practical_b * spectrum.lambda_1 * spectrum.lambda_k / spectrum.gap
 
 
 def estimated_leaps(problem: Problem, times: Steps) -> Floats:
@@ -179,7 +218,7 @@ def estimated_leaps(problem: Problem, times: Steps) -> Floats:
 
     for_separation = np.log2(1 + totals * (eigenvalues[0] - eigenvalues[-1]) / LARGEST_SEPARATION)
     for_change = np.abs(np.diff(np.log(etas))) / LARGEST_CHANGE
-    for_noise = problem.law.practical_b * eigenvalues[0] * typical_etas * totals / LARGEST_NOISE
-    # Halving leaves the average leap at about 0.7 of the longest that is allowed.
-    beyond_the_first = for_separation + (for_change + for_noise) / 0.7
-    return np.where(totals > 0, np.maximum(1, 0.3 + beyond_the_first), 0)
+    for_noise = _noise_scale(problem) * typical_etas * totals / LARGEST_NOISE
+    for_quick_changes = np.diff(np.searchsorted(problem.no_leaps_across, edges))
+    count = for_separation + (for_change + for_noise) / AVERAGE_LENGTH + for_quick_changes
+    return np.where(totals > 0, np.maximum(1, count), 0)

@@ -53,9 +53,9 @@ class Problem:
     streams: Streams
     rule: Rule = field(default_factory=CompiledKrasulina)
     rotated: bool = False  # whether to run in all d dimensions and in a random basis
-    leaps_from: int | None = (
-        None  # the step after which leaps take the place of single steps: see `with_leaps`
-    )
+    # `with_leaps` sets these two: the last single step, and any steps around a quick change in a user's schedule.
+    leaps_from: int | None = None
+    no_leaps_across: tuple[float, ...] = ()
 
     @property
     def leaps(self) -> bool:

@@ -134,7 +134,10 @@ class Changes:
     def qualify(self, note: str) -> str:
         """The note with the changes before it: a verdict on a changed claim must not read as one on the theorem."""
         words = self.describe()
-        return f"for {words}: {note}" if words else note
+        if not words:
+            return note
+        opening = words if words.startswith("from") else f"for {words}"
+        return f"{opening}: {note}"
 
 
 AS_STATED = Changes()

@@ -9,13 +9,16 @@ The trials' mean then lies far under the expectation, and would pass a false bou
 At those steps resampled particles (simulation/particles.py) estimate the expectation. The particles are *usable*
 where their interval is within a factor of 2 to each side, or lies wholly under the bound or the rounding floor.
 
+Three properties of `Moments` (paths.py) say how far a few trials carry a mean, and each builds on the one before:
+`carried_by_few` at a step, `top_heavy` if chance does not explain that, and `unreliable` from the first such step on.
+
 Each logged step gets its `Support` from the first row that applies:
 
     the step is before judge_from, has no trial, or has a bound under the rounding floor   SKIPPED
     a finite-sample upper limit is under the bound                                         CERTIFIED
     the trials are not doubted                                                             TRIALS
     the particles are usable                                                               PARTICLES
-    the particles have confirmed the trials' mean since a few trials last carried it       CONFIRMED_TRIALS
+    the particles agreed with the trials, after the last step that a few trials carried    CONFIRMED_TRIALS
     otherwise                                                                              UNSETTLED
 """
 
@@ -66,13 +69,14 @@ class MeanEvidence:
         self.t = paths.t
         self.bound = bound
         self.ceiling = ceiling
-        self.requested = paths.t >= judge_from
+        self.requested = paths.t >= judge_from  # the steps that the user asks to have judged
         self.floor = paths.floors(mean.metric)
         # The bound, widened by what rounding can add to a value.
         self.allowed = paths.allowed(bound, mean.metric)
 
         self.trials = paths.moments(mean)
         self.particles = paths.by_particles(mean)
+        # The repeats are independent runs of the particles, each of which gives one estimate at each step.
         # A lower limit needs unbiased values, so it takes the repeats as they are, undivided by P(Gₜ).
         # A lower limit on E[· 1(Gₜ)] is one on E[· | Gₜ] too.
         self._repeats = paths.particles.get(mean)

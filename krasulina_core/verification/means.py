@@ -2,8 +2,8 @@
 
 A sample mean can never prove such a bound, and may be far under the expectation. So the two directions are treated
 differently. `violated` needs a lower confidence limit that is valid for any law. `holds` needs every step to be
-shown by an estimate that can be trusted. mean_evidence.py decides that for each logged step, and has a table of
-its own. The verdict is then that of the first row here that applies:
+shown by an estimate that can be trusted. mean_evidence.py says what each logged step rests on, by another
+table. The verdict is then that of the first row here that applies:
 
     1  the run ends before judge_from                                        inconclusive
     2  the bound never falls under the largest value of the metric           vacuous
@@ -19,8 +19,8 @@ its own. The verdict is then that of the first row here that applies:
     11 otherwise                                                             holds, empirical
 
 `_Verdict.finding` follows those rows in order. `RunClaim.judge` then makes rows 10 and 11 inconclusive if neither
-the error nor the bound has moved (standstill.py). Under leaps it calls the evidence of every row but 2 approximate,
-and rows 3 and 4 compare with a bound that is widened by their allowance.
+the error nor the bound has moved since step 0 (standstill.py). Under leaps it calls the evidence of every row but 2
+approximate, and rows 3 and 4 compare with a bound that is 1% larger, which is the error allowed to leaps.
 """
 
 import math
@@ -159,6 +159,7 @@ class MeanBound(RunClaim):
 
     @property
     def mean_to_follow(self) -> Mean:
+        """The mean that the search's particles are resampled to follow."""
         return self.mean
 
     @property
@@ -172,6 +173,7 @@ class MeanBound(RunClaim):
         return self.measured_in.ceiling(setting.spectrum.k, radius)
 
     def ceilings(self, setting: Setting) -> dict[str, float]:
+        """The `ceiling`, under the name of the formula that says nothing when it is above it."""
         return {"bound": self.ceiling(setting)}
 
     def warning(self, setting: Setting) -> str | None:
@@ -189,6 +191,7 @@ class MeanBound(RunClaim):
         )
 
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
+        """The claim's bound at each of the steps t. These are its own limits, and not confidence limits."""
         bound = np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)
         return {"bound": scale * bound}
 
@@ -250,7 +253,10 @@ class _WeightedMean(NamedTuple):
 
 
 def _weighted_mean(mean: Mean, snapshot: Snapshot, independent: float) -> _WeightedMean:
-    """The estimate of a mean at one step, from weighted trials of which so many are `independent`."""
+    """The estimate of a mean at one step, from weighted trials.
+
+    `independent` is the number of trials that share no ancestor. It is infinite if every path is there.
+    """
     weights = snapshot.weights
     if mean.kind != "plain":
         weights = np.where(snapshot.in_basin, weights, 0.0)
@@ -267,7 +273,8 @@ def _weighted_mean(mean: Mean, snapshot: Snapshot, independent: float) -> _Weigh
     # The variance of a particle estimate shows in how unevenly the first ancestors share it.
     shares = np.bincount(snapshot.ancestors, weights=contributions / total, minlength=int(independent))
     relative_error = math.sqrt(np.square(shares - 1 / independent).sum())
-    # An event too rare to have been drawn leaves no sign in the standard error.
+    # An event too rare to have been drawn leaves no sign in the standard error. With no event in n trials,
+    # Wilson's upper limit on its chance is about z²/n, at z standard errors.
     for_rare_events = STANDARD_ERRORS**2 / independent
     lower_limit = value * math.exp(-STANDARD_ERRORS * relative_error - for_rare_events)
     return _WeightedMean(value, lower_limit, is_precise=relative_error < LARGEST_ERROR)
@@ -348,6 +355,7 @@ class _Verdict:
         on_average = [
             trials_to_refute(trials.column(i), evidence.allowed[i], evidence.alpha) for i in promising
         ]
+        # Twice the number that is enough on average is enough on most runs.
         needed = 2 * min(on_average, default=math.inf)
         if needed > MOST_ADVISED_TRIALS:
             return note

@@ -215,7 +215,8 @@ class _Verdict:
         if blind_spot:  # rows 6 and 7
             return self._with_numbers("inconclusive", "empirical", blind_spot)
 
-        note = f"{tally}, where the bound is {bound:.3g}; {self._extent()}"
+        excuse = " (over it, but within sampling error)" if self._counts[i] > bound * self._trials else ""
+        note = f"{tally}, where the bound is {bound:.3g}{excuse}; {self._extent()}"
         slack = float(bound / self._high[i]) if self._certified[i] else None
         if self._certified[self._informative].all():  # row 8
             return self._with_numbers("holds", "certified", note, slack)

@@ -44,6 +44,7 @@ def test_auto_takes_single_steps_if_they_fit_and_else_leaps(krasulina, numbers):
         (f"{TINY_STEPS} method=steps max_minutes=inf", ["limit"]),
         (f"{TINY_STEPS} steps=1e101", ["steps must be at most"]),
         ("method=leaps experiment=dimension", ["all d dimensions"]),
+        ("method=leaps experiment=escape", ["needs single steps"]),
     ],
 )
 def test_a_method_that_cannot_be_used_is_refused_with_the_reason(line, words, krasulina):
@@ -68,6 +69,7 @@ def test_leaps_take_any_data_start_and_metric_through_1e30_steps(keys, krasulina
     krasulina(f"{TINY_STEPS} {keys} hydra.run.dir=run", status=0)
     result = load("run")
     assert method_of("run") == "leaps"
+    assert set(result.trajectories["simulated_by"]) == {"leaps"}
     assert result.trajectories["t"].iloc[-1] == 1e30
     assert (result.distances("main")[:, -1] < 1e-20).all()
 

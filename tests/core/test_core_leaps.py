@@ -9,18 +9,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from krasulina_core import MeanBound, Sampler, TailBound, orthonormalise
-from krasulina_core.algorithms.krasulina import GreedyGrouse, Oja
+from krasulina_core.algorithms.krasulina import CompiledKrasulina, GreedyGrouse, Oja
 from krasulina_core.arrays import step_array
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import Gaussian, Signs, Sphere, Spikes
-from krasulina_core.data.noise import full_rows, times_noise
+from krasulina_core.data.noise import fully_drawn, times_noise
 from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.data.starts import BasinStart, GaussianStart, TiltedStart
 from krasulina_core.errors import InputError
 from krasulina_core.kernels import leaping
-from krasulina_core.schedules import Constant, Formula, InverseTime, TwoPhase
+from krasulina_core.schedules import Constant, Formula, InverseTime, TwoPhase, integrate
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.advance import advance, logged_times_of, simulate
 from krasulina_core.simulation.leap_plan import (
@@ -34,6 +34,7 @@ from krasulina_core.simulation.leaps import GAUSS_POINTS
 from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
+from krasulina_core.theory import predictions
 from krasulina_core.theory.theorem1 import THEOREM1
 from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
 from krasulina_core.theory.theorem1_sharp import THEOREM1_SHARP
@@ -139,7 +140,7 @@ def test_the_noise_has_the_mean_and_covariance_of_a_sum_of_samples(make_law, tri
 
 
 def test_the_wide_law_above_draws_only_some_diagonals():
-    assert full_rows(Signs(WIDE)) < WIDE.rank
+    assert fully_drawn(Signs(WIDE)) < WIDE.rank
 
 
 @pytest.mark.parametrize("mean", [0.0, 0.02, 3.0, 99.0])
@@ -265,6 +266,71 @@ def test_leaps_agree_with_single_steps(problem):
     error = differences.std(axis=0) / math.sqrt(len(differences))
     assert (np.abs(differences.mean(axis=0)) < LEAPS_ALLOWANCE + 4 * error).all()
     assert error[0] < 2 * LEAPS_ALLOWANCE
+
+
+def skewed_atoms(lambda_2):
+    """The third coordinate follows the second exactly when the first is large, which pushes Oja's rule aside."""
+    a, c = math.sqrt(lambda_2), math.sqrt(lambda_2) / 2
+    points = np.array([[math.sqrt(2), a, c], [-math.sqrt(2), a, c], [0, a, -c]])
+    return Atoms.of(points, np.array([1.0, 1, 2]), k=2)
+
+
+@pytest.mark.parametrize("rule", [CompiledKrasulina(), Oja()])
+def test_on_skewed_data_each_rule_comes_to_rest_at_its_own_place(rule):
+    eta, lambda_2 = 3e-5, 1e-4
+    law = skewed_atoms(lambda_2)
+    problem = with_leaps(problem_with(Constant(eta), law, BasinStart(2, 0.0), rule=rule), 2 * 10**9)
+    distances = simulate(problem, 600, np.array([0, 2 * 10**9])).distance[:, 1]
+
+    # Oja's rule has the drift −η²·E ‖Ux‖²x₂x₃, against a pull of η·gap. Algorithm 1 has none at the solution.
+    skew = lambda_2 / 2
+    offset = eta * skew / law.spectrum.gap if isinstance(rule, Oja) else 0.0
+    level = predictions.plateau(law, eta)
+    assert abs(distances.mean() - (level + offset**2)) < 4 * stats.sem(distances)
+    assert (eta * skew / law.spectrum.gap) ** 2 > 6 * stats.sem(distances)
+
+
+def test_a_brief_rise_in_a_users_step_is_not_leapt_over():
+    def with_a_burst(size):
+        return problem_with(formula(lambda t: np.where((t > 703_000) & (t <= 703_300), size, 1e-7)))
+
+    assert first_leap(with_a_burst(0.05), 10**6) > 703_300
+
+    small_burst = with_leaps(with_a_burst(1e-4), 10**6)
+    edges = leap_edges(small_burst, 1024.0, 1e6)
+    total = integrate(small_burst.schedule, edges).sum()
+    assert total == pytest.approx(1e-7 * (1e6 - 1024 - 300) + 1e-4 * 300, rel=1e-9)
+
+    # A burst that planning has missed stops the run if a leap meets it.
+    unplanned = replace(with_a_burst(1e-4), leaps_from=1024)
+    last = 1024 + round(
+        (703_150 - 1024) / GAUSS_POINTS[0] * 2
+    )  # The burst is midway to the leap's first point.
+    with pytest.raises(InputError, match="not smooth"):
+        advance(unplanned, begin(unplanned, np.arange(1)), [last])
+
+
+def sampler_with_rare_noise(chance):
+    """Samples lie on the two axes, but for a few on the diagonals."""
+
+    def sample(rng, n):
+        on_axes = np.where(rng.random((n, 1)) < 0.5, [2.0, 0.0], [0.0, 1.0])
+        return np.where(rng.random((n, 1)) < chance, 1.0, on_axes) * rng.choice([-1, 1], (n, 2))
+
+    covariance = (1 - chance) * np.array([2, 0.5]) + chance
+    return SampledLaw.of(Sampler(sample=sample, covariance=covariance, b=4.0), 1, np.random.default_rng(0))
+
+
+def test_a_samplers_noise_is_normal_even_if_few_samples_carry_it():
+    law = sampler_with_rare_noise(0.002)
+    states = np.random.default_rng(0).bit_generator.random_raw((300, 4))
+    drawn = times_noise(law, np.tile([[1.0, 0.0]], (300, 1, 1)), 1e12, states)[:, 0, 1]
+    assert stats.kstest(drawn / math.sqrt(1e12 * 0.002), stats.norm.cdf).pvalue > 1e-3
+
+
+def test_a_sampler_whose_noise_is_too_rare_to_estimate_has_no_leaps():
+    with pytest.raises(InputError, match="data=atoms"):
+        with_leaps(problem_with(Constant(1e-15), sampler_with_rare_noise(1e-5)), 10**16)
 
 
 def test_1e36_steps_follow_the_flow_and_end_in_a_chi_squared_law():
