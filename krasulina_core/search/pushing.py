@@ -21,7 +21,7 @@ from .space import FARTHEST, ORDINARY
 
 # The trials of each test, where they can be afforded. A bound on a chance gets enough to see so many events.
 TRIALS = 512
-EVENTS = 6
+EVENTS = 10
 MOST_TRIALS = 2**17
 # The effort that the test of the first stride may take, and the factor by which that grows with each further one.
 FIRST_EFFORT = 10
@@ -132,7 +132,10 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         reading = _reading(tested, name, objective)
         if reading is None or tested.last_step < candidate.steps / 2:
             break  # beyond what can be resolved
-        if not _has_fallen(readings[-1], reading, errors=1):
+        # Few events make a noisy reading. So a push that resolves smaller chances goes on until the slack rises.
+        resolves_more = tested.least_probability < current.least_probability / 2
+        is_level = not _has_fallen(reading, readings[-1], errors=1)
+        if not (_has_fallen(readings[-1], reading, errors=1) or (resolves_more and is_level)):
             if _may_hide_a_fall(readings, reading):
                 break
             return
@@ -193,7 +196,7 @@ def _may_hide_a_fall(readings: list[Reading], latest: Reading) -> bool:
 def _foreseen_slack(readings: list[Reading]) -> float:
     """Where the slack would level off, if the falls of its logarithm went on shrinking as the last one did."""
     falls = -np.diff(np.log([min(reading.slack, 1e300) for reading in readings]))
-    shrinking = falls[-1] / falls[-2] if len(falls) > 1 else 0.5
+    shrinking = falls[-1] / falls[-2] if len(falls) > 1 and falls[-2] > 0 else 0.5
     further_falls = min(shrinking / (1 - shrinking), MOST_FORESEEN) if shrinking < 1 else MOST_FORESEEN
     # Only what is left of the last fall after its noise counts, so that an attained bound is not foreseen to fail.
     sure_fall = max(falls[-1] - math.hypot(readings[-2].error, readings[-1].error), 0)

@@ -122,6 +122,11 @@ class Tested:
         reading = self.reading(objective)
         return reading.slack if reading else self.slack
 
+    def margin_for(self, objective: Objective) -> float:
+        """Likewise."""
+        reading = self.reading(objective)
+        return reading.margin if reading else self.margin
+
     @property
     def family(self) -> Family:
         candidate = self.candidate

@@ -251,7 +251,7 @@ class Rounds:
         tasks_by_start = []
         for objective, problems in starts.items():
             if problems:
-                start = min(problems, key=lambda tested: tested.slack_for(objective))
+                start = min(problems, key=lambda tested: tested.margin_for(objective))
                 names = directions_for(self._question, start.candidate)
                 work = PUSH_SHARE * self._budget
                 tasks_by_start.append([Task("push", work, start, objective, name) for name in names])
