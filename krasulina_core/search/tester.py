@@ -59,22 +59,22 @@ class Tester:
         self.planner = Planner(question)
         self._random_starts: dict[tuple[int, ...], Floats] = {}
 
-    def pose(self, candidate: Candidate, random_starts: int = FEWEST_TRIALS) -> Posed:
-        """If the candidate's start is random, so many are drawn."""
+    def pose(self, candidate: Candidate, random_starts: int | None = None) -> Posed:
+        """If the candidate's start is random, so many are drawn afresh. By default a few are kept and used again."""
         problem = self._question.problem_of(candidate, self._streams)
         starts = self._starts(candidate, random_starts)
         return Posed(problem, problem.setting_at(starts, candidate.delta, self._question.algorithm), starts)
 
-    def _starts(self, candidate: Candidate, count: int) -> Floats:
+    def _starts(self, candidate: Candidate, count: int | None) -> Floats:
         spectrum = candidate.data.spectrum
         if not candidate.random_start:
             return candidate.start.draw(self._rng, spectrum)[None]
-        if count != FEWEST_TRIALS:
+        if count is not None:
             return GaussianStart(candidate.rows).draw_many(self._rng, spectrum, count)
         # Problems of one shape share these starts, so that a hypothesis on Δ⁰ stands still while it is solved.
         shape = (candidate.rows, candidate.rank, candidate.d)
         if shape not in self._random_starts:
-            self._random_starts[shape] = GaussianStart(candidate.rows).draw_many(self._rng, spectrum, count)
+            self._random_starts[shape] = self._starts(candidate, FEWEST_TRIALS)
         return self._random_starts[shape]
 
     def test(self, candidate: Candidate, effort: float, trials: int | None = None) -> Tested | None:
@@ -84,7 +84,8 @@ class Tester:
         An error in one of the claim's formulas is raised as it is, and one in the run as `RunFailed`.
         """
         question, claim = self._question, self._question.claim
-        posed = self.pose(candidate, int(FEWEST_TRIALS * min(effort, MOST_EFFORT_ON_STARTS)))
+        starts = int(FEWEST_TRIALS * min(effort, MOST_EFFORT_ON_STARTS)) if effort > 1 else None
+        posed = self.pose(candidate, starts)
         if posed.setting.random_start and not claim.applies(posed.setting):
             return None
 
@@ -134,7 +135,10 @@ class Tester:
         It gets half the trials of its test; or more if they cost little, since particles do badly in small numbers.
         """
         candidate = tested.candidate
-        posed = self.pose(candidate)
+        # Repeats must be independent, and so share no starts.
+        posed = self.pose(candidate, self.planner.fewest_trials)
+        if posed.setting.random_start and not self._question.claim.applies(posed.setting):
+            return Repeat(ratio=0.0, trials=0, work=1.0)  # The claim says nothing of these starts.
         count = max(self.planner.fewest_trials, tested.trials // 2)
         plan = self.planner.plan(posed.problem, candidate.steps, count, per_axis=FEW_SNAPSHOTS_PER_AXIS)
         count = max(count, self.planner.trials_within(plan, self._question.test_seconds, MOST_TRIALS / 2))

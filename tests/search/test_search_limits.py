@@ -203,6 +203,15 @@ def test_repeats_show_an_excess_that_one_test_cannot():
     assert doubt.mean == pytest.approx(1 / 0.92, abs=0.02 + 4 * math.sqrt(2 / doubt.trials))
 
 
+def test_repeats_draw_their_own_random_starts():
+    """One tiny step leaves a Gaussian start where it was, so each repeat is the mean Δ⁰ of its starts."""
+    explorer = explorer_for(FLAT, test_seconds=1e-4)
+    tested = explorer.test(Candidate(law="sphere", shares=(), schedule=Constant(1e-9), steps=1))
+    ratios = [explorer.tester.repeat(tested).ratio for _ in range(20)]
+    # Δ⁰/0.5 has a variance of ½ in two dimensions.
+    assert np.std(ratios) == pytest.approx(math.sqrt(0.5 / tested.trials), rel=0.6)
+
+
 def test_a_doubt_is_dropped_once_more_trials_have_passed_its_step():
     doubted = doubt_with(1, 0).tested
     cleared = replace(doubted, excess=None, trials=4 * doubted.trials)
