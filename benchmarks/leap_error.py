@@ -41,6 +41,8 @@ RESOLVED = 0.002
 # The two methods together get so many seconds of the cost model for a problem, or the most trials if they are quicker.
 SECONDS = 10
 MOST_TRIALS = 2**17
+# From Gaussian starts the few slowest trials carry the late mean, so the limits take so many times the trials.
+MORE_FOR_RANDOM_STARTS = 8
 # Under the step c/(t + t₀), c·gap.
 DECAY = 3
 
@@ -153,12 +155,12 @@ def log_statistics(values: Floats) -> Floats:
     return np.log(np.vstack([values.mean(axis=0), np.quantile(values, QUANTILES, axis=0)]))
 
 
-def error_of_leaps(example: Example, eta: float, leaps_from: int) -> Estimates:
+def error_of_leaps(example: Example, eta: float, leaps_from: int, more_trials: int = 1) -> Estimates:
     """The two methods share their starts and their first single steps, and are independent after those."""
     problem, times = pose(example, eta)
     leaping = replace(problem, leaps_from=leaps_from)
     trial_seconds = times[-1] * cost.step_seconds(problem) + cost.particle_seconds_until(leaping, times)[-1]
-    trials = min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
+    trials = more_trials * min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
     exact = distances(problem, times, trials)
     by_leaps = distances(leaping, times, trials)
 
@@ -185,7 +187,8 @@ def row(example: Example) -> list[str]:
     direct = error_of_leaps(example, eta, FEWEST_SINGLE_STEPS)
     errors_past_allowance = np.maximum(np.abs(direct.value) - LEAPS_ALLOWANCE, 0) / direct.error
 
-    magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED)
+    more_trials = 1 if example.start.shared else MORE_FOR_RANDOM_STARTS
+    magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED, more_trials)
     upper_limits = (np.abs(magnified.value) + STANDARD_ERRORS * magnified.error) / MAGNIFIED
     of_mean, of_quantiles = upper_limits[0], upper_limits[1:]
 
