@@ -106,7 +106,9 @@ class ConfirmingRuns:
         problem = closest.candidate.but(
             steps=steps if closest.exact else max(1, min(steps, closest.last_step))
         )
-        size = self._size(problem, TRIALS[0], RUN_SECONDS / 4)
+        # A small chance takes more trials to resolve than a mean.
+        trials = TRIALS[1] if self._question.bounds_a_chance else TRIALS[0]
+        size = self._size(problem, trials, RUN_SECONDS / 4)
         particle_seconds = size.seconds / size.trials - cost.TRIAL_SECONDS
         particles_are_quick = REPEATS * MOST_PARTICLES * particle_seconds <= RUN_SECONDS
         return self._twice_if_violated(problem, size, with_particles=particles_are_quick)

@@ -172,7 +172,7 @@ class Coverage:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
             step = closest.moved.step if closest.moved else closest.deciding_step
-            parts.append(f"closest at t = {number(step)} of the problem shown")
+            parts.append(f"closest once the error has moved: at t = {number(step)} of the problem shown")
         parts += self._settled()
         parts += self._limits_that_bit()
 
@@ -191,8 +191,12 @@ class Coverage:
         return f"{ran}, where the least slack is {number(max(least, 1))}" if math.isfinite(least) else ran
 
     def _settled(self) -> list[str]:
-        """What more trials made of the estimates that were past the bound, where they did not put them under it."""
-        attained = [doubt.upper_limit for doubt in self._doubts if doubt.outcome == "attained"]
+        """What more trials made of the estimates that were past the bound, unless they put them clearly under it."""
+        attained = [
+            doubt.upper_limit
+            for doubt in self._doubts
+            if doubt.outcome == "attained" or (doubt.outcome == "within" and doubt.needs_more)
+        ]
         if not attained:
             return []
         return [f"the bound is attained, to within a sampling error of {max(max(attained) - 1, 0.01):.0%}"]
@@ -208,7 +212,7 @@ class Coverage:
             limit.symbol: limit for limit in sorted(self._report.limits, key=lambda limit: -limit.slack)
         }
         parts += [
-            f"{_still_falling(limit)}, though too slowly to foresee a failure"
+            f"{_still_falling(limit)}, and may level off near {number(limit.foreseen_slack, 2)}"
             for limit in closest_of_each.values()
         ]
 

@@ -14,6 +14,10 @@ simulation can seem to fail by luck. So the search works in stages, which rounds
 
 A failure is shrunk to a simple problem with round numbers (shrinking.py).
 
+Four words recur. The *slack* is allowed / observed, with no allowance for noise. The *margin* is its logarithm, with
+the observed value at its lower confidence limit. A *score* is what a climb minimises. The *effort* of a test is the
+work that it may take.
+
 What comes out is only a suspect. The application confirms it with ordinary runs, which give the verdict.
 
 A seed fixes the whole search. Work is counted by the cost model (cost.py) and never timed, in units of one

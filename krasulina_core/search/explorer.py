@@ -145,7 +145,7 @@ class Explorer:
         return self.tester.planner.least_work(self.tester.pose(candidate).problem, candidate.steps)
 
     def _with_a_run(self, candidate: Candidate) -> Candidate:
-        """A sampled problem with its steps. One with noise is often run to its end.
+        """A sampled problem with its steps. It is often run to its end if it has noise, or if the bound may cross it.
 
         Under a slow rule most are first made quicker, since hardly any would get anywhere as it is drawn.
         """
@@ -154,9 +154,15 @@ class Explorer:
             candidate = self._from_the_noise_floor(candidate)
         if is_slow and self._rng.random() < 0.8:
             candidate = self._quickened(candidate, CHANGES_FOR_A_SAMPLE)
-        if candidate.has_noise and self._rng.random() < (0.9 if is_slow else 0.5):
-            whole_run = self.to_its_end(candidate)
-            if self.least_work(whole_run) <= self.space.pick((LONG_TEST / 3, LONG_TEST), odds=(2, 1)):
+
+        course = course_of(self.question, candidate, self.tester.pose(candidate).setting)
+        if (candidate.has_noise or course.may_cross) and self._rng.random() < (0.9 if is_slow else 0.5):
+            whole_run = candidate.but(steps=max(1, course.end))
+            # A run towards a crossing is worth making even if the test must cut it a little short.
+            most_work = self.space.pick((LONG_TEST / 3, LONG_TEST), odds=(2, 1))
+            if course.may_cross:
+                most_work = 2 * LONG_TEST
+            if self.least_work(whole_run) <= most_work:
                 return whole_run
         return candidate.but(steps=self._random_length(candidate))
 

@@ -84,6 +84,20 @@ def resized(candidate: Candidate, k: int, tail_count: int) -> Candidate:
     return candidate.with_eigenvalues(_resampled(candidate.top, k), _resampled(candidate.tail, tail_count))
 
 
+def with_rare_noise(candidate: Candidate) -> Candidate:
+    """With a law whose noise comes in rare jolts, as large as any that b allows. Its variance hides that.
+
+    Most samples lie on the top k axes. Each other direction j is drawn with a chance of about λⱼ/λₖ, at 45° to axis k.
+    """
+    k = candidate.k
+    axes = np.eye(candidate.rank)
+    atoms = np.vstack([axes[:k], axes[k - 1] + axes[k:], axes[k - 1] - axes[k:]])
+    rare_weights = candidate.tail / candidate.top[-1] / 2
+    return candidate.with_atoms(
+        atoms, np.concatenate([candidate.top / candidate.top[-1], rare_weights, rare_weights])
+    )
+
+
 def _resampled(values: Floats, count: int) -> Floats:
     """So many evenly spaced entries. The last is always among them, so that λₖ stays."""
     from_the_last = np.linspace(len(values) - 1, 0, count).round().astype(int)

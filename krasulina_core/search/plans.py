@@ -1,6 +1,5 @@
 """How the search would simulate a run, by single steps or by leaps, and what the cost model says that takes."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from .. import cost
 from ..arrays import Steps, step_array
+from ..errors import InputError
 from ..kernels.narrow import LANES
-from ..simulation.leap_plan import first_leap
+from ..simulation import leap_plan
 from ..simulation.problem import Problem
 from .candidates import Question
 
@@ -91,8 +91,12 @@ class Planner:
 
     def with_leaps(self, problem: Problem, steps: int) -> Problem | None:
         """The problem with leaps, for a run of so many steps; None if they do not apply or are not allowed."""
-        leaps_from = first_leap(problem, steps) if self._question.may_leap else None
-        return None if leaps_from is None else replace(problem, leaps_from=leaps_from)
+        if not self._question.may_leap:
+            return None
+        try:
+            return leap_plan.with_leaps(problem, steps)
+        except InputError:
+            return None
 
     def by_single_steps(self, problem: Problem, times: Steps) -> Plan:
         stepping = float(times[-1]) * cost.search_block_step_seconds(problem, trials=1)

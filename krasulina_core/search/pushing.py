@@ -1,9 +1,10 @@
 """Pushing a problem beyond the ordinary limits of the search, for as long as that brings it closer to the bound.
 
 A bound may lack a factor such as ln d or √ln(1/δ), and so fail only at a rank in the hundreds or at a chance of
-1e-5. Tests there are too costly for a climb. So each of the best problems is moved in one direction at a time, by
-large strides and with as much work as each takes. A push ends when the claim fails, or the slack stops falling.
-If it ends at a hard limit or for want of work instead, the search has not seen the worst, and must say so.
+1e-5. Tests there are too costly for a climb. So the closest problem by each of two objectives is moved in one
+direction at a time, by large strides and with as much work as each takes. A push ends when the claim fails, or the
+slack stops falling. If the slack has been falling, and the push ends at a hard limit or for want of work, the search
+has not seen the worst, and must say so.
 """
 
 import math
@@ -14,7 +15,7 @@ import numpy as np
 
 from .candidates import Candidate, Question
 from .explorer import Explorer
-from .moves import resized
+from .moves import resized, with_rare_noise
 from .reports import Limit, Objective, Reading, Tested
 from .solver import Allowed
 from .space import FARTHEST, ORDINARY
@@ -74,6 +75,13 @@ def _smaller_gap(candidate: Candidate) -> Candidate:
     )
 
 
+def _rarer_noise(candidate: Candidate) -> Candidate:
+    """With a tenth of the variance beyond k, all of it from rare samples."""
+    if not candidate.has_noise:
+        return candidate
+    return with_rare_noise(candidate.with_eigenvalues(candidate.top, candidate.tail / 10))
+
+
 def _smaller_delta(candidate: Candidate) -> Candidate:
     return candidate.but(delta=candidate.delta / 10)
 
@@ -89,6 +97,9 @@ DIRECTIONS = {
     "finer tail": Direction(_finer_tail, "rank Σ", lambda candidate: candidate.rank),
     "longer tail": Direction(_longer_tail, "rank Σ", lambda candidate: candidate.rank),
     "gap": Direction(_smaller_gap, "gap/λₖ", lambda candidate: candidate.gap / candidate.top[-1]),
+    "rare noise": Direction(
+        _rarer_noise, "λₖ₊₁/λₖ from rare samples", lambda candidate: candidate.tail[0] / candidate.top[-1]
+    ),
     "k": Direction(_more_components, "k", lambda candidate: candidate.k),
     "rows": Direction(_more_rows, "k′", lambda candidate: candidate.rows),
     "d": Direction(_more_dimensions, "d", lambda candidate: candidate.d),
@@ -111,6 +122,7 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
     assert first is not None
     readings = [first]
     current = start
+    # A `break` means that the push was stopped, which may have to be reported. A `return` means that it is over.
     while True:
         # Only the step that came closest matters, so the run need not be longer.
         before = current.candidate.but(steps=readings[-1].step)
@@ -119,11 +131,11 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
             break  # at a hard limit
         candidate = _adapted(explorer, moved, before, objective)
         if candidate is None:
-            return  # A hypothesis forbids it, so there is nothing beyond.
+            return  # No step size or τ makes it meet the hypotheses.
 
         # That a climb has come up against the ordinary limits is already a sign of promise.
-        promise = len(readings) - 1 + _is_beyond_ordinary(candidate)
-        effort = min(FIRST_EFFORT * EFFORT_GROWTH**promise, (budget - explorer.work) / 2)
+        effort_level = len(readings) - 1 + _is_beyond_ordinary(candidate)
+        effort = min(FIRST_EFFORT * EFFORT_GROWTH**effort_level, (budget - explorer.work) / 2)
         if explorer.least_work(candidate) > 2 * effort:
             break  # too costly
         tested = explorer.test(candidate, effort, _trials(candidate, current))
@@ -143,7 +155,8 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         current = tested
 
     # Noise may hide each stride's fall, so the last two are judged together.
-    if len(readings) > 1 and _has_fallen(readings[-3:][0], readings[-1], errors=3):
+    two_strides_ago = readings[max(0, len(readings) - 3)]
+    if len(readings) > 1 and _has_fallen(two_strides_ago, readings[-1], errors=3):
         place = direction.place(current.candidate)
         limit = Limit(direction.symbol, float(place), readings[-1].slack, _foreseen_slack(readings), current)
         explorer.report.limits.append(limit)

@@ -10,6 +10,7 @@ the bound then falls faster than the error, the two must cross, and the end is a
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from ..arrays import Floats
 from ..verification.setting import Setting
@@ -27,7 +28,8 @@ SLOPE_TOLERANCE = 0.1
 LEAST_VALUE = 1e-250
 LEAST_PROBABILITY = 1e-3
 # A bound whose last slope is steeper than the error's by this much is followed until it is this share of the error.
-STEEPER = 0.01
+# A missing factor ln t makes it steeper by 1/ln t, which is 0.004 at the end of the grid.
+STEEPER = 0.002
 FAR_UNDER = 0.03
 # The start is forgotten after so many time constants, unless the step has by then fallen by the factor after it.
 TIME_CONSTANTS = 2
@@ -40,6 +42,7 @@ class Course(NamedTuple):
     first: int  # where it begins to say something that could be false
     end: int  # by which the error and the claim's formulas are all in their last regimes
     farthest: int  # up to which its formulas can be relied on
+    may_cross: bool = False  # whether a formula ends up falling faster than the modelled error
 
 
 class ModelledError(NamedTuple):
@@ -78,14 +81,18 @@ def _course_up_to(farthest: float, question: Question, setting: Setting, error: 
         first = finer[claim.informative_steps(setting, finer, changes).argmax()]
 
     ends = [first, error.end]
+    crossings = []
     spoken_of = t[informative[0] : informative[-1] + 1]
     for name, values in claim.limits(setting, spoken_of, changes.scale).items():
         if name == "probability":
             ends.append(_last_regime(spoken_of, values, LEAST_PROBABILITY))
         else:
-            ends += [_last_regime(spoken_of, values, LEAST_VALUE), _crossing(spoken_of, values, error)]
-    end = max(ends) if informative[-1] == len(t) - 1 else min(max(ends), spoken_of[-1])
-    return Course(int(first), int(end), int(farthest))
+            ends.append(_last_regime(spoken_of, values, LEAST_VALUE))
+            crossings += _crossing(spoken_of, values, error)
+    end = max(ends + crossings)
+    if informative[-1] < len(t) - 1:
+        end = min(end, spoken_of[-1])
+    return Course(int(first), int(end), int(farthest), may_cross=bool(crossings))
 
 
 def modelled_error(question: Question, candidate: Candidate) -> ModelledError:
@@ -95,10 +102,11 @@ def modelled_error(question: Question, candidate: Candidate) -> ModelledError:
     increments = (per_log_step[1:] + per_log_step[:-1]) / 2 * np.diff(np.log(t))
     time_constants = np.cumsum(np.append(per_log_step[0], increments))
 
-    noise = _noise_per_step_size(candidate) * etas
+    floors = _noise_per_step_size(candidate) * etas
+    noise = _gathered_noise(floors, etas, increments)
     tangents = candidate.d if candidate.random_start else candidate.distance / (1 - candidate.largest_sine)
     # From a start under the noise floor, the noise takes as long to build up as a transient of its size to fall.
-    transient = (tangents + noise[0]) * np.exp(-2 * time_constants)
+    transient = (tangents + floors[0]) * np.exp(-2 * time_constants)
 
     has_moved = (time_constants >= TIME_CONSTANTS) | (STEP_FALL * etas <= etas[0])
     moved_by = t[has_moved.argmax()] if has_moved.any() else t[-1]
@@ -106,15 +114,35 @@ def modelled_error(question: Question, candidate: Candidate) -> ModelledError:
     return ModelledError(t, transient + noise, int(end))
 
 
-def _crossing(t: Floats, bound: Floats, error: ModelledError) -> float:
-    """The step from which a bound that ends up falling faster than the error is far under it; 1 for any other."""
+def _gathered_noise(floors: Floats, etas: Floats, increments: Floats) -> Floats:
+    """The noise in the error at each step of the grid. `increments` has the time constants from each to the next.
+
+    It follows the noise floor, but lags behind a step that falls quickly: as (ln t)/t for 2c·gap = 1, and further
+    for a smaller c.
+    """
+    if not floors.any():
+        return floors
+    # From one step of the grid to the next, old noise is multiplied by exp(−forgetting). More would change nothing.
+    forgetting = np.minimum(2 * increments, 50)
+    fall_of_the_step = np.log(etas[:-1] / etas[1:])
+    fresh = floors[1:] * forgetting * special.exprel(fall_of_the_step - forgetting)
+    forgotten = np.cumsum(np.append(0.0, forgetting))
+    with np.errstate(divide="ignore"):
+        log_fresh = np.log(np.append(0.0, fresh))
+    return np.asarray(np.exp(np.logaddexp.accumulate(log_fresh + forgotten) - forgotten))
+
+
+def _crossing(t: Floats, bound: Floats, error: ModelledError) -> list[float]:
+    """The step from which a bound that ends up falling faster than the error is far under it; none for any other."""
     errors = np.interp(t, error.t, error.values, right=0.0)
     followed = np.isfinite(bound) & (bound > LEAST_VALUE) & (errors > LEAST_VALUE)
     t, ratios = t[followed], bound[followed] / errors[followed]
     if len(t) < 2 or ratios[-1] >= ratios[-2] * (t[-2] / t[-1]) ** STEEPER:
-        return 1.0
-    last_over = np.flatnonzero(ratios > FAR_UNDER).max(initial=-1)
-    return float(t[min(last_over + 1, len(t) - 1)])
+        return []
+    # A ratio that falls only as 1/ln t never gets far under. It is followed halfway from 1 to its last value.
+    low_enough = max(FAR_UNDER, min(np.sqrt(ratios[-1]), 1))
+    last_over = np.flatnonzero(ratios > low_enough).max(initial=-1)
+    return [float(t[min(last_over + 1, len(t) - 1)])]
 
 
 def noise_floor(question: Question, candidate: Candidate) -> float:

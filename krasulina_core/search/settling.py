@@ -4,7 +4,7 @@ That is the common lot of a bound that is attained, and also the only sign of on
 the problem is run again and again on fresh samples, to the one step in doubt. Each repeat gives the ratio of what
 happened to what the claim allows. Their number is doubled until one of these is true:
 
-    the lower confidence limit of their mean is over 1         it fails
+    the lower confidence limit of their mean is over 1         it fails (by leaps: over 1.01)
     their mean is at most 1, and its upper limit under 1.25    it is within the bound
     their mean is over 1, but its upper limit is under 1.03    it attains the bound
 
@@ -126,12 +126,12 @@ def doubts_among(results: Sequence[Tested], first: Sequence[Tested]) -> list[Dou
         by_problem[tested.candidate.problem_key].append(tested)
 
     def is_in_doubt(tested: Tested) -> bool:
-        """Whether it is past the bound at a step that no run with more trials has reached."""
+        """Whether it is past the bound at a step that no run with twice the trials has reached."""
         if tested.excess is None:
             return False
         others = by_problem[tested.candidate.problem_key]
         return not any(
-            other.trials > tested.trials and other.last_step >= tested.excess.step for other in others
+            other.trials >= 2 * tested.trials and other.last_step >= tested.excess.step for other in others
         )
 
     chosen: dict[str, Tested] = {}

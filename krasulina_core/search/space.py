@@ -15,7 +15,7 @@ from ..arrays import Floats
 from ..data.laws import LAWS
 from ..schedules import Constant, InverseTime, Schedule, TwoPhase
 from .candidates import ATOMS, NO_VALUE, Candidate, Numbers, Question, numbers
-from .moves import Redraw, adjustments_of, resized, schedule_adjustments
+from .moves import Redraw, adjustments_of, resized, schedule_adjustments, with_rare_noise
 from .regimes import noise_floor
 
 
@@ -212,6 +212,9 @@ class Space:
         rng, rank = self._rng, candidate.rank
         if rng.random() < 0.5:
             return candidate.but(law=self.pick(list(LAWS)))
+        if candidate.has_noise and rng.random() < 0.3:
+            fainter = candidate.with_eigenvalues(candidate.top, candidate.tail * self.log_uniform(1e-3, 1))
+            return with_rare_noise(fainter)
 
         shape = (rank + int(rng.integers(4)), rank)
         on_the_axes = np.eye(rank)

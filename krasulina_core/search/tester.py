@@ -114,8 +114,9 @@ class Tester:
         plan = self.planner.plan(posed.problem, steps, fair_trials, per_axis=per_axis, also_at=course.first)
         count = self.planner.trials_within(plan, seconds, most_trials)
 
-        has_end = candidate.has_noise and steps >= course.end
-        stops = None if has_end else int(MOST_SNAPSHOTS * effort**0.5)
+        # Particles might use up their stops before the end, so a run that must get there takes plain trials.
+        reaches_end = (candidate.has_noise or course.may_cross) and steps >= course.end
+        stops = None if reaches_end else int(MOST_SNAPSHOTS * effort**0.5)
         margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
         # The pauses for snapshots are part of every test, and so no overrun.
         work = (plan.seconds(count) - len(plan.times) * cost.SNAPSHOT_SECONDS) / question.test_seconds
@@ -157,8 +158,11 @@ class Tester:
         """The record of a problem on which no step puts the claim to a test."""
         time_constant = self._question.time_constant(candidate)
         steps_needed = max(self._question.claim.steps_needed(posed.setting) or 0, time_constant)
-        wanted = max(course.end, math.ceil(time_constant)) if candidate.has_noise else math.ceil(steps_needed)
-        affordable = self.planner.reach(posed.problem, min(wanted, course.farthest), LONG_TEST)
+        has_late_regime = candidate.has_noise or course.may_cross
+        steps_to_finish = (
+            max(course.end, math.ceil(time_constant)) if has_late_regime else math.ceil(steps_needed)
+        )
+        affordable = self.planner.reach(posed.problem, min(steps_to_finish, course.farthest), LONG_TEST)
         return Tested(
             candidate=candidate,
             margin=WIDEST_MARGIN,
@@ -170,7 +174,7 @@ class Tester:
             steps_needed=steps_needed,
             time_constant=time_constant,
             end=course.end,
-            shortfall=max(1.0, wanted / max(candidate.steps, affordable)),
+            shortfall=max(1.0, steps_to_finish / max(candidate.steps, affordable)),
         )
 
     def _margins(

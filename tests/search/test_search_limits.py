@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import special
 
 from krasulina_core import Hypothesis, MeanBound, Rule, TailBound, orthonormalise
 from krasulina_core.algorithms.krasulina import CompiledKrasulina
@@ -14,7 +15,7 @@ from krasulina_core.search import space
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.pushing import push
-from krasulina_core.search.regimes import course_of
+from krasulina_core.search.regimes import course_of, modelled_error
 from krasulina_core.search.reports import Objective, Reading, Repeat, Report
 from krasulina_core.search.settling import Doubt, doubts_among
 from krasulina_core.simulation.streams import Streams
@@ -59,6 +60,36 @@ def test_the_end_is_after_a_bound_that_falls_too_fast_has_crossed_the_error():
     claim = MeanBound(id="steep", bound=lambda s, t: 1e6 / t**1.2)
     crossing = (1e6 * 3 / 8) ** 5
     assert crossing < course(claim, NOISY.but(schedule=InverseTime(4.0, 100.0))).end < 1e10 * crossing
+
+
+@pytest.mark.parametrize("c", [0.7, 1.0, 4.0])
+def test_the_modelled_noise_is_that_of_the_linear_recursion(c):
+    """With a = 2c·gap, t·E Δ is c²λ₁λ₂·(1 − (t/t₀)^(1 − a))/(a − 1), which is c²λ₁λ₂·ln(t/t₀) at a = 1."""
+    t0 = 1e6
+    error = modelled_error(
+        explorer_for(FLAT).question, NOISY.but(distance=1e-12, schedule=InverseTime(c, t0))
+    )
+    log_growth = math.log(1e40 / t0)
+    exact = c**2 * 0.5 * log_growth * special.exprel((1 - c) * log_growth)
+    # The model takes a start under the noise floor to be on it.
+    transient = c * 0.5 * math.exp((1 - c) * log_growth)
+    assert 1e40 * np.interp(1e40, error.t, error.values) == pytest.approx(exact + transient, rel=0.05)
+
+
+def test_a_missing_logarithm_is_followed_until_it_tells():
+    """At 2c·gap = 1, t·E Δ is ln(t/t₀)/2, which passes 10 at t = 5e8·t₀."""
+    explorer = explorer_for(MeanBound(id="no_log", bound=lambda s, t: 10 / (t + 1e6)))
+    with np.errstate(all="ignore"):
+        problem = explorer.to_its_end(NOISY.but(distance=1e-9, schedule=InverseTime(1.0, 1e6)))
+        assert explorer.test(problem, 20).fails
+
+
+def test_problems_without_noise_are_run_to_a_late_crossing():
+    """Without noise the error falls as t^(−2cλₖ), so under cλₖ = ½ a bound in 1/t fails, however large it is."""
+    explorer = explorer_for(MeanBound(id="too_fast", bound=lambda s, t: 1e4 / t))
+    with np.errstate(all="ignore"):
+        runs = [explorer._with_a_run(Candidate(schedule=InverseTime(0.35, 5.0))) for _ in range(20)]
+        assert explorer.test(max(runs, key=lambda run: run.steps), 10).fails
 
 
 def test_the_end_waits_for_the_second_phase():
@@ -158,6 +189,18 @@ def test_a_push_stops_where_the_slack_does_not_fall():
     report = pushed(claim, WIDE, "longer tail")
     assert not report.limits
     assert len(report.tested) <= 3
+
+
+def test_a_push_makes_the_noise_rare():
+    """The threshold is 40 times the mean. Normal noise passes it with a chance of 3e-10, and one rare jolt at once."""
+    claim = TailBound(
+        id="variance_alone",
+        threshold=lambda s, t: 1e-8 + 20 * s.eta * s.noise / s.spectrum.gap,
+        probability=lambda s, t: 2e-3,
+    )
+    start = NOISY.but(eigenvalues=(1.0, 0.02), distance=1e-9, schedule=Constant(0.05), steps=300)
+    tests = pushed(claim, start, "rare noise").tested
+    assert [tested.fails for tested in (tests[0], tests[-1])] == [False, True]
 
 
 def test_a_push_resolves_a_small_probability():
