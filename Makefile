@@ -32,7 +32,7 @@ reference: .venv/.has-sklearn ## results/reference, anew from a full make reprod
 	$(BIN)/krasulina --suite all hydra.run.dir=results/all/reference
 	rm -rf results/reference && mkdir results/reference
 	cd results/all/reference && find . -name summary.json -o -name '*.png' -o -name 'verdicts.*' \
-		-o -path '*/counterexamples/*' -o -path '*/ten_components/*.csv' -o -path '*/one_component/*.csv' \
+		-o -path '*/counterexamples/*' -o -path '*/theorem1/ten_components/*.csv' -o -path '*/one_component/*.csv' \
 		| tar -cf - -T - | tar -xf - -C ../../reference
 	@# A palette makes the figures a third of the size.
 	find results/reference -name '*.png' | xargs $(BIN)/python -c "import sys, PIL.Image as I; \
