@@ -89,6 +89,12 @@ class Metric:
     # Whether the metric is known to be largest where `ceiling` takes it to be. A user's function is not.
     has_ceiling: bool = True
 
+    def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[object, ...]]:
+        """A built-in metric stays itself in a worker process, where code asks whether a metric `is DISTANCE`."""
+        if METRICS.get(self.name) is self:
+            return as_metric, (self.name,)
+        return Metric, (self.name, self.symbol, self.of, self.has_ceiling)
+
     def at(self, squared_sines: ArrayLike) -> Floats:
         """The metric's value for each row of sin²θᵢ. A vector is one row."""
         rows = np.atleast_2d(np.asarray(squared_sines))

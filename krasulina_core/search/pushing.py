@@ -66,12 +66,12 @@ def _more_dimensions(candidate: Candidate) -> Candidate:
     return candidate.but(d=30 * candidate.d)
 
 
-def _smaller_gap(candidate: Candidate) -> Candidate:
+def _smaller_gap(candidate: Candidate, factor: float = 8) -> Candidate:
     if not candidate.has_noise:
         return candidate
     lambda_k = candidate.top[-1]
     return candidate.with_eigenvalues(
-        candidate.top, candidate.tail * (lambda_k - candidate.gap / 8) / candidate.tail[0]
+        candidate.top, candidate.tail * (lambda_k - candidate.gap / factor) / candidate.tail[0]
     )
 
 
@@ -86,6 +86,13 @@ def _smaller_delta(candidate: Candidate) -> Candidate:
     return candidate.but(delta=candidate.delta / 10)
 
 
+def _smaller_delta_and_gap(candidate: Candidate) -> Candidate:
+    """A climb favours wide gaps, whose runs are short and so get more trials. This leans the other way."""
+    if not candidate.has_noise:
+        return candidate
+    return _smaller_gap(_smaller_delta(candidate), factor=1.25)
+
+
 def _longer_run(candidate: Candidate) -> Candidate:
     """Eight times as long; or far longer if it is so long already that it must leap."""
     return candidate.but(steps=max(8 * candidate.steps, int((candidate.steps / 1e4) ** 1.5)))
@@ -93,6 +100,7 @@ def _longer_run(candidate: Candidate) -> Candidate:
 
 DIRECTIONS = {
     "delta": Direction(_smaller_delta, "δ", lambda candidate: candidate.delta),
+    "delta and gap": Direction(_smaller_delta_and_gap, "δ", lambda candidate: candidate.delta),
     "steps": Direction(_longer_run, "t", lambda candidate: candidate.steps),
     "finer tail": Direction(_finer_tail, "rank Σ", lambda candidate: candidate.rank),
     "longer tail": Direction(_longer_tail, "rank Σ", lambda candidate: candidate.rank),
@@ -109,9 +117,7 @@ DIRECTIONS = {
 def directions_for(question: Question, start: Candidate) -> list[str]:
     """The names of the directions that change this problem, the most promising first."""
     names = [name for name, direction in DIRECTIONS.items() if direction.stride(start) != start]
-    if not question.bounds_a_chance:
-        names.remove("delta")
-    return names
+    return [name for name in names if question.bounds_a_chance or DIRECTIONS[name].symbol != "δ"]
 
 
 def push(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
@@ -136,9 +142,12 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         # That a climb has come up against the ordinary limits is already a sign of promise.
         effort_level = len(readings) - 1 + _is_beyond_ordinary(candidate)
         effort = min(FIRST_EFFORT * EFFORT_GROWTH**effort_level, (budget - explorer.work) / 2)
-        if explorer.least_work(candidate) > 2 * effort:
+        needed = explorer.least_work(candidate)
+        # A problem that was costly before the stride must not be left out for that.
+        allowed = max(2 * effort, EFFORT_GROWTH * explorer.least_work(before))
+        if needed > min(allowed, budget - explorer.work):
             break  # too costly
-        tested = explorer.test(candidate, effort, _trials(candidate, current))
+        tested = explorer.test(candidate, max(effort, needed), _trials(candidate, current))
         if tested is None or tested.fails:
             return
         reading = _reading(tested, name, objective)
@@ -158,7 +167,8 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
     two_strides_ago = readings[max(0, len(readings) - 3)]
     if len(readings) > 1 and _has_fallen(two_strides_ago, readings[-1], errors=3):
         place = direction.place(current.candidate)
-        limit = Limit(direction.symbol, float(place), readings[-1].slack, _foreseen_slack(readings), current)
+        foreseen = _foreseen_by_few_events(readings) if direction.symbol == "δ" else _foreseen_slack(readings)
+        limit = Limit(direction.symbol, float(place), readings[-1].slack, foreseen, current)
         explorer.report.limits.append(limit)
 
 
@@ -206,12 +216,19 @@ def _may_hide_a_fall(readings: list[Reading], latest: Reading) -> bool:
     return latest.slack * math.exp(-2 * math.hypot(before.error, latest.error)) < continued
 
 
+def _foreseen_by_few_events(readings: list[Reading]) -> float:
+    """The slack two strides on, at the average fall of the last ones. No single fall is known well enough."""
+    recent = readings[-3:]
+    factor_per_stride = (recent[-1].slack / recent[0].slack) ** (1 / (len(recent) - 1))
+    return float(recent[-1].slack * factor_per_stride**2)
+
+
 def _foreseen_slack(readings: list[Reading]) -> float:
     """Where the slack would level off, if the falls of its logarithm went on shrinking as the last one did."""
     falls = -np.diff(np.log([min(reading.slack, 1e300) for reading in readings]))
     shrinking = falls[-1] / falls[-2] if len(falls) > 1 and falls[-2] > 0 else 0.5
     further_falls = min(shrinking / (1 - shrinking), MOST_FORESEEN) if shrinking < 1 else MOST_FORESEEN
     # Only what is left of the last fall after its noise counts, so that an attained bound is not foreseen to fail.
-    sure_fall = max(falls[-1] - math.hypot(readings[-2].error, readings[-1].error), 0)
+    sure_fall = max(falls[-1] - 2 * math.hypot(readings[-2].error, readings[-1].error), 0)
     last = readings[-1]
     return float(last.slack * math.exp(last.error - further_falls * sure_fall))

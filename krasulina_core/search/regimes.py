@@ -30,7 +30,7 @@ LEAST_PROBABILITY = 1e-3
 # A bound whose last slope is steeper than the error's by this much is followed until it is this share of the error.
 # A missing factor ln t makes it steeper by 1/ln t, which is 0.004 at the end of the grid.
 STEEPER = 0.002
-FAR_UNDER = 0.03
+FAR_UNDER = 0.2
 # The start is forgotten after so many time constants, unless the step has by then fallen by the factor after it.
 TIME_CONSTANTS = 2
 STEP_FALL = 100

@@ -58,7 +58,7 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
         # A step size may rise again, so a limit must be kept from a step to the end of the run.
         allowed &= np.logical_and.accumulate((etas <= limit.largest_etas)[::-1])[::-1]
         if not allowed[:-1].any():
-            last_too_large = np.flatnonzero(etas > limit.largest_etas)[-1]
+            last_too_large = np.flatnonzero(etas > limit.largest_etas).max(initial=-1)
             raise InputError(
                 f"the step never gets small enough {limit.purpose}: η is {etas[last_too_large]:.2g} near the end "
                 f"of the run, and would have to be under about {limit.largest_etas[last_too_large]:.2g}"

@@ -4,12 +4,14 @@ import json
 import math
 from dataclasses import replace
 
+import cloudpickle
 import numpy as np
 import pytest
 from scipy import special
 
 from krasulina_core import Hypothesis, MeanBound, Rule, TailBound, orthonormalise
 from krasulina_core.algorithms.krasulina import CompiledKrasulina
+from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime, TwoPhase
 from krasulina_core.search import space
 from krasulina_core.search.candidates import Candidate, Question
@@ -147,6 +149,13 @@ def test_a_rule_in_python_gets_problems_that_it_can_finish():
         runs = [explorer._with_a_run(problem) for problem in met]
         finished = [run for run in runs if run.steps >= explorer.to_its_end(run).steps]
     assert len(finished) >= len(runs) / 3 >= 3
+
+
+def test_a_worker_process_gives_the_same_test():
+    """The cost of a snapshot, and so the number of trials, depends on whether the metric is the built-in Δ."""
+    claim = replace(FLAT, metric=DISTANCE)
+    sent = cloudpickle.loads(cloudpickle.dumps(claim))
+    assert explorer_for(sent).test(NOISY) == explorer_for(claim).test(NOISY)
 
 
 # Pushing.
