@@ -41,8 +41,9 @@ RESOLVED = 0.002
 # The two methods together get so many seconds of the cost model for a problem, or the most trials if they are quicker.
 SECONDS = 10
 MOST_TRIALS = 2**17
-# From Gaussian starts the few slowest trials carry the late mean, so the limits take so many times the trials.
-MORE_FOR_RANDOM_STARTS = 8
+# Two kinds of problem need so many times the trials for their limits. From Gaussian starts the few slowest trials
+# carry the late mean, and the time allows a user's sampler very few trials.
+MORE_TRIALS = 8
 # Under the step c/(t + t₀), c·gap.
 DECAY = 3
 
@@ -187,7 +188,8 @@ def row(example: Example) -> list[str]:
     direct = error_of_leaps(example, eta, FEWEST_SINGLE_STEPS)
     errors_past_allowance = np.maximum(np.abs(direct.value) - LEAPS_ALLOWANCE, 0) / direct.error
 
-    more_trials = 1 if example.start.shared else MORE_FOR_RANDOM_STARTS
+    needs_more = not example.start.shared or isinstance(example.law, SampledLaw)
+    more_trials = MORE_TRIALS if needs_more else 1
     magnified = error_of_leaps(example, MAGNIFIED * eta, FEWEST_SINGLE_STEPS // MAGNIFIED, more_trials)
     upper_limits = (np.abs(magnified.value) + STANDARD_ERRORS * magnified.error) / MAGNIFIED
     of_mean, of_quantiles = upper_limits[0], upper_limits[1:]

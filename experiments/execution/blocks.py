@@ -18,7 +18,6 @@ from krasulina_core import cost
 from krasulina_core.algorithms.rule import are_finite
 from krasulina_core.arrays import Floats, Ints, Steps, step_list
 from krasulina_core.data.laws import SEGMENT_DRAWS
-from krasulina_core.data.noise import entries_held
 from krasulina_core.metrics import Metric
 from krasulina_core.simulation.advance import advance, paths_of
 from krasulina_core.simulation.problem import Problem
@@ -124,8 +123,12 @@ class SimulationState:
         single_steps = problem.leaps_from or self._case.steps
         draws = SEGMENT_DRAWS * min(1.0, single_steps / problem.law.segment_steps)
         iterate_entries = problem.start.rows * problem.dim
-        noise_entries = entries_held(problem.law, problem.start.rows) if problem.leaps else 0
-        return BLOCK_ENTRIES / max(draws, iterate_entries, noise_entries, len(self._times))
+        fitting = BLOCK_ENTRIES / max(draws, iterate_entries, len(self._times))
+        if not problem.leaps:
+            return fitting
+        # A piece cannot end between two logged steps, so the block must be small enough to get from one to the next.
+        longest_seconds = np.diff(self._work_at_times).max() * self._case.step_seconds
+        return min(fitting, max(1.0, PIECE_SECONDS / float(longest_seconds)))
 
     def next_times(self, block: Ints) -> Steps | None:
         """The logged times within the block's next piece, and then the piece's end; None if the block has finished."""

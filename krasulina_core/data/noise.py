@@ -30,10 +30,21 @@ FEWEST_FULLY_DRAWN = 4
 BANDS = 4
 # A sampler's noise is drawn from enough samples for this many to carry it. Its excess kurtosis is then about 1/50.
 CARRYING_SAMPLES = 50
+# Trials are taken so few at a time that their arrays hold this many numbers. Larger arrays are slower to allocate.
+ENTRIES_AT_ONCE = 2**15
 
 
 def times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float = 0.0) -> Floats:
     """rows·N for each trial. `rows` is trial × row × rank, and `states` has each trial's random generator."""
+    at_once = max(1, ENTRIES_AT_ONCE // _entries_held(law, rows.shape[1]))
+    product = np.empty(rows.shape)
+    for first in range(0, len(rows), at_once):
+        some = slice(first, first + at_once)
+        product[some] = _times_noise(law, rows[some], n, states[some], gain)
+    return product
+
+
+def _times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float) -> Floats:
     if isinstance(law, Signs | Gaussian | Sphere):
         return math.sqrt(n) * _by_normal_entries(law, rows, states)
     if isinstance(law, Spikes):
@@ -48,8 +59,8 @@ def times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float = 0
     return _by_weights(law, rows, points, _excess_counts(states, means), gain * means)
 
 
-def entries_held(law: Law, rows: int) -> int:
-    """About how many numbers `times_noise` holds at once for each trial."""
+def _entries_held(law: Law, rows: int) -> int:
+    """About how many numbers are held at once for each trial."""
     if isinstance(law, DataSet):
         return rows * len(law.rows)
     if isinstance(law, Atoms):

@@ -79,7 +79,7 @@ def test_a_refusal_draws_few_starts_and_a_run_all_of_them(krasulina, monkeypatch
     refused = krasulina("init=gaussian trials=20000 steps=1e12")
     refused.assert_refused("max_minutes")
     assert "first 2 starts" in refused.out
-    assert drawn == [2]
+    assert drawn == [2, 2]  # It plans with single steps, and then asks whether leaps would do.
 
     krasulina("init=gaussian trials=60 steps=1 hydra.run.dir=run", status=0)
     result = load("run")
