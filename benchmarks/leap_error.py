@@ -17,9 +17,10 @@ from krasulina_core.data.laws import Gaussian, Law, Signs, Sphere, Spikes
 from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.data.starts import BasinStart, GaussianStart, Start
+from krasulina_core.errors import InputError
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.advance import advance
-from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, first_leap
+from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, with_leaps
 from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
@@ -131,7 +132,10 @@ def largest_step(example: Example) -> float:
 
     def sign_of_refusal(log_eta: float) -> int:
         problem, times = pose(example, math.exp(log_eta))
-        return -1 if first_leap(problem, int(times[-1])) == FEWEST_SINGLE_STEPS else 1
+        try:
+            return -1 if with_leaps(problem, int(times[-1])).leaps_from == FEWEST_SINGLE_STEPS else 1
+        except InputError:
+            return 1
 
     return math.exp(optimize.bisect(sign_of_refusal, -30, 0, xtol=0.005) - 0.005)
 

@@ -243,7 +243,7 @@ def _needed_means(case: Case, paths: Paths) -> list[Mean]:
     """
     means = []
     for claim in case.claims:
-        mean = claim.needs_particles(case.setting, paths, case.changes)
+        mean = claim.mean_needing_particles(case.setting, paths, case.changes)
         if mean and mean not in means:
             means.append(mean)
 

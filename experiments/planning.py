@@ -73,7 +73,7 @@ def plan_case(
     name: str = "main",
     claims: Sequence[RunClaim] = (),
     *,
-    conjectures: bool = False,
+    with_users_claims: bool = False,
     schedule: Schedule | None = None,
     start: Start | None = None,
     rule: tuple[str, Rule] | None = None,
@@ -93,7 +93,7 @@ def plan_case(
         The case's name in the run's files.
     claims
         The built-in claims that the experiment is about. `claims_to_judge` decides which of them are judged.
-    conjectures
+    with_users_claims
         Whether the user's own claims, from `claim=NAME`, are judged too.
     schedule, start, rule
         These take the place of the config's, in an experiment that varies them. `rule` is a name and a rule.
@@ -123,7 +123,7 @@ def plan_case(
     problem = replace(problem, schedule=schedule)
     setting = setting.with_schedule(schedule)
 
-    judged = claims_to_judge(config, claims, algorithm, conjectures=conjectures)
+    judged = claims_to_judge(config, claims, algorithm, with_users_claims=with_users_claims)
     steps = config.steps or _default_steps(judged, setting)
     metrics = _metrics_to_log(config, judged.all)
     state_size = update_rule.state_size(start.rows, problem.dim)
@@ -165,16 +165,16 @@ def _with_method(config: Config, name: str, problem: Problem, steps: int, method
 
 
 def claims_to_judge(
-    config: Config, offered: Sequence[RunClaim], algorithm: str, *, conjectures: bool
+    config: Config, offered: Sequence[RunClaim], algorithm: str, *, with_users_claims: bool
 ) -> ClaimsToJudge:
     """Decide which claims are judged on a case that runs the rule named `algorithm`.
 
-    By default they are the built-in claims that the experiment has `offered` and, with `conjectures`, the user's
+    By default they are the built-in claims that the experiment has `offered` and, with `with_users_claims`, the user's
     own. The key `judge` names others in their place. With `judge_any_algorithm`, the built-in claims no longer
     assume that the rule is Algorithm 1.
     """
     users: list[RunClaim] = []
-    if conjectures:
+    if with_users_claims:
         users = users_bounds(config, taken=compatibility.with_reserved_ids(offered))
 
     if config.judge:

@@ -39,7 +39,13 @@ class Dimension(Experiment):
     def _plan(self, d: int) -> Case:
         law = build_law(self.config, d)
         return plan_case(
-            self.config, law, f"d_{d}", CONSTANT_STEP, conjectures=True, purpose=f"d = {d}", rotated=True
+            self.config,
+            law,
+            f"d_{d}",
+            CONSTANT_STEP,
+            with_users_claims=True,
+            purpose=f"d = {d}",
+            rotated=True,
         )
 
     def conduct(self, engine: Engine) -> Outcome:

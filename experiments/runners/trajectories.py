@@ -40,7 +40,7 @@ class Trajectories(Experiment):
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)
-        self._case = plan_case(config, build_law(config), name, self.claims, conjectures=True)
+        self._case = plan_case(config, build_law(config), name, self.claims, with_users_claims=True)
         self.cases = [self._case]
 
     def prescriptions(self) -> list[Json]:

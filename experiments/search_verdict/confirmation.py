@@ -100,8 +100,10 @@ class ConfirmingRuns:
 
     def illustrate(self, closest: Tested) -> Run:
         """A quick run for the figure: somewhat beyond the step at which the claim came closest, or to the end."""
-        closest_step = closest.moved.step if closest.moved else closest.deciding_step
-        steps = max(2 * closest_step + 20, closest.end if closest.shows_the_noise else 0)
+        closest_step = (
+            closest.closest_after_moving.step if closest.closest_after_moving else closest.deciding_step
+        )
+        steps = max(2 * closest_step + 20, closest.end if closest.noisy_and_ran_to_end else 0)
         # An enumerated run was short only because its paths multiply.
         problem = closest.candidate.but(
             steps=steps if closest.exact else max(1, min(steps, closest.last_step))
@@ -136,7 +138,7 @@ class ConfirmingRuns:
         config = compose(keys, self._config.config_dir)
         # Version 0.2.0 made other runs, and its checkpoints of them have another name.
         name = f"{self._question.claim.id}_check_{number}"
-        case = plan_case(config, build_law(config), name, conjectures=True)
+        case = plan_case(config, build_law(config), name, with_users_claims=True)
 
         self._seconds_taken += size.seconds
         self._engine.expect(case.seconds)

@@ -10,7 +10,7 @@ import numpy as np
 from krasulina_core.errors import InputError
 from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import UNEVALUATED
-from krasulina_core.search.reports import Limit, Objective, Report, Tested
+from krasulina_core.search.reports import Objective, Report, StoppedPush, Tested
 from krasulina_core.search.settling import Doubt
 
 from ..store.summary import Json
@@ -45,12 +45,12 @@ class Coverage:
         longest_of_each = {tested.candidate.problem_key: tested for tested in shortest_first}
         self.met = list(longest_of_each.values())
         # Those on which the claim could have been seen to fail.
-        self._tests = [tested for tested in self.met if tested.was_a_test]
+        self._tests = [tested for tested in self.met if tested.could_have_failed]
         self._longest_run = max((tested.last_step for tested in self.met), default=0)
         self._out_of_reach = [tested for tested in self.met if _fell_short(tested)]
         # Those with noise on which the claim says something at some step, and those of them that ran to their end.
-        self.with_noise = [tested for tested in self.met if tested.candidate.has_noise and tested.end]
-        self._ended = [tested for tested in self.with_noise if tested.shows_the_noise]
+        self.with_noise = [tested for tested in self.met if tested.candidate.has_noise and tested.end > 0]
+        self._ended = [tested for tested in self.with_noise if tested.noisy_and_ran_to_end]
         self.by_leaps = sum(tested.leaps for tested in self._tests)
         self._kinds_left_out = self._kinds_that_never_have_a_value()
 
@@ -102,17 +102,17 @@ class Coverage:
             return self._too_few_met()
         if len(self._tests) < FEWEST_PROBLEMS:
             return self._too_few_tests()
-        if not any(tested.error_moved for tested in self._tests):
+        if not any(tested.passed_a_time_constant for tested in self._tests):
             needed = number(min(tested.time_constant for tested in self._tests), 2)
             return f"no run was long enough for the error to move: that takes {needed} steps or more"
         if len(self._ended) < min(FEWEST_ENDS, len(self.with_noise) / 10):
             return self._too_few_ends()
-        if self.threat:
-            return f"it may fail beyond a limit of the search: {_still_falling(self.threat)}"
+        if self.foreseen_failure:
+            return f"it may fail beyond a limit of the search: {_still_falling(self.foreseen_failure)}"
         return None
 
     @property
-    def threat(self) -> Limit | None:
+    def foreseen_failure(self) -> StoppedPush | None:
         """Of the limits beyond which the claim is foreseen to fail, the one at which it came closest."""
         crossing = [limit for limit in self._report.limits if limit.foreseen_slack < FORESEEN_FAILURE]
         return min(crossing, key=lambda limit: limit.slack, default=None)
@@ -171,7 +171,9 @@ class Coverage:
         if self.with_noise:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
-            step = closest.moved.step if closest.moved else closest.deciding_step
+            step = (
+                closest.closest_after_moving.step if closest.closest_after_moving else closest.deciding_step
+            )
             parts.append(f"closest once the error has moved: at t = {number(step)} of the problem shown")
         parts += self._settled()
         parts += self._limits_that_bit()
@@ -186,7 +188,7 @@ class Coverage:
 
     def _last_regime(self, best: Sequence[Tested]) -> str:
         ran = f"{len(self._ended):,} with noise ran to their last regime"
-        slacks = [tested.slack_for(Objective.LAST_REGIME) for tested in best if tested.shows_the_noise]
+        slacks = [tested.slack_for(Objective.LAST_REGIME) for tested in best if tested.noisy_and_ran_to_end]
         least = min(slacks, default=math.inf)
         return f"{ran}, where the least slack is {number(max(least, 1))}" if math.isfinite(least) else ran
 
@@ -255,10 +257,10 @@ class Coverage:
 
 def _fell_short(tested: Tested) -> bool:
     """Whether no test could afford the steps that this problem needs."""
-    return tested.shortfall > 1 and not tested.shows_the_noise
+    return tested.shortfall > 1 and not tested.noisy_and_ran_to_end
 
 
-def _still_falling(limit: Limit) -> str:
+def _still_falling(limit: StoppedPush) -> str:
     return f"at {limit.symbol} = {number(limit.place)} the slack was {number(limit.slack)} and still falling"
 
 
@@ -277,6 +279,6 @@ def _size(problem: Candidate) -> tuple[int, int, int]:
 
 def _slack_counts(report: Report) -> list[int]:
     # A bound that is attained must not fall on the failing side by rounding.
-    slacks = [tested.slack * (1 + 1e-5) for tested in report.tested if tested.was_a_test]
+    slacks = [tested.slack * (1 + 1e-5) for tested in report.tested if tested.could_have_failed]
     counts, _ = np.histogram(np.clip(slacks, SLACK_EDGES[0], SLACK_EDGES[-1]), SLACK_EDGES)
     return list(counts.tolist())

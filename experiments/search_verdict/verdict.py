@@ -115,7 +115,7 @@ class ClaimSearch:
                 run = self._runs.confirm(form)
                 if run.violated:
                     return _violated(run)
-            if unconfirmed is None and (suspect.is_settled or self._rounds.still_fails(suspect.found)):
+            if unconfirmed is None and (suspect.from_repeats or self._rounds.still_fails(suspect.found)):
                 found = suspect.found
                 note = (
                     f"it seems to fail at t = {number(found.deciding_step)} of the problem shown, with a slack of "
@@ -150,9 +150,9 @@ class ClaimSearch:
         coverage = self._coverage()
         objection = coverage.objection(self._runs.command)
         # If no problem put the claim to a test there is no closest one, and any will do for the figure.
-        to_show = self._rounds.closest or [tested for tested in coverage.met if tested.excess is None]
-        if coverage.threat:
-            to_show = [coverage.threat.tested, *to_show]
+        to_show = self._rounds.closest or [tested for tested in coverage.met if tested.past_bound is None]
+        if coverage.foreseen_failure:
+            to_show = [coverage.foreseen_failure.tested, *to_show]
         for tested in to_show[: rounds.FINALISTS]:
             run = self._runs.illustrate(tested)
             if run.violated:

@@ -89,7 +89,7 @@ class Candidate:
         return _law(self.law, self.eigenvalues, self.d, self.k, self.atoms, self.weights)
 
     @property
-    def scale(self) -> float:
+    def b_or_trace(self) -> float:
         """What a step size is measured against: b, or tr Σ if the law is unbounded."""
         return self.data.b if math.isfinite(self.data.b) else self.data.spectrum.trace
 
@@ -108,7 +108,7 @@ class Candidate:
         return TiltedStart(self.rows, self.distance, self.shares)
 
     @property
-    def largest_sine(self) -> float:
+    def largest_squared_sine(self) -> float:
         """max sin²θᵢ at the start. For a random start it is ½, which a fixed start in its place then takes."""
         if self.random_start:
             return 0.5
@@ -132,10 +132,10 @@ class Candidate:
         rows = tuple(numbers(atom) for atom in np.asarray(atoms))
         return self.but(law=ATOMS, atoms=rows, weights=numbers(weights))
 
-    def with_start(self, shares: ArrayLike, largest_sine: float) -> "Candidate":
-        """With a fixed start whose sin²θᵢ are in proportion to `shares`, and at most `largest_sine`."""
+    def with_start(self, shares: ArrayLike, largest_squared_sine: float) -> "Candidate":
+        """With a fixed start whose sin²θᵢ are in proportion to `shares`, and at most `largest_squared_sine`."""
         relative = np.asarray(shares) / np.max(shares)
-        return self.but(shares=numbers(relative), distance=float(largest_sine * relative.sum()))
+        return self.but(shares=numbers(relative), distance=float(largest_squared_sine * relative.sum()))
 
     def with_eigenvalues(self, top: ArrayLike, tail: ArrayLike) -> "Candidate":
         """With another spectrum. If k or the rank changes, k′ − k and d − rank stay as they are."""
@@ -152,7 +152,9 @@ class Candidate:
         """
         if self.schedule != before.schedule:
             return self
-        return self.but(schedule=self.schedule.rescaled(before.scale / self.scale, before.gap / self.gap))
+        return self.but(
+            schedule=self.schedule.rescaled(before.b_or_trace / self.b_or_trace, before.gap / self.gap)
+        )
 
     # ---- As JSON, in checkpoints and in summary.json
 
@@ -234,7 +236,7 @@ class Question:
 
     def first_step_size(self, candidate: Candidate) -> float:
         """η₁. A rule with no step size moves about as fast as Algorithm 1 does at η = 1/b."""
-        return float(candidate.schedule.at(1)) if self.rule.uses_step_size else 1 / candidate.scale
+        return float(candidate.schedule.at(1)) if self.rule.uses_step_size else 1 / candidate.b_or_trace
 
     def time_constant(self, candidate: Candidate) -> float:
         """1/(η₁·gap): the steps of the first size in which the slowest direction shrinks by a factor of e."""

@@ -79,7 +79,7 @@ class Explorer:
             if is_no_worse and (tested.family == best.family or tested.fails):
                 best = tested
 
-    def test_quickest(self, start: Candidate, effort: float) -> None:
+    def quicken_and_test(self, start: Candidate, effort: float) -> None:
         """Change a problem so that it reaches its end in the least computing time, and give that one a long run.
 
         This is for hypotheses that ask for tiny steps, and for slow rules.
@@ -246,18 +246,18 @@ class Explorer:
         """A problem of the same kind whose error reaches its last regime sooner. This takes no simulation."""
         evaluations_before = self._solver.evaluations
         best = start
-        least_work = self._work_to_the_end(start)
+        least_work = self._work_until_error_settles(start)
         for _ in range(changes):
             if least_work <= QUICK_WORK:
                 break
-            solved = self._solver.meet(self.space.hasten(best))
+            solved = self._solver.meet(self.space.easier_neighbour(best))
             changed = solved.candidate
             is_of_the_kind = (
                 changed.has_noise == start.has_noise and changed.schedule.name == start.schedule.name
             )
             if solved.unmet or not is_of_the_kind:
                 continue
-            work = self._work_to_the_end(changed)
+            work = self._work_until_error_settles(changed)
             if work < least_work:
                 best = changed
                 least_work = work
@@ -265,7 +265,7 @@ class Explorer:
         self.work += seconds / self.question.test_seconds
         return best
 
-    def _work_to_the_end(self, candidate: Candidate) -> float:
+    def _work_until_error_settles(self, candidate: Candidate) -> float:
         """Without noise the error has one regime, and is taken to be well into it after ten time constants."""
         if candidate.has_noise:
             return self.least_work(candidate.but(steps=modelled_error(self.question, candidate).end))

@@ -20,7 +20,7 @@ from scipy.special import expit, logit
 from ..arrays import Floats
 from .candidates import ATOMS, Candidate, numbers
 
-# No move makes a longer list of eigenvalues. The search has lower limits of its own: see `space.Limits`.
+# No move makes a longer list of eigenvalues. The search has lower limits of its own: see `space.SizeLimits`.
 MOST_EIGENVALUES = 4096
 # The limits of a schedule's parameters.
 MOST_COUNTED_STEPS = 10**15
@@ -53,12 +53,12 @@ def adjustments_of(candidate: Candidate) -> list[Adjustment]:
     if not candidate.random_start:
         moves.append(Adjustment("distance", _adjust_distance, odds=2))
     moves.append(BASIN)
-    moves.append(Adjustment("confidence", _adjust_delta))
-    moves.append(Adjustment("size", _adjust_scale))
+    moves.append(Adjustment("chance of failure", _adjust_delta))
+    moves.append(Adjustment("largest eigenvalue", _adjust_scale))
     if candidate.k > 1:
         moves.append(Adjustment("condition", _adjust_condition))
     if candidate.has_noise:
-        moves.append(Adjustment("tail", _adjust_gap))
+        moves.append(Adjustment("gap", _adjust_gap))
     if candidate.law == ATOMS:
         moves.append(Adjustment("rarest weight", _adjust_rarest_weight))
     moves.append(Adjustment("dimension", _adjust_d))
@@ -133,7 +133,7 @@ def _adjust_parameter(key: str, candidate: Candidate, amount: float) -> Candidat
 
 
 def _adjust_distance(candidate: Candidate, amount: float) -> Candidate:
-    return candidate.with_start(candidate.shares, _shifted_share(candidate.largest_sine, amount))
+    return candidate.with_start(candidate.shares, _shifted_share(candidate.largest_squared_sine, amount))
 
 
 def _adjust_tau(candidate: Candidate, amount: float) -> Candidate:

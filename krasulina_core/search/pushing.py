@@ -16,7 +16,7 @@ import numpy as np
 from .candidates import Candidate, Question
 from .explorer import Explorer
 from .moves import resized, with_rare_noise
-from .reports import Limit, Objective, Reading, Tested
+from .reports import Objective, Reading, StoppedPush, Tested
 from .solver import Allowed
 from .space import FARTHEST, ORDINARY
 
@@ -121,7 +121,7 @@ def directions_for(question: Question, start: Candidate) -> list[str]:
 
 
 def push(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
-    """Push a problem in one direction, and enter in the explorer's report any `Limit` that stops it."""
+    """Push a problem in one direction, and enter in the explorer's report any `StoppedPush` that stops it."""
     direction = DIRECTIONS[name]
     explorer.space.limits = FARTHEST
     first = _reading(start, name, objective)
@@ -168,7 +168,7 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
     if len(readings) > 1 and _has_fallen(two_strides_ago, readings[-1], errors=3):
         place = direction.place(current.candidate)
         foreseen = _foreseen_by_few_events(readings) if direction.symbol == "δ" else _foreseen_slack(readings)
-        limit = Limit(direction.symbol, float(place), readings[-1].slack, foreseen, current)
+        limit = StoppedPush(direction.symbol, float(place), readings[-1].slack, foreseen, current)
         explorer.report.limits.append(limit)
 
 
@@ -203,7 +203,7 @@ def _trials(candidate: Candidate, before: Tested) -> int:
 
 def _has_fallen(before: Reading, after: Reading, errors: float) -> bool:
     """Whether the slack has fallen by more than so many standard errors."""
-    noise = errors * math.hypot(before.error, after.error)
+    noise = errors * math.hypot(before.standard_error, after.standard_error)
     return after.slack * math.exp(max(noise, LEAST_FALL)) < before.slack
 
 
@@ -213,7 +213,7 @@ def _may_hide_a_fall(readings: list[Reading], latest: Reading) -> bool:
         return False
     earlier, before = readings[-2:]
     continued = before.slack * (before.slack / earlier.slack)
-    return latest.slack * math.exp(-2 * math.hypot(before.error, latest.error)) < continued
+    return latest.slack * math.exp(-2 * math.hypot(before.standard_error, latest.standard_error)) < continued
 
 
 def _foreseen_by_few_events(readings: list[Reading]) -> float:
@@ -229,6 +229,6 @@ def _foreseen_slack(readings: list[Reading]) -> float:
     shrinking = falls[-1] / falls[-2] if len(falls) > 1 and falls[-2] > 0 else 0.5
     further_falls = min(shrinking / (1 - shrinking), MOST_FORESEEN) if shrinking < 1 else MOST_FORESEEN
     # Only what is left of the last fall after its noise counts, so that an attained bound is not foreseen to fail.
-    sure_fall = max(falls[-1] - 2 * math.hypot(readings[-2].error, readings[-1].error), 0)
+    sure_fall = max(falls[-1] - 2 * math.hypot(readings[-2].standard_error, readings[-1].standard_error), 0)
     last = readings[-1]
-    return float(last.slack * math.exp(last.error - further_falls * sure_fall))
+    return float(last.slack * math.exp(last.standard_error - further_falls * sure_fall))

@@ -104,7 +104,9 @@ def modelled_error(question: Question, candidate: Candidate) -> ModelledError:
 
     floors = _noise_per_step_size(candidate) * etas
     noise = _gathered_noise(floors, etas, increments)
-    tangents = candidate.d if candidate.random_start else candidate.distance / (1 - candidate.largest_sine)
+    tangents = (
+        candidate.d if candidate.random_start else candidate.distance / (1 - candidate.largest_squared_sine)
+    )
     # From a start under the noise floor, the noise takes as long to build up as a transient of its size to fall.
     transient = (tangents + floors[0]) * np.exp(-2 * time_constants)
 
@@ -158,7 +160,7 @@ def _noise_per_step_size(candidate: Candidate) -> float:
 
 def _step_sizes(question: Question, candidate: Candidate) -> tuple[Floats, Floats]:
     """The grid as far as the schedule has values, and the step sizes on it. One over 1/b gains no speed."""
-    largest = 1 / candidate.scale
+    largest = 1 / candidate.b_or_trace
     if not question.rule.uses_step_size:
         return GRID, np.full(len(GRID), largest)
     for farthest in FARTHEST_STEPS:

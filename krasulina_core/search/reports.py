@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     margin: float
 
     @property
-    def error(self) -> float:
+    def standard_error(self) -> float:
         """About the standard error of ln(slack), since that is what the margin adds to it."""
         if not 0 < self.slack < math.inf:
             return 0.0
@@ -75,9 +75,9 @@ class Tested:
     steps_needed: float  # what the claim asks for, and at least the time constant
     time_constant: float  # see `Question.time_constant`
     # The fields from here on are missing from the checkpoints of version 0.2.0.
-    moved: Reading | None = None  # the least slack after the first time constant
+    closest_after_moving: Reading | None = None  # the least slack after the first time constant
     last: Reading | None = None  # at `last_step`
-    excess: Reading | None = None  # where the estimate is most clearly past the bound, if it is anywhere
+    past_bound: Reading | None = None  # where the estimate is most clearly past the bound, if it is anywhere
     end: int = 0  # see `regimes.Course`
     shortfall: float = (
         1.0  # the steps that it needs, over those that a test can afford; 1 if they are within reach
@@ -89,7 +89,7 @@ class Tested:
     work: float = 1.0  # that the test took
 
     @property
-    def was_a_test(self) -> bool:
+    def could_have_failed(self) -> bool:
         """Whether the claim could have been seen to fail at some step."""
         return self.last_step > 0
 
@@ -98,12 +98,12 @@ class Tested:
         return self.margin < 0
 
     @property
-    def error_moved(self) -> bool:
+    def passed_a_time_constant(self) -> bool:
         """Whether the claim was tested late enough for the error to have moved."""
         return self.last_step >= self.time_constant
 
     @property
-    def shows_the_noise(self) -> bool:
+    def noisy_and_ran_to_end(self) -> bool:
         """Whether the problem has noise, and the claim was tested at its end."""
         return self.candidate.has_noise and 0 < self.end <= self.last_step
 
@@ -111,11 +111,11 @@ class Tested:
     def is_close_in_the_noise(self) -> bool:
         """Whether it shows the noise, and the claim is then about as close as it ever is."""
         closest = self.slack_for(Objective.WRONG_CONSTANT)
-        return self.shows_the_noise and self.slack_for(Objective.LAST_REGIME) < 2 * closest
+        return self.noisy_and_ran_to_end and self.slack_for(Objective.LAST_REGIME) < 2 * closest
 
     def reading(self, objective: Objective) -> Reading | None:
         """The one that says most about an objective."""
-        return self.last if objective is Objective.LAST_REGIME else self.moved
+        return self.last if objective is Objective.LAST_REGIME else self.closest_after_moving
 
     def slack_for(self, objective: Objective) -> float:
         """At that reading, or else at the deciding step."""
@@ -177,11 +177,11 @@ class Tested:
 
 
 # The fields of `Tested` that are saved under their own names.
-READINGS = ("moved", "last", "excess")
+READINGS = ("closest_after_moving", "last", "past_bound")
 LATER_FIELDS = ("end", "shortfall", "leaps", "allowance", "least_probability", "trials", "work")
 
 
-class Limit(NamedTuple):
+class StoppedPush(NamedTuple):
     """A place beyond which the search could not go, though the slack was still falling there."""
 
     symbol: str  # of what was pushed, such as "rank Σ"
@@ -215,7 +215,7 @@ class Report:
     # How many of those missed each hypothesis, by its name.
     unmet: Counter[str] = field(default_factory=Counter)
     undefined: list[Undefined] = field(default_factory=list)
-    limits: list[Limit] = field(default_factory=list)
+    limits: list[StoppedPush] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
 
     def add(self, other: "Report") -> None:
@@ -247,7 +247,7 @@ class Report:
                 for candidate, reason in plain["undefined"]
             ],
             limits=[
-                Limit(symbol, place, slack, foreseen, Tested.restored(tested, own_schedule))
+                StoppedPush(symbol, place, slack, foreseen, Tested.restored(tested, own_schedule))
                 for symbol, place, slack, foreseen, tested in plain.get("limits", [])
             ],
             repeats=[Repeat(*repeat) for repeat in plain.get("repeats", [])],

@@ -51,7 +51,7 @@ LEAST_SETTLING_WORK_IN_PYTHON = 300
 # The most problems that are tested anew at the end, for each objective.
 FINALISTS = 3
 # Each suspect costs some runs to confirm.
-MOST_SUSPECTS = 4
+MOST_SUSPECTS_BEFORE_PUSHING = 4
 # A score under this says only that the bound is attained.
 ATTAINED = 0.02
 
@@ -64,7 +64,7 @@ class Suspect(NamedTuple):
 
     found: Tested
     shrunk: Tested | None  # a simpler one that fails too, if there is one
-    is_settled: bool = False  # whether it took many repeats to show the failure
+    from_repeats: bool = False  # whether it took many repeats to show the failure
 
     @property
     def forms(self) -> list[Tested]:
@@ -105,7 +105,7 @@ class Rounds:
                 self._sample(plan.share)
 
             # Half of the suspects are kept for the end, when the best problems are known.
-            if count < MOST_SUSPECTS / 2:
+            if count < MOST_SUSPECTS_BEFORE_PUSHING / 2:
                 ranked = self._best.ranked(Objective.WRONG_CONSTANT)
                 urgent = [tested for tested in ranked if tested.margin <= plan.urgent_margin]
                 failures = _failures(self._retest(urgent[:2]))
@@ -115,20 +115,20 @@ class Rounds:
 
         self._finals = self._final_tests()
         failed_twice = _failures(self._retest(_failures(self._finals)))
-        for failure in failed_twice[: MOST_SUSPECTS - count]:
+        for failure in failed_twice[: MOST_SUSPECTS_BEFORE_PUSHING - count]:
             yield Suspect(failure, self._shrunk(failure))
-        for failure in _failures(self._push())[: MOST_SUSPECTS // 2]:
+        for failure in _failures(self._push())[: MOST_SUSPECTS_BEFORE_PUSHING // 2]:
             yield Suspect(failure, self._shrunk(failure))
         for doubt in self._settle():
             if doubt.outcome == "fails":
-                yield Suspect(doubt.result, shrunk=None, is_settled=True)
+                yield Suspect(doubt.result, shrunk=None, from_repeats=True)
 
     @property
     def closest(self) -> list[Tested]:
         """Once the search is over: the best problems that are not in doubt, the one to show first."""
-        doubted = [doubt.result for doubt in self.doubts if doubt.outcome in ("within", "attained")]
-        undoubted = [tested for tested in self._finals if tested.excess is None]
-        return _in_order_to_show(doubted + undoubted, simple=self._simple)
+        cleared = [doubt.result for doubt in self.doubts if doubt.outcome in ("within", "attained")]
+        undoubted = [tested for tested in self._finals if tested.past_bound is None]
+        return _in_order_to_show(cleared + undoubted, simple=self._simple)
 
     def still_fails(self, tested: Tested) -> bool:
         """Whether the problem fails once more, on fresh samples."""
@@ -191,7 +191,7 @@ class Rounds:
     def _finalists(self, count: int) -> list[Tested]:
         """The best few problems for each objective, and the one with the least margin of all."""
         finalists = [tested for objective in Objective for tested in self._best.ranked(objective)[:count]]
-        tests = [tested for tested in self._all_tested() if tested.was_a_test]
+        tests = [tested for tested in self._all_tested() if tested.could_have_failed]
         if tests:
             finalists.append(min(tests, key=lambda tested: tested.margin))
         without_repeats = {id(tested): tested for tested in finalists}
@@ -235,7 +235,10 @@ class Rounds:
                 kinds[tested.candidate.schedule.name, tested.candidate.has_noise].append(tested)
         chosen = []
         for (_, has_noise), problems in kinds.items():
-            reached = sum(tested.shows_the_noise if has_noise else tested.error_moved for tested in problems)
+            reached = sum(
+                tested.noisy_and_ran_to_end if has_noise else tested.passed_a_time_constant
+                for tested in problems
+            )
             if 10 * reached < len(problems) or not reached:
                 problems.sort(key=lambda tested: tested.shortfall)
                 chosen += problems[: 2 if len(kinds) <= 2 else 1]
@@ -243,9 +246,9 @@ class Rounds:
 
     def _push(self) -> list[Tested]:
         """Push the closest problem by each objective in every direction, or in as many as the budget allows."""
-        sampled = [tested for tested in self._finals if tested.moved and not tested.exact]
+        sampled = [tested for tested in self._finals if tested.closest_after_moving and not tested.exact]
         starts = {
-            Objective.LAST_REGIME: [tested for tested in sampled if tested.shows_the_noise],
+            Objective.LAST_REGIME: [tested for tested in sampled if tested.noisy_and_ran_to_end],
             Objective.WRONG_CONSTANT: sampled,
         }
         tasks_by_start = []
@@ -268,7 +271,7 @@ class Rounds:
             start = doubt.tested.with_steps(doubt.step)
             # One that is no longer past the bound must leave enough for those that are.
             while doubt.needs_more and 2 * doubt.work <= work_left * (1 if doubt.is_past else 0.25):
-                # The two tasks together double the repeats.
+                # The two tasks together double the repeats. At first there are none, and each makes its fewest.
                 tasks = [Task("repeat", doubt.work / 2, start)] * 2
                 reports = self._perform(tasks, name=f"doubt_{number}_{len(doubt.repeats)}")
                 doubt = doubt.with_repeats([repeat for report in reports for repeat in report.repeats])
@@ -363,7 +366,9 @@ def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) 
             handicap *= 1.15
         if tested.exact:  # and so only a few steps long
             handicap *= 1.1
-        return tested.moved is None, handicap * max(1.0, tested.slack_for(Objective.WRONG_CONSTANT))
+        return tested.closest_after_moving is None, handicap * max(
+            1.0, tested.slack_for(Objective.WRONG_CONSTANT)
+        )
 
     return sorted(results, key=key)
 
@@ -376,4 +381,4 @@ def _failures(results: Sequence[Tested]) -> list[Tested]:
 
 def _tests_in(reports: Sequence[Report]) -> list[Tested]:
     """The problems in these reports that put the claim to a test."""
-    return [tested for report in reports for tested in report.tested if tested.was_a_test]
+    return [tested for report in reports for tested in report.tested if tested.could_have_failed]

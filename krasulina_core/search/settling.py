@@ -31,14 +31,14 @@ NEARLY_ATTAINED_UNDER = 1.1
 # The upper limit lies so many standard errors over the mean.
 UPPER_ERRORS = 2
 # The most doubts that are taken up: of the best problems, and of all others.
-MOST_DOUBTS = 3
+MOST_DOUBTS_PER_GROUP = 3
 
 Outcome = Literal["fails", "within", "attained", "unsettled"]
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A problem with an `excess`, and the repeats that it has had so far."""
+    """A problem whose estimate is `past_bound`, and the repeats that it has had so far."""
 
     tested: Tested
     repeats: tuple[Repeat, ...] = ()
@@ -60,8 +60,8 @@ class Doubt:
 
     @property
     def step(self) -> int:
-        assert self.tested.excess is not None
-        return self.tested.excess.step
+        assert self.tested.past_bound is not None
+        return self.tested.past_bound.step
 
     @property
     def mean(self) -> float:
@@ -112,8 +112,14 @@ class Doubt:
         if self.outcome == "attained":
             slack = 1.0
         settled = Reading(self.step, slack, margin=max(tested.margin, 0.0))
-        moved = settled if tested.moved and tested.moved.slack < 1 else tested.moved
-        return replace(tested, margin=settled.margin, slack=slack, moved=moved, excess=None)
+        moved = (
+            settled
+            if tested.closest_after_moving and tested.closest_after_moving.slack < 1
+            else tested.closest_after_moving
+        )
+        return replace(
+            tested, margin=settled.margin, slack=slack, closest_after_moving=moved, past_bound=None
+        )
 
 
 def doubts_among(results: Sequence[Tested], first: Sequence[Tested]) -> list[Doubt]:
@@ -127,11 +133,12 @@ def doubts_among(results: Sequence[Tested], first: Sequence[Tested]) -> list[Dou
 
     def is_in_doubt(tested: Tested) -> bool:
         """Whether it is past the bound at a step that no run with twice the trials has reached."""
-        if tested.excess is None:
+        if tested.past_bound is None:
             return False
         others = by_problem[tested.candidate.problem_key]
         return not any(
-            other.trials >= 2 * tested.trials and other.last_step >= tested.excess.step for other in others
+            other.trials >= 2 * tested.trials and other.last_step >= tested.past_bound.step
+            for other in others
         )
 
     chosen: dict[str, Tested] = {}
@@ -141,12 +148,14 @@ def doubts_among(results: Sequence[Tested], first: Sequence[Tested]) -> list[Dou
         for tested in sorted(filter(is_in_doubt, group), key=_errors_past, reverse=True):
             if tested.candidate.problem_key not in chosen:
                 clearest.setdefault(tested.family, tested)
-        chosen |= {tested.candidate.problem_key: tested for tested in list(clearest.values())[:MOST_DOUBTS]}
+        chosen |= {
+            tested.candidate.problem_key: tested for tested in list(clearest.values())[:MOST_DOUBTS_PER_GROUP]
+        }
     return [Doubt(tested) for tested in sorted(chosen.values(), key=_errors_past, reverse=True)]
 
 
 def _errors_past(tested: Tested) -> float:
     """By how many standard errors its estimate is past the bound."""
-    excess = tested.excess
-    assert excess is not None
-    return -math.log(excess.slack) / excess.error if excess.error else math.inf
+    reading = tested.past_bound
+    assert reading is not None
+    return -math.log(reading.slack) / reading.standard_error if reading.standard_error else math.inf

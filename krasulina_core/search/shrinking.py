@@ -93,7 +93,7 @@ class _Shrinker:
         best = self.best
         if best.exact:
             return simpler
-        if not best.fails and best.shows_the_noise:
+        if not best.fails and best.noisy_and_ran_to_end:
             return self._explorer.to_its_end(simpler)
         steps = min(best.candidate.steps, 3 * best.deciding_step) if best.fails else best.candidate.steps
         return self._explorer.question.with_length_like(simpler, best.candidate.but(steps=steps))
@@ -105,11 +105,13 @@ class _Shrinker:
         original = self._original
         if original.is_close_in_the_noise and not tested.is_close_in_the_noise:
             return False
-        if original.moved is None:
-            return tested.was_a_test and tested.margin <= original.margin + MARGIN_ALLOWANCE
-        if tested.moved is None:
+        if original.closest_after_moving is None:
+            return tested.could_have_failed and tested.margin <= original.margin + MARGIN_ALLOWANCE
+        if tested.closest_after_moving is None:
             return False
-        return tested.moved.slack <= original.moved.slack * math.exp(MARGIN_ALLOWANCE + tested.moved.error)
+        return tested.closest_after_moving.slack <= original.closest_after_moving.slack * math.exp(
+            MARGIN_ALLOWANCE + tested.closest_after_moving.standard_error
+        )
 
 
 # ---- Simpler structures
@@ -163,7 +165,7 @@ def _with_components(candidate: Candidate, kept: list[int]) -> Candidate:
         shares = np.take(candidate.shares, kept)
         if not shares.any():
             shares = np.ones(len(kept))
-        smaller = smaller.with_start(shares, candidate.largest_sine)
+        smaller = smaller.with_start(shares, candidate.largest_squared_sine)
     if candidate.atoms:
         columns = [*kept, *range(candidate.k, candidate.rank)]
         smaller = smaller.with_atoms(np.take(candidate.atoms, columns, axis=1), candidate.weights)
@@ -206,13 +208,13 @@ def _constant_step(candidate: Candidate) -> Iterator[Candidate]:
     parameters = candidate.schedule.parameters
     eta = parameters.get("eta")
     if not eta:
-        eta = parameters.get("c", 1 / candidate.scale) / (parameters.get("t0", 0) + 1)
+        eta = parameters.get("c", 1 / candidate.b_or_trace) / (parameters.get("t0", 0) + 1)
     yield candidate.but(schedule=Constant(eta))
 
 
 def _larger_steps(question: Question, candidate: Candidate) -> Iterator[Candidate]:
     """Up to η₁b = 0.1, and by a factor that is worth the change."""
-    most = 0.1 / (question.first_step_size(candidate) * candidate.scale)
+    most = 0.1 / (question.first_step_size(candidate) * candidate.b_or_trace)
     for factor in most, math.sqrt(most):
         if factor > 100:
             yield candidate.but(schedule=candidate.schedule.rescaled(factor, 1))
@@ -223,10 +225,10 @@ def _simpler_starts(candidate: Candidate) -> Iterator[Candidate]:
     has_equal_angles = len(set(candidate.shares)) == 1
     if has_equal_angles:
         return
-    yield candidate.with_start(np.ones(candidate.k), candidate.largest_sine)
+    yield candidate.with_start(np.ones(candidate.k), candidate.largest_squared_sine)
     if np.count_nonzero(candidate.shares) != 1:
-        yield candidate.with_start(np.eye(candidate.k)[-1], candidate.largest_sine)
-        yield candidate.with_start(np.eye(candidate.k)[0], candidate.largest_sine)
+        yield candidate.with_start(np.eye(candidate.k)[-1], candidate.largest_squared_sine)
+        yield candidate.with_start(np.eye(candidate.k)[0], candidate.largest_squared_sine)
 
 
 # ---- Round numbers

@@ -19,7 +19,7 @@ from .moves import Redraw, adjustments_of, resized, schedule_adjustments, with_r
 from .regimes import noise_floor
 
 
-class Limits(NamedTuple):
+class SizeLimits(NamedTuple):
     """The largest sizes of a problem."""
 
     k: int
@@ -28,14 +28,14 @@ class Limits(NamedTuple):
     d: int
     full_d: int  # for a rule that may leave the span of its data, and so runs in all d dimensions
 
-    def widened_to(self, candidate: Candidate) -> "Limits":
-        sizes = Limits(candidate.k, candidate.rows, candidate.rank, candidate.d, candidate.d)
-        return Limits(*map(max, self, sizes))
+    def widened_to(self, candidate: Candidate) -> "SizeLimits":
+        sizes = SizeLimits(candidate.k, candidate.rows, candidate.rank, candidate.d, candidate.d)
+        return SizeLimits(*map(max, self, sizes))
 
 
 # Problems are drawn and changed within the first. Only pushing.py goes on to the second.
-ORDINARY = Limits(k=24, rows=48, rank=128, d=10**6, full_d=64)
-FARTHEST = Limits(k=64, rows=128, rank=2048, d=10**9, full_d=2048)
+ORDINARY = SizeLimits(k=24, rows=48, rank=128, d=10**6, full_d=64)
+FARTHEST = SizeLimits(k=64, rows=128, rank=2048, d=10**9, full_d=2048)
 MOST_RANK_OF_ATOMS = 12
 MOST_ATOMS = 2 * MOST_RANK_OF_ATOMS
 LEAST_WEIGHT = 1e-6  # as a share of the largest
@@ -128,7 +128,7 @@ class Space:
             return self.make_valid(moved.with_step_sizes_like(candidate))
         return moved
 
-    def hasten(self, candidate: Candidate) -> Candidate:
+    def easier_neighbour(self, candidate: Candidate) -> Candidate:
         """A valid problem one move away that may well converge sooner: a smaller or easier one, at larger steps."""
         top, tail = candidate.top, candidate.tail
         easier = (
@@ -256,8 +256,8 @@ class Space:
             floor = noise_floor(self._question, candidate)
         except NO_VALUE:  # A user's schedule rejects its parameters.
             return candidate
-        largest_sine = min(floor * self.log_uniform(0.01, 1) / candidate.k, 0.1)
-        return candidate.with_start(candidate.shares, max(largest_sine, NEAR_NOISE_FLOOR))
+        largest_squared_sine = min(floor * self.log_uniform(0.01, 1) / candidate.k, 0.1)
+        return candidate.with_start(candidate.shares, max(largest_squared_sine, NEAR_NOISE_FLOOR))
 
     def _redraw_tau(self, candidate: Candidate) -> Candidate:
         return candidate.but(tau=float(expit(self._rng.uniform(-3, 3))))
@@ -272,7 +272,7 @@ class Space:
         # The first step, as ηb. Hypotheses often have their edge at 1 or at 2.
         usual = self.log_uniform(0.02, 4)
         extreme = self.log_uniform(1e-4, 100)
-        eta = self.pick((usual, extreme, 1, 2), odds=(14, 4, 1.5, 0.5)) / candidate.scale
+        eta = self.pick((usual, extreme, 1, 2), odds=(14, 4, 1.5, 0.5)) / candidate.b_or_trace
         c = self.log_uniform(0.1, 20) / candidate.gap
         switch = math.ceil(self.log_uniform(0.1, 10) / (eta * candidate.gap))
 
@@ -309,7 +309,7 @@ class Space:
         if chosen == "shares" and not candidate.random_start:
             # No factor would move a share of 0.
             shares = np.add(candidate.shares, 0.02) * random_factors(candidate.shares)
-            return candidate.with_start(shares, candidate.largest_sine)
+            return candidate.with_start(shares, candidate.largest_squared_sine)
         return candidate.but(
             eigenvalues=numbers(candidate.eigenvalues * random_factors(candidate.eigenvalues))
         )
@@ -386,11 +386,11 @@ def _with_valid_start(candidate: Candidate) -> Candidate:
     k = candidate.k
     most_positive = candidate.d - candidate.rows
     nearest = NEAR_NOISE_FLOOR if candidate.has_noise else NEAR_0
-    largest_sine = _clipped(candidate.largest_sine, nearest, NEAR_1)
+    largest_squared_sine = _clipped(candidate.largest_squared_sine, nearest, NEAR_1)
     is_valid = (
         len(candidate.shares) == k
         and np.count_nonzero(candidate.shares) <= most_positive
-        and math.isclose(largest_sine, candidate.largest_sine, rel_tol=1e-13)
+        and math.isclose(largest_squared_sine, candidate.largest_squared_sine, rel_tol=1e-13)
     )
     if is_valid:
         return candidate
@@ -400,4 +400,4 @@ def _with_valid_start(candidate: Candidate) -> Candidate:
     shares[smallest_first[: max(0, k - most_positive)]] = 0
     if not shares.any():
         shares[-1] = 1
-    return candidate.with_start(shares, largest_sine)
+    return candidate.with_start(shares, largest_squared_sine)

@@ -57,7 +57,7 @@ def _report_of(task: Task, explorer: Explorer) -> Report:
         case "repeat":
             explorer.repeat(start, task.work)
         case "test quickest":
-            explorer.test_quickest(start.candidate, task.work)
+            explorer.quicken_and_test(start.candidate, task.work)
         case _:
             explorer.test(start.candidate, task.work)
     return explorer.report

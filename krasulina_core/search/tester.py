@@ -98,7 +98,7 @@ class Tester:
         is_worth_running = claim.informative_steps(
             posed.setting, snapshot_steps(steps), question.changes
         ).any()
-        untested = self._untested(candidate, posed, course)
+        untested = self._blank_record(candidate, posed, course)
         if not (is_worth_running and _schedule_is_valid(candidate)):
             return untested
 
@@ -126,6 +126,7 @@ class Tester:
             allowance=TOLERANCE + paths.allowance,
             least_probability=_least_probability(margins) if question.bounds_a_chance else 0.0,
             trials=count,
+            # Unless the trials are fixed, the effort is charged in full even if they needed less.
             work=max(work, 1.0 if trials else effort),
         )
         return _with_margins(sampled, margins, exact=False)
@@ -143,8 +144,8 @@ class Tester:
         count = max(self.planner.fewest_trials, tested.trials // 2)
         plan = self.planner.plan(posed.problem, candidate.steps, count, per_axis=FEW_SNAPSHOTS_PER_AXIS)
         count = max(count, self.planner.trials_within(plan, self._question.test_seconds, MOST_TRIALS / 2))
-        # The particles must reach the step, however often they stop.
-        stops = None if tested.shows_the_noise else candidate.steps + 1
+        # The particles must reach the step, so they may stop as many times as there are steps.
+        stops = None if tested.noisy_and_ran_to_end else candidate.steps + 1
         margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
 
         measuring = count * cost.measure_seconds(plan.problem, self._question.claim.measured_in)
@@ -154,7 +155,7 @@ class Tester:
         ratio = min(measured / limit, math.exp(WIDEST_MARGIN)) if measured else 0.0
         return Repeat(float(ratio), count, work=seconds / self._question.test_seconds)
 
-    def _untested(self, candidate: Candidate, posed: Posed, course: Course) -> Tested:
+    def _blank_record(self, candidate: Candidate, posed: Posed, course: Course) -> Tested:
         """The record of a problem on which no step puts the claim to a test."""
         time_constant = self._question.time_constant(candidate)
         steps_needed = max(self._question.claim.steps_needed(posed.setting) or 0, time_constant)
@@ -247,6 +248,7 @@ def _with_margins(untested: Tested, margins: Margins, *, exact: bool) -> Tested:
     last = _least(margins, margins.tested, by=-margins.t.astype(np.float64))
     assert last is not None
     # An estimate is the more clearly past the bound, the less of the allowance for noise is left in its margin.
+    # For one that is z standard errors past it, margin/−ln(slack) is about 3/z − 1.
     log_slack = np.log(np.clip(margins.slack, math.exp(-WIDEST_MARGIN), PAST_THE_BOUND))
     is_past = margins.tested & (margins.slack < PAST_THE_BOUND) & (not exact)
     tested = replace(
@@ -257,8 +259,10 @@ def _with_margins(untested: Tested, margins: Margins, *, exact: bool) -> Tested:
         exact=exact,
         last_step=last.step,
         last=last,
-        moved=_least(margins, margins.tested & (margins.t >= untested.time_constant), by=margins.slack),
-        excess=_least(margins, is_past, by=margins.margin / -log_slack),
+        closest_after_moving=_least(
+            margins, margins.tested & (margins.t >= untested.time_constant), by=margins.slack
+        ),
+        past_bound=_least(margins, is_past, by=margins.margin / -log_slack),
     )
     return replace(tested, scores=_scores(tested, margins))
 
@@ -276,11 +280,11 @@ def _scores(tested: Tested, margins: Margins) -> tuple[float, ...]:
     if tested.fails:
         return (tested.margin,) * len(Objective)
     # Where the hypotheses ask for tiny steps nothing moves. This leads to the problems that are quickest.
-    for_slowness = 0.03 * math.log10(tested.shortfall) if not tested.error_moved else 0
+    for_slowness = 0.03 * math.log10(tested.shortfall) if not tested.passed_a_time_constant else 0
     wrong_constant = _score(margins, np.minimum(margins.progress, 1)) + for_slowness
     wrong_rate = _score(margins, margins.progress) + for_slowness
     last = tested.last
-    last_regime = last.margin / (last.margin + 1) if last and tested.shows_the_noise else NO_SCORE
+    last_regime = last.margin / (last.margin + 1) if last and tested.noisy_and_ran_to_end else NO_SCORE
     return wrong_constant, wrong_rate, last_regime
 
 

@@ -91,14 +91,6 @@ def _around_quick_changes(schedule: Schedule, t: Floats, etas: Floats) -> tuple[
     return tuple(np.union1d(t[:-1][quick], t[1:][quick]).tolist())
 
 
-def first_leap(problem: Problem, steps: int) -> int | None:
-    """The step from which `with_leaps` would leap, or None if it would refuse."""
-    try:
-        return with_leaps(problem, steps).leaps_from
-    except InputError:
-        return None
-
-
 def _require_leaps_to_exist(problem: Problem, steps: int) -> None:
     if not problem.rule.has_leaps:
         raise InputError("only algorithm=krasulina and algorithm=oja have leaps")

@@ -219,7 +219,9 @@ class RunClaim(Claim, ABC):
         """The value of each of its `formulas` at each of the steps t."""
         return {}
 
-    def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
+    def mean_needing_particles(
+        self, setting: Setting, paths: Paths, changes: Changes = AS_STATED
+    ) -> Mean | None:
         """The mean that neither the trials nor the particles so far show at every judged step, if there is one."""
         return None
 

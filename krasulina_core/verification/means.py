@@ -197,7 +197,9 @@ class MeanBound(RunClaim):
 
     # ---- On an ordinary run
 
-    def needs_particles(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Mean | None:
+    def mean_needing_particles(
+        self, setting: Setting, paths: Paths, changes: Changes = AS_STATED
+    ) -> Mean | None:
         if self.applies(setting) and self._evidence(setting, paths, changes).needs_particles():
             return self.mean_in(setting)
         return None

@@ -92,7 +92,7 @@ def judge(claim, problem, paths, *, delta=0.1, scale=1.0, judge_from=1):
     """The finding as a run would reach it: with particles, where the trials cannot show the mean."""
     setting = problem.setting(delta, paths.trials)
     changes = Changes(scale, judge_from)
-    mean = claim.needs_particles(setting, paths, changes)
+    mean = claim.mean_needing_particles(setting, paths, changes)
     if mean:
         estimate = particles.estimate(problem, mean, paths.t, paths.trials, 256)
         paths = replace(paths, particles={mean: estimate})

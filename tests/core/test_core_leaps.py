@@ -26,7 +26,6 @@ from krasulina_core.simulation.advance import advance, logged_times_of, simulate
 from krasulina_core.simulation.leap_plan import (
     FEWEST_SINGLE_STEPS,
     estimated_leaps,
-    first_leap,
     leap_edges,
     with_leaps,
 )
@@ -49,6 +48,10 @@ ERRORS = 5
 
 def problem_with(schedule, law=None, start=NEAR, **fields):
     return Problem(law or Signs(SMALL), start, schedule, 0.5, Streams(0), **fields)
+
+
+def first_leap(problem, steps):
+    return with_leaps(problem, steps).leaps_from
 
 
 def formula(function):
@@ -238,7 +241,6 @@ RARE_ATOM = Atoms.of(np.array([[1, 0], [0, 0.5], [0.7, 0.7]]), np.array([1, 1, 1
     ],
 )
 def test_leaps_are_refused_where_they_would_be_wrong(problem, steps, reason):
-    assert first_leap(problem, steps) is None
     with pytest.raises(InputError, match=reason):
         with_leaps(problem, steps)
 

@@ -66,7 +66,7 @@ def test_the_search_tells_a_true_one_from_a_false_one(largest_step, is_false):
     explorer = Explorer(question_on(never_rises_up_to(largest_step)), Streams(0))
     with np.errstate(all="ignore"):
         explorer.sample(budget=40)
-    tests = [tested for tested in explorer.report.tested if tested.was_a_test]
+    tests = [tested for tested in explorer.report.tested if tested.could_have_failed]
     assert len(tests) >= 10
     assert any(tested.fails for tested in tests) == is_false
 

@@ -179,7 +179,9 @@ def test_a_problem_that_stays_past_the_bound_is_inconclusive(search, monkeypatch
     with_margins = tester._with_margins
 
     def seems_past(*arguments, **keywords):
-        return replace(with_margins(*arguments, **keywords), excess=Reading(step=1, slack=0.8, margin=0.5))
+        return replace(
+            with_margins(*arguments, **keywords), past_bound=Reading(step=1, slack=0.8, margin=0.5)
+        )
 
     monkeypatch.setattr(tester, "_with_margins", seems_past)
     claim = search(mine("constant_only"), 0, problems=40)
@@ -199,7 +201,7 @@ def test_a_run_may_log_few_steps(krasulina):
 def test_a_failure_that_cannot_be_confirmed_is_inconclusive(search, monkeypatch):
     monkeypatch.setattr("krasulina_core.verification.mean_evidence.refutes_mean", lambda *arguments: False)
     monkeypatch.setattr(rounds, "SHRINKING_WORK", 0)
-    monkeypatch.setattr(rounds, "MOST_SUSPECTS", 1)
+    monkeypatch.setattr(rounds, "MOST_SUSPECTS_BEFORE_PUSHING", 1)
     monkeypatch.setattr("krasulina_experiments.judging._with_particles", lambda case, paths, engine: paths)
     claim = search(mine("late"), 0)
     assert (claim["verdict"], "seems to fail" in claim["note"]) == ("inconclusive", True)

@@ -120,7 +120,7 @@ def test_leaps_reach_the_last_regime_and_its_level():
         tested = explorer.test(
             explorer.to_its_end(NOISY.but(distance=0.1, schedule=InverseTime(4.0, 1e20))), 10
         )
-    assert (tested.leaps, tested.shows_the_noise) == (True, True)
+    assert (tested.leaps, tested.noisy_and_ran_to_end) == (True, True)
     assert math.log(tested.last.slack) == pytest.approx(math.log(3), abs=4 * math.sqrt(2 / tested.trials))
 
 
@@ -224,7 +224,7 @@ def test_a_push_resolves_a_small_probability():
 
 
 def doubt_with(mean, spread, count=16):
-    tested = replace(explorer_for(FLAT).test(NOISY), excess=Reading(step=1000, slack=0.9, margin=0.1))
+    tested = replace(explorer_for(FLAT).test(NOISY), past_bound=Reading(step=1000, slack=0.9, margin=0.1))
     return Doubt(tested, tuple(Repeat(mean + spread * (-1) ** i, 64, 1.0) for i in range(count)))
 
 
@@ -249,7 +249,7 @@ def test_repeats_show_an_excess_that_one_test_cannot():
     explorer = explorer_for(MeanBound(id="low", bound=lambda s, t: 0.92 * s.eta / 2))
     tested = explorer.test(NOISY, trials=256)
     explorer.repeat(tested, budget=40)
-    doubt = Doubt(replace(tested, excess=tested.last), tuple(explorer.report.repeats))
+    doubt = Doubt(replace(tested, past_bound=tested.last), tuple(explorer.report.repeats))
     assert doubt.outcome == "fails"
     # The step adds about 1% to the plateau.
     assert doubt.mean == pytest.approx(1 / 0.92, abs=0.02 + 4 * math.sqrt(2 / doubt.trials))
@@ -266,7 +266,7 @@ def test_repeats_draw_their_own_random_starts():
 
 def test_a_doubt_is_dropped_once_more_trials_have_passed_its_step():
     doubted = doubt_with(1, 0).tested
-    cleared = replace(doubted, excess=None, trials=4 * doubted.trials)
+    cleared = replace(doubted, past_bound=None, trials=4 * doubted.trials)
     too_short = replace(cleared, last_step=10)
     assert [doubt.tested for doubt in doubts_among([doubted, too_short], first=[])] == [doubted]
     assert doubts_among([doubted, cleared], first=[]) == []
