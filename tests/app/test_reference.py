@@ -75,18 +75,37 @@ def test_the_readmes_plots_can_be_drawn_again():
         assert any(axes.has_data() for axes in load(REFERENCE / run).plot().axes), run
 
 
-@pytest.mark.parametrize("run", ["one_component", "two_components", "sharp_t0"])
+@pytest.mark.parametrize(
+    "run",
+    [
+        "theorem2/one_component",
+        "theorem2/two_components",
+        "theorem2/ten_components",
+        "theorem2/ill_conditioned",
+        "beyond/theorem2_digits",
+        "theorem2/sharp_t0",
+    ],
+)
 def test_the_table_of_theorem2(run):
-    case = SUMMARIES[f"theorem2/{run}"]["cases"]["main"]
-    slope = fits(f"theorem2/{run}")["slope of ln mean in ln(t + t₀)"]
-    level = fits(f"theorem2/{run}")["(t + t₀)·mean"]
-    assert row(SIMULATIONS, run) == [
+    case = SUMMARIES[run]["cases"]["main"]
+    slope = fits(run)["slope of ln mean in ln(t + t₀)"]
+    level = fits(run)["(t + t₀)·mean"]
+    assert row(SIMULATIONS, run.split("/")[1]) == [
+        case["method"],
         number(case["constants"]["t0"]),
         number(case["steps"]),
         with_interval(slope),
         with_interval(level),
         number(level["expected"]),
     ]
+
+
+def test_the_numbers_quoted_for_leaps():
+    assert (
+        with_interval(fits("theorem2/one_component")["mean by leaps / mean by single steps"]) in SIMULATIONS
+    )
+    at_d_100 = SUMMARIES["theorem2/ten_components"]["claims"][0]["numbers"]
+    assert number(at_d_100["last_ratio"]) in row(README, "theorem2")[1]
 
 
 @pytest.mark.parametrize("case", ["t0_40", "t0_80", "t0_160", "t0_320"])
