@@ -75,7 +75,7 @@ class Tested:
     steps_needed: float  # what the claim asks for, and at least the time constant
     time_constant: float  # see `Question.time_constant`
     # The fields from here on are missing from the checkpoints of version 0.2.0.
-    closest_after_moving: Reading | None = None  # the least slack after the first time constant
+    closest_after_moving: Reading | None = None  # the least slack once the error has moved
     last: Reading | None = None  # at `last_step`
     past_bound: Reading | None = None  # where the estimate is most clearly past the bound, if it is anywhere
     end: int = 0  # see `regimes.Course`

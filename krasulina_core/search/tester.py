@@ -33,6 +33,8 @@ MOST_EFFORT_ON_STARTS = 16
 MOST_SNAPSHOTS = 48
 # A test of a long run may take so many times the work of an ordinary one.
 LONG_TEST = 10
+# An error without noise has moved once its logarithm has changed by this much.
+LEAST_PROGRESS = 0.5
 # After an error in a run, the claim's formulas are tried at each of this many first steps.
 MOST_STEPS_TRIED = 10**6
 
@@ -251,6 +253,10 @@ def _with_margins(untested: Tested, margins: Margins, *, exact: bool) -> Tested:
     # For one that is z standard errors past it, margin/−ln(slack) is about 3/z − 1.
     log_slack = np.log(np.clip(margins.slack, math.exp(-WIDEST_MARGIN), PAST_THE_BOUND))
     is_past = margins.tested & (margins.slack < PAST_THE_BOUND) & (not exact)
+    # A step that overshoots may leave the error where it was. With noise it may rightly stay at the noise floor.
+    has_moved = margins.t >= untested.time_constant
+    if not untested.candidate.has_noise:
+        has_moved &= margins.progress >= LEAST_PROGRESS
     tested = replace(
         untested,
         margin=least_margin,
@@ -259,9 +265,7 @@ def _with_margins(untested: Tested, margins: Margins, *, exact: bool) -> Tested:
         exact=exact,
         last_step=last.step,
         last=last,
-        closest_after_moving=_least(
-            margins, margins.tested & (margins.t >= untested.time_constant), by=margins.slack
-        ),
+        closest_after_moving=_least(margins, margins.tested & has_moved, by=margins.slack),
         past_bound=_least(margins, is_past, by=margins.margin / -log_slack),
     )
     return replace(tested, scores=_scores(tested, margins))

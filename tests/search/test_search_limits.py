@@ -158,6 +158,16 @@ def test_a_worker_process_gives_the_same_test():
     assert explorer_for(sent).test(NOISY) == explorer_for(claim).test(NOISY)
 
 
+def test_a_step_that_leaves_the_error_where_it_was_does_not_count_as_a_move():
+    """At ηb = 2 a step reflects the iterate in the solution, and at ηb = 1 it lands next to it."""
+    explorer = explorer_for(FLAT)
+    reflecting, landing = (
+        explorer.test(Candidate(distance=1e-4, schedule=Constant(eta), steps=2)) for eta in (2.0, 1.0)
+    )
+    assert reflecting.closest_after_moving is None
+    assert landing.closest_after_moving.step == 1
+
+
 # Pushing.
 
 
