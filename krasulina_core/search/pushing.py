@@ -27,6 +27,8 @@ MOST_TRIALS = 2**17
 # The effort that the test of the first stride may take, and the factor by which that grows with each further one.
 FIRST_EFFORT = 10
 EFFORT_GROWTH = 6
+# A bound with a slack under this is nearly attained.
+NEARLY_ATTAINED = 1.5
 # A fall of ln(slack) by less than this is no reason to go on.
 LEAST_FALL = 0.03
 # The falls that are foreseen beyond a limit add up to at most so many times the last one.
@@ -141,6 +143,9 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
 
         # That a climb has come up against the ordinary limits is already a sign of promise.
         effort_level = len(readings) - 1 + _is_beyond_ordinary(candidate)
+        # So is a tail that is nearly attained. Few trials would see only an event or two at its next δ.
+        if direction.symbol == "δ" and readings[-1].slack < NEARLY_ATTAINED:
+            effort_level += 1
         effort = min(FIRST_EFFORT * EFFORT_GROWTH**effort_level, (budget - explorer.work) / 2)
         needed = explorer.least_work(candidate)
         # A problem that was costly before the stride must not be left out for that.
