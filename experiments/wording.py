@@ -1,7 +1,9 @@
 """Numbers, intervals and durations as people read them, in notes, tables and figures alike."""
 
-import math
 from collections.abc import Mapping
+
+from krasulina_core.wording import USUAL_DIGITS
+from krasulina_core.wording import number as number
 
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # The symbol that is shown for a saved field or a key.
@@ -12,26 +14,7 @@ TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min
 # The label of any result that rests on leaps.
 BY_LEAPS = "by leaps"
 
-USUAL_DIGITS = 3
 MOST_DIGITS = 7
-# A whole number under this is written in full, and from here on with an exponent.
-EXPONENT_FROM = 1e6
-
-
-def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
-    """A number to so many significant digits, such as 0.25, 1,024 or 3.7e10. None and NaN are a dash."""
-    if value is None or math.isnan(value):
-        return "–"
-    if math.isinf(value):
-        return "∞"
-    # The format g would give 1,024 an exponent. The half allows for a value such as 999.7, which rounds up.
-    if 10**digits <= abs(value) + 0.5 < EXPONENT_FROM:
-        return f"{value:,.0f}"
-    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-    if not exponent:
-        return mantissa
-    # int drops the plus sign and the leading zero of an exponent such as +07.
-    return f"{mantissa}e{int(exponent)}"
 
 
 def assignments(values: Mapping[str, object]) -> str:

@@ -16,9 +16,10 @@ from ..arrays import Floats, Ints, Mask
 from ..data.sampler import DEPENDENCE_LIMIT
 from ..metrics import DISTANCE, Metric
 from ..schedules import Schedule
+from ..wording import number
 from . import standstill
 from .margins import Margins, WeightedPaths
-from .paths import Mean, Paths, step_in_words
+from .paths import Mean, Paths
 from .setting import ALGORITHM_1, ROUNDING, Setting
 
 # A run is never made shorter than this for a claim that asks for fewer steps.
@@ -128,7 +129,7 @@ class Changes:
         if self.scale != 1:
             words.append(f"the bound times {self.scale:g}")
         if self.judge_from > 1:
-            words.append(f"from step {step_in_words(self.judge_from)} on")
+            words.append(f"from step {number(self.judge_from)} on")
         return ", ".join(words)
 
     def qualify(self, note: str) -> str:

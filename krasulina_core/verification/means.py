@@ -34,6 +34,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
+from ..wording import number
 from .claims import AS_STATED, Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import trials_to_refute
 from .margins import Margins, Snapshot, WeightedPaths, allow_for_rounding, log_ratio, progress_from
@@ -47,7 +48,6 @@ from .paths import (
     Mean,
     Paths,
     Starts,
-    step_in_words,
 )
 from .rates import slope
 from .setting import Setting, basin_radius
@@ -321,15 +321,15 @@ class _Verdict:
         has_infinite_trial = (trials.included & (trials.values >= LARGEST_VALUE)).any(axis=0)
         incomparable = has_infinite_trial & evidence.requested & (evidence.bound < evidence.ceiling)
         if incomparable.any():  # row 6
-            return TOO_LARGE.format(step_in_words(t[incomparable][0]))
+            return TOO_LARGE.format(number(t[incomparable][0]))
 
         if evidence.unsettled.any():  # row 7
             note = (
-                f"from t = {step_in_words(t[evidence.unsettled][0])} on a few trials carry the mean, "
+                f"from t = {number(t[evidence.unsettled][0])} on a few trials carry the mean, "
                 "and particles did not settle the expectation"
             )
             if evidence.shown.any():
-                return f"the bound holds up to t = {step_in_words(t[evidence.shown][-1])}, but {note}"
+                return f"the bound holds up to t = {number(t[evidence.shown][-1])}, but {note}"
             return note
         if not evidence.shown.any():  # row 8
             return "the bound is under the rounding floor at every step, so nothing could be compared"
@@ -340,7 +340,7 @@ class _Verdict:
     # ---- The notes
 
     def _refutation_note(self, refutation: Refutation) -> str:
-        t = step_in_words(self._evidence.t[refutation.column])
+        t = number(self._evidence.t[refutation.column])
         bound = self._evidence.bound[refutation.column]
         what = "by particles, the expectation" if refutation.by_particles else "the mean"
         return f"at t = {t} {what} is at least {refutation.lower_limit:.3g}, and the bound is {bound:.3g}"
@@ -349,7 +349,7 @@ class _Verdict:
         """Where the estimate is over the bound, and how many trials might refute it."""
         evidence, trials = self._evidence, self._evidence.trials
         over = evidence.unexplained_excess
-        first = step_in_words(evidence.t[over][0])
+        first = number(evidence.t[over][0])
         note = f"the mean is over the bound at t = {first}, but not by a finite-sample limit"
 
         # More trials help only where the mean is not carried by a few of them.
@@ -378,12 +378,14 @@ class _Verdict:
             note += f" (over the bound, but within sampling error or {excuse})"
 
         if evidence.uses_particles.any():
-            note += f"; by particles from t = {step_in_words(t[evidence.uses_particles][0])}"
+            note += f"; by particles from t = {number(t[evidence.uses_particles][0])}"
         last_shown = t[evidence.shown][-1]
         if last_shown < t[-1]:
-            note += f"; judged up to t = {step_in_words(last_shown)}, after which the bound is under the rounding floor"
+            note += (
+                f"; judged up to t = {number(last_shown)}, after which the bound is under the rounding floor"
+            )
         if self._certified_until is not None:
-            note += f"; last certified at t = {step_in_words(self._certified_until)}"
+            note += f"; last certified at t = {number(self._certified_until)}"
         return note
 
     # ---- What is saved with the verdict

@@ -22,8 +22,6 @@ MANY_TRIALS = 100
 LARGEST_VALUE = 1e200
 # The note of a verdict where such a value might lie under the bound only because it was cut off.
 TOO_LARGE = "at t = {} the metric is infinite in some trial, or too large to be compared"
-# From here on a note gives a step to three digits.
-LONG_RUN = 10**9
 # Rounding gathered over a long run. It matters where a bound is attained.
 RELATIVE_ROUNDING = 1e-9
 
@@ -232,11 +230,6 @@ class Paths:
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
         """At each step, the most that rounding and the `allowance` can make of a value that is at `bound`."""
         return widened_by_rounding(bound * (1 + self.allowance), self.floors(metric))
-
-
-def step_in_words(t: float) -> str:
-    """A step for a note, such as 12,500 or 3.74e14."""
-    return f"{t:,.0f}" if t < LONG_RUN else f"{t:.3g}".replace("e+0", "e").replace("e+", "e")
 
 
 def rounding_floors(metric: Metric, k: int, floor: float, mean_distances: Floats) -> Floats:

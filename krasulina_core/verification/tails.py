@@ -28,10 +28,11 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
+from ..wording import number
 from .claims import Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import ALPHA, binomial_limits, trials_to_certify
 from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
-from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths, step_in_words
+from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
 from .probabilities import SMALLEST_BOUND, TOO_SMALL
 from .setting import Setting
 
@@ -202,7 +203,7 @@ class _Verdict:
 
         i = self._deciding_step
         bound = self._probability[i]
-        t = step_in_words(self._t[i])
+        t = number(self._t[i])
         tally = f"at t = {t}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
         if self._refuted.any():  # row 4
             note = f"{tally}: a chance of at least {self._low[i]:.3g}, and the bound is {bound:.3g}"
@@ -240,7 +241,7 @@ class _Verdict:
         both_huge = (self._sorted_values[-1] >= LARGEST_VALUE) & (self._allowed >= LARGEST_VALUE)
         incomparable = self._judged & both_huge
         if incomparable.any():  # row 6
-            return TOO_LARGE.format(step_in_words(self._t[incomparable][0]))
+            return TOO_LARGE.format(number(self._t[incomparable][0]))
 
         largest = self._probability[self._judged].max()
         if largest < SMALLEST_BOUND:  # row 7
@@ -282,7 +283,7 @@ class _Verdict:
         i = self._deciding_step
         remedy = f"; the threshold is {self._threshold[i]:.3g}, and would have to be {self._quantile[i]:.3g}"
         first = int(self._refuted.argmax())
-        return remedy if first == i else f"{remedy}; it first fails at t = {step_in_words(self._t[first])}"
+        return remedy if first == i else f"{remedy}; it first fails at t = {number(self._t[first])}"
 
     @property
     def _certified_until(self) -> int | None:
@@ -298,10 +299,10 @@ class _Verdict:
         elif self._certified_until is None:
             extent = "certified at no step"
         else:
-            extent = f"last certified at t = {step_in_words(self._certified_until)}"
+            extent = f"last certified at t = {number(self._certified_until)}"
         last_judged = self._t[self._judged][-1]
         if last_judged < self._t[self._informative][-1]:
-            t = step_in_words(last_judged)
+            t = number(last_judged)
             extent += f"; judged up to t = {t}, after which the threshold is under the rounding floor"
         return extent
 
