@@ -86,6 +86,29 @@ def test_a_probability_with_no_event_says_at_least(runs):
     assert looseness_cell([split]) == "1,000× the frequency"
 
 
+def test_a_looseness_that_only_some_problems_have_is_not_said_of_all(runs):
+    unseen = runs["theorem1"].typed
+    seen = unseen.model_copy(deep=True)
+    claim_of(seen, "proposition1").numbers |= {"count": 2, "estimate": 0.004}
+    assert "tested: it allows 25 times" in sentence(conclusion("proposition1", seen, seen))
+    assert "tested: on 1 of them, it allows 25 times" in sentence(conclusion("proposition1", seen, unseen))
+
+
+def test_a_bound_that_holds_though_it_ends_under_the_mean_says_why(runs):
+    summary = runs["theorem2"].typed.model_copy(deep=True)
+    claim_of(summary, "theorem2").numbers["last_ratio"] = 0.97
+    assert "0.97 times the measured error (under 1, but within sampling error)" in sentence(
+        conclusion("theorem2", summary)
+    )
+
+
+def test_the_cases_are_named_beside_the_count_of_those_by_leaps(runs):
+    stepping = runs["theorem1"].typed
+    leaping = stepping.model_copy(deep=True)
+    claim_of(leaping, "theorem1").evidence = "approximate"
+    assert conclusion("theorem1", stepping, leaping).counts == "2 holds; 1 approximated by leaps"
+
+
 def test_steps_that_were_not_judged_and_a_lone_problem_are_said(runs):
     summary = runs["theorem1"].typed.model_copy(deep=True)
     claim_of(summary, "theorem1").numbers["judged_until"] = 3000
@@ -159,5 +182,6 @@ def test_a_suite_gives_two_lines_a_run_and_ends_with_a_line_a_theorem(krasulina,
     out = krasulina("--suite theorem2 --quick", status=0).out
     runs, ending = out.split("\n\n")
     assert len(runs.splitlines()) == 1 + 2 * len(small)
+    assert runs.endswith("; too short for the 1/t regime")
     assert re.match(r"Theorem 2 .* \(2 too short for the 1/t regime\).*\nProposition 4 ", ending)
     assert "Quick run:" in ending

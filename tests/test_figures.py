@@ -18,6 +18,7 @@ from krasulina_core.verification.claims import Shape
 from krasulina_experiments import load, run
 from krasulina_experiments.figures import FIGURES, save_figure
 from krasulina_experiments.figures.scales import log_axis
+from krasulina_experiments.figures.style import wrap
 from krasulina_experiments.runners import QUESTIONS
 from krasulina_experiments.verdicts.looseness import looseness_cell
 from krasulina_experiments.verdicts.shapes import SHAPES, Comparison, Curve, Measure, Presentation, Ratio
@@ -146,7 +147,7 @@ ROWS = {
     "mean": ("other_metric", [{"measured, ± 3 standard errors": "measured", "the bound": "bound"}]),
     "tail": (
         "trajectories",
-        [{QUANTILE: "quantile", "the threshold": "threshold"}, {"its exact upper limit": "high"}],
+        [{QUANTILE: "quantile", "the threshold": "threshold"}, {"exact upper limit of the chance": "high"}],
     ),
 }
 
@@ -335,3 +336,41 @@ def test_a_logarithmic_axis_takes_its_limits_in_silence_though_no_value_is_posit
     axes.plot([0, 0], [0, 0])
     log_axis(axes, which, 1e-300, 1e-290)
     assert (axes.get_xlim() if which == "x" else axes.get_ylim()) == (1e-300, 1e-290)
+
+
+def test_a_search_shows_what_it_tried_and_under_which_rule(runs):
+    result = runs["tail_search"]
+    (claim,) = result.claims
+    words = words_of(result.plot())
+    assert claim["note"] in words
+    assert f"algorithm grouse; {claim['numbers']['words']}" in words
+
+
+@pytest.mark.parametrize("name", ["escape", "noise"])
+def test_another_rule_is_named(runs, name):
+    result = load(runs[name].path)
+    assert "algorithm oja" not in words_of(result.plot())
+    for case in result.typed.cases.values():
+        case.algorithm = "oja"
+    assert "algorithm oja" in words_of(result.plot())
+
+
+def test_a_violation_at_one_dimension_is_not_hidden_by_the_others(runs):
+    result = load(runs["dimension"].path)
+    first = result.typed.claims[0]
+    assert (first.id, first.case) == ("theorem1", "d_5")
+    first.verdict = "violated"
+    assert "the paper's bound (Theorem 1): violated" in words_of(result.plot())
+
+
+def test_no_two_rows_of_the_audit_have_one_name(runs):
+    (axes,) = runs["audit"].plot().axes
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    assert {"theorem1_sharp", "theorem1_sharp (searched)"} <= set(names)
+    assert len(set(names)) == len(names)
+
+
+@pytest.mark.parametrize("characters", range(10, 24))
+def test_a_line_does_not_end_between_a_symbol_and_its_value(characters):
+    lines = wrap("the step is small; τ = 0.25, δ = 0.1", characters).splitlines()
+    assert all(any(value in line for line in lines) for value in ("τ = 0.25", "δ = 0.1"))

@@ -37,9 +37,11 @@ RULES: dict[str, Callable[[Law], Rule]] = {
 
 def rule_name(config: Config) -> str:
     """The name by which claims and saved files know the rule. A user's rule is named for its YAML file."""
-    if plugins.is_plugin(config, "algorithm"):
-        return config.options["algorithm"]
-    return kind_of(config.tree, "algorithm", RULES)
+    if not plugins.is_plugin(config, "algorithm"):
+        return kind_of(config.tree, "algorithm", RULES)
+    name = config.options["algorithm"]
+    # An experiment's file may set `_target_` over a bundled option. That rule must not pass for the bundled one.
+    return f"own_{name}" if name in RULES else name
 
 
 def build_rule(config: Config, law: Law) -> Rule:

@@ -17,8 +17,8 @@ CAPTION = (
 )
 # By the id of the claim that makes the promise.
 PROMISES = {
-    "theorem1_any_start": "proved for the starts drawn",
-    "theorem1_gaussian_start": "proved for a Gaussian start",
+    "theorem1_any_start": "promised for the starts drawn",
+    "theorem1_gaussian_start": "promised for a Gaussian start",
 }
 # Each number of rows is drawn this factor to the right of the one before, so that no interval hides another.
 SIDESTEP = 1.06
@@ -42,7 +42,7 @@ def draw(run: SavedRun) -> Figure:
 
 
 def panel(axes: Axes, run: SavedRun, *, briefly: bool = True) -> None:
-    """For each number of rows k′, the measured median and the proved number of steps."""
+    """For each number of rows k′, the measured median and the promised number of steps."""
     summary = run.typed
     cases = summary.cases
     for place, rows in enumerate(sorted({case.rows for case in cases.values()})):
@@ -58,8 +58,8 @@ def panel(axes: Axes, run: SavedRun, *, briefly: bool = True) -> None:
         if promises:
             dimensions = [cases[promise["case"]].d for promise in promises]
             steps = [promise["steps"] for promise in promises]
-            proved = "proved" if briefly else PROMISES[promises[0]["id"]]
-            axes.plot(dimensions, steps, "v--", color=colour, mfc="none", label=f"{name}: {proved}")
+            promise = "promised" if briefly else PROMISES[promises[0]["id"]]
+            axes.plot(dimensions, steps, "v--", color=colour, mfc="none", label=f"{name}: {promise}")
     _set_up_axes(axes, summary)
 
 

@@ -1,6 +1,7 @@
 """The figure of `audit`: a row for each statement, with a mark for how loose it is."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
@@ -51,7 +52,7 @@ def draw(run: SavedRun) -> Figure:
     config = run.typed.config
     instances = f"{config['audit']['instances']:,.0f} random instances"
     figure = titled_figure(
-        "The audit: which steps are true, and how tight",
+        "The audit: which steps were refuted, and how tight the others are",
         [f"{instances} of each one-step statement, then a search; seed {config['seed']}"],
         width=8.6,
         height=2.2 + ROW_INCHES * len(claims),
@@ -76,7 +77,7 @@ def draw(run: SavedRun) -> Figure:
 
     _ratio_axis(axes, 0.8, [point.ratio for marked in points.values() for point in marked])
     axes.set_xlabel("the larger side over the smaller (shown up to 10⁶)")
-    axes.set_yticks(range(len(claims)), [wrap(claim.id, 40) for claim in claims], fontsize=8.5)
+    axes.set_yticks(range(len(claims)), _row_labels(claims), fontsize=8.5)
     _rows_from_the_top(axes)
     legend_below(axes, columns=3)
     return figure
@@ -96,6 +97,16 @@ def panel(axes: Axes, run: SavedRun) -> None:
     _ratio_axis(axes, 0.7, ratios)
     axes.set_xlabel("slack")
     _rows_from_the_top(axes)
+
+
+def _row_labels(claims: Sequence[ClaimRecord]) -> list[str]:
+    """The claims' ids. One id may be judged both on a run and by a search, and is then told apart."""
+    on_runs = {claim.id for claim in claims if claim.case != SEARCHED}
+    labels = []
+    for claim in claims:
+        is_repeated = claim.case == SEARCHED and claim.id in on_runs
+        labels.append(wrap(f"{claim.id} (searched)" if is_repeated else claim.id, 40))
+    return labels
 
 
 def _has_ratio(claim: ClaimRecord) -> bool:
@@ -123,7 +134,7 @@ def _write_verdict(axes: Axes, row: int, claim: ClaimRecord) -> None:
     violated = claim.verdict == "violated"
     confirmed = violated and claim.evidence == "exact"
     axes.annotate(
-        "violated: a counterexample is confirmed" if confirmed else claim.verdict,
+        "violated: a counterexample is confirmed" if confirmed else claim.verdict.replace("_", " "),
         xy=(1, row),
         xytext=(8, 0),
         textcoords="offset points",

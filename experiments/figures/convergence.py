@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from ..store.saved import SavedRun
-from ..store.summary import CaseRecord, ClaimRecord, Measurement, Summary
+from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Measurement, Summary
 from ..verdicts.conclusions import MAIN_RESULTS, Judgement
 from ..verdicts.looseness import looseness, tightest
 from ..verdicts.sentences import PREDICATES
@@ -96,15 +96,12 @@ def _title(summary: Summary) -> str:
         best = tightest(summary.claims)
         if best:
             title += "; " + _verdict_on("this project's bound", best)
+            reservations = _reservations(summary, best)
+            if reservations:
+                title += f" in this run{reservations}"
         return title
 
-    judgement = Judgement(run="", summary=summary, entry=claim)
-    title = f"{_verdict_on(theorem, claim)} in this run"
-    if judgement.by_leaps:
-        title += f" {BY_LEAPS}"
-    gaps = judgement.gaps
-    if gaps:
-        title += f", which is {' and '.join(gaps)}"
+    title = f"{_verdict_on(theorem, claim)} in this run{_reservations(summary, claim)}"
     loose = looseness([claim])
     if claim.verdict == "holds" and loose:
         title += f": {loose.clause}"
@@ -117,6 +114,15 @@ def _verdict_on(subject: str, claim: ClaimRecord) -> str:
     if changes:
         return f"{subject}, for {changes}, {PREDICATES[claim.verdict]}"
     return f"{subject} {PREDICATES[claim.verdict]}"
+
+
+def _reservations(summary: Summary, claim: ClaimRecord) -> str:
+    """What follows "in this run": that it went by leaps, and what it left untried. It may be empty."""
+    words = f" {BY_LEAPS}" if claim.by_leaps else ""
+    gaps = Judgement(run="", summary=summary, entry=claim).gaps
+    if gaps:
+        words += f", which is {' and '.join(gaps)}"
+    return words
 
 
 def _findings(run: SavedRun, name: str) -> list[str]:
@@ -320,12 +326,12 @@ def trajectories_panel(axes: Axes, run: SavedRun) -> None:
 def draw_dimension(run: SavedRun) -> Figure:
     """The mean at each dimension on the left, and its rate against the dimension on the right."""
     cases = run.typed.cases
-    # The cases differ only in d, so the last one gives the subtitle, the bounds and the prediction for all.
-    last_name = list(cases)[-1]
-    last_case = cases[last_name]
+    # The cases differ only in d, so one gives the subtitle, the bounds and the prediction for all.
+    shown_name = _case_with_worst_verdicts(run.typed)
+    shown_case = cases[shown_name]
     title = "The rate against the dimension"
-    subtitle = describe_case(last_case, run.typed.config["seed"], dimension=False)
-    figure, top = figure_with_claim_rows(run, last_name, title, subtitle, width=9.5, height=5.2)
+    subtitle = describe_case(shown_case, run.typed.config["seed"], dimension=False)
+    figure, top = figure_with_claim_rows(run, shown_name, title, subtitle, width=9.5, height=5.2)
     left, right = top.subplots(1, 2, width_ratios=(2, 1))
 
     colours = cycle((BLUE, ORANGE, PURPLE, SKY))
@@ -346,12 +352,21 @@ def draw_dimension(run: SavedRun) -> Figure:
             label=f"E Δᵗ at d = {case.d:,}",
         )
         means.append(curves["mean"])
-    bounds = draw_bounds(left, run, last_name, x)
-    distance_axis(left, last_case.rounding_floor, *means, *bounds)
+    bounds = draw_bounds(left, run, shown_name, x)
+    distance_axis(left, shown_case.rounding_floor, *means, *bounds)
     legend_below(left, columns=2)
 
-    _draw_rates(right, run.typed, last_case.predicted_rate)
+    _draw_rates(right, run.typed, shown_case.predicted_rate)
     return figure
+
+
+def _case_with_worst_verdicts(summary: Summary) -> str:
+    """The legend has the verdicts of one case, which must hide no violation. Of equal cases, the last is taken."""
+
+    def ranks(name: str) -> list[int]:
+        return sorted(VERDICTS.index(claim.verdict) for claim in summary.claims if claim.case == name)
+
+    return min(reversed(summary.cases), key=ranks)
 
 
 def dimension_panel(axes: Axes, run: SavedRun) -> None:

@@ -13,7 +13,19 @@ from ..store.saved import SavedRun
 from ..store.summary import Json, Summary
 from ..wording import number
 from .scales import log_axis, positive_range
-from .style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, legend_below, titled_figure
+from .style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    legend_below,
+    rule_prefix,
+    titled_figure,
+)
 
 CAPTION = (
     "The chance of leaving the basin, with its interval. A triangle is an upper limit where no trial left. The "
@@ -35,7 +47,7 @@ MARKS = {
     ("t0", "paper"): _Line("the paper's t₀", PURPLE),
     ("t0", "sharp"): _Line("the sharp t₀", GREEN, "-."),
     ("t0", "drift"): _Line("the t₀ with the drift", SKY, "-."),
-    ("t0", "achieved"): _Line("least t₀ that achieves δ", ORANGE, ":"),
+    ("t0", "achieved"): _Line("least t₀ that achieves δ in these steps", ORANGE, ":"),
 }
 # The bounds on the chance as functions of t₀, by their name in the run's `details`.
 BOUNDS = {"sharp_bound": _Line("sharp bound", GREEN), "drift_bound": _Line("bound with the drift", SKY)}
@@ -106,7 +118,7 @@ def draw(run: SavedRun) -> Figure:
     case = next(iter(summary.cases.values()))
     fixed = case.setting_in_words(without=[swept.constant])
     sizes = f"{number(case.steps)} steps, {case.trials:,} trials, seed {summary.config['seed']}"
-    subtitle = [case.data, f"{fixed}; {sizes}"]
+    subtitle = [rule_prefix(case) + case.data, f"{fixed}; {sizes}"]
     figure = titled_figure("The chance of leaving the basin", subtitle, width=8.6, height=5.6)
     axes = figure.subplots()
 

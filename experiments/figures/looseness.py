@@ -15,8 +15,7 @@ from .style import BLACK, BLUE, GREY, RED, legend_below, next_colour, rule_prefi
 CAPTION = (
     "Left: each bound over the measured mean at the last step, with its 99.9% interval; a tight bound would lie on "
     "the line at 1. Part of a ratio is the bound's own transient, which falls more slowly than the error's. Right: "
-    "the offset t₀ of the step size, and the steps that were simulated, which by default show a decade of the 1/t "
-    "regime."
+    "the offset t₀ of the step size, and the steps of a trial, which by default show a decade of the 1/t regime."
 )
 # The paper's bound, and this project's best, have the colours that they have in the figure of a theorem.
 COLOURS = {"theorem2": RED, "theorem2_variance": BLACK}

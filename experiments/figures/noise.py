@@ -11,7 +11,7 @@ from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import number
 from .scales import axis_of_steps, log_axis, positive_range
-from .style import legend_below, titled_figure
+from .style import legend_below, rule_prefix, titled_figure
 
 CAPTION = (
     "Top: the paper's figure, with steps that were chosen to give its plateaus; they shrink as the noise ρ grows. "
@@ -30,9 +30,10 @@ def draw(run: SavedRun) -> Figure:
     """The paper's step sizes in the top row, and one step size for all in the bottom row."""
     config = run.typed.config
     columns = list(dict.fromkeys((curve["k"], curve["d"]) for curve in run.typed.details["curves"]))
+    rule = rule_prefix(next(iter(run.typed.cases.values())))
     subtitle = (
-        f"Gaussian data with k eigenvalues 1 and a flat tail that sums to kρ; {config['trials']:,} trials, seed "
-        f"{config['seed']}. Lines: medians. Bands: 5% to 95% of trials. Dotted: predicted plateaus."
+        f"{rule}Gaussian data with k eigenvalues 1 and a flat tail that sums to kρ; {config['trials']:,} trials, "
+        f"seed {config['seed']}. Lines: medians. Bands: 5% to 95% of trials. Dotted: predicted plateaus."
     )
     width = max(COLUMN_INCHES * len(columns), 7)
     figure = titled_figure("From low rank to full rank", [subtitle], width=width, height=8.8)

@@ -162,8 +162,10 @@ def _write_legend(axes: Axes) -> None:
             first_of_each_kind.setdefault(entry.text, artist)
         else:
             label = _label(entry, name, room, only_main_line=main_lines[entry.run] == 1)
-            is_approximate = entry.run.by_leaps and not entry.secondary
-            artist.set_label(f"{label} ({BY_LEAPS})" if is_approximate else label)
+            is_said_by_name = "method = leaps" in name
+            if entry.run.by_leaps and not entry.secondary and not is_said_by_name:
+                label += f" ({BY_LEAPS})"
+            artist.set_label(label)
 
     for text, artist in first_of_each_kind.items():
         shown = _add_grey_sample(axes, artist) if isinstance(artist, Line2D) else artist

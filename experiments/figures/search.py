@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from krasulina_core.errors import InputError
@@ -13,42 +13,60 @@ from krasulina_core.errors import InputError
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
+from ..wording import BY_LEAPS
 from .claim_panels import draw_comparison
 from .scales import log_axis, positive_range, step_axis, time_axis
-from .style import GREY, RED, SKY, add_heading, legend_below, next_colour, titled_figure, wrap
+from .style import (
+    GREY,
+    LINE_INCHES,
+    RED,
+    SKY,
+    add_heading,
+    in_lines,
+    legend_below,
+    next_colour,
+    rule_prefix,
+    titled_figure,
+    wrap,
+)
 
 CAPTION = (
     "Left: the problem that broke each claim, or came closest to it. Right: how close all the problems came. "
     "A slack under 1 is a failure only once it is confirmed, since most problems get a short and noisy run."
 )
 TITLE_INCHES = 0.6
-ROW_INCHES = 3.9
+# The height of a row, without the small type under its heading.
+ROW_INCHES = 3.6
 # Up to here the axis counts single steps from 0.
 FEW_STEPS = 100
 # The lengths of a line of a row's heading, and of a line of the small type under it.
 HEADING_CHARACTERS = 100
-PROBLEM_CHARACTERS = 145
+PROBLEM_CHARACTERS = 140
+# A problem with many atoms is cut short, and the report has the rest.
+LONGEST_PROBLEM = 550
 
 
 def draw(run: SavedRun) -> Figure:
     """A row for each claim. A claim for which no problem was found has only its heading."""
     claims = run.typed.claims
+    explanations = [_explanation(run, claim) for claim in claims]
+    heights = [ROW_INCHES + LINE_INCHES * len(lines) for lines in explanations]
     figure = titled_figure(
         "The search for a problem that breaks a claim",
         [f"seed {run.typed.config['seed']}"],
         width=9.5,
-        height=TITLE_INCHES + ROW_INCHES * len(claims),
+        height=TITLE_INCHES + sum(heights),
     )
-    rows = figure.subfigures(len(claims), squeeze=False)[:, 0]
-    for row, claim in zip(rows, claims, strict=True):
-        _add_row_heading(row, claim)
+    rows = figure.subfigures(len(claims), squeeze=False, height_ratios=heights)[:, 0]
+    for row, claim, explanation in zip(rows, claims, explanations, strict=True):
+        add_heading(row, wrap(_heading(claim), HEADING_CHARACTERS), explanation, fontsize=10.5)
         if claim.case not in run.typed.cases:
             continue
         left, right = row.subplots(1, 2, width_ratios=(3, 2))
         _draw_problem(left, run, claim)
         _draw_slacks(right, run.typed.details["slacks"][claim.id])
         legend_below(left, columns=2)
-        legend_below(right, columns=2)
+        legend_below(right)
     return figure
 
 
@@ -62,17 +80,26 @@ def panel(axes: Axes, run: SavedRun) -> None:
     _draw_problem(axes, run, claim, colour=next_colour(axes))
 
 
-def _add_row_heading(row: FigureBase, claim: ClaimRecord) -> None:
-    """The claim and its verdict, over the problem in words or, if there is no problem, the reason."""
+def _heading(claim: ClaimRecord) -> str:
+    """The claim and its verdict."""
     heading = f"{claim.title}: {claim.verdict}"
     changes = claim.changes.describe()
     if changes:
         heading += f" for {changes}"
-    if claim.evidence == "approximate":
-        heading += " (by leaps, an approximation)"
-    explanation = claim.numbers.get("words") or claim.note
-    lines = textwrap.wrap(explanation, PROBLEM_CHARACTERS, max_lines=4)
-    add_heading(row, wrap(heading, HEADING_CHARACTERS), lines, fontsize=10.5)
+    if claim.by_leaps:
+        # Any other verdict rests on many problems, and the reason says how many of them leapt.
+        extent = BY_LEAPS if claim.verdict == "violated" else f"in part {BY_LEAPS}"
+        heading += f" ({extent}, an approximation)"
+    return heading
+
+
+def _explanation(run: SavedRun, claim: ClaimRecord) -> list[str]:
+    """The lines under a heading: the reason, which says what was tried, and the problem shown if there is one."""
+    texts = [f"Why: {claim.note}."]
+    if claim.case in run.typed.cases:
+        problem = textwrap.shorten(claim.numbers["words"], LONGEST_PROBLEM, placeholder=" …")
+        texts.append(f"Shown: {rule_prefix(run.typed.cases[claim.case])}{problem}")
+    return in_lines(texts, PROBLEM_CHARACTERS)
 
 
 def _draw_problem(axes: Axes, run: SavedRun, claim: ClaimRecord, *, colour: ColorType | None = None) -> None:
@@ -114,7 +141,7 @@ def _draw_slacks(axes: Axes, histogram: Json) -> None:
     sampled = np.array(histogram["sampled"])
     axes.stairs(sampled + histogram["optimised"], edges, fill=True, color=SKY, label="optimised")
     axes.stairs(sampled, edges, fill=True, color=GREY, label="drawn at random")
-    axes.axvline(1, color=RED, ls="--", lw=1.2)
+    axes.axvline(1, color=RED, ls="--", lw=1.2, label="the bound; left of it, a failure only if confirmed")
     log_axis(axes, "x", edges[0], edges[-1])
     axes.set(xlabel="slack (the end bars hold all beyond)", ylabel="problems")
     axes.locator_params(axis="y", integer=True)

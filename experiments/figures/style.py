@@ -46,6 +46,7 @@ TITLE_CHARACTERS_PER_INCH = 9.5
 HANDLE_INCHES = 0.5
 # In characters. A figure cuts a longer text short, and the report has the rest.
 LONGEST_TEXT = 400
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -93,7 +94,7 @@ def titled_figure(title: str, subtitle: Sequence[str], *, width: float, height: 
 
     The size is in inches. `height` has room for a title of one line and a subtitle of two, and grows for any more.
     """
-    subtitle_lines = _lines(subtitle, CHARACTERS_PER_INCH * width)
+    subtitle_lines = in_lines(subtitle, CHARACTERS_PER_INCH * width)
     heading = wrap(title, TITLE_CHARACTERS_PER_INCH * width)
     extra_lines = max(0, len(subtitle_lines) - 2) + heading.count("\n")
     figure = Picture(figsize=(width, height + LINE_INCHES * extra_lines), layout="constrained")
@@ -120,7 +121,7 @@ def add_heading(figure: FigureBase, heading: str, subtitle_lines: Sequence[str],
 
 def add_notes(figure: Figure, notes: Sequence[str]) -> None:
     """Put notes at the foot of a figure, so that it keeps its caveats when it is shown without its run."""
-    lines = _lines(notes, CHARACTERS_PER_INCH * figure.get_figwidth())
+    lines = in_lines(notes, CHARACTERS_PER_INCH * figure.get_figwidth())
     if lines:
         figure.set_figheight(figure.get_figheight() + LINE_INCHES * len(lines))
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8.5, color="#7a4a00")
@@ -130,16 +131,22 @@ def wrap(text: str, characters: float) -> str:
     """The text in lines of at most so many characters, cut short if it is very long. Even a word may be broken."""
     if len(text) > LONGEST_TEXT:
         text = text[:LONGEST_TEXT] + "…"
-    return "\n".join(textwrap.wrap(text, int(characters)))
+    return "\n".join(_wrapped(text, characters))
 
 
-def _lines(texts: Sequence[str], characters: float) -> list[str]:
+def in_lines(texts: Sequence[str], characters: float) -> list[str]:
     """The whole of each text, in lines of at most so many characters. A text keeps its own line breaks."""
     lines = []
     for text in texts:
         for paragraph in text.splitlines():
-            lines += textwrap.wrap(paragraph, int(characters))
+            lines += _wrapped(paragraph, characters)
     return lines
+
+
+def _wrapped(paragraph: str, characters: float) -> list[str]:
+    """The lines of a paragraph. No line ends at the = between a symbol and its value."""
+    unbroken = paragraph.replace(" = ", f"{NO_BREAK_SPACE}={NO_BREAK_SPACE}")
+    return [line.replace(NO_BREAK_SPACE, " ") for line in textwrap.wrap(unbroken, int(characters))]
 
 
 def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:

@@ -35,8 +35,9 @@ def headline_judgements(claims: Sequence[Conclusion]) -> list[Judgement]:
 
 def _headline_order(judgement: Judgement) -> tuple[bool, int, int, bool]:
     """A key that puts first the theorem as stated, then the worst verdict, the fewest gaps, and single steps."""
-    changed = bool(judgement.entry.changes.describe())
-    return changed, VERDICTS.index(judgement.entry.verdict), len(judgement.gaps), judgement.by_leaps
+    entry = judgement.entry
+    changed = bool(entry.changes.describe())
+    return changed, VERDICTS.index(entry.verdict), len(judgement.gaps), entry.by_leaps
 
 
 class Sentence(NamedTuple):

@@ -68,7 +68,8 @@ def _compare_rates(fits: list[Fit], outcome: Outcome) -> None:
     same_rate = max(fit.low for fit in fits) <= min(fit.high for fit in fits)
     outcome.details["same_rate"] = same_rate
     rates = [fit.estimate for fit in fits]
-    outcome.notes.append(
-        f"The rates run from {number(min(rates), 4)} to {number(max(rates), 4)}, and their 99.9% "
-        f"intervals {'have a' if same_rate else 'have no'} point in common."
-    )
+    least = number(min(rates), 4)
+    largest = number(max(rates), 4)
+    extent = f"are all {least}" if least == largest else f"run from {least} to {largest}"
+    overlap = "have a point" if same_rate else "have no point"
+    outcome.notes.append(f"The rates {extent}, and their 99.9% intervals {overlap} in common.")

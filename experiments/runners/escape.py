@@ -177,7 +177,8 @@ class OffsetAxis(Axis):
             details["drift_bound"] = self._curve(proposition4_drift.escape_bound, drift / 10, 40 * drift)
 
         asked = [("the bound with the drift", drift), ("the sharp result", sharp), ("the paper", paper)]
-        clauses = [achieved.words]
+        # The estimates end with the run, and the bounds are for every t.
+        clauses = [f"{achieved.words} up to the last step"]
         clauses += [f"{source} asks for {number(t0)}" for source, t0 in asked if t0 is not None]
         return Marks(details, f"For P(Gₜᶜ) ≤ {number(setting.delta)}, {'; '.join(clauses)}.")
 

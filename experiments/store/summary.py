@@ -141,6 +141,11 @@ class ClaimRecord(Record):
         return violated != self.erratum
 
     @property
+    def by_leaps(self) -> bool:
+        """Whether the verdict rests on leaps. That of a search may, though the problem that it saved does not."""
+        return self.evidence == "approximate"
+
+    @property
     def slack_or_infinity(self) -> float:
         """A key that sorts the tightest bound first: the slack, or infinity where there is none."""
         return math.inf if self.slack is None else self.slack
@@ -294,6 +299,10 @@ class Summary(Record):
         copy = summary.model_dump(exclude_unset=True)
         compatibility.fill_in_summary(copy)
         return validate(copy)
+
+    def rests_on_leaps(self, case: str) -> bool:
+        """Whether leaps gave the trials of a case, or any verdict that is saved with it."""
+        return self.cases[case].by_leaps or any(claim.by_leaps for claim in self.claims if claim.case == case)
 
     def measured(self, quantity: str) -> list[Measurement]:
         """The measurements of one quantity, over all the cases."""

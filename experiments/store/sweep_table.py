@@ -85,7 +85,7 @@ def swept_keys(table: pd.DataFrame) -> list[str]:
 
 
 def by_leaps(table: pd.DataFrame) -> "pd.Series[bool]":
-    """Whether each run has a case that was simulated by leaps."""
+    """Whether each run has a measurement or a verdict that rests on leaps."""
     return (table.filter(regex=f"^{SIMULATED_BY}") == "leaps").any(axis=1)
 
 
@@ -197,7 +197,7 @@ def _measured_cells(run: SavedRun) -> Json:
         ending = f"[{name}]" if len(cases) > 1 else ""
         # pandas would read a whole number beyond 64 bits as text.
         cells[f"last_step{ending}"] = case.steps if case.steps <= LARGEST_EXACT_STEP else float(case.steps)
-        cells[f"{SIMULATED_BY}{ending}"] = case.method
+        cells[f"{SIMULATED_BY}{ending}"] = "leaps" if run.typed.rests_on_leaps(name) else "steps"
         for quantity, estimate in _estimates(run, name, case).items():
             cells[f"{quantity}{ending}"] = estimate.value
             cells[f"{quantity}_low{ending}"] = estimate.low

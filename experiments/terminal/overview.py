@@ -17,7 +17,7 @@ MOST_NAMED = 8
 
 
 def show_briefly(run: SavedRun) -> None:
-    """Show one line for a run of a suite: its claims, grouped by their worst verdict in this run."""
+    """Show one line for a run of a suite: its claims, grouped by their worst verdict, and what was not tried."""
     claims = gather({"": run.typed})
     names_by_verdict: dict[str, list[str]] = {}
     for claim in sorted(claims, key=lambda claim: VERDICTS.index(claim.verdict)):
@@ -30,7 +30,9 @@ def show_briefly(run: SavedRun) -> None:
 
     if not groups:
         groups.append(Text(f"no verdicts; see {run.path / run.typed.experiment}.png"))
-    if any(case.by_leaps for case in run.typed.cases.values()):
+    gaps = [gap for claim in claims for judgement in claim.judgements for gap in judgement.gaps]
+    groups += [Text(gap) for gap in dict.fromkeys(gaps)]
+    if any(map(run.typed.rests_on_leaps, run.typed.cases)):
         groups.append(Text(f"approximated {BY_LEAPS}"))
     console().print(Text("  ") + Text("; ").join(groups), soft_wrap=True)
 

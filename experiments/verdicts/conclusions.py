@@ -72,10 +72,6 @@ class Judgement(NamedTuple):
         return self.summary.cases.get(self.entry.case)
 
     @property
-    def by_leaps(self) -> bool:
-        return self.entry.evidence == "approximate"
-
-    @property
     def gaps(self) -> list[str]:
         """What a verdict of `holds` does not cover."""
         case = self.case
@@ -92,7 +88,7 @@ class Judgement(NamedTuple):
 
 def approximated(judgements: Sequence[Judgement]) -> list[str]:
     """A phrase on how many of these verdicts rest on leaps, in a list that is empty if none does."""
-    count = sum(judgement.by_leaps for judgement in judgements)
+    count = sum(judgement.entry.by_leaps for judgement in judgements)
     if count == 0:
         return []
     phrase = f"approximated {BY_LEAPS}"
@@ -148,7 +144,8 @@ class Conclusion:
 
         def drawbacks(judgement: Judgement) -> tuple[bool, int, bool, float]:
             bound_not_drawn = judgement.summary.experiment not in DRAWING_BOUNDS
-            return bound_not_drawn, len(judgement.gaps), judgement.by_leaps, judgement.entry.slack_or_infinity
+            entry = judgement.entry
+            return bound_not_drawn, len(judgement.gaps), entry.by_leaps, entry.slack_or_infinity
 
         return min(self.deciding, key=drawbacks)
 
@@ -204,10 +201,12 @@ class Conclusion:
         return "; ".join([self._cases_in_words(), *approximated(self.judgements)])
 
     def _cases_in_words(self) -> str:
-        if len(self.tally) > 1 or self.gaps:
+        several = len(self.judgements) > 1
+        # A bare number of cases would be misread beside the number of those that rest on leaps.
+        if len(self.tally) > 1 or self.gaps or (several and approximated(self.judgements)):
             by_verdict = ", ".join(f"{count} {verdict}" for verdict, count in self.tally.items())
             return "; ".join([by_verdict.replace("not_applicable", "n/a"), *self.gaps])
-        if len(self.judgements) > 1:
+        if several:
             return str(len(self.judgements))
         if self.shown.case is None:
             return "a search"

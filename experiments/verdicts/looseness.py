@@ -18,11 +18,12 @@ KEY = (
 
 @dataclass(frozen=True)
 class Looseness:
-    """The least and the largest value of one ratio, over some cases of a claim."""
+    """The least and the largest value of one ratio, over the so many `cases` of a claim that have it."""
 
     measure: Measure
     least: float
     most: float
+    cases: int
 
     @property
     def cell(self) -> str:
@@ -31,8 +32,11 @@ class Looseness:
 
     @property
     def clause(self) -> str:
-        """For a sentence, such as `the error falls 4.00 times as fast as it promises`."""
-        return self.measure.clause.format(self._range_in_words())
+        """For a sentence, such as `the error falls 4.00 times as fast as it promises`, on a claim that holds."""
+        clause = self.measure.clause.format(self._range_in_words())
+        if self.measure is Measure.END and round(self.least, 2) < 1:
+            clause += " (under 1, but within sampling error)"
+        return clause
 
     def _range_in_words(self) -> str:
         least = _ratio_in_words(self.least)
@@ -53,7 +57,7 @@ def looseness(claims: Iterable[ClaimRecord]) -> Looseness | None:
         if values:
             least = min(values)
             most = least if measure.one_sided else max(values)
-            return Looseness(measure, least, most)
+            return Looseness(measure, least, most, cases=len(values))
     return None
 
 

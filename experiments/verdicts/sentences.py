@@ -23,7 +23,7 @@ def sentence(claim: Conclusion) -> str:
 
     text = f"{subject} {', and '.join(_predicates(claim))}"
     if claim.verdict == "holds" and claim.looseness:
-        text += f": {claim.looseness.clause}"
+        text += f": {_on_some_problems(claim.looseness.cases, claim)}{claim.looseness.clause}"
     if claim.erratum:
         text += ", as was known" if claim.verdict == "violated" else ", though it is listed as false"
     if claim.changes and claim.origin != "user":
@@ -84,6 +84,12 @@ def _on_problems(count: int, claim: Conclusion) -> str:
     if count < tested:
         return f"on {count} of the {tested} problems tested"
     return "on the one problem tested" if tested == 1 else f"on the {tested} problems tested"
+
+
+def _on_some_problems(measured: int, claim: Conclusion) -> str:
+    """Words to open a clause with, if it was `measured` on fewer problems than the claim holds on."""
+    holding = [judgement for judgement in claim.deciding if judgement.case is not None]
+    return f"on {measured} of them, " if measured < len(holding) else ""
 
 
 def _saw_only_early_steps(search: Judgement) -> bool:

@@ -11,9 +11,10 @@ from .looseness import looseness_cell
 # When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
-ON_LEAPS = (
-    "went by leaps, an approximation that takes many tiny steps at once. The predictions rest on the same "
-    "limit of small steps, so agreement with them is no test of the algorithm."
+ON_LEAPS = "went by leaps, an approximation that takes many tiny steps at once."
+ON_PREDICTIONS = (
+    "The predictions rest on the same limit of small steps, "
+    "so agreement with them is no test of the algorithm."
 )
 
 
@@ -88,8 +89,12 @@ def notes(summary: Summary) -> list[str]:
     leaping = [name for name, case in summary.cases.items() if case.by_leaps]
     if not leaping:
         return summary.notes
-    subject = "This run" if len(leaping) == len(summary.cases) else f"Of these cases, {', '.join(leaping)}"
-    return [*summary.notes, f"{subject} {ON_LEAPS}"]
+    names = ", ".join(leaping)
+    if summary.experiment == "search":
+        # Its cases are only the problems that it shows, and it compares them with no prediction.
+        return [*summary.notes, f"The problem shown for {names} {ON_LEAPS}"]
+    subject = "This run" if len(leaping) == len(summary.cases) else f"Of these cases, {names}"
+    return [*summary.notes, f"{subject} {ON_LEAPS} {ON_PREDICTIONS}"]
 
 
 def measurement_row(measurement: Measurement) -> MeasurementRow:

@@ -1,6 +1,7 @@
 """What rests on leaps says so wherever it is shown; the check of leaps; and the looseness of Theorem 2 against d."""
 
 import html
+import json
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from matplotlib.text import Text
 
 from krasulina_core.simulation import leaps
 from krasulina_experiments import load, run
+from krasulina_experiments.terminal.overview import show_briefly
+from krasulina_experiments.verdicts.tables import ON_LEAPS
 
 pytestmark = pytest.mark.usefixtures("krasulina")
 
@@ -142,3 +145,36 @@ def test_the_looseness_of_bounds_that_do_not_apply_is_not_measured():
     result = run("looseness", ["looseness.d=[3,4]", "schedule=constant", "steps=20", "trials=4"])
     assert {claim["verdict"] for claim in result.claims} == {"not_applicable"}
     assert result.summary["measurements"] == []
+
+
+def test_runs_that_are_named_by_their_method_say_leaps_once():
+    axes = Figure().subplots()
+    for method in "steps", "leaps":
+        run("theorem2", [*EITHER_WAY, "trials=4", f"method={method}"]).plot(axes)
+    assert legend_of(axes)[:2] == ["method = steps", "method = leaps"]
+
+
+def test_a_title_on_this_projects_bound_has_the_same_reservations_as_one_on_the_theorem():
+    keys = ["schedule=inverse_time", "schedule.c=3", "schedule.t0=2e4", "steps=2e4", "method=leaps"]
+    title = " ".join(run("theorem2", [*SMALL, *keys]).plot().get_suptitle().split())
+    assert title.startswith("Theorem 2 does not apply")
+    assert title.endswith("holds in this run by leaps, which is too short for the 1/t regime")
+
+
+def test_a_search_that_leapt_says_so_though_the_problem_that_it_shows_did_not(tmp_path, capsys):
+    keys = ["search.claims=theorem1_sharp", "search.problems=12", "method=steps", "workers=1"]
+    path = run("search", [*keys, "hydra.run.dir=sweep/0"]).path / "summary.json"
+    summary = json.loads(path.read_text())
+    summary["claims"][0] |= {"verdict": "holds", "evidence": "approximate"}
+    path.write_text(json.dumps(summary))
+
+    sweep = load(tmp_path / "sweep")
+    assert list(sweep.table["simulated_by"]) == ["leaps"]
+    (result,) = sweep.runs
+    assert "holds (in part by leaps, an approximation)" in words_in(result.plot())
+    capsys.readouterr()
+    show_briefly(result)
+    assert "approximated by leaps" in capsys.readouterr().out
+
+    result.typed.cases["theorem1_sharp"].method = "leaps"
+    assert repr(result).endswith(f"The problem shown for theorem1_sharp {ON_LEAPS}")
