@@ -109,9 +109,8 @@ class _Shrinker:
             return tested.could_have_failed and tested.margin <= original.margin + MARGIN_ALLOWANCE
         if tested.closest_after_moving is None:
             return False
-        return tested.closest_after_moving.slack <= original.closest_after_moving.slack * math.exp(
-            MARGIN_ALLOWANCE + tested.closest_after_moving.standard_error
-        )
+        allowed_factor = math.exp(MARGIN_ALLOWANCE + tested.closest_after_moving.standard_error)
+        return tested.closest_after_moving.slack <= original.closest_after_moving.slack * allowed_factor
 
 
 # ---- Simpler structures
@@ -205,10 +204,12 @@ def _constant_step(candidate: Candidate) -> Iterator[Candidate]:
     """With the first step size throughout, as far as the usual names of parameters tell it; else with η = 1/b."""
     if candidate.schedule.is_constant:
         return
-    parameters = candidate.schedule.parameters
-    eta = parameters.get("eta")
-    if not eta:
-        eta = parameters.get("c", 1 / candidate.b_or_trace) / (parameters.get("t0", 0) + 1)
+    # A user's parameter of the same name may be something else, such as a list or a negative power.
+    positive = {key: value for key, value in candidate.schedule.numeric_parameters.items() if value > 0}
+    if "eta" in positive:
+        eta = positive["eta"]
+    else:
+        eta = positive.get("c", 1 / candidate.b_or_trace) / (positive.get("t0", 0) + 1)
     yield candidate.but(schedule=Constant(eta))
 
 

@@ -14,7 +14,7 @@ from krasulina_core.data.laws import Signs, Spikes
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.data.starts import TiltedStart
 from krasulina_core.metrics import Angles
-from krasulina_core.schedules import Constant, InverseTime
+from krasulina_core.schedules import Constant, Formula, InverseTime
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.shrinking import shrink
@@ -172,6 +172,16 @@ def test_a_failure_shrinks_to_the_simplest():
     assert all(
         each == float(f"{each:.1g}") for each in (*simple.eigenvalues, simple.distance, simple.schedule.eta)
     )
+
+
+@pytest.mark.parametrize("arguments", [{"eta": [0.02, 0.01]}, {"eta": "small"}, {"c": -0.5}, {"t0": -1}])
+def test_shrinking_takes_no_parameter_of_a_users_schedule_for_a_step_size_that_cannot_be_one(arguments):
+    falling = Formula("falling", lambda arguments: lambda t: 0.1 / np.sqrt(t), arguments)
+    explorer = explorer_for(MeanBound(id="at_once", bound=lambda s, t: 1e-4))
+    failure = explorer.test(Candidate(eigenvalues=(1.0, 0.5), schedule=falling, steps=2))
+    simple = shrink(explorer, failure, 40)
+    assert simple.fails
+    assert simple.candidate.schedule.constant_step > 0
 
 
 def test_every_move_gives_a_valid_problem():
