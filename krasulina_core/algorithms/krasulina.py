@@ -89,6 +89,7 @@ class LiteralKrasulina(Rule):
     """Algorithm 1 as printed: s = Wx, r = x − Wᵀs, W ← W + η s rᵀ, and orthonormalise the rows."""
 
     is_algorithm_1 = True
+    ignores_sign = True
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:
         s = state @ x
@@ -102,6 +103,7 @@ class KernelRule(Rule):
     # How the kernels get Algorithm 1's step size from the schedule's: AS_SCHEDULED, OJA or GREEDY.
     sizing: ClassVar[int]
 
+    ignores_sign = True
     stays_in_span = True
     keeps_orthonormal_rows = True
     is_compiled = True

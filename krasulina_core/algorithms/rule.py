@@ -172,6 +172,8 @@ class Rule(ABC):
     is_algorithm_1 = False
     # Whether the schedule has any effect on the rule.
     uses_step_size = True
+    # Whether the step is known to be the same for −x as for x, so that following every path takes only one sign.
+    ignores_sign = False
     # Whether the rows stay in the span of the data and the start, so that a run needs no other coordinates.
     stays_in_span = False
     # Whether the rows of `basis` are orthonormal as they are, so that Δ can be read off without a QR.

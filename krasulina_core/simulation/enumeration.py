@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..algorithms.krasulina import KernelRule
 from ..arrays import Floats
 from ..errors import InputError
 from ..kernels import encodings
@@ -34,14 +33,9 @@ def branches(problem: Problem) -> float:
     """The ways in which a path can go on at each step; infinite unless the law is finite and the start is fixed."""
     if not problem.start.shared:
         return math.inf
-    if _needs_both_signs(problem):
-        return 2 * problem.law.atom_count
-    return problem.law.atom_count
-
-
-def _needs_both_signs(problem: Problem) -> bool:
-    """Whether the step for −x may differ from that for x. It does not for Algorithm 1 or any rule on its kernels."""
-    return not (problem.rule.is_algorithm_1 or isinstance(problem.rule, KernelRule))
+    if problem.rule.ignores_sign:
+        return problem.law.atom_count
+    return 2 * problem.law.atom_count
 
 
 def enumerable_steps(problem: Problem, paths: float = math.inf) -> int:
@@ -75,7 +69,7 @@ def require_enumerable(problem: Problem, steps: int) -> None:
 def every_path(problem: Problem, steps: int) -> Iterator[EnumeratedPaths]:
     """All paths of t steps, for each t from 0 to `steps`."""
     atoms, chances = problem.law.atoms()
-    if _needs_both_signs(problem):
+    if not problem.rule.ignores_sign:
         atoms = np.vstack([atoms, -atoms])
         chances = np.tile(chances, 2) / 2
     table = encodings.table_of_rows(atoms)
