@@ -16,6 +16,9 @@ from .errors import InputError
 
 # Above this sin²θ, the difference 1 − sin²θ has lost two digits or more.
 NEARLY_RIGHT_ANGLE = 0.99
+# A metric counts as unbounded if it grows by this factor between these two values of sin²θ. A logarithm doubles.
+UNBOUNDED_GROWTH = 1.5
+GROWTH_BETWEEN = (1 - 1e-6, 1 - 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +106,12 @@ class Metric:
     def farthest(self, k: int) -> float:
         """The metric's value where all k angles are right angles."""
         return float(self.at(np.ones(k))[0])
+
+    def is_unbounded(self, k: int) -> bool:
+        """Whether it grows without limit towards right angles. A user's metric need have no value at them."""
+        with np.errstate(all="ignore"):
+            near, nearer = self.at(np.outer(GROWTH_BETWEEN, np.ones(k)))
+        return bool(np.isinf(nearer) or nearer > UNBOUNDED_GROWTH * near)
 
     def ceiling(self, k: int, radius: float | None = None) -> float:
         """The metric's largest value, or infinity if unknown. With a `radius` under 1, its largest at Δ ≤ radius."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from krasulina_core import cost
 from krasulina_core.search.candidates import Candidate, Question
-from krasulina_core.search.plans import Plan, Planner
+from krasulina_core.search.plans import Planner
 from krasulina_core.search.reports import Tested
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
 from krasulina_core.simulation.particles import REPEATS
@@ -40,6 +40,8 @@ ALL_RUNS = 20
 # A run of more trials than this logs few steps, so that it fits in memory.
 MOST_FULLY_LOGGED = 16384
 FEW_LOGGED = 8
+# The words that Hydra reads as something other than text.
+HYDRA_CONSTANTS = ("null", "true", "false", "inf", "nan")
 
 
 class Size(NamedTuple):
@@ -54,7 +56,7 @@ class Size(NamedTuple):
 class Run:
     """An ordinary run of one problem, in which the one claim was judged."""
 
-    problem: Candidate
+    candidate: Candidate
     command: str
     result: CaseResult
 
@@ -84,52 +86,50 @@ class ConfirmingRuns:
 
     def confirm(self, suspect: Tested) -> Run:
         """Try to show that the claim fails: over every path, or with more and more trials. Returns the last run."""
-        problem = suspect.candidate.but(steps=suspect.deciding_step)
-        size = self._size(problem, TRIALS[0], RUN_SECONDS)
-        if problem.steps <= self._question.enumerable_steps(self._for_costs(problem), RUN_SECONDS):
-            return self._run(problem, size, exact=True)
+        candidate = suspect.candidate.but(steps=suspect.deciding_step)
+        size = self._size(candidate, TRIALS[0], RUN_SECONDS)
+        enumerable = self._question.enumerable_steps(self._problem_for_costs(candidate), RUN_SECONDS)
+        if candidate.steps <= enumerable:
+            return self._run(candidate, size, exact=True)
 
-        run = self._twice_if_violated(problem, size)
+        run = self._twice_if_violated(candidate, size)
         for trials in TRIALS:
             has_time = self._seconds_taken < ALL_RUNS * RUN_SECONDS
-            larger = self._size(problem, trials, LONGER_RUN * RUN_SECONDS if has_time else RUN_SECONDS)
+            larger = self._size(candidate, trials, LONGER_RUN * RUN_SECONDS if has_time else RUN_SECONDS)
             if larger.trials > size.trials and not run.violated:
                 size = larger
-                run = self._twice_if_violated(problem, size)
+                run = self._twice_if_violated(candidate, size)
         return run
 
     def illustrate(self, closest: Tested) -> Run:
         """A quick run for the figure: somewhat beyond the step at which the claim came closest, or to the end."""
-        closest_step = (
-            closest.closest_after_moving.step if closest.closest_after_moving else closest.deciding_step
-        )
-        steps = max(2 * closest_step + 20, closest.end if closest.noisy_and_ran_to_end else 0)
-        # An enumerated run was short only because its paths multiply.
-        problem = closest.candidate.but(
-            steps=steps if closest.exact else max(1, min(steps, closest.last_step))
-        )
+        steps = max(2 * closest.closest_step + 20, closest.end if closest.noisy_and_ran_to_end else 0)
+        # It ends where the test did, unless that was enumerated, and so short only because its paths multiply.
+        if not closest.exact:
+            steps = max(1, min(steps, closest.last_step))
+        candidate = closest.candidate.but(steps=steps)
         # A small chance takes more trials to resolve than a mean.
-        trials = TRIALS[1] if self._question.bounds_a_chance else TRIALS[0]
-        size = self._size(problem, trials, RUN_SECONDS / 4)
+        trials = TRIALS[1] if self._question.claim.bounds_a_probability else TRIALS[0]
+        size = self._size(candidate, trials, RUN_SECONDS / 4)
         particle_seconds = size.seconds / size.trials - cost.TRIAL_SECONDS
         particles_are_quick = REPEATS * MOST_PARTICLES * particle_seconds <= RUN_SECONDS
-        return self._twice_if_violated(problem, size, with_particles=particles_are_quick)
+        return self._twice_if_violated(candidate, size, with_particles=particles_are_quick)
 
-    def command(self, problem: Candidate) -> str:
+    def command(self, candidate: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""
-        return self._config.command_with(self._keys(problem))
+        return self._config.command_with(self._keys(candidate))
 
     # ---- Making a run
 
-    def _twice_if_violated(self, problem: Candidate, size: Size, *, with_particles: bool = True) -> Run:
-        first = self._run(problem, size, with_particles=with_particles)
-        return self._run(problem, size) if first.violated else first
+    def _twice_if_violated(self, candidate: Candidate, size: Size, *, with_particles: bool = True) -> Run:
+        first = self._run(candidate, size, with_particles=with_particles)
+        return self._run(candidate, size) if first.violated else first
 
     def _run(
-        self, problem: Candidate, size: Size, *, exact: bool = False, with_particles: bool = True
+        self, candidate: Candidate, size: Size, *, exact: bool = False, with_particles: bool = True
     ) -> Run:
         number = next(self._run_numbers)
-        keys = [*self._keys(problem), f"trials={size.trials}"]
+        keys = [*self._keys(candidate), f"trials={size.trials}"]
         if size.leaps:
             keys.append("method=leaps")
         if _logged(size.trials) != LOGGED_PER_SCALE:
@@ -143,14 +143,14 @@ class ConfirmingRuns:
         self._seconds_taken += size.seconds
         self._engine.expect(case.seconds)
         result = run_case(config, case, self._engine, with_particles=with_particles)
-        return Run(problem, config.command, result)
+        return Run(candidate, config.command, result)
 
-    def _keys(self, problem: Candidate) -> list[str]:
+    def _keys(self, candidate: Candidate) -> list[str]:
         overrides = [
             "experiment=trajectories",
-            *claim_keys(self._config, with_schedule=not problem.schedule.is_built_in),
+            *claim_keys(self._config, with_schedule=not candidate.schedule.is_built_in),
             f"judge={_as_text(self._question.claim.id)}",
-            *keys_of(problem),
+            *keys_of(candidate),
         ]
         # The problem's own values of a schedule's parameters take the place of those that the search began with.
         last_for_each_key = {key_of(override): override for override in overrides}
@@ -158,31 +158,29 @@ class ConfirmingRuns:
 
     # ---- What a run costs
 
-    def _for_costs(self, problem: Candidate) -> Problem:
-        """The problem as the cost model takes it. It is never simulated, so any streams will do."""
-        return self._question.problem_of(problem, Streams(0))
+    def _problem_for_costs(self, candidate: Candidate) -> Problem:
+        """The candidate as the cost model takes it. It is never simulated, so any streams will do."""
+        return self._question.problem_of(candidate, Streams(0))
 
-    def _size(self, problem: Candidate, trials: int, seconds: float) -> Size:
+    def _size(self, candidate: Candidate, trials: int, seconds: float) -> Size:
         """A run of so many trials, halved until it fits in the time. It leaps only if single steps would not fit."""
-        sizes = self._sizes(problem, trials)
+        sizes = self._sizes(candidate, trials)
         for size in sizes:
             if size.seconds <= seconds:
                 return size
         if trials <= FEWEST_TRIALS:
             return min(sizes, key=lambda size: size.seconds)
-        return self._size(problem, trials // 2, seconds)
+        return self._size(candidate, trials // 2, seconds)
 
-    def _sizes(self, problem: Candidate, trials: int) -> list[Size]:
+    def _sizes(self, candidate: Candidate, trials: int) -> list[Size]:
         """A run of so many trials by single steps, and then by leaps if they apply."""
         planner, logged = self._planner, _logged(trials)
-        modelled = self._for_costs(problem)
-        plans: list[Plan] = [
-            planner.by_single_steps(modelled, logged_times_of(modelled, problem.steps, logged))
-        ]
-        leaping = planner.with_leaps(modelled, problem.steps)
+        problem = self._problem_for_costs(candidate)
+        plans = [planner.by_single_steps(problem, logged_times_of(problem, candidate.steps, logged))]
+        leaping = planner.with_leaps(problem, candidate.steps)
         if leaping is not None:
-            plans.append(planner.by_leaps(leaping, logged_times_of(leaping, problem.steps, logged)))
-        besides = cost.TRIAL_SECONDS + (cost.GAUSSIAN_START_SECONDS if problem.random_start else 0.0)
+            plans.append(planner.by_leaps(leaping, logged_times_of(leaping, candidate.steps, logged)))
+        besides = cost.TRIAL_SECONDS + (cost.GAUSSIAN_START_SECONDS if candidate.random_start else 0.0)
         return [Size(trials, plan.problem.leaps, plan.seconds(trials) + trials * besides) for plan in plans]
 
 
@@ -193,11 +191,5 @@ def _logged(trials: int) -> int:
 
 def _as_text(claim_id: str) -> str:
     """In quotes if Hydra would read it as something other than text, as it would 3 or null."""
-    is_plain_word = claim_id.isidentifier() and claim_id.lower() not in (
-        "null",
-        "true",
-        "false",
-        "inf",
-        "nan",
-    )
+    is_plain_word = claim_id.isidentifier() and claim_id.lower() not in HYDRA_CONSTANTS
     return claim_id if is_plain_word else repr(claim_id)

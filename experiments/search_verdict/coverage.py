@@ -113,9 +113,9 @@ class Coverage:
 
     @property
     def foreseen_failure(self) -> StoppedPush | None:
-        """Of the limits beyond which the claim is foreseen to fail, the one at which it came closest."""
-        crossing = [limit for limit in self._report.limits if limit.foreseen_slack < FORESEEN_FAILURE]
-        return min(crossing, key=lambda limit: limit.slack, default=None)
+        """Of the pushes that stopped short of a foreseen failure, the one that came closest to the bound."""
+        crossing = [push for push in self._report.stopped_pushes if push.foreseen_slack < FORESEEN_FAILURE]
+        return min(crossing, key=lambda push: push.slack, default=None)
 
     def _too_few_ends(self) -> str:
         needed = median_low(tested.end for tested in self.with_noise)
@@ -171,12 +171,10 @@ class Coverage:
         if self.with_noise:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
-            step = (
-                closest.closest_after_moving.step if closest.closest_after_moving else closest.deciding_step
-            )
-            parts.append(f"closest once the error has moved: at t = {number(step)} of the problem shown")
+            step = number(closest.closest_step)
+            parts.append(f"closest once the error has moved: at t = {step} of the problem shown")
         parts += self._settled()
-        parts += self._limits_that_bit()
+        parts += self._not_reached()
 
         left_out = sorted({self._kind_left_out(entry.candidate) for entry in self._report.undefined})
         if left_out:
@@ -203,19 +201,18 @@ class Coverage:
             return []
         return [f"the bound is attained, to within a sampling error of {max(max(attained) - 1, 0.01):.0%}"]
 
-    def _limits_that_bit(self) -> list[str]:
-        """A limit of the search is named only if it kept something from being tried."""
+    def _not_reached(self) -> list[str]:
+        """What the search could not reach. A limit of it is named only if it kept something from being tried."""
         parts = []
         if self._least_probability:
             parts.append(
                 f"the least probability that trials resolved is {number(self._least_probability, 1)}"
             )
-        closest_of_each = {
-            limit.symbol: limit for limit in sorted(self._report.limits, key=lambda limit: -limit.slack)
-        }
+        closest_last = sorted(self._report.stopped_pushes, key=lambda push: -push.slack)
+        closest_of_each = {push.symbol: push for push in closest_last}
         parts += [
-            f"{_still_falling(limit)}, and may level off near {number(limit.foreseen_slack, 2)}"
-            for limit in closest_of_each.values()
+            f"{_still_falling(push)}, and may level off near {number(push.foreseen_slack, 2)}"
+            for push in closest_of_each.values()
         ]
 
         schedules = Counter(tested.candidate.schedule.name for tested in self.met)
@@ -247,9 +244,9 @@ class Coverage:
         without = Counter(kind for entry in self._report.undefined for kind in _kinds(entry.candidate))
         return {kind for kind, count in without.items() if count >= FEWEST_UNDEFINED} - with_a_value
 
-    def _kind_left_out(self, problem: Candidate) -> str:
+    def _kind_left_out(self, candidate: Candidate) -> str:
         """The kind of this problem that is left out; empty if it has none."""
-        for kind in _kinds(problem):
+        for kind in _kinds(candidate):
             if kind in self._kinds_left_out:
                 return kind
         return ""
@@ -260,21 +257,21 @@ def _fell_short(tested: Tested) -> bool:
     return tested.shortfall > 1 and not tested.noisy_and_ran_to_end
 
 
-def _still_falling(limit: StoppedPush) -> str:
-    return f"at {limit.symbol} = {number(limit.place)} the slack was {number(limit.slack)} and still falling"
+def _still_falling(push: StoppedPush) -> str:
+    return f"at {push.symbol} = {number(push.place)} the slack was {number(push.slack)} and still falling"
 
 
-def _kinds(problem: Candidate) -> list[str]:
+def _kinds(candidate: Candidate) -> list[str]:
     """The kinds that a problem is of, each as the key that chooses it."""
-    kinds = [f"schedule={problem.schedule.name}"]
-    if problem.law == "gaussian":
+    kinds = [f"schedule={candidate.schedule.name}"]
+    if candidate.law == "gaussian":
         kinds.append("data.law=gaussian")
     return kinds
 
 
-def _size(problem: Candidate) -> tuple[int, int, int]:
+def _size(candidate: Candidate) -> tuple[int, int, int]:
     """A key to sort by, simplest first."""
-    return problem.rank, len(problem.atoms), problem.d
+    return candidate.rank, len(candidate.atoms), candidate.d
 
 
 def _slack_counts(report: Report) -> list[int]:

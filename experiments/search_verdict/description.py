@@ -24,28 +24,28 @@ MOST_LISTED = 6
 # ---- As keys
 
 
-def keys_of(problem: Candidate) -> list[str]:
+def keys_of(candidate: Candidate) -> list[str]:
     """The overrides that state a problem. Numbers have every bit, since it may lie on the edge of a hypothesis."""
     keys: dict[str, Any]
-    if problem.law == ATOMS:
-        keys = {"data": "atoms", "data.atoms": problem.atoms, "data.weights": problem.weights}
+    if candidate.law == ATOMS:
+        keys = {"data": "atoms", "data.atoms": candidate.atoms, "data.weights": candidate.weights}
     else:
-        keys = {"data": "padded_spectrum", "data.law": problem.law}
-    keys |= {"data.eigenvalues": problem.eigenvalues, "data.k": problem.k, "data.d": problem.d}
+        keys = {"data": "padded_spectrum", "data.law": candidate.law}
+    keys |= {"data.eigenvalues": candidate.eigenvalues, "data.k": candidate.k, "data.d": candidate.d}
 
-    if problem.random_start:
+    if candidate.random_start:
         keys["init"] = "gaussian"
     else:
-        keys |= {"init.distance": problem.distance, "init.shares": problem.shares}
-    if problem.rows > problem.k:
-        keys["init.rows"] = problem.rows
+        keys |= {"init.distance": candidate.distance, "init.shares": candidate.shares}
+    if candidate.rows > candidate.k:
+        keys["init.rows"] = candidate.rows
 
     # A user's schedule is chosen by the keys that the search was given.
-    if problem.schedule.is_built_in:
-        keys["schedule"] = problem.schedule.name
+    if candidate.schedule.is_built_in:
+        keys["schedule"] = candidate.schedule.name
     overrides = [f"{key}={_written(value)}" for key, value in keys.items()]
-    overrides += [f"schedule.{key}={value!r}" for key, value in problem.schedule.numeric_parameters.items()]
-    return [*overrides, f"tau={problem.tau!r}", f"delta={problem.delta!r}", f"steps={problem.steps}"]
+    overrides += [f"schedule.{key}={value!r}" for key, value in candidate.schedule.numeric_parameters.items()]
+    return [*overrides, f"tau={candidate.tau!r}", f"delta={candidate.delta!r}", f"steps={candidate.steps}"]
 
 
 def _written(value: Any) -> str:
@@ -60,26 +60,27 @@ def _written(value: Any) -> str:
 # ---- In words
 
 
-def in_words(problem: Candidate, *, step_sizes: bool = True) -> str:
+def in_words(candidate: Candidate, *, step_sizes: bool = True) -> str:
     """A few sentences on the data, the start and the steps. `step_sizes` is False for a rule that has none."""
-    sizes = assignments({"d": problem.d, "k": problem.k, "rows": problem.rows})
-    data = f"{sizes}; Σ has rank {problem.rank}, with {_spectrum(problem)}."
-    last = f"τ = {_share(problem.tau)}, δ = {_share(problem.delta)}"
+    sizes = assignments({"d": candidate.d, "k": candidate.k, "rows": candidate.rows})
+    data = f"{sizes}; Σ has rank {candidate.rank}, with {_spectrum(candidate)}."
+    last = f"τ = {_share(candidate.tau)}, δ = {_share(candidate.delta)}"
     if step_sizes:
-        last = f"{_step_sizes(problem)}; {last}"
-    return f"{data} {_law(problem)} {_start(problem)} {last}."
+        last = f"{_step_sizes(candidate)}; {last}"
+    return f"{data} {_law(candidate)} {_start(candidate)} {last}."
 
 
-def _spectrum(problem: Candidate) -> str:
-    eigenvalues = problem.eigenvalues
-    if len(set(eigenvalues)) == 1 and problem.rank > 1:
-        return f"{problem.rank} eigenvalues, all {number(eigenvalues[0])}"
-    if problem.rank > MOST_LISTED:
+def _spectrum(candidate: Candidate) -> str:
+    eigenvalues = candidate.eigenvalues
+    if len(set(eigenvalues)) == 1 and candidate.rank > 1:
+        return f"{candidate.rank} eigenvalues, all {number(eigenvalues[0])}"
+    if candidate.rank > MOST_LISTED:
         return assignments(
-            {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[problem.k - 1], "gap": problem.gap}
+            {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[candidate.k - 1], "gap": candidate.gap}
         )
-    looks_equal = problem.has_noise and number(problem.top[-1]) == number(problem.tail[0])
-    return f"λ = {_vector(eigenvalues)}" + (f" and a gap of {number(problem.gap)}" if looks_equal else "")
+    looks_equal = candidate.has_noise and number(candidate.top[-1]) == number(candidate.tail[0])
+    and_gap = f" and a gap of {number(candidate.gap)}" if looks_equal else ""
+    return f"λ = {_vector(eigenvalues)}{and_gap}"
 
 
 def _share(value: float) -> str:
@@ -87,10 +88,10 @@ def _share(value: float) -> str:
     return number(value, 7) if number(value) == "1" else number(value)
 
 
-def _law(problem: Candidate) -> str:
-    if problem.law != ATOMS:
-        return LAWS_IN_WORDS[problem.law]
-    points, weights = problem.data.atoms()
+def _law(candidate: Candidate) -> str:
+    if candidate.law != ATOMS:
+        return LAWS_IN_WORDS[candidate.law]
+    points, weights = candidate.data.atoms()
     if points.size > 2 * MOST_LISTED:
         return f"x is one of {len(weights)} atoms or its negative; the rarest has probability {number(weights.min())}."
 
@@ -112,28 +113,28 @@ def _vector(values: Iterable[float]) -> str:
     return entries[0] if len(entries) == 1 else f"({', '.join(entries)})"
 
 
-def _start(problem: Candidate) -> str:
-    if problem.random_start:
+def _start(candidate: Candidate) -> str:
+    if candidate.random_start:
         return "The start is Gaussian."
-    opening = f"The start has Δ⁰ = {number(problem.distance, 6)}"
-    if problem.k == 1:
+    opening = f"The start has Δ⁰ = {number(candidate.distance, 6)}"
+    if candidate.k == 1:
         return f"{opening}."
 
-    tilted = np.flatnonzero(problem.shares)
+    tilted = np.flatnonzero(candidate.shares)
     if len(tilted) == 1:
-        top = problem.top
+        top = candidate.top
         is_the_weakest = top[0] > top[tilted[0]] == top[-1]
         remark = ", the weakest" if is_the_weakest else ""
         return f"{opening}, all of it in eigenvector {tilted[0] + 1}{remark}."
-    if len(set(problem.shares)) == 1:
+    if len(set(candidate.shares)) == 1:
         return f"{opening}, with equal angles."
     return f"{opening}, shared among {len(tilted)} eigenvectors."
 
 
-def _step_sizes(problem: Candidate) -> str:
-    schedule = problem.schedule
+def _step_sizes(candidate: Candidate) -> str:
+    schedule = candidate.schedule
     words = schedule.describe(assignments(schedule.parameters))
-    eta_b = schedule.constant_step * problem.data.b
+    eta_b = schedule.constant_step * candidate.data.b
     # It is NaN unless the step is constant, and infinite for unbounded data.
     if np.isfinite(eta_b):
         words += f", so ηb = {number(eta_b)}"

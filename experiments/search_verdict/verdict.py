@@ -95,8 +95,8 @@ class ClaimSearch:
         try:
             reports = self._engine.map(checkpoint, tasks.perform, shared, list(enumerate(listed)), seconds)
         except RunFailed as failure:
-            problem, message = failure.args
-            command = self._runs.command(problem)
+            candidate, message = failure.args
+            command = self._runs.command(candidate)
             raise InputError(f"{message}\nThat happened on this problem:\n{command}") from None
         return [Report.restored(report, self._question.own_schedule) for report in reports]
 
@@ -210,8 +210,8 @@ class ClaimSearch:
         return {
             "command": run.command,
             **coverage.counts,
-            "words": in_words(run.problem, step_sizes=self._question.rule.uses_step_size),
-            "problem": run.problem.plain(),
+            "words": in_words(run.candidate, step_sizes=self._question.rule.uses_step_size),
+            "problem": run.candidate.plain(),
             "run": {"verdict": run.finding.verdict, **run.finding.numbers},
         }
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..verification.claims import Hypothesis
+from ..verification.claims import Hypothesis, digits_to_tell_apart
 from .inequality import Inequality, Printed, Term, aligned, sides_of
 from .instances import Instance, Numbers, Step
 from .intervals import Interval, intervals
@@ -44,7 +44,7 @@ def in_numbers(claim: Inequality, instance: Instance, entry: int) -> str:
     printed = _printed_entry(claim, instance, entry)
     left = printed.left.value.approximately()
     right = printed.right.value.approximately()
-    digits = _digits_to_tell_apart(left, right)
+    digits = digits_to_tell_apart(left, right, fewest=DIGITS, most=MOST_DIGITS)
     return f"{left:.{digits}g} {printed.relation} {right:.{digits}g}"
 
 
@@ -153,13 +153,6 @@ def _side_line(heading: str, side: Term) -> list[str]:
 def _first(values: Numbers) -> Interval:
     """The first entry of an array, or the number itself."""
     return Interval.of(np.ravel(values)[0])
-
-
-def _digits_to_tell_apart(left: float, right: float) -> int:
-    for digits in range(DIGITS, MOST_DIGITS + 1):
-        if f"{left:.{digits}g}" != f"{right:.{digits}g}":
-            return digits
-    return DIGITS
 
 
 def _decimal(value: Interval) -> str:

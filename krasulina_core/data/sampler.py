@@ -123,15 +123,16 @@ class SampledLaw(Law):
         """The share of the samples that carries the noise, as estimated from a pilot; 0 if they are too few to tell."""
         eigenvalues, k = self.spectrum.eigenvalues, self.spectrum.k
         rng = np.random.default_rng(0)
-        squares = np.vstack(
-            [np.square(self.draw(rng, SAMPLES_PER_CALL)) for _ in range(PILOT_SAMPLES // SAMPLES_PER_CALL)]
-        )
+        calls = PILOT_SAMPLES // SAMPLES_PER_CALL
+        squares = np.vstack([np.square(self.draw(rng, SAMPLES_PER_CALL)) for _ in range(calls)])
         squares /= self.spectrum.trace
         # What each sample brings to the noise in the size of the error, and to its level at the solution.
         contributions = [np.square(squares.sum(axis=1))]
         if self.spectrum.rank > k:
             gaps = np.subtract.outer(eigenvalues[:k], eigenvalues[k:])
-            contributions.append(((squares[:, :k] @ (self.spectrum.gap / gaps)) * squares[:, k:]).sum(axis=1))
+            # Σ xᵢ²xⱼ²·gap/(λᵢ − λⱼ), over i ≤ k < j.
+            for_each_j = (squares[:, :k] @ (self.spectrum.gap / gaps)) * squares[:, k:]
+            contributions.append(for_each_j.sum(axis=1))
         carrying = min(_effective_count(values) for values in contributions)
         return carrying / PILOT_SAMPLES if carrying >= FEWEST_CARRYING else 0.0
 

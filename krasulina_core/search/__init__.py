@@ -3,7 +3,8 @@
 It is property-based testing with a noisy oracle. Most hypotheses define a thin set, most failures are rare, and a
 simulation can seem to fail by luck. So the search works in stages, which rounds.py puts in order:
 
-1. Draw a problem at random (space.py), and change it until it meets the hypotheses (solver.py).
+1. Draw a problem (candidates.py) at random (space.py), within the search's limits (validity.py). Change it by small
+   moves (moves.py) until it meets the hypotheses (solver.py).
 2. Test it (tester.py): simulate it by single steps or by leaps (plans.py), and let the claim compute its margin,
    ln(allowed / observed). The margin is negative where the claim fails. Many problems with noise are run until
    both the error and the bound are in their last regimes (regimes.py).

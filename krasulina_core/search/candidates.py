@@ -44,7 +44,8 @@ def numbers(values: ArrayLike) -> Numbers:
 class Candidate:
     """A problem, with the length of its run. Each field is a config key, so that a command can state it.
 
-    Nothing in it is random: a seed fixes only the samples, and the starts if they are Gaussian.
+    Nothing in it is random: a seed fixes only the samples, and the starts if they are Gaussian. With a rule and
+    random streams it makes the simulator's `Problem`: see `Question.problem_of`.
     """
 
     k: int = 1
@@ -217,12 +218,7 @@ class Question:
 
     @property
     def may_leap(self) -> bool:
-        """Leaps see the basin only at their ends, and so are no test of a bound on the chance of leaving it."""
-        return self.allows_leaps and self.claim.shape != "probability"
-
-    @property
-    def bounds_a_chance(self) -> bool:
-        return self.claim.shape in ("tail", "probability")
+        return self.allows_leaps and not self.claim.needs_single_steps
 
     @cached_property
     def rule_is_slow(self) -> bool:

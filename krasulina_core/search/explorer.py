@@ -9,7 +9,7 @@ from ..simulation.streams import Streams
 from ..verification.claims import Hypothesis
 from .candidates import NO_VALUE, Candidate, Question
 from .moves import LARGEST_PARAMETER
-from .regimes import course_of, modelled_error
+from .regimes import modelled_error
 from .reports import Objective, Report, Tested, Undefined
 from .solver import Allowed, Solver
 from .space import Space
@@ -137,7 +137,7 @@ class Explorer:
 
     def to_its_end(self, candidate: Candidate) -> Candidate:
         """With a run by whose end the error and the claim are in their last regimes."""
-        course = course_of(self.question, candidate, self.tester.pose(candidate).setting)
+        course = self.tester.course(candidate, self.tester.pose(candidate))
         return candidate.but(steps=max(1, course.end))
 
     def least_work(self, candidate: Candidate) -> float:
@@ -155,7 +155,7 @@ class Explorer:
         if is_slow and self._rng.random() < 0.8:
             candidate = self._quickened(candidate, CHANGES_FOR_A_SAMPLE)
 
-        course = course_of(self.question, candidate, self.tester.pose(candidate).setting)
+        course = self.tester.course(candidate, self.tester.pose(candidate))
         if (candidate.has_noise or course.may_cross) and self._rng.random() < (0.9 if is_slow else 0.5):
             whole_run = candidate.but(steps=max(1, course.end))
             # A run towards a crossing is worth making even if the test must cut it a little short.

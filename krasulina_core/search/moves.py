@@ -6,7 +6,7 @@ rank Σ = k, since hypotheses ask for those. space.py has the redraws.
 An *adjustment* changes one number by a given amount, on a logarithmic scale. So a hypothesis can be solved for
 that amount.
 
-A move changes only its own feature, and may leave the problem invalid. `Space.make_valid` mends that.
+A move changes only its own feature, and may leave the problem invalid. validity.py mends that.
 """
 
 import math
@@ -20,7 +20,7 @@ from scipy.special import expit, logit
 from ..arrays import Floats
 from .candidates import ATOMS, Candidate, numbers
 
-# No move makes a longer list of eigenvalues. The search has lower limits of its own: see `space.SizeLimits`.
+# No move makes a longer list of eigenvalues. The search has lower limits of its own: see validity.py.
 MOST_EIGENVALUES = 4096
 # The limits of a schedule's parameters.
 MOST_COUNTED_STEPS = 10**15

@@ -10,6 +10,7 @@ from ..arrays import Steps, step_array
 from ..errors import InputError
 from ..kernels.narrow import LANES
 from ..simulation import leap_plan
+from ..simulation.advance import logged_times
 from ..simulation.problem import Problem
 from .candidates import Question
 
@@ -119,10 +120,8 @@ class Planner:
 
 @lru_cache(maxsize=256)
 def snapshot_steps(steps: int, per_axis: int = SNAPSHOTS_PER_AXIS) -> Steps:
-    """0, and steps that are spread over both a linear and a logarithmic axis."""
-    linear = np.linspace(0, float(steps), per_axis + 1)
-    logarithmic = np.geomspace(float(steps), 1, per_axis)
-    return np.unique(step_array(np.append(linear, logarithmic)))
+    """As an ordinary run logs them, but fewer. They are cached, since each test is planned several times."""
+    return logged_times(steps, per_axis)
 
 
 def _leaping_snapshots(problem: Problem, steps: int, per_axis: int) -> Steps:

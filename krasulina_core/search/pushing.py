@@ -9,6 +9,7 @@ has not seen the worst, and must say so.
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from .explorer import Explorer
 from .moves import resized, with_rare_noise
 from .reports import Objective, Reading, StoppedPush, Tested
 from .solver import Allowed
-from .space import FARTHEST, ORDINARY
+from .validity import FARTHEST, ORDINARY
 
 # The trials of each test, where they can be afforded. A bound on a chance gets enough to see so many events.
 TRIALS = 512
@@ -42,6 +43,14 @@ class Direction(NamedTuple):
     # How a problem's place along it is worded, as in "rank Σ = 512".
     symbol: str
     place: Callable[[Candidate], float]
+    # Such a push is only for a bound on a probability. Its readings rest on few events.
+    lowers_delta: bool = False
+    # Such a push follows the slack at the last step, whatever its objective.
+    lengthens_run: bool = False
+
+    def reading(self, tested: Tested, objective: Objective) -> Reading | None:
+        """The one that a push in this direction follows."""
+        return tested.last if self.lengthens_run else tested.reading(objective)
 
 
 def _longer_tail(candidate: Candidate) -> Candidate:
@@ -101,32 +110,34 @@ def _longer_run(candidate: Candidate) -> Candidate:
 
 
 DIRECTIONS = {
-    "delta": Direction(_smaller_delta, "δ", lambda candidate: candidate.delta),
-    "delta and gap": Direction(_smaller_delta_and_gap, "δ", lambda candidate: candidate.delta),
-    "steps": Direction(_longer_run, "t", lambda candidate: candidate.steps),
-    "finer tail": Direction(_finer_tail, "rank Σ", lambda candidate: candidate.rank),
-    "longer tail": Direction(_longer_tail, "rank Σ", lambda candidate: candidate.rank),
+    "delta": Direction(_smaller_delta, "δ", attrgetter("delta"), lowers_delta=True),
+    "delta and gap": Direction(_smaller_delta_and_gap, "δ", attrgetter("delta"), lowers_delta=True),
+    "steps": Direction(_longer_run, "t", attrgetter("steps"), lengthens_run=True),
+    "finer tail": Direction(_finer_tail, "rank Σ", attrgetter("rank")),
+    "longer tail": Direction(_longer_tail, "rank Σ", attrgetter("rank")),
     "gap": Direction(_smaller_gap, "gap/λₖ", lambda candidate: candidate.gap / candidate.top[-1]),
     "rare noise": Direction(
         _rarer_noise, "λₖ₊₁/λₖ from rare samples", lambda candidate: candidate.tail[0] / candidate.top[-1]
     ),
-    "k": Direction(_more_components, "k", lambda candidate: candidate.k),
-    "rows": Direction(_more_rows, "k′", lambda candidate: candidate.rows),
-    "d": Direction(_more_dimensions, "d", lambda candidate: candidate.d),
+    "k": Direction(_more_components, "k", attrgetter("k")),
+    "rows": Direction(_more_rows, "k′", attrgetter("rows")),
+    "d": Direction(_more_dimensions, "d", attrgetter("d")),
 }
 
 
 def directions_for(question: Question, start: Candidate) -> list[str]:
     """The names of the directions that change this problem, the most promising first."""
     names = [name for name, direction in DIRECTIONS.items() if direction.stride(start) != start]
-    return [name for name in names if question.bounds_a_chance or DIRECTIONS[name].symbol != "δ"]
+    if question.claim.bounds_a_probability:
+        return names
+    return [name for name in names if not DIRECTIONS[name].lowers_delta]
 
 
 def push(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
     """Push a problem in one direction, and enter in the explorer's report any `StoppedPush` that stops it."""
     direction = DIRECTIONS[name]
-    explorer.space.limits = FARTHEST
-    first = _reading(start, name, objective)
+    explorer.space.largest_sizes = FARTHEST
+    first = direction.reading(start, objective)
     assert first is not None
     readings = [first]
     current = start
@@ -141,12 +152,7 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         if candidate is None:
             return  # No step size or τ makes it meet the hypotheses.
 
-        # That a climb has come up against the ordinary limits is already a sign of promise.
-        effort_level = len(readings) - 1 + _is_beyond_ordinary(candidate)
-        # So is a tail that is nearly attained. Few trials would see only an event or two at its next δ.
-        if direction.symbol == "δ" and readings[-1].slack < NEARLY_ATTAINED:
-            effort_level += 1
-        effort = min(FIRST_EFFORT * EFFORT_GROWTH**effort_level, (budget - explorer.work) / 2)
+        effort = min(_effort(direction, candidate, readings), (budget - explorer.work) / 2)
         needed = explorer.least_work(candidate)
         # A problem that was costly before the stride must not be left out for that.
         allowed = max(2 * effort, EFFORT_GROWTH * explorer.least_work(before))
@@ -155,7 +161,7 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         tested = explorer.test(candidate, max(effort, needed), _trials(candidate, current))
         if tested is None or tested.fails:
             return
-        reading = _reading(tested, name, objective)
+        reading = direction.reading(tested, objective)
         if reading is None or tested.last_step < candidate.steps / 2:
             break  # beyond what can be resolved
         # Few events make a noisy reading. So a push that resolves smaller chances goes on until the slack rises.
@@ -172,14 +178,9 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
     two_strides_ago = readings[max(0, len(readings) - 3)]
     if len(readings) > 1 and _has_fallen(two_strides_ago, readings[-1], errors=3):
         place = direction.place(current.candidate)
-        foreseen = _foreseen_by_few_events(readings) if direction.symbol == "δ" else _foreseen_slack(readings)
-        limit = StoppedPush(direction.symbol, float(place), readings[-1].slack, foreseen, current)
-        explorer.report.limits.append(limit)
-
-
-def _reading(tested: Tested, name: str, objective: Objective) -> Reading | None:
-    """The reading that a push follows."""
-    return tested.last if name == "steps" else tested.reading(objective)
+        foreseen = _foreseen_by_few_events(readings) if direction.lowers_delta else _foreseen_slack(readings)
+        stopped = StoppedPush(direction.symbol, float(place), readings[-1].slack, foreseen, current)
+        explorer.report.stopped_pushes.append(stopped)
 
 
 def _adapted(
@@ -192,6 +193,18 @@ def _adapted(
     if objective is Objective.LAST_REGIME:
         return explorer.to_its_end(candidate)
     return explorer.question.with_length_like(candidate, before)
+
+
+def _effort(direction: Direction, candidate: Candidate, readings: list[Reading]) -> float:
+    """Of the test after a stride. It grows with each sign of promise, and each earlier stride is one."""
+    signs_of_promise = len(readings) - 1
+    # So is a climb that has come up against the ordinary limits.
+    if _is_beyond_ordinary(candidate):
+        signs_of_promise += 1
+    # And so is a tail that is nearly attained. Few trials would see only an event or two at its next δ.
+    if direction.lowers_delta and readings[-1].slack < NEARLY_ATTAINED:
+        signs_of_promise += 1
+    return float(FIRST_EFFORT * EFFORT_GROWTH**signs_of_promise)
 
 
 def _is_beyond_ordinary(candidate: Candidate) -> bool:

@@ -84,7 +84,7 @@ def _course_up_to(farthest: float, question: Question, setting: Setting, error: 
     crossings = []
     spoken_of = t[informative[0] : informative[-1] + 1]
     for name, values in claim.limits(setting, spoken_of, changes.scale).items():
-        if name == "probability":
+        if name in claim.probability_formulas:
             ends.append(_last_regime(spoken_of, values, LEAST_PROBABILITY))
         else:
             ends.append(_last_regime(spoken_of, values, LEAST_VALUE))

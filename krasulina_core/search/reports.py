@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class Family(NamedTuple):
     """A kind of problem. The best of each is kept, so that one on which the bound is attained hides no other."""
 
     several_components: bool
-    has_tail: bool
+    has_noise: bool
     extra_rows: bool
     on_atoms: bool
     schedule: str
@@ -79,9 +79,8 @@ class Tested:
     last: Reading | None = None  # at `last_step`
     past_bound: Reading | None = None  # where the estimate is most clearly past the bound, if it is anywhere
     end: int = 0  # see `regimes.Course`
-    shortfall: float = (
-        1.0  # the steps that it needs, over those that a test can afford; 1 if they are within reach
-    )
+    # The steps that it needs, over those that a test can afford; 1 if they are within reach.
+    shortfall: float = 1.0
     leaps: bool = False
     allowance: float = TOLERANCE  # the share of the bound that rounding or leaps may add to the error
     least_probability: float = 0.0  # the least positive one that the trials resolved; 0 if there is none
@@ -108,6 +107,11 @@ class Tested:
         return self.candidate.has_noise and 0 < self.end <= self.last_step
 
     @property
+    def closest_step(self) -> int:
+        """Where the slack is least once the error has moved; the deciding step if it never did."""
+        return self.closest_after_moving.step if self.closest_after_moving else self.deciding_step
+
+    @property
     def is_close_in_the_noise(self) -> bool:
         """Whether it shows the noise, and the claim is then about as close as it ever is."""
         closest = self.slack_for(Objective.WRONG_CONSTANT)
@@ -132,7 +136,7 @@ class Tested:
         candidate = self.candidate
         return Family(
             several_components=candidate.k > 1,
-            has_tail=candidate.has_noise,
+            has_noise=candidate.has_noise,
             extra_rows=candidate.rows > candidate.k,
             on_atoms=candidate.law == ATOMS,
             schedule=candidate.schedule.name,
@@ -190,6 +194,14 @@ class StoppedPush(NamedTuple):
     foreseen_slack: float  # at which it might level off
     tested: Tested  # the problem there
 
+    def plain(self) -> list[Any]:
+        return [self.symbol, self.place, self.slack, self.foreseen_slack, self.tested.plain()]
+
+    @classmethod
+    def restored(cls, plain: Sequence[Any], own_schedule: Schedule | None) -> "StoppedPush":
+        symbol, place, slack, foreseen_slack, tested = plain
+        return cls(symbol, place, slack, foreseen_slack, Tested.restored(tested, own_schedule))
+
 
 class Repeat(NamedTuple):
     """One more run of a problem in doubt: see settling.py."""
@@ -215,7 +227,7 @@ class Report:
     # How many of those missed each hypothesis, by its name.
     unmet: Counter[str] = field(default_factory=Counter)
     undefined: list[Undefined] = field(default_factory=list)
-    limits: list[StoppedPush] = field(default_factory=list)
+    stopped_pushes: list[StoppedPush] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
 
     def add(self, other: "Report") -> None:
@@ -223,16 +235,17 @@ class Report:
         self.given_up += other.given_up
         self.unmet.update(other.unmet)
         self.undefined += other.undefined
-        self.limits += other.limits
+        self.stopped_pushes += other.stopped_pushes
         self.repeats += other.repeats
 
     def plain(self) -> dict[str, Any]:
+        """As JSON. The keys are part of the format of a checkpoint."""
         return {
             "tested": [tested.plain() for tested in self.tested],
             "given_up": self.given_up,
             "unmet": dict(self.unmet),
             "undefined": [(candidate.plain(), reason) for candidate, reason in self.undefined],
-            "limits": [(*limit[:-1], limit.tested.plain()) for limit in self.limits],
+            "limits": [push.plain() for push in self.stopped_pushes],
             "repeats": self.repeats,
         }
 
@@ -246,9 +259,6 @@ class Report:
                 Undefined(Candidate.restored(candidate, own_schedule), reason)
                 for candidate, reason in plain["undefined"]
             ],
-            limits=[
-                StoppedPush(symbol, place, slack, foreseen, Tested.restored(tested, own_schedule))
-                for symbol, place, slack, foreseen, tested in plain.get("limits", [])
-            ],
+            stopped_pushes=[StoppedPush.restored(push, own_schedule) for push in plain.get("limits", [])],
             repeats=[Repeat(*repeat) for repeat in plain.get("repeats", [])],
         )

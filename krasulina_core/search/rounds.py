@@ -98,16 +98,16 @@ class Rounds:
     def suspects(self) -> Iterator[Suspect]:
         """Run the search, and pause at each suspect. The caller ends it as soon as one is confirmed."""
         count = 0
-        for plan in ROUNDS if self._question.rule.is_compiled else ROUNDS_IN_PYTHON:
-            if plan.climbs and self._best.has_starts_for_climbs:
-                self._climb(plan.share)
+        for this_round in ROUNDS if self._question.rule.is_compiled else ROUNDS_IN_PYTHON:
+            if this_round.climbs and self._best.has_starts_for_climbs:
+                self._climb(this_round.share)
             else:
-                self._sample(plan.share)
+                self._sample(this_round.share)
 
             # Half of the suspects are kept for the end, when the best problems are known.
             if count < MOST_SUSPECTS_BEFORE_PUSHING / 2:
                 ranked = self._best.ranked(Objective.WRONG_CONSTANT)
-                urgent = [tested for tested in ranked if tested.margin <= plan.urgent_margin]
+                urgent = [tested for tested in ranked if tested.margin <= this_round.urgent_margin]
                 failures = _failures(self._retest(urgent[:2]))
                 if failures:
                     count += 1
@@ -335,7 +335,7 @@ class _BestOfEachFamily:
             rival = best.get(tested.family)
             if tested.scores[objective] == NO_SCORE:
                 continue
-            if rival is None or _rank(tested, objective) < _rank(rival, objective):
+            if rival is None or _best_first(tested, objective) < _best_first(rival, objective):
                 best[tested.family] = tested
 
     def forget(self, retested: Iterable[Tested]) -> None:
@@ -347,10 +347,10 @@ class _BestOfEachFamily:
 
     def ranked(self, objective: Objective) -> list[Tested]:
         """The best first."""
-        return sorted(self._best[objective].values(), key=lambda tested: _rank(tested, objective))
+        return sorted(self._best[objective].values(), key=lambda tested: _best_first(tested, objective))
 
 
-def _rank(tested: Tested, objective: Objective) -> tuple[float, int]:
+def _best_first(tested: Tested, objective: Objective) -> tuple[float, int]:
     """A key to sort by, best first. Of two clear failures the earlier is the better, being cheaper to confirm."""
     return max(tested.scores[objective], CLEAR_MARGIN), tested.deciding_step
 
@@ -366,9 +366,8 @@ def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) 
             handicap *= 1.15
         if tested.exact:  # and so only a few steps long
             handicap *= 1.1
-        return tested.closest_after_moving is None, handicap * max(
-            1.0, tested.slack_for(Objective.WRONG_CONSTANT)
-        )
+        slack = max(1.0, tested.slack_for(Objective.WRONG_CONSTANT))
+        return tested.closest_after_moving is None, handicap * slack
 
     return sorted(results, key=key)
 
@@ -376,7 +375,7 @@ def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) 
 def _failures(results: Sequence[Tested]) -> list[Tested]:
     """Those in which the claim fails, the best first."""
     failures = [tested for tested in results if tested.fails]
-    return sorted(failures, key=lambda tested: _rank(tested, Objective.WRONG_CONSTANT))
+    return sorted(failures, key=lambda tested: _best_first(tested, Objective.WRONG_CONSTANT))
 
 
 def _tests_in(reports: Sequence[Report]) -> list[Tested]:

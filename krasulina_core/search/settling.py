@@ -112,13 +112,11 @@ class Doubt:
         if self.outcome == "attained":
             slack = 1.0
         settled = Reading(self.step, slack, margin=max(tested.margin, 0.0))
-        moved = (
-            settled
-            if tested.closest_after_moving and tested.closest_after_moving.slack < 1
-            else tested.closest_after_moving
-        )
+        closest = tested.closest_after_moving
+        if closest and closest.slack < 1:
+            closest = settled
         return replace(
-            tested, margin=settled.margin, slack=slack, closest_after_moving=moved, past_bound=None
+            tested, margin=settled.margin, slack=slack, closest_after_moving=closest, past_bound=None
         )
 
 
@@ -148,9 +146,8 @@ def doubts_among(results: Sequence[Tested], first: Sequence[Tested]) -> list[Dou
         for tested in sorted(filter(is_in_doubt, group), key=_errors_past, reverse=True):
             if tested.candidate.problem_key not in chosen:
                 clearest.setdefault(tested.family, tested)
-        chosen |= {
-            tested.candidate.problem_key: tested for tested in list(clearest.values())[:MOST_DOUBTS_PER_GROUP]
-        }
+        for tested in list(clearest.values())[:MOST_DOUBTS_PER_GROUP]:
+            chosen[tested.candidate.problem_key] = tested
     return [Doubt(tested) for tested in sorted(chosen.values(), key=_errors_past, reverse=True)]
 
 

@@ -45,7 +45,7 @@ def _report_of(task: Task, explorer: Explorer) -> Report:
         return explorer.report
 
     # A push may have taken the problem beyond the ordinary limits.
-    explorer.space.limits = explorer.space.limits.widened_to(start.candidate)
+    explorer.space.largest_sizes = explorer.space.largest_sizes.widened_to(start.candidate)
     match task.kind:
         case "shrink":
             # The problems on the way are not reported: they are near copies, and would inflate the counts.

@@ -51,6 +51,14 @@ class Posed(NamedTuple):
     starts: Floats  # a stack of iterates: the one fixed start, or the random ones that were drawn
 
 
+class _KnownCourse(NamedTuple):
+    """A course, with all that it depends on."""
+
+    candidate: Candidate  # with no steps
+    starts: Floats
+    course: Course
+
+
 class Tester:
     """Tests problems for one question."""
 
@@ -60,6 +68,7 @@ class Tester:
         self._rng = rng
         self.planner = Planner(question)
         self._random_starts: dict[tuple[int, ...], Floats] = {}
+        self._last_course: _KnownCourse | None = None
 
     def pose(self, candidate: Candidate, random_starts: int | None = None) -> Posed:
         """If the candidate's start is random, so many are drawn afresh. By default a few are kept and used again."""
@@ -79,6 +88,16 @@ class Tester:
             self._random_starts[shape] = self._starts(candidate, FEWEST_TRIALS)
         return self._random_starts[shape]
 
+    def course(self, candidate: Candidate, posed: Posed) -> Course:
+        """The last one is kept, since it is needed to choose the length of a run, and then again to test that run."""
+        without_steps = candidate.but(steps=0)
+        known = self._last_course
+        if known and known.candidate == without_steps and np.array_equal(known.starts, posed.starts):
+            return known.course
+        course = course_of(self._question, candidate, posed.setting)
+        self._last_course = _KnownCourse(without_steps, posed.starts, course)
+        return course
+
     def test(self, candidate: Candidate, effort: float, trials: int | None = None) -> Tested | None:
         """Test a problem that meets the hypotheses. None if it misses one with the random starts drawn for it.
 
@@ -91,17 +110,15 @@ class Tester:
         if posed.setting.random_start and not claim.applies(posed.setting):
             return None
 
-        course = course_of(question, candidate, posed.setting)
+        course = self.course(candidate, posed)
         # A bound with a large constant in front says nothing at first, so the run is made longer until it does.
         steps = candidate.steps if candidate.steps >= course.first else 3 * course.first
         steps = self.planner.reach(posed.problem, min(steps, course.farthest), max(effort, LONG_TEST))
         candidate = candidate.but(steps=steps)
 
-        is_worth_running = claim.informative_steps(
-            posed.setting, snapshot_steps(steps), question.changes
-        ).any()
+        informative = claim.informative_steps(posed.setting, snapshot_steps(steps), question.changes)
         untested = self._blank_record(candidate, posed, course)
-        if not (is_worth_running and _schedule_is_valid(candidate)):
+        if not (informative.any() and _schedule_is_valid(candidate)):
             return untested
 
         seconds = effort * question.test_seconds
@@ -126,7 +143,7 @@ class Tester:
             untested,
             leaps=plan.problem.leaps,
             allowance=TOLERANCE + paths.allowance,
-            least_probability=_least_probability(margins) if question.bounds_a_chance else 0.0,
+            least_probability=_least_probability(margins) if claim.bounds_a_probability else 0.0,
             trials=count,
             # Unless the trials are fixed, the effort is charged in full even if they needed less.
             work=max(work, 1.0 if trials else effort),

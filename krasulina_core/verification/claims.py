@@ -1,7 +1,8 @@
 """What all claims share: hypotheses, the statement, and the finding that judging one gives.
 
 A kind of claim about whole runs is a subclass of `RunClaim`. It carries all its own behaviour: its verdict on an
-ordinary run, and its margins for the search and for `exact=true`. No caller asks which kind it holds.
+ordinary run, and its margins for the search and for `exact=true`. Nothing that judges or searches asks which kind
+it holds.
 """
 
 import math
@@ -206,6 +207,13 @@ class RunClaim(Claim, ABC):
 
     # ---- What a kind of claim may provide
 
+    # Whether what it bounds is a probability. The search then tries smaller δ, with trials enough to resolve them.
+    bounds_a_probability: ClassVar[bool] = False
+    # Those of its `formulas` that give a probability. The others give a level of the error.
+    probability_formulas: ClassVar[tuple[str, ...]] = ()
+    # Whether it is about what happens between the logged steps too. Leaps miss that, so the search takes none.
+    needs_single_steps: ClassVar[bool] = False
+
     @property
     def measured_in(self) -> Metric:
         """The metric that must be logged to judge it."""
@@ -317,7 +325,7 @@ class RunClaim(Claim, ABC):
         t = int(margins.t[deciding])
         measured = margins.measured[deciding]
         limit = margins.limit[deciding]
-        digits = _digits_to_tell_apart(measured, limit)
+        digits = digits_to_tell_apart(measured, limit, fewest=3, most=8)
         note = (
             f"over every path, {self.quantity} is {measured:.{digits}g} at t = {t}, "
             f"and the bound is {limit:.{digits}g}"
@@ -367,9 +375,9 @@ class RunClaim(Claim, ABC):
             raise ArithmeticError(f"the formula of {self.id} is NaN")
 
 
-def _digits_to_tell_apart(first: float, second: float) -> int:
-    """From 3 to 8 significant digits; 3 if not even 8 show a difference."""
-    for digits in range(3, 9):
+def digits_to_tell_apart(first: float, second: float, *, fewest: int, most: int) -> int:
+    """The significant digits at which two numbers read differently; the fewest if not even the most show it."""
+    for digits in range(fewest, most + 1):
         if f"{first:.{digits}g}" != f"{second:.{digits}g}":
             return digits
-    return 3
+    return fewest

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..arrays import EPSILON, Floats, Ints, Mask, Steps, step_array
 from ..metrics import Metric
-from .paths import STANDARD_ERRORS, rounding_floors, widened_by_rounding
+from .paths import STANDARD_ERRORS, Mean, rounding_floors, widened_by_rounding
 from .setting import Setting
 
 # An excess under this share of the bound is put down to rounding, in the run or in the claim's own formula.
@@ -28,6 +28,8 @@ FACTOR_ROUNDING = 1e-14
 UNRESOLVED = 1e-18
 # Margins are clipped to plus or minus this, which is as good as infinite.
 WIDEST_MARGIN = 50.0
+# An estimate of a mean whose logarithm has a standard error over this is no support for a bound.
+LARGEST_ERROR = 0.5
 
 
 class Snapshot(NamedTuple):
@@ -73,9 +75,7 @@ class Margins:
     limit: Floats  # what the claim allows: a mean, or a probability
     measured: Floats  # what happened, in the same unit
     margin: Floats  # WIDEST_MARGIN at a step that is not tested
-    slack: (
-        Floats  # the ratio to report, with no allowance for noise: 1 is tight, and under 1 is past the bound
-    )
+    slack: Floats  # the ratio to report, with no allowance for noise; under 1 is past the bound
     progress: Floats  # how far the error has moved from its start, as a logarithm
     tested: Mask  # the steps at which the claim could have been seen to fail
 
@@ -161,6 +161,42 @@ def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, pat
         factor_per_step = (level / initial) ** (1 / steps)
         widened = initial * (factor_per_step + FACTOR_ROUNDING) ** steps
     return np.where((level >= 0) & np.isfinite(widened), np.maximum(widened, level), level)
+
+
+class WeightedMean(NamedTuple):
+    """A mean at one step, as weighted trials show it."""
+
+    value: float
+    lower_limit: float  # approximate, and exact only over every path
+    is_precise: bool  # enough so to support a bound
+
+
+def weighted_mean(mean: Mean, snapshot: Snapshot, independent: float) -> WeightedMean:
+    """The estimate of a mean at one step, from weighted trials.
+
+    `independent` is the number of trials that share no ancestor. It is infinite if every path is there.
+    """
+    weights = snapshot.weights
+    if mean.kind != "plain":
+        weights = np.where(snapshot.in_basin, weights, 0.0)
+    contributions = weights * snapshot.values
+    total = contributions.sum()
+    if not total > 0:
+        # The mean is 0, unless it is given Gₜ and no trial is left in the basin.
+        return WeightedMean(0.0, 0.0, is_precise=mean.kind != "conditional" or bool(weights.any()))
+
+    value = total / weights.sum() if mean.kind == "conditional" else total
+    if math.isinf(independent):
+        return WeightedMean(value, value, is_precise=True)
+
+    # The variance of a particle estimate shows in how unevenly the first ancestors share it.
+    shares = np.bincount(snapshot.ancestors, weights=contributions / total, minlength=int(independent))
+    relative_error = math.sqrt(np.square(shares - 1 / independent).sum())
+    # An event too rare to have been drawn leaves no sign in the standard error. With no event in n trials,
+    # Wilson's upper limit on its chance is about z²/n, at z standard errors.
+    for_rare_events = STANDARD_ERRORS**2 / independent
+    lower_limit = value * math.exp(-STANDARD_ERRORS * relative_error - for_rare_events)
+    return WeightedMean(value, lower_limit, is_precise=relative_error < LARGEST_ERROR)
 
 
 class Exceedance(NamedTuple):

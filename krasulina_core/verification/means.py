@@ -27,7 +27,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,13 +37,12 @@ from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from ..wording import number
 from .claims import AS_STATED, Changes, Evidence, Finding, RunClaim, Verdict
 from .limits import trials_to_refute
-from .margins import Margins, Snapshot, WeightedPaths, allow_for_rounding, log_ratio, progress_from
+from .margins import Margins, WeightedPaths, allow_for_rounding, log_ratio, progress_from, weighted_mean
 from .mean_evidence import MeanEvidence, Refutation
 from .paths import (
     FEW_TRIALS,
     LARGEST_VALUE,
     RELATIVE_ROUNDING,
-    STANDARD_ERRORS,
     TOO_LARGE,
     Mean,
     Paths,
@@ -54,11 +53,6 @@ from .setting import Setting, basin_radius
 
 # A note advises no more trials than this.
 MOST_ADVISED_TRIALS = 10**6
-# In the search, an estimate whose logarithm has a standard error over this is no support for a bound.
-LARGEST_ERROR = 0.5
-# A metric counts as unbounded if it grows by this factor between these two values of sin²θ. A logarithm doubles.
-UNBOUNDED_GROWTH = 1.5
-NEAR_RIGHT_ANGLES = (1 - 1e-6, 1 - 1e-12)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,11 +173,8 @@ class MeanBound(RunClaim):
     def warning(self, setting: Setting) -> str | None:
         """Noise can carry the iterate to a right angle, by a path far too rare for any trial or particle."""
         has_noise = setting.spectrum.rank > setting.spectrum.k
-        if (
-            self.mean.kind != "plain"
-            or not has_noise
-            or not _is_unbounded(self.measured_in, setting.spectrum.k)
-        ):
+        over_all_trials = self.mean.kind == "plain"
+        if not (has_noise and over_all_trials and self.measured_in.is_unbounded(setting.spectrum.k)):
             return None
         return (
             f"warning: {self.measured_in.symbol} is unbounded, so on data of rank over k its mean may be infinite "
@@ -225,7 +216,7 @@ class MeanBound(RunClaim):
         bound = self.limits(setting, paths.t, changes.scale)["bound"]
         rounding = allow_for_rounding(bound, self.measured_in, setting, paths)
 
-        estimates = [_weighted_mean(self.mean, snapshot, paths.independent) for snapshot in paths.snapshots]
+        estimates = [weighted_mean(self.mean, snapshot, paths.independent) for snapshot in paths.snapshots]
         measured = np.array([estimate.value for estimate in estimates])
         lower_limit = np.array([estimate.lower_limit for estimate in estimates])
         precise = np.array([estimate.is_precise for estimate in estimates])
@@ -239,47 +230,6 @@ class MeanBound(RunClaim):
             informative=informative,
             resolved=rounding.resolved & precise,
         )
-
-
-def _is_unbounded(metric: Metric, k: int) -> bool:
-    """Whether the metric grows without limit towards right angles. A user's need have no value at them."""
-    with np.errstate(all="ignore"):
-        near, nearer = metric.at(np.outer(NEAR_RIGHT_ANGLES, np.ones(k)))
-    return bool(math.isinf(nearer) or nearer > UNBOUNDED_GROWTH * near)
-
-
-class _WeightedMean(NamedTuple):
-    value: float
-    lower_limit: float  # approximate, and exact only over every path
-    is_precise: bool  # enough so to support a bound
-
-
-def _weighted_mean(mean: Mean, snapshot: Snapshot, independent: float) -> _WeightedMean:
-    """The estimate of a mean at one step, from weighted trials.
-
-    `independent` is the number of trials that share no ancestor. It is infinite if every path is there.
-    """
-    weights = snapshot.weights
-    if mean.kind != "plain":
-        weights = np.where(snapshot.in_basin, weights, 0.0)
-    contributions = weights * snapshot.values
-    total = contributions.sum()
-    if not total > 0:
-        # The mean is 0, unless it is given Gₜ and no trial is left in the basin.
-        return _WeightedMean(0.0, 0.0, is_precise=mean.kind != "conditional" or bool(weights.any()))
-
-    value = total / weights.sum() if mean.kind == "conditional" else total
-    if math.isinf(independent):
-        return _WeightedMean(value, value, is_precise=True)
-
-    # The variance of a particle estimate shows in how unevenly the first ancestors share it.
-    shares = np.bincount(snapshot.ancestors, weights=contributions / total, minlength=int(independent))
-    relative_error = math.sqrt(np.square(shares - 1 / independent).sum())
-    # An event too rare to have been drawn leaves no sign in the standard error. With no event in n trials,
-    # Wilson's upper limit on its chance is about z²/n, at z standard errors.
-    for_rare_events = STANDARD_ERRORS**2 / independent
-    lower_limit = value * math.exp(-STANDARD_ERRORS * relative_error - for_rare_events)
-    return _WeightedMean(value, lower_limit, is_precise=relative_error < LARGEST_ERROR)
 
 
 class _Verdict:

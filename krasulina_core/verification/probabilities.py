@@ -29,6 +29,8 @@ class EscapeBound(RunClaim):
 
     bound: Callable[[Setting], float]
     shape = "probability"
+    bounds_a_probability = True
+    needs_single_steps = True
 
     @property
     def quantity(self) -> str:

@@ -105,6 +105,8 @@ class TailBound(RunClaim):
     metric: MetricLike = DISTANCE.name
     shape = "tail"
     formulas = ("threshold", "probability")
+    bounds_a_probability = True
+    probability_formulas = ("probability",)
 
     @cached_property
     def measured_in(self) -> Metric:

@@ -10,6 +10,7 @@ from krasulina_core.algorithms.krasulina import CompiledKrasulina
 from krasulina_core.schedules import Constant
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
+from krasulina_core.search.pushing import directions_for
 from krasulina_core.simulation.advance import simulate
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.weighted import judge_exactly
@@ -69,6 +70,17 @@ def test_the_search_tells_a_true_one_from_a_false_one(largest_step, is_false):
     tests = [tested for tested in explorer.report.tested if tested.could_have_failed]
     assert len(tests) >= 10
     assert any(tested.fails for tested in tests) == is_false
+
+
+def test_it_chooses_how_the_search_treats_it():
+    class SeldomLeaves(NeverRises):
+        bounds_a_probability = True
+        needs_single_steps = True
+
+    plain, special = question_on(never_rises_up_to(2)), question_on(SeldomLeaves(id="seldom"))
+    assert (plain.may_leap, special.may_leap) == (True, False)
+    assert "delta" not in directions_for(plain, Candidate())
+    assert "delta" in directions_for(special, Candidate())
 
 
 def test_every_path_gives_it_an_exact_verdict():

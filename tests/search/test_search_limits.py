@@ -13,10 +13,10 @@ from krasulina_core import Hypothesis, MeanBound, Rule, TailBound, orthonormalis
 from krasulina_core.algorithms.krasulina import CompiledKrasulina
 from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime, TwoPhase
-from krasulina_core.search import space
+from krasulina_core.search import validity
 from krasulina_core.search.candidates import Candidate, Question
 from krasulina_core.search.explorer import Explorer
-from krasulina_core.search.pushing import push
+from krasulina_core.search.pushing import EVENTS, push
 from krasulina_core.search.regimes import course_of, modelled_error
 from krasulina_core.search.reports import Objective, Reading, Repeat, Report
 from krasulina_core.search.settling import Doubt, doubts_among
@@ -101,6 +101,19 @@ def test_the_end_waits_for_the_second_phase():
 def test_a_formula_that_overflows_is_followed_while_it_has_a_value():
     claim = MeanBound(id="overflows", bound=lambda s, t: 0.5 * t**5 / t**5)
     assert course(claim, NOISY.but(schedule=InverseTime(4.0, 100.0))).farthest == pytest.approx(1e30)
+
+
+def test_a_course_is_used_again_only_for_the_same_problem_and_starts():
+    tester = explorer_for(FLAT).tester
+
+    def course_by_tester(candidate, random_starts=None):
+        return tester.course(candidate, tester.pose(candidate, random_starts))
+
+    from_random_starts = NOISY.but(shares=())
+    first = course_by_tester(from_random_starts)
+    assert course_by_tester(from_random_starts.but(steps=5)) is first
+    assert course_by_tester(from_random_starts, random_starts=64) is not first
+    assert course_by_tester(NOISY).end < course_by_tester(NOISY.but(schedule=Constant(1e-5))).end
 
 
 def test_a_test_looks_just_after_a_burn_in():
@@ -189,14 +202,15 @@ WIDE = NOISY.but(eigenvalues=(1.0, *[1e-4] * 30), d=31, distance=1e-9, schedule=
 def test_a_push_goes_beyond_the_ordinary_rank():
     last = pushed(plateau_of(300), WIDE, "longer tail").tested[-1]
     assert last.fails
-    assert last.candidate.rank == 481 > space.ORDINARY.rank
+    assert last.candidate.rank == 481 > validity.ORDINARY.rank
 
 
 def test_a_slack_that_still_falls_at_a_hard_limit_rules_out_holds(monkeypatch):
-    monkeypatch.setattr("krasulina_core.search.pushing.FARTHEST", space.FARTHEST._replace(rank=481))
+    monkeypatch.setattr("krasulina_core.search.pushing.FARTHEST", validity.FARTHEST._replace(rank=481))
     report = pushed(plateau_of(2000), WIDE, "longer tail")
-    (limit,) = Report.restored(json.loads(json.dumps(report.plain())), None).limits
-    assert (limit.symbol, limit.place, limit.slack) == ("rank Σ", 481, pytest.approx(2000 / 480, rel=0.1))
+    (stopped,) = Report.restored(json.loads(json.dumps(report.plain())), None).stopped_pushes
+    assert (stopped.symbol, stopped.place) == ("rank Σ", 481)
+    assert stopped.slack == pytest.approx(2000 / 480, rel=0.1)
 
     many = [replace(report.tested[0], candidate=WIDE.but(tau=1 / n)) for n in range(2, 12)]
     objection = Coverage(Report(tested=many), report, doubts=[]).objection(str)
@@ -206,7 +220,7 @@ def test_a_slack_that_still_falls_at_a_hard_limit_rules_out_holds(monkeypatch):
 def test_a_push_stops_where_the_slack_does_not_fall():
     claim = MeanBound(id="true", bound=lambda s, t: 1e-9 + s.eta * s.noise / s.spectrum.gap)
     report = pushed(claim, WIDE, "longer tail")
-    assert not report.limits
+    assert not report.stopped_pushes
     assert len(report.tested) <= 3
 
 
@@ -228,6 +242,27 @@ def test_a_push_resolves_a_small_probability():
     last = pushed(claim, NOISY.but(delta=0.2), "delta").tested[-1]
     assert last.fails
     assert last.candidate.delta <= 2e-3
+
+
+def test_a_nearly_attained_tail_gets_the_trials_that_its_next_delta_needs():
+    """χ²₁ passes 6.6 with a chance of 0.01, so a threshold of 8 has a slack of 1.2 there, and one of 16 has 2.4."""
+
+    def first_stride(quantile):
+        claim = TailBound(
+            id="no_delta", threshold=lambda s, t: quantile * s.eta / 2, probability=lambda s, t: s.delta
+        )
+        # So short a test that the effort, and nothing else, limits the trials.
+        explorer = explorer_for(claim, test_seconds=6e-4)
+        with np.errstate(all="ignore"):
+            push(explorer, explorer.test(NOISY.but(delta=0.01), 100), "delta", Objective.LAST_REGIME, 400)
+        return explorer.report.tested[1]
+
+    near, loose = first_stride(8), first_stride(16)
+    assert near.candidate.delta == loose.candidate.delta == 1e-3
+    assert 1e-3 * near.trials >= 0.9 * EVENTS
+    assert 1e-3 * loose.trials < EVENTS / 2
+    # The chance of passing 8 is 4.7e-3.
+    assert near.fails
 
 
 # Settling.
