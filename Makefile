@@ -34,6 +34,8 @@ reference: .venv/.has-sklearn ## results/reference, anew from a full make reprod
 	cd results/all/reference && find . -name summary.json -o -name '*.png' -o -name 'verdicts.*' \
 		-o -path '*/counterexamples/*' -o -path '*/theorem1/ten_components/*.csv' -o -path '*/one_component/*.csv' \
 		| tar -cf - -T - | tar -xf - -C ../../reference
+	@# The report's page is not kept, so the table's links to it go to the file that it quotes.
+	sed 's|report.html.proof-[^)]*|../../proofs/Statements.v|' results/all/reference/verdicts.md >results/reference/verdicts.md
 	@# A palette makes the figures a third of the size.
 	find results/reference -name '*.png' | xargs $(BIN)/python -c "import sys, PIL.Image as I; \
 		[I.open(f).convert('RGB').quantize(dither=I.Dither.NONE).save(f, optimize=True) for f in sys.argv[1:]]"

@@ -24,6 +24,7 @@ from .store.sweep_table import (
     read_table,
     swept_keys,
 )
+from .verdicts.proofs import PROOF_KEY, proof_cell
 from .verdicts.tables import remarks, verdict_rows
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Result(SavedRun):
         "cases" (each simulated problem, by name), "notes", "config", and the "command" that makes the run again.
     claims : list of dict
         The verdict on each claim in each case, with its `id`, `case`, `verdict`, `evidence`, `note` and `numbers`.
+        Its `proof` is the name of its theorem in proofs/, or None.
     trajectories : pandas.DataFrame
         Its trajectories.csv, with a row for each `case` and logged step `t`. The columns are statistics of the error
         Δ over the trials, such as `mean` and `median`, and each bound on the mean, as `bound_<claim id>`.
@@ -113,7 +115,7 @@ class Result(SavedRun):
             verdicts = self._verdict_table().to_string(index=False)
         else:
             verdicts = f"a run with no claims, in {self.path}"
-        return "\n".join([verdicts, *remarks(self.typed)])
+        return "\n".join([verdicts, *self._remarks()])
 
     def _repr_html_(self) -> str | None:
         """What a notebook shows. With None, it falls back on `repr`."""
@@ -121,12 +123,20 @@ class Result(SavedRun):
             return None
         with pd.option_context("display.max_colwidth", None):
             table = self._verdict_table().to_html(index=False, border=0)
-        paragraphs = [f"<p>{escape(remark)}</p>" for remark in remarks(self.typed)]
+        paragraphs = [f"<p>{escape(remark)}</p>" for remark in self._remarks()]
         return table + "".join(paragraphs)
 
     def _verdict_table(self) -> pd.DataFrame:
-        rows = [vars(row) for row in verdict_rows(self.typed.claims)]
-        return pd.DataFrame(rows, columns=["id", "cases", "verdict", "evidence", "looseness", "note"])
+        rows = [vars(row) | {"proof": proof_cell(row.proof)} for row in verdict_rows(self.typed.claims)]
+        proof = ["proof"] if self._has_a_proved_claim() else []
+        return pd.DataFrame(rows, columns=["id", "cases", "verdict", "evidence", "looseness", *proof, "note"])
+
+    def _remarks(self) -> list[str]:
+        key = [PROOF_KEY] if self._has_a_proved_claim() else []
+        return [*key, *remarks(self.typed)]
+
+    def _has_a_proved_claim(self) -> bool:
+        return any(claim.proof for claim in self.typed.claims)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -135,7 +135,7 @@ def released(copy):
     def make(name, claims=None, **changes):
         path = copy(name, claims, **changes) / "summary.json"
         summary = without(json.loads(path.read_text()), "caveats")
-        summary["claims"] = [without(claim, "origin", "about_runs") for claim in summary["claims"]]
+        summary["claims"] = [without(claim, "origin", "about_runs", "proof") for claim in summary["claims"]]
         path.write_text(json.dumps(summary))
         return path.parent
 
@@ -179,7 +179,7 @@ def test_a_claim_has_one_row_with_its_worst_verdict(copy, report, tmp_path):
     for number, (verdict, slack) in enumerate(verdicts_and_slacks):
         copy(f"sweep/{number}", [{"verdict": verdict, "slack": slack, "evidence": "certified"}])
     (row,) = report(tmp_path / "sweep").verdicts
-    assert row[1:] == ["violated", "certified", "0.25× at its worst", "2 violated, 1 holds, 1 vacuous"]
+    assert row[1:5] == ["violated", "certified", "0.25× at its worst", "2 violated, 1 holds, 1 vacuous"]
 
 
 @pytest.mark.parametrize(("verdict", "evidence"), [("holds", "empirical"), ("violated", "certified")])
@@ -355,7 +355,9 @@ def test_an_audit_that_was_lengthened_again_has_no_quick_caveat(krasulina, repor
 def test_a_released_run_is_given_its_origins_and_its_summary_is_left_as_written(real, released):
     folder = released("run")
     result = load(folder)
-    assert [claim.plain() for claim in result.typed.claims] == real.claims
+    assert [claim.plain() for claim in result.typed.claims] == [
+        without(claim, "proof") for claim in real.claims
+    ]
     assert result.summary == json.loads((folder / "summary.json").read_text())
 
 

@@ -13,7 +13,6 @@ from krasulina_core.errors import InputError
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
-from ..wording import BY_LEAPS
 from .claim_panels import draw_comparison
 from .scales import log_axis, positive_range, step_axis, time_axis
 from .style import (
@@ -87,9 +86,8 @@ def _heading(claim: ClaimRecord) -> str:
     if changes:
         heading += f" for {changes}"
     if claim.by_leaps:
-        # Any other verdict rests on many problems, and the reason says how many of them leapt.
-        extent = BY_LEAPS if claim.verdict == "violated" else f"in part {BY_LEAPS}"
-        heading += f" ({extent}, an approximation)"
+        # The problem shown need not be one that leapt. The reason says how many did.
+        heading += " (with the help of leaps, an approximation)"
     return heading
 
 

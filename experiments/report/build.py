@@ -13,6 +13,7 @@ from ..store.files import write_text
 from ..store.folder import Destination
 from ..verdicts.conclusions import gather, sections
 from ..verdicts.looseness import KEY
+from ..verdicts.proofs import MARK, PROOF_KEY, proof_cell, statement_blocks
 from ..verdicts.tables import MEASUREMENT_HEADERS
 from .contents import ReportedRun, hypothesis_sides, read_run, read_sweeps
 from .folders import PAGE, find_runs
@@ -44,6 +45,9 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
     runs_by_name = {run.name: run for run in readable}
     headline_runs = [runs_by_name[judgement.run] for judgement in headline_judgements(claims)]
     caveats = [caveat for run in runs for caveat in run.caveats]
+    any_proved = any(claim.proof for claim in claims)
+    # The file is quoted whole, since each block uses the notation of those before it.
+    quoted_blocks = statement_blocks() if any_proved else []
     return {
         # The top of the page.
         "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
@@ -54,6 +58,12 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         "claims": claims,
         "sections": sections(claims),
         "looseness_key": KEY,
+        # The proofs.
+        "any_proved": any_proved,
+        "proof_mark": MARK,
+        "proof_key": PROOF_KEY,
+        "quoted_blocks": quoted_blocks,
+        "quoted_proofs": [name for block in quoted_blocks for name in block.claims],
         # The runs.
         "runs": readable,
         "runs_by_name": runs_by_name,
@@ -63,6 +73,7 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         "measurement_headers": MEASUREMENT_HEADERS,
         # Functions.
         "typeset": typeset,
+        "proof_cell": proof_cell,
         "hypothesis_sides": hypothesis_sides,
         "embedded": _embedded,
     }

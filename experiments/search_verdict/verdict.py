@@ -25,6 +25,7 @@ from krasulina_core.search.reports import Objective, Report, Tested
 from krasulina_core.search.settling import Doubt
 from krasulina_core.search.tester import RunFailed
 from krasulina_core.simulation.streams import Streams
+from krasulina_core.theory.registry import proof_of
 from krasulina_core.verification.claims import Evidence, Finding, Verdict
 from krasulina_core.verification.setting import ALGORITHM_1
 
@@ -73,7 +74,8 @@ class ClaimSearch:
         coverage = self._coverage()
         finding = self._finding(decision, coverage)
         if decision.run is None:
-            outcome.search_verdicts.append(ClaimRecord.of(finding, "search"))
+            proof = proof_of(self._claim, self._question.algorithm, self._question.changes.scale)
+            outcome.search_verdicts.append(ClaimRecord.of(finding, "search", proof))
             return
 
         name = self._claim.id

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from krasulina_core.arrays import Floats
+from krasulina_core.theory.registry import proof_of
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Paths
 
@@ -136,7 +137,9 @@ class Outcome:
         measurements: list[Measurement] = []
         notes = list(self.notes)
         for name, case in self.cases.items():
-            claims += [ClaimRecord.of(finding, name) for finding in case.findings]
+            for finding in case.findings:
+                proof = proof_of(finding.claim, case.record.algorithm, config.bound_scale)
+                claims.append(ClaimRecord.of(finding, name, proof))
             measurements += [
                 fit.model_copy(update={"method": case.record.method}) for fit in case.measurements
             ]

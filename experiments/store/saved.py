@@ -39,7 +39,8 @@ class SavedRun:
         """The verdicts: a dict for each claim on each case, as in `summary["claims"]`.
 
         Each has the claim's `id`, the `case`, the `verdict` and the `evidence` for it, a `note` with the reason, the
-        `hypotheses`, and the `numbers` behind the verdict. docs/outputs.md lists every field.
+        `hypotheses`, and the `numbers` behind the verdict. `proof` is the name of the claim's theorem in proofs/, or
+        None if it is not proved there. docs/outputs.md lists every field.
 
         Examples
         --------
@@ -48,6 +49,8 @@ class SavedRun:
         >>> claim = result.claims[0]
         >>> claim["id"], claim["case"], claim["verdict"]
         ('theorem1', 'main', 'not_applicable')
+        >>> claim["proof"]  # It is proved, though this run's step is too large for it.
+        'theorem1'
         """
         return list(self.summary["claims"])
 

@@ -99,10 +99,12 @@ class ClaimRecord(Record):
     origin: Origin
     # True for a built-in claim about whole runs. False for one about a step or a start, and for a user's.
     about_runs: bool
+    # The name of its theorem in proofs/. It says nothing of this run, and never changes the verdict.
+    proof: str | None = None
 
     @classmethod
-    def of(cls, finding: Finding, case: str) -> Self:
-        """The record of a finding on the case of that name."""
+    def of(cls, finding: Finding, case: str, proof: str | None = None) -> Self:
+        """The record of a finding on the case of that name. `proof` is as `registry.proof_of` gives it."""
         claim = finding.claim
         hypotheses = [{**asdict(hypothesis), "met": hypothesis.met} for hypothesis in finding.hypotheses]
         fields = {
@@ -123,6 +125,7 @@ class ClaimRecord(Record):
             "changes": asdict(finding.changes),
             "origin": origin_of(claim),
             "about_runs": is_built_in_about_runs(claim),
+            "proof": proof,
         }
         return cls.model_validate(as_json_values(fields))
 

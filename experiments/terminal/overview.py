@@ -1,12 +1,13 @@
 """Several runs in few lines: a line for each run of a suite, and what a suite or a sweep found in all."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
 from ..store.saved import SavedRun
 from ..store.summary import VERDICTS, Summary
 from ..verdicts.conclusions import UNEXPECTED, Conclusion, approximated, gather
+from ..verdicts.proofs import PROOF_KEY, proof_cell
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
 from ..wording import BY_LEAPS
 from .console import Cell, console, say, show_table
@@ -40,10 +41,13 @@ def show_briefly(run: SavedRun) -> None:
 def show_overview(summaries: Mapping[str, Summary]) -> None:
     """Show the table that ends a sweep: each claim once, with the number of cases that gave each verdict."""
     say(f"\nAll {len(summaries)} runs", "bold cyan")
+    claims = gather(summaries)
     rows: list[list[Cell]] = []
-    for claim in gather(summaries):
-        rows.append([claim.with_changes(claim.id), _tally_cell(claim), claim.looseness_cell])
-    show_table(("claim", "verdict (cases)", "looseness"), rows)
+    for claim in claims:
+        name = claim.with_changes(claim.id)
+        rows.append([name, _tally_cell(claim), claim.looseness_cell, proof_cell(claim.proof)])
+    show_table(("claim", "verdict (cases)", "looseness", "proof"), rows)
+    _explain_the_mark(claims)
 
 
 def _tally_cell(claim: Conclusion) -> Text:
@@ -62,6 +66,12 @@ def show_conclusions(summaries: Mapping[str, Summary]) -> None:
             say(sentence(claim), _emphasis(claim))
     for line in on_proof_steps(claims):
         say(line)
+    _explain_the_mark(claims)
+
+
+def _explain_the_mark(claims: Sequence[Conclusion]) -> None:
+    if any(claim.proof for claim in claims):
+        say(PROOF_KEY)
 
 
 def _emphasis(claim: Conclusion) -> str:

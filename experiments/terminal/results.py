@@ -7,6 +7,7 @@ from rich.text import Text
 from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
+from ..verdicts.proofs import MARK, PROOF_KEY, proof_cell
 from ..verdicts.tables import MEASUREMENT_HEADERS, Row, measurement_row, notes, verdict_rows
 from .console import Cell, console, say, show_table
 from .preview import show_case, show_prescriptions
@@ -41,24 +42,33 @@ def show_run(run: SavedRun) -> None:
 def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
     """Show the table of verdicts.
 
-    On a narrow screen the evidence and the looseness share the verdict's cell, which leaves room for the reason.
+    On a narrow screen the evidence and the looseness share the verdict's cell, and the mark of a proof shares the
+    claim's, which leaves room for the reason.
     """
     narrow = console().width < WIDE_SCREEN
     verdict_headers = ["verdict"] if narrow else ["verdict", "evidence", "looseness"]
     case_headers = ["case"] if _cases_need_naming(claims) else []
 
+    any_proved = any(claim.proof for claim in claims)
+    proof_headers = ["proof"] if any_proved and not narrow else []
+
     rows = []
     for row in verdict_rows(claims):
-        cells: list[Cell] = [row.id]
+        cells: list[Cell] = [f"{row.id}\n{MARK}" if narrow and row.proof else row.id]
         if case_headers:
             cells.append(row.cases)
         if narrow:
             cells.append(_narrow_verdict_cell(row))
         else:
             cells += [_verdict_cell(row), row.evidence, row.looseness]
+        if proof_headers:
+            cells.append(proof_cell(row.proof))
         cells.append(row.note)
         rows.append(cells)
-    show_table(["claim", *case_headers, *verdict_headers, "why"], rows, whole=["claim", *verdict_headers])
+    headers = ["claim", *case_headers, *verdict_headers, *proof_headers, "why"]
+    show_table(headers, rows, whole=["claim", *verdict_headers, *proof_headers])
+    if any_proved:
+        say(f"{PROOF_KEY}\n")
 
 
 def _cases_need_naming(claims: Sequence[ClaimRecord]) -> bool:

@@ -2,5 +2,5 @@
 
 `shapes` says how each kind of claim is drawn and worded, and `looseness` how much a bound gives away. `tables` has
 the rows for one run, `conclusions` gathers each claim over many runs, and `sentences` says what was found. All of
-them use only what a run saved, and none draws anything.
+them use only what a run saved, and none draws anything. `proofs` has the mark of a proved claim, and its statement.
 """

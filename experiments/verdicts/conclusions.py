@@ -125,6 +125,17 @@ class Conclusion:
         return self.judgements[0].entry.origin
 
     @cached_property
+    def proof(self) -> str | None:
+        """The name of its theorem in proofs/. None if any verdict that was reached on it has no such mark.
+
+        A user's changed copy of a built-in claim may be gathered here, and must not borrow the mark.
+        """
+        entries = [judgement.entry for judgement in self.judgements]
+        if any(entry.proof is None and entry.verdict != "not_applicable" for entry in entries):
+            return None
+        return next((entry.proof for entry in entries if entry.proof), None)
+
+    @cached_property
     def verdict(self) -> str:
         """The most telling verdict that any case gave."""
         return min((judgement.entry.verdict for judgement in self.judgements), key=VERDICTS.index)

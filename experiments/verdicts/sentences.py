@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..wording import counted
 from .conclusions import ERRATA, LEMMAS, MAIN_RESULTS, Conclusion, Judgement, approximated
+from .proofs import MARK
 
 # What a sentence says of a claim with each verdict, in the order in which it says them.
 PREDICATES = {
@@ -18,6 +19,8 @@ PREDICATES = {
 def sentence(claim: Conclusion) -> str:
     """A claim's verdicts, where they were reached and with what gaps, and how loose its bound is."""
     subject = _subject(claim)
+    if claim.proof:
+        subject += f" is {MARK}. In simulation it"
     if claim.verdict == "not_applicable":
         return f"{subject} was not tested: no problem here meets its hypotheses."
 
@@ -26,7 +29,9 @@ def sentence(claim: Conclusion) -> str:
         text += f": {_on_some_problems(claim.looseness.cases, claim)}{claim.looseness.clause}"
     if claim.erratum:
         text += ", as was known" if claim.verdict == "violated" else ", though it is listed as false"
-    if claim.changes and claim.origin != "user":
+    if claim.proof and claim.verdict == "violated":
+        text += ". So this is a false alarm, or the simulation is at fault"
+    elif claim.changes and claim.origin != "user":
         text += ". That is no verdict on the claim as stated"
     return f"{text}."
 

@@ -29,6 +29,7 @@ class Row:
     looseness: str
     note: str
     erratum: bool
+    proof: str | None
 
 
 class MeasurementRow(NamedTuple):
@@ -44,9 +45,9 @@ class MeasurementRow(NamedTuple):
 
 def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
     """The table of one run's verdicts. The rows of a claim stand together."""
-    alike: dict[tuple[str, str, str], list[ClaimRecord]] = {}
+    alike: dict[tuple[str, str, str, str | None], list[ClaimRecord]] = {}
     for claim in claims:
-        alike.setdefault((claim.id, claim.verdict, claim.evidence), []).append(claim)
+        alike.setdefault((claim.id, claim.verdict, claim.evidence, claim.proof), []).append(claim)
 
     rows = []
     for group in alike.values():
@@ -60,7 +61,7 @@ def verdict_rows(claims: Sequence[ClaimRecord]) -> list[Row]:
 
 
 def _row(group: Sequence[ClaimRecord]) -> Row:
-    """One row for cases that have the same claim, verdict and evidence."""
+    """One row for cases that have the same claim, verdict, evidence and proof."""
     closest = min(group, key=lambda claim: claim.slack_or_infinity)
     if len(group) == 1:
         cases = closest.case
@@ -76,6 +77,7 @@ def _row(group: Sequence[ClaimRecord]) -> Row:
         looseness=looseness_cell(group),
         note=note,
         erratum=closest.erratum,
+        proof=closest.proof,
     )
 
 

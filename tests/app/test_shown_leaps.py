@@ -171,7 +171,7 @@ def test_a_search_that_leapt_says_so_though_the_problem_that_it_shows_did_not(tm
     sweep = load(tmp_path / "sweep")
     assert list(sweep.table["simulated_by"]) == ["leaps"]
     (result,) = sweep.runs
-    assert "holds (in part by leaps, an approximation)" in words_in(result.plot())
+    assert "holds (with the help of leaps, an approximation)" in words_in(result.plot())
     capsys.readouterr()
     show_briefly(result)
     assert "approximated by leaps" in capsys.readouterr().out
