@@ -1,10 +1,11 @@
 (** What is proved. The words that it uses are in Definitions.v, and it depends on no other file.
 
-    Each result has the name of its claim in the suite, and three parts: its hypotheses, its bound, and the
-    statement that the first imply the second for every run and every number t of steps.
-    `make proofs` checks that each statement has a proof, and that each formula is the one that the suite computes.
+    Each result has the name of its claim in the suite. It says that its hypotheses imply its bound, for all
+    values of the symbols, every run r and every number t of steps. `make proofs` checks that each result has
+    a proof, and that each formula is the one that the suite computes.
 
-    To read Coq: Rmin and Rmax are min and max, x ^ n has a whole exponent, and Rpower x y has a real one. *)
+    To read Coq: Rmin and Rmax are min and max, x ^ n has a whole exponent, Rpower x y has a real one, and
+    sum_f 1 d f is f(1) + … + f(d). *)
 
 From Coq Require Import Reals.
 From Krasulina Require Import Definitions.
@@ -32,14 +33,17 @@ Definition rank_k := 0 < lambda k /\ lambda (k + 1) = 0.
 Definition constant_step (t : nat) := eta.
 Definition decaying_step (t : nat) := c / (t + t0).
 
-(** * Theorem 1 and Proposition 1 (Tang 2019, sections A, B and D)
+(** * Theorem 1 and Proposition 1 (Tang 2019, sections A.3 and D)
 
     Assume rank Σ = k, Δ⁰ ≤ (1 − τ)/2, and a constant step with
 
-        η ≤ min{ (√2 − 1)/b,  2λₖτ / (16L(b + F)²/(1 − τ) + b(k + 1)λ₁) }.
+        0 ≤ η ≤ min{ (√2 − 1)/b,  2λₖτ / (16L(b + F)²/(1 − τ) + b(k + 1)λ₁) }.
 
     Proposition 1: then P(Gₜᶜ) ≤ δ.
-    Theorem 1: if also η ≤ λₖτ/(λ₁b(k + 3)), then E[Δᵗ | Gₜ] ≤ exp(−tητλₖ)/(1 − δ). *)
+    Theorem 1: if also η ≤ λₖτ/(λ₁b(k + 3)), then E[Δᵗ | Gₜ] ≤ exp(−tητλₖ)/(1 − δ).
+
+    Sections B and D print 8 for 16, and Δ⁰ ≤ 1 − τ. Section A.3 lets the step vary under its limit.
+    theorems/Theorem1.v proves those versions too. *)
 
 Definition proposition1_largest_step :=
   Rmin ((sqrt 2 - 1) / b)
@@ -75,8 +79,10 @@ Definition theorem1 : Prop :=
 
         c ≥ 1/(gap·τ)   and   t₀ ≥ max{ 64Bc²L/(Δ⁰)², 1 }.
 
-    Proposition 4: then P(Gₜᶜ) ≤ δ.
-    Theorem 2: and E[Δᵗ | Gₜ] ≤ [ ρ²Δ⁰ + (cB/(gap·τ)) ((t₀ + 2)/(t₀ + 1))^(β + 1) / (t₀ + t + 1) ] / (1 − δ). *)
+    Proposition 4: then P(Gₜᶜ) ≤ δ, for every t.
+    Theorem 2: under the same hypotheses,
+
+        E[Δᵗ | Gₜ] ≤ [ ρ²Δ⁰ + (cB/(gap·τ)) ((t₀ + 2)/(t₀ + 1))^(β + 1) / (t₀ + t + 1) ] / (1 − δ). *)
 
 Definition beta := 2 * c * gap * tau.
 Definition C := k * b + 2 * c * b ^ 2 + c ^ 2 * b ^ 3.
@@ -109,7 +115,7 @@ Definition theorem2 : Prop :=
 
 (** * Sharp Theorem 1 and Proposition 1
 
-    Assume rank Σ = k, and a constant step with ηb ≤ 2.
+    Assume rank Σ = k, and a constant step with 0 ≤ ηb ≤ 2.
     If Δ⁰ ≤ 1 − τ, then P(Gₜᶜ) = 0.
     If Δ⁰ < 1, then E Δᵗ ≤ Δ⁰ [1 − η(2 − ηb)λₖ(1 − Δ⁰)]ᵗ. *)
 
@@ -136,7 +142,7 @@ Definition theorem1_sharp : Prop :=
 
 (** * Theorem 1 from any start
 
-    Assume rank Σ = k, a constant step with ηb ≤ 2, and a start whose T⁰ = Σ tan²θ is finite.
+    Assume rank Σ = k, a constant step with 0 ≤ ηb ≤ 2, and a start whose T⁰ = Σ tan²θ is finite.
     Let w = ηb·min(1, Δ⁰) and κ = min{ 2 − ηb, (2 − ηb + 2w)/(1 + w)² }.
     Then E Δᵗ ≤ y/(1 + y/k), where y = T⁰(1 − κηλₖ)ᵗ. *)
 
@@ -211,7 +217,7 @@ Definition theorem2_sharp : Prop :=
 (** * Proposition 4 with the drift
 
     Let μ = 1 − τ − Δ⁰ and v = b²c²/t₀. Assume gap > 0, μ > 0, and the step c/(t + t₀) with c > 0 and t₀ > 0.
-    Then P(Gₜᶜ) ≤ exp(−4·gap·(t₀ + 1)(μ − v/4)/(cb²)).
+    Then P(Gₜᶜ) ≤ exp(−4·gap·(t₀ + 1)·max(0, μ − v/4)/(cb²)).
     If t₀ ≥ cb²(L + c·gap)/(4·gap·μ), then P(Gₜᶜ) ≤ δ. *)
 
 Definition proposition4_drift_tail_hypotheses :=
@@ -237,10 +243,14 @@ Definition proposition4_drift : Prop :=
 
 (** * Theorem 2 with the true variance
 
-    Let μ and v be as above, π the lesser of the two bounds on P(Gₜᶜ) above, and β′ = 2c·gap.
-    Assume k′ = k, μ > 0, β′ > 1 and π < 1. For any ε with η₁²b²/(2τ) ≤ ε ≤ 1, let K = 3/τ² + (1 + ε)²/ε and
+    Let μ = 1 − τ − Δ⁰, v = b²c²/t₀ and β′ = 2c·gap. Let π (a chance, not 3.14…) be the lesser of the two
+    exponential bounds on P(Gₜᶜ), the sharp one and the one with the drift.
+    Assume k′ = k, μ > 0, β′ > 1, π < 1, and the step ηₜ = c/(t + t₀) with c > 0 and t₀ > 0.
+    For any ε with η₁²b²/(2τ) ≤ ε ≤ 1, let K = 3/τ² + (1 + ε)²/ε and
 
-        y = exp(Kv) [ ρ^β′ Δ⁰/(1 − Δ⁰) + (1 + ε)² ((t₀ + 2)/(t₀ + 1))^max(2, β′) c²σ²/((β′ − 1)(t₀ + t + 1)) ] / (1 − π).
+        transient = ρ^β′ Δ⁰/(1 − Δ⁰),
+        noise = (1 + ε)² ((t₀ + 2)/(t₀ + 1))^max(2, β′) c²σ² / ((β′ − 1)(t₀ + t + 1)),
+        y = exp(Kv) (transient + noise)/(1 − π).
 
     Then P(Gₜᶜ) ≤ π, and E[Δᵗ | Gₜ] ≤ y/(1 + y). *)
 

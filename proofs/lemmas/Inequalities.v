@@ -52,6 +52,7 @@ Proof. exact: ln_le. Qed.
 Lemma exp_monotone x y : x <= y -> exp x <= exp y.
 Proof. by case=> [/exp_increasing | ->]; lra. Qed.
 
+(** So it is at least 1 from 0 on. *)
 Lemma exp_ge1 x : 0 <= x -> 1 <= exp x.
 Proof. by rewrite -exp_0; apply: exp_monotone. Qed.
 
@@ -73,8 +74,8 @@ Qed.
 
 (** * Hoeffding's lemma, before the mean is taken
 
-    On [−h, h], exp y lies under its chord cosh h + y·sinh(h)/h. The chord is linear in y, so its mean needs only
-    the mean of y. *)
+    On [−h, h], exp y lies under its chord cosh h + y·sinh(h)/h. The chord is linear in y, so its mean needs
+    only the mean of y. *)
 
 (** A function with a derivative that is not negative after 0 does not fall there. *)
 Lemma nondecreasing f f' h :

@@ -80,6 +80,7 @@ Qed.
 (** The mean of F one step after the history h. *)
 Definition next_mean F h := E (fun w => F (w :: h)).
 
+(** The mean over t + 1 outcomes takes the last one first. *)
 Lemma mean_succ t F : mean t.+1 F = mean t (next_mean F).
 Proof. by []. Qed.
 
@@ -124,8 +125,9 @@ Proof.
   by have := le h; lra.
 Qed.
 
-(** Unrolling a recursion, which is how every bound on a mean is proved. Suppose that step t + 1 takes F to at most
-    factor·F + noise on average, and that the sequence y grows by at least as much. Then y bounds the mean of F. *)
+(** Unrolling a recursion, which is how every bound on a mean is proved. Suppose that step t + 1 takes F to
+    at most factor·F + noise on average, and that the sequence y grows by at least as much. Then y bounds
+    the mean of F. *)
 Theorem mean_recursion F (factor noise y : nat -> R) :
   bounded F ->
   (forall t, 0 <= factor t) ->

@@ -1,8 +1,8 @@
 (** What every run satisfies, stated for Coq's real numbers, where [lra] and [nra] solve inequalities.
 
-    The files of algebra work over MathComp's fields, and RleP translates between the two kinds of ≤.
-    From here on the proofs use Coq's [enough] and [pose (x := ...)], since SSReflect's [suff] and [pose x := ...]
-    do not fill in the values of the symbols. *)
+    The files of algebra work over MathComp's fields, and RleP translates between the two kinds of ≤. From
+    here on the proofs use Coq's [enough] and [pose (x := ...)], since SSReflect's [suff] and [pose x :=
+    ...] do not fill in the values of the symbols. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -79,8 +79,8 @@ Proof.
   by nra.
 Qed.
 
-(** The mean of offset − a·xAxᵀ, in the form in which it is used: as a bound on the mean of some f ≥ 0 under it.
-    A bounded term [extra] may be added. *)
+(** The mean of offset − a·xAxᵀ, in the form in which it is used: as a bound on the mean of some f ≥ 0 under
+    it. A bounded term [extra] may be added. *)
 Lemma E_le_quadratic A a offset (f extra : Omega (data r) -> R) weight : 0 <= weight -> bounded extra ->
   (forall w, 0 <= f w <= offset - a * quadratic A (sample w) + weight * extra w) ->
   E f <= offset - a * trace_product A (Sigma (data r)) + weight * E extra.
@@ -112,11 +112,13 @@ Proof.
   have [symU idemU] := U_projector.
   have lower : lambda k * INR k <= trace_product (U (data r)) (Sigma (data r)).
     apply/RleP; have := high_on_rows U_separates idemU.
-    by rewrite /frobenius2 symU idemU trace_U (mxtrace_mulC _ (U (data r))) (mulmxA (U (data r)) (U (data r))) idemU.
+    rewrite /frobenius2 symU idemU trace_U.
+    by rewrite (mxtrace_mulC _ (U (data r))) (mulmxA (U (data r)) (U (data r))) idemU.
   have : 0 <= trace_product (U (data r)) (Sigma (data r)) <= b.
     rewrite -second_moments; apply: E_within => w.
     have : 0 <= quadratic (U (data r)) (sample w) by apply/RleP/(projected_ge0 _ U_projector).
-    have : 0 <= norm2 (sample w) - quadratic (U (data r)) (sample w) by apply/RleP/(rejected_ge0 _ U_projector).
+    have : 0 <= norm2 (sample w) - quadratic (U (data r)) (sample w).
+      exact/RleP/(rejected_ge0 _ U_projector).
     by have := sample_range w; lra.
   by have := k_ge1; have := lambda_ge0 k_positive; nra.
 Qed.
@@ -247,14 +249,15 @@ Definition kept_error h := if G h then Delta h else 0.
 Lemma kept_error_range h : 0 <= kept_error h <= Delta h.
 Proof. by have := Delta_ge0 h; rewrite /kept_error; case: (G h); lra. Qed.
 
+(** So the rules for means apply to it. *)
 Lemma bounded_kept_error : bounded kept_error.
 Proof. exact: bounded_below bounded_Delta kept_error_range. Qed.
 
 (** P(Gₜ) ≥ 1 − P(Gₜᶜ). *)
 Lemma staying_or_escape t : 1 - chance_of_escape r t <= chance_of_staying r t.
 Proof.
-  have total := @mean_constant (Omega (data r)) t 1.
-  enough (mean t (fun _ : seq (Omega (data r)) => 1) <= 1 * chance_of_staying r t + chance_of_escape r t) by lra.
+  enough (1 <= 1 * chance_of_staying r t + chance_of_escape r t) by lra.
+  rewrite -{1}(@mean_constant (Omega (data r)) t 1).
   apply: mean_monotone Rle_0_1 (bounded_constant _) (bounded_choice _ _ _) (bounded_choice _ _ _) _ => h _.
   by case: (G h); lra.
 Qed.

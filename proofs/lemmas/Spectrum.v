@@ -7,7 +7,8 @@ Unset Strict Implicit.
 Import Order.TTheory GRing.Theory Num.Theory.
 Local Open Scope ring_scope.
 
-(** U projects on an invariant subspace of Σ. The eigenvalues are at least [high] on it, and at most [low] off it. *)
+(** U projects on an invariant subspace of Σ. The eigenvalues are at least [high] on it, and at most [low]
+    off it. *)
 Record separates (K : realFieldType) d (Sigma U : 'M[K]_d) (high low : K) : Prop := {
   top_projector : projector U;
   top_commutes : U *m Sigma = Sigma *m U;

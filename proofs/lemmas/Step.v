@@ -1,4 +1,5 @@
-(** One step of Algorithm 1: the new projector, and what the step gains. These are facts A and C of docs/proofs.md.
+(** One step of Algorithm 1: the new projector, and what the step gains. These are facts A and C of
+    docs/proofs.md.
 
     The sample x has the part p in the row space of W and the residual r. As there, q = η²‖p‖²‖r‖² and
     g = ⟨pU, r⟩, and the gain J is the fall of Δ. *)
@@ -19,7 +20,8 @@ Let p := s *m W.
 Let r := x - p.
 Let q := eta ^+ 2 * norm2 p * norm2 r.
 
-(** Names for use outside this file: ‖r‖², ‖p‖²‖r‖², and g, which is the slope of J at η = 0 up to a factor 2. *)
+(** Names for use outside this file: ‖r‖², ‖p‖²‖r‖², and g, which is the slope of J at η = 0 up to a factor
+    2. *)
 Definition residual2 := norm2 r.
 Definition step_noise := norm2 p * norm2 r.
 Definition slope (U : 'M[K]_d) := dot (p *m U) r.
@@ -68,6 +70,7 @@ Qed.
 (** The formula of docs/theory.md, where h = √(1 + q). *)
 Definition kernel h := W + s^T *m ((eta / h) *: r - (eta ^+ 2 * norm2 r / (h * (1 + h))) *: p).
 
+(** Its rows are orthonormal, and span what Algorithm 1 asks for. *)
 Theorem kernel_step h : 0 < h -> h ^+ 2 = 1 + q -> step eta x W (kernel h).
 Proof.
   move=> h_gt0 h_squared.

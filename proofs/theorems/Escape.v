@@ -1,4 +1,5 @@
-(** The chance of leaving the basin under the step c/(t + t₀): sharp Proposition 4, and Proposition 4 with the drift.
+(** The chance of leaving the basin under the step c/(t + t₀): sharp Proposition 4, and Proposition 4 with
+    the drift.
 
     Both follow from one maximal inequality, for a supermartingale of the form exp(uΔ + what is left of Σηₜ²).
     They differ in how they bound the mean of exp(−2uηg). *)
@@ -24,6 +25,7 @@ Let c_gt0 : 0 < c := basin.2.1.
 Let t0_gt0 : 0 < t0 := basin.2.2.
 Let b_gt0 := b_positive (assumptions r).
 
+(** v divides, in the sharp tail. *)
 Lemma v_gt0 : 0 < v.
 Proof. by rewrite /v; positive. Qed.
 
@@ -47,6 +49,7 @@ Definition tilt h w := exp (- 2 * u * size_after h * g w h).
 
 Hypothesis tilt_mean : forall h, E (tilt h) <= exp (growth * (size_after h * b) ^ 2).
 
+(** It is bounded, since |g| ≤ b/4. *)
 Lemma bounded_tilt h : bounded (tilt h).
 Proof.
   apply: (@bounded_within _ 0 (exp (u * size_after h * b))) => w; split; first exact/Rlt_le/exp_pos.
@@ -57,6 +60,7 @@ Qed.
 (** A bound on all that the steps after the first t can add to uΔ on average. *)
 Let reserve t := (u / 4 + growth) * (b * c) ^ 2 / (t0 + INR t).
 
+(** It is never negative, and is largest at the start. *)
 Lemma reserve_range t : 0 <= reserve t <= reserve 0.
 Proof.
   have t_ge0 := pos_INR t; rewrite /reserve; split; first positive.
@@ -79,6 +83,7 @@ Qed.
 Let level h := exp (u * (Delta h - (1 - tau)) + reserve (size h)).
 Let M h := if G h then level h else 1.
 
+(** It is bounded. *)
 Lemma M_range h : 0 <= M h <= exp (reserve 0).
 Proof.
   have := reserve_range (size h); rewrite /M /level => ?; case stays: (G h).
@@ -95,6 +100,7 @@ Proof.
   by have := reserve_range (size (w :: h)) => ?; apply: exp_ge1; nra.
 Qed.
 
+(** Its mean does not grow in a step. *)
 Lemma M_supermartingale h : next_mean M h <= 1 * M h.
 Proof.
   rewrite Rmult_1_l {2}/M; case stays: (G h); last first.
@@ -131,6 +137,7 @@ Proof. by apply: (proj2 (@mean_within _ 0 1 _ _ _)) => h; case: (G h); lra. Qed.
 
 (** * With no drift: |g| ≤ b/4 and E g ≥ 0 *)
 
+(** Hoeffding's lemma bounds the mean of exp(−2uηg). *)
 Lemma tilt_by_range u h : 0 < u -> E (tilt u h) <= exp (u ^ 2 / 8 * (size_after h * b) ^ 2).
 Proof.
   move=> u_gt0; have [size_gt0 _] := size_after_range h.
@@ -148,6 +155,7 @@ Proof.
   by lra.
 Qed.
 
+(** The best u is 4(μ − v/4)/v. *)
 Theorem sharp_tail t : chance_of_escape r t <= proposition4_sharp_tail_bound.
 Proof.
   have v_gt0 := v_gt0; rewrite /proposition4_sharp_tail_bound /net_margin.
@@ -180,6 +188,7 @@ Proof.
   by rewrite /scale; lra.
 Qed.
 
+(** The largest u that the first step allows serves for all of them. *)
 Theorem drift_tail t : 0 < gap -> chance_of_escape r t <= proposition4_drift_tail_bound.
 Proof.
   move=> gap_gt0; rewrite /proposition4_drift_tail_bound /net_margin.
@@ -214,6 +223,7 @@ Proof.
   by generalize (Rmax_l 1 L); generalize (Rmax_r 1 L); have := v_gt0; nra.
 Qed.
 
+(** So the sharp tail is at most δ there. *)
 Theorem sharp_escape t : proposition4_sharp_least_t0 <= t0 -> chance_of_escape r t <= delta.
 Proof.
   move=> /v_small [v_le Lv_le]; have v_gt0 := v_gt0.
@@ -226,6 +236,7 @@ Proof.
   by nra.
 Qed.
 
+(** The tail with the drift is at most δ from its own least t₀, as (t₀ + 1)(μ − v/4) ≥ t₀μ − b²c²/4. *)
 Theorem drift_escape t : 0 < gap -> proposition4_drift_least_t0 <= t0 -> chance_of_escape r t <= delta.
 Proof.
   move=> gap_gt0 /div_le_iff late; have v_gt0 := v_gt0.
@@ -239,6 +250,8 @@ Proof.
 Qed.
 
 End Escape.
+
+(** * The results, as Statements.v has them *)
 
 Theorem proposition4_sharp_tail_proved {values : symbols} : proposition4_sharp_tail.
 Proof. by move=> [basin _] r t; apply: sharp_tail. Qed.

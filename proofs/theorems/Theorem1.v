@@ -1,7 +1,7 @@
 (** The paper's Theorem 1 and Proposition 1, from their sharp forms.
 
-    Of the limits on the step only η ≤ (√2 − 1)/b is used, and of the start only Δ⁰ ≤ 1 − τ. So the two results
-    with "any_version" in their names cover every way in which the appendix prints them. *)
+    Of the limits on the step only η ≤ (√2 − 1)/b is used, and of the start only Δ⁰ ≤ 1 − τ. So the two
+    results with "any_version" in their names cover every way in which the appendix prints them. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -39,6 +39,7 @@ Proof.
   by rewrite /sharp_factor; nra.
 Qed.
 
+(** So the sharp bound on the mean is at most the paper's. *)
 Theorem theorem1_any_version (r : run constant_step) t :
   0 <= eta <= (sqrt 2 - 1) / b -> mean_error_given_G r t <= theorem1_bound (INR t).
 Proof.
@@ -55,6 +56,8 @@ Proof.
 Qed.
 
 End Paper.
+
+(** * The results, as Statements.v has them *)
 
 Theorem proposition1_proved {values : symbols} : proposition1.
 Proof.

@@ -1,5 +1,5 @@
-(** Theorem 1 from any start. By fact D, T = ‖Z‖² follows a relaxed Kaczmarz iteration, so a step multiplies its
-    mean by at most 1 − κηλₖ. Jensen's inequality turns that into a bound on E Δ. *)
+(** Theorem 1 from any start. By fact D, T = ‖Z‖² follows a relaxed Kaczmarz iteration, so a step multiplies
+    its mean by at most 1 − κηλₖ. Jensen's inequality turns that into a bound on E Δ. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -137,6 +137,8 @@ Proof.
 Qed.
 
 End AnyStart.
+
+(** * The result, as Statements.v has it *)
 
 Theorem theorem1_any_start_proved {values : symbols} : theorem1_any_start.
 Proof.

@@ -1,5 +1,5 @@
-(** Sharp Theorem 1 and Proposition 1. On rank-k data with ηb ≤ 2, fact C says that Δ never increases. So nothing
-    escapes, and in the drift of fact B the factor 1 − Δ is at least 1 − Δ⁰. *)
+(** Sharp Theorem 1 and Proposition 1. On rank-k data with ηb ≤ 2, fact C says that Δ never increases. So
+    nothing escapes, and in the drift of fact B the factor 1 − Δ is at least 1 − Δ⁰. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -49,6 +49,7 @@ Proof.
   by rewrite G_next stayed andbT; apply/RleP/(Rle_trans _ _ _ (below_start _)).
 Qed.
 
+(** So the chance of escape is 0. *)
 Lemma never_escapes t : Delta0 <= 1 - tau -> chance_of_escape r t = 0.
 Proof.
   move=> start; enough (0 <= chance_of_escape r t <= 0) by lra.
@@ -105,6 +106,8 @@ Proof.
 Qed.
 
 End Rate.
+
+(** * The results, as Statements.v has them *)
 
 Theorem proposition1_sharp_proved {values : symbols} : proposition1_sharp.
 Proof. by move=> [rank [moderate start]] r t; apply: never_escapes. Qed.

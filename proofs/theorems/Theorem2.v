@@ -1,5 +1,5 @@
-(** The paper's Theorem 2 and Proposition 4, from their sharp forms. The paper's hypotheses imply the sharp ones,
-    and its bound is the larger. Of B, only B ≥ b² is used. *)
+(** The paper's Theorem 2 and Proposition 4, from their sharp forms. The paper's hypotheses imply the sharp
+    ones, and its bound is the larger. Of B, only B ≥ b² is used. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -80,6 +80,8 @@ Proof.
 Qed.
 
 End Paper.
+
+(** * The results, as Statements.v has them *)
 
 Theorem proposition4_proved {values : symbols} : proposition4.
 Proof.

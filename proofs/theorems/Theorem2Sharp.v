@@ -1,5 +1,5 @@
-(** Sharp Theorem 2. With n = t₀ + t, the mean eₙ of Δ·1(G) obeys eₙ ≤ (1 − β/n) eₙ₋₁ + c²b²/(4n²), and the bound
-    grows by at least as much at each step. *)
+(** Sharp Theorem 2. With n = t₀ + t, the mean eₙ of Δ·1(G) obeys eₙ ≤ (1 − β/n) eₙ₋₁ + c²b²/(4n²), and the
+    bound grows by at least as much at each step. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -57,7 +57,7 @@ Proof.
 Qed.
 
 (** The recursion, from facts A and B. In the basin, S ≥ Δ(1 − Δ) ≥ τΔ. *)
-Lemma kept_error_step h : next_mean (@kept_error _ _ r) h <= factor (size h) * kept_error h + added (size h).
+Lemma kept_error_step h : next_mean (kept_error (r := r)) h <= factor (size h) * kept_error h + added (size h).
 Proof.
   have t_ge0 := pos_INR (size h).
   pose (size_now := c / (t0 + INR (size h) + 1)).
@@ -65,10 +65,11 @@ Proof.
   have -> : added (size h) = size_now ^ 2 * b ^ 2 / 4 by rewrite /added /size_now; field; lra.
   have -> : factor (size h) = 1 - 2 * size_now * gap * tau by rewrite /factor /size_now /beta; field; lra.
   rewrite {2}/kept_error; case stays: (G h); last first.
-    enough (0 <= next_mean (@kept_error _ _ r) h <= 0) by nra.
+    enough (0 <= next_mean (kept_error (r := r)) h <= 0) by nra.
     by apply: E_within => w; rewrite /kept_error G_next stays andbF; lra.
 
-  have : next_mean (@kept_error _ _ r) h <= Delta h + size_now ^ 2 * b ^ 2 / 4 - 2 * size_now * (gap * spread h).
+  have : next_mean (kept_error (r := r)) h <=
+         Delta h + size_now ^ 2 * b ^ 2 / 4 - 2 * size_now * (gap * spread h).
     apply: drift => // w.
     by have := Delta_step w h; have := kept_error_range (w :: h); rewrite next_step_size -/size_now; lra.
   have pull : tau * Delta h <= spread h by have := spread_range h; have := G_basin stays; nra.
@@ -99,6 +100,7 @@ Proof.
   by rewrite /n; positive.
 Qed.
 
+(** So their sum bounds eₙ. Dividing by 1 − δ gives the conditional mean. *)
 Theorem sharp_mean t : mean_error_given_G r t <= theorem2_sharp_bound (INR t).
 Proof.
   apply: conditional_le (sharp_escape r basin t late) _.
@@ -111,6 +113,8 @@ Proof.
 Qed.
 
 End Sharp.
+
+(** * The result, as Statements.v has it *)
 
 Theorem theorem2_sharp_proved {values : symbols} : theorem2_sharp.
 Proof.

@@ -1,5 +1,5 @@
-(** Theorem 2 with the true variance. It follows the odds φ = Δ/(1 − Δ), whose drift does not weaken towards the edge
-    of the basin. The numbered steps are those of docs/proofs.md. *)
+(** Theorem 2 with the true variance. It follows the odds φ = Δ/(1 − Δ), whose drift does not weaken towards
+    the edge of the basin. The numbered steps are those of docs/proofs.md. *)
 
 From Coq Require Import Reals Lra Psatz.
 From mathcomp Require Import all_ssreflect all_algebra Rstruct.
@@ -11,10 +11,12 @@ Local Open Scope R_scope.
 
 (** * The odds, as a function of a number *)
 
+(** φ = Δ/(1 − Δ). *)
 Definition odds error := error / (1 - error).
 
 (** In the basin, φ ≥ Δ and 1 + φ ≤ 1/τ. *)
-Lemma odds_range error tau : 0 < tau -> 0 <= error <= 1 - tau -> error <= odds error /\ 1 + odds error <= / tau.
+Lemma odds_range error tau : 0 < tau -> 0 <= error <= 1 - tau ->
+  error <= odds error /\ 1 + odds error <= / tau.
 Proof.
   move=> tau_gt0 in_basin; rewrite /odds; split; first by apply/le_div_iff; nra.
   have -> : 1 + error / (1 - error) = / (1 - error) by field; lra.
@@ -44,7 +46,8 @@ Proof.
   by positive.
 Qed.
 
-(** For step 5: with x = (n + 1)/n, the noise 1/n² is covered if (p − 1)x(x − 1) ≤ x^max(2, p) (1 − x^(1 − p)). *)
+(** For step 5: with x = (n + 1)/n, the noise 1/n² is covered if (p − 1)x(x − 1) ≤ x^max(2, p) (1 − x^(1 −
+    p)). *)
 Lemma noise_is_covered x p : 1 <= x -> 1 < p ->
   (p - 1) * x * (x - 1) <= Rpower x (Rmax 2 p) * (1 - Rpower (/ x) (p - 1)).
 Proof.
@@ -101,6 +104,7 @@ Qed.
 (** The noise at the solution, whose mean is σ². *)
 Let at_solution w : R := cross_noise (U (data r)) (sample w).
 
+(** It is bounded, as the noise of a step from the solution. *)
 Lemma at_solution_range w : 0 <= at_solution w <= b ^ 2 / 4.
 Proof.
   have -> : at_solution w = Step.step_noise (top (data r)) (sample w).
@@ -111,12 +115,14 @@ Proof.
   by apply/RleP/(Step.step_noise_le (top_orthonormal r))/RleP/sample_bounded.
 Qed.
 
+(** So σ² is not negative. *)
 Lemma sigma2_ge0 : 0 <= sigma2 (data r).
 Proof. exact: (E_within at_solution_range).1. Qed.
 
 (** Step 2: −J + J²/τ ≤ −2ηg + (1 + ε + 8Δ/τ) q. *)
 Lemma loss_le w h (J := Delta h - Delta (w :: h)) (size_now := step_after (size h)) :
-  - J + J ^ 2 / tau <= - 2 * size_now * g w h + (1 + epsilon + 8 * Delta h / tau) * (size_now ^ 2 * noise w h).
+  - J + J ^ 2 / tau <=
+  - 2 * size_now * g w h + (1 + epsilon + 8 * Delta h / tau) * (size_now ^ 2 * noise w h).
 Proof.
   have [size_gt0 small] := step_after_range (size h).
   have := gain_range w h; cbv zeta; rewrite next_step_size -/(step_after _) -/size_now -/J.
@@ -189,6 +195,7 @@ Qed.
 (** φ·1(G). *)
 Let kept_odds h := if G h then odds (Delta h) else 0.
 
+(** It is bounded, so the rules for means apply to it. *)
 Lemma kept_odds_range h : 0 <= kept_odds h <= / tau.
 Proof.
   rewrite /kept_odds; case stays: (G h); last by split; positive.
@@ -246,6 +253,7 @@ Qed.
 (** The exponentials multiply to at most exp(Kv). This is their share after t steps. *)
 Let inflation t := exp (K epsilon * (v - b ^ 2 * c ^ 2 / (t0 + INR t))).
 
+(** That share lies between 1 and exp(Kv). *)
 Lemma inflation_range t : 1 <= inflation t <= exp (K epsilon * v).
 Proof.
   have t_ge0 := pos_INR t.
@@ -254,6 +262,7 @@ Proof.
   by split; [apply: exp_ge1 | apply: exp_monotone]; nra.
 Qed.
 
+(** A step's exponential fits in it, since 1/(n + 1)² ≤ 1/n − 1/(n + 1). *)
 Lemma inflation_grows t : exp (K epsilon * (step_after t * b) ^ 2) * inflation t <= inflation t.+1.
 Proof.
   have t_ge0 := pos_INR t; pose (n := t0 + INR t).
@@ -273,8 +282,12 @@ Let floor t := (1 + epsilon) ^ 2 * ratio * c ^ 2 * sigma2 (data r) / ((beta' - 1
 Let start_range : 0 <= Delta0 <= 1 - tau.
 Proof. by have := Delta0_ge0 r; have := basin.1; rewrite /mu; lra. Qed.
 
+(** Neither is negative. *)
 Lemma terms_ge0 t : 0 <= transient t /\ 0 <= floor t.
-Proof. by have := sigma2_ge0; have := pos_INR t; rewrite /transient /floor /ratio => ? ?; split; positive. Qed.
+Proof.
+  have := sigma2_ge0; have := pos_INR t => ? ?.
+  by rewrite /transient /floor /ratio; split; positive.
+Qed.
 
 (** The first follows the decay exactly, and the second keeps up with the decay and the noise. *)
 Lemma transient_decays t : transient t.+1 = decay t * transient t.
@@ -336,6 +349,7 @@ Qed.
 
 (** * From the odds to the error *)
 
+(** Both tail bounds apply. *)
 Lemma escape_le_pi t : chance_of_escape r t <= pi.
 Proof.
   apply: Rmin_glb; first exact: sharp_tail.
@@ -345,14 +359,15 @@ Qed.
 (** Divide by P(Gₜ) ≥ 1 − π, and take the tangent at y. *)
 Theorem variance_mean t : mean_error_given_G r t <= theorem2_variance_bound (sigma2 (data r)) epsilon (INR t).
 Proof.
-  have staying : 1 - pi <= chance_of_staying r t by have := staying_or_escape r t; have := escape_le_pi t; lra.
+  have staying : 1 - pi <= chance_of_staying r t.
+    by have := staying_or_escape r t; have := escape_le_pi t; lra.
   pose (y := exp (K epsilon * v) * (transient t + floor t) / (1 - pi)).
   have y_ge0 : 0 <= y by have := terms_ge0 t; rewrite /y => ?; positive.
   have odds_le : mean t kept_odds <= y * chance_of_staying r t.
     apply: Rle_trans (mean_kept_odds t) _.
     have -> : exp (K epsilon * v) * (transient t + floor t) = y * (1 - pi) by rewrite /y; field; lra.
     by nra.
-  change (mean t (@kept_error _ _ r) / chance_of_staying r t <= y / (1 + y)).
+  change (mean t (kept_error (r := r)) / chance_of_staying r t <= y / (1 + y)).
 
   pose (a := / (1 + y)).
   have -> : y / (1 + y) = a ^ 2 * y + (1 - a) ^ 2 by rewrite /a; field; lra.
@@ -364,7 +379,7 @@ Proof.
     by have := kept_odds_range h; have := pow2_ge_0 a; rewrite /scaled; nra.
   have : mean t scaled <= a ^ 2 * mean t kept_odds + 0.
     by apply: mean_le_affine (pow2_ge_0 a) _ _ _ => // h _; rewrite /scaled; lra.
-  have : mean t (@kept_error _ _ r) <= (1 - a) ^ 2 * chance_of_staying r t + mean t scaled.
+  have : mean t (kept_error (r := r)) <= (1 - a) ^ 2 * chance_of_staying r t + mean t scaled.
     apply: mean_monotone (pow2_ge_0 _) (bounded_kept_error r) (bounded_choice _ _ _) scaled_bounded _ => h _.
     rewrite /kept_error /scaled /kept_odds; case stays: (G h); last lra.
     by have := @error_le_tangent (Delta h) a; have := G_basin stays; lra.
@@ -372,6 +387,8 @@ Proof.
 Qed.
 
 End Variance.
+
+(** * The result, as Statements.v has it *)
 
 Theorem theorem2_variance_proved {values : symbols} : theorem2_variance.
 Proof.
