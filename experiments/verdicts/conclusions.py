@@ -110,6 +110,7 @@ class Conclusion:
     source: str
     statement: str
     erratum: bool
+    origin: Origin
     judgements: list[Judgement] = field(default_factory=list)
 
     def with_changes(self, name: str) -> str:
@@ -120,15 +121,11 @@ class Conclusion:
     def title(self) -> str:
         return self.with_changes(self.stated_title)
 
-    @property
-    def origin(self) -> Origin:
-        return self.judgements[0].entry.origin
-
     @cached_property
     def proof(self) -> str | None:
         """The name of its theorem in proofs/. None if any verdict that was reached on it has no such mark.
 
-        A user's changed copy of a built-in claim may be gathered here, and must not borrow the mark.
+        An earlier version may have saved a user's changed copy as the built-in claim, which must not borrow the mark.
         """
         entries = [judgement.entry for judgement in self.judgements]
         if any(entry.proof is None and entry.verdict != "not_applicable" for entry in entries):
@@ -257,6 +254,7 @@ class _Identity(NamedTuple):
     source: str
     statement: str
     erratum: bool
+    origin: Origin
 
 
 def gather(summaries: Mapping[str, Summary]) -> list[Conclusion]:
@@ -274,6 +272,7 @@ def gather(summaries: Mapping[str, Summary]) -> list[Conclusion]:
                 source=entry.source,
                 statement=entry.statement,
                 erratum=entry.erratum,
+                origin=entry.origin,
             )
             if identity not in conclusions:
                 conclusions[identity] = Conclusion(**identity._asdict())

@@ -80,8 +80,9 @@ def test_a_random_valid_config_runs_and_its_verdicts_are_earned(seed, krasulina,
         ),
         (
             "experiment=escape data=full_rank schedule=inverse_time schedule.c=1e-250 steps=5 trials=2",
-            "is enough",
+            "is enough up to the last step",
         ),
+        ("experiment=dimension dimension.values=[4,5] data.k=1 steps=400 trials=4", "The rates are all "),
         ("experiment=initialization lemma4.slack=1e-200 trials=50", "vacuous"),
     ],
 )

@@ -137,11 +137,18 @@ def test_a_users_claim_with_a_built_in_id_is_not_marked(mine, name):
     assert marks(result) == {"theorem1_sharp": None}
 
 
-def test_a_users_copy_does_not_borrow_the_mark_in_a_report(mine):
+def test_a_users_copy_neither_borrows_the_mark_nor_overturns_the_theorem(mine):
     built_in = run("theorem1", SMALL).typed
     users = run("trajectories", [*SMALL, "data=rank_k", "claim=changed"], config_dir=mine).typed
-    (violated,) = [claim for claim in gather({"a": built_in, "b": users}) if claim.verdict == "violated"]
-    assert violated.proof is None
+
+    def conclusions():
+        sharp = [claim for claim in gather({"a": built_in, "b": users}) if claim.id == "theorem1_sharp"]
+        return {(claim.origin, claim.verdict, claim.proof) for claim in sharp}
+
+    assert conclusions() == {("project", "holds", "theorem1_sharp"), ("user", "violated", None)}
+    # An earlier version's copy is known only by its id and its source.
+    users.claims[0].origin = "project"
+    assert conclusions() == {("project", "violated", None)}
 
 
 @pytest.mark.parametrize(
