@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUITE = $(BIN)/krasulina $(if $(filter-out 0,$(QUICK)),--quick) $(ARGS) --suite
 
-.PHONY: help reproduce-theorem1 reproduce-theorem2 audit reproduce report reference test notebooks benchmark
+.PHONY: help reproduce-theorem1 reproduce-theorem2 audit proofs reproduce report reference test notebooks benchmark
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-20s %s\n", $$1, $$2 }' Makefile
@@ -20,6 +20,9 @@ reproduce-theorem2: .venv/.has-base ## Theorem 2 and Proposition 4, at the paper
 
 audit: .venv/.has-base ## every statement of the appendix, and a search on each bound (3 minutes)
 	@$(SUITE) audit
+
+proofs: .venv/.has-base ## the proofs in Coq, and that they speak of this program (3 minutes; needs Coq)
+	@$(BIN)/python -m proofs
 
 reproduce: .venv/.has-sklearn ## all experiments, then the report (15 minutes)
 	@$(SUITE) all

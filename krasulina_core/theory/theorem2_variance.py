@@ -38,26 +38,32 @@ def escape_bound(setting: Setting) -> float:
     return min(proposition4_drift.escape_bound(setting), theorem2_sharp.escape_bound(setting))
 
 
-def _least_first_epsilon(setting: Setting) -> float:
+def least_first_epsilon(setting: Setting) -> float:
     """The least ε that the first step allows. Later steps are smaller, and so allow it too."""
     return least_epsilon(setting.c / (setting.t0 + 1), setting.b, setting.tau)
 
 
-def _epsilon_grid(setting: Setting, v: float) -> Floats:
+def _positive_variance(setting: Setting) -> float:
+    """v, raised if it has underflowed to 0."""
+    return max(theorem2_sharp.step_variance(setting), theorem2_sharp.SMALLEST_DIVISOR)
+
+
+def epsilon_grid(setting: Setting) -> Floats:
     """The values of ε that are worth trying."""
+    v = _positive_variance(setting)
     # Up to √(v/(2 + v)) the bound falls as ε grows.
-    least = max(_least_first_epsilon(setting), math.sqrt(v / (2 + v)))
+    least = max(least_first_epsilon(setting), math.sqrt(v / (2 + v)))
     return np.geomspace(min(least, 1.0), 1.0, EPSILON_GRID_SIZE)
 
 
-def log_odds_bound(setting: Setting, t: Floats) -> Floats:
-    """The logarithm of the bound on E[φᵗ 1(Gₜ)]."""
+def log_odds_bounds(setting: Setting, t: Floats) -> Floats:
+    """The logarithm of the bound on E[φᵗ 1(Gₜ)], with a last axis for the values of `epsilon_grid`."""
     t0 = setting.t0
     power = exponent(setting)
     distance = setting.initial_distance
-    v = max(theorem2_sharp.step_variance(setting), theorem2_sharp.SMALLEST_DIVISOR)
-    epsilon = _epsilon_grid(setting, v)
-    steps = np.asarray(t)[..., None]  # the last axis is for ε
+    v = _positive_variance(setting)
+    epsilon = epsilon_grid(setting)
+    steps = np.asarray(t)[..., None]
 
     # The bound is exp(Kv)·(transient + noise). It is worked out in logarithms, since exp(Kv) can overflow.
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -67,12 +73,12 @@ def log_odds_bound(setting: Setting, t: Floats) -> Floats:
         log_ratio = max(2, power) * math.log1p(1 / (t0 + 1))  # ((t₀ + 2)/(t₀ + 1))^max(2, β′)
         log_noise = log_level + log_ratio + 2 * np.log1p(epsilon) - np.log(t0 + steps + 1)
         log_bounds = second_order(setting.tau, epsilon) * v + np.logaddexp(log_transient, log_noise)
-    return np.asarray(log_bounds.min(axis=-1))
+    return np.asarray(log_bounds)
 
 
 def bound(setting: Setting, t: Floats) -> Floats:
-    """y/(1 + y), where y is the bound on E[φᵗ 1(Gₜ)] divided by 1 − π."""
-    log_y = log_odds_bound(setting, t) - math.log1p(-escape_bound(setting))
+    """y/(1 + y), where y is the least bound on E[φᵗ 1(Gₜ)] divided by 1 − π."""
+    log_y = log_odds_bounds(setting, t).min(axis=-1) - math.log1p(-escape_bound(setting))
     with np.errstate(invalid="ignore"):
         return np.asarray(np.exp(-np.logaddexp(0, -log_y)))
 
@@ -82,7 +88,7 @@ def _hypotheses(setting: Setting) -> list[Hypothesis]:
         Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k),
         *theorem2_sharp.basin_hypotheses(setting),
         Hypothesis("2c·gap > 1", exponent(setting), ">", 1.0),
-        Hypothesis("η₁²b²/(2τ) ≤ 1", _least_first_epsilon(setting), "<=", 1.0),
+        Hypothesis("η₁²b²/(2τ) ≤ 1", least_first_epsilon(setting), "<=", 1.0),
         Hypothesis("a proved bound on P(Gₜᶜ) that is under 1", escape_bound(setting), "<", 1.0),
     ]
     # The fourth moments of a data set take a pass over its rows, so they are asked for last.
