@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..kernels import encodings, generators
 from ..kernels.jit import kernel
 from .laws import Law
+from .moments import FiniteMoments, Moments
 from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
 
 
@@ -74,6 +75,10 @@ class Atoms(Law):
     def fourth_moments(self) -> Floats:
         squares = np.square(self.points)
         return np.asarray((squares[:, : self.spectrum.k].T * self.weights) @ squares)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return FiniteMoments(self.spectrum.eigenvalues, self.points, self.weights)
 
     @property
     def atom_count(self) -> int:

@@ -14,10 +14,8 @@ from ..arrays import Floats, Words
 from ..errors import InputError
 from ..kernels import encodings, generators
 from .laws import Law
+from .moments import CHUNK_VALUES, FiniteMoments, Moments
 from .spectrum import PrincipalAxes, Spectrum, principal_axes
-
-# The rows are worked through in chunks of about this many values, so that no temporary is as large as the data.
-CHUNK_VALUES = 2**20
 
 # Limits on the size of the largest value. The theorems' constants hold its eighth power, which must fit in float64.
 SMALLEST_SIZE = 1e-30
@@ -82,6 +80,12 @@ class DataSet(Law):
             squares = np.square(chunk)
             sums += squares[:, : self.spectrum.k].T @ squares
         return sums / len(self.rows)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return FiniteMoments(
+            self.spectrum.eigenvalues, self.rows, np.full(len(self.rows), self.rarest_chance)
+        )
 
 
 def _chunks(rows: Floats) -> Iterator[Floats]:

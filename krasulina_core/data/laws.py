@@ -18,6 +18,7 @@ import numpy as np
 
 from ..arrays import Floats, Words
 from ..kernels import encodings, generators
+from .moments import GaussianMoments, Moments, SignsMoments, SphereMoments, SpikesMoments
 from .spectrum import Spectrum
 
 # The draws in one segment of a trial's stream. This number fixes the samples, so a change alters every seeded
@@ -66,6 +67,11 @@ class Law(ABC):
     @abstractmethod
     def fourth_moments(self) -> Floats | None:
         """M[i, j] = E xᵢ²xⱼ², for i < k and j < rank; None if unknown."""
+
+    @cached_property
+    def moments(self) -> Moments:
+        """The measures of xxᵀ − Σ that claims are told. By default none is known."""
+        return Moments()
 
     @property
     def atom_count(self) -> float:
@@ -141,6 +147,10 @@ class Signs(Law):
     def fourth_moments(self) -> Floats:
         return self._independent_fourth_moments(kurtosis=1)
 
+    @cached_property
+    def moments(self) -> Moments:
+        return SignsMoments(self.spectrum.eigenvalues)
+
     @property
     def atom_count(self) -> float:
         return 2.0 ** (self.spectrum.rank - 1) if self.spectrum.rank < UNCOUNTED_RANK else math.inf
@@ -177,6 +187,10 @@ class Gaussian(Law):
     def fourth_moments(self) -> Floats:
         return self._independent_fourth_moments(kurtosis=3)
 
+    @cached_property
+    def moments(self) -> Moments:
+        return GaussianMoments(self.spectrum.eigenvalues)
+
 
 class Sphere(Law):
     """√m Σ^½ u, with u uniform on the unit sphere in the m dimensions of Σ's range."""
@@ -205,6 +219,10 @@ class Sphere(Law):
         m = self.spectrum.rank
         gaussian_moments = self._independent_fourth_moments(kurtosis=3)
         return gaussian_moments * m / (m + 2)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return SphereMoments(self.spectrum.eigenvalues)
 
 
 class Spikes(Law):
@@ -235,6 +253,10 @@ class Spikes(Law):
 
     def fourth_moments(self) -> Floats:
         return self.b * self.spectrum.eigenvalues * np.eye(self.spectrum.k, self.spectrum.rank)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return SpikesMoments(self.spectrum.eigenvalues)
 
     @property
     def atom_count(self) -> int:

@@ -198,4 +198,5 @@ class Problem:
             starts=starts,
             fourth_moments=law.fourth_moments,
             serial_dependence=law.serial_dependence,
+            moments=law.moments,
         )

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
+from ..data.moments import Moments
 from ..data.spectrum import Spectrum
 from ..metrics import DISTANCE, Angles, MetricLike, as_metric
 from ..schedules import Constant, Schedule
@@ -57,6 +58,15 @@ class Setting:
         The name of the update rule, as in `algorithm=NAME`.
     noise : float
         σ² = E‖Ux‖²‖(I − U)x‖², where U projects on the top k eigenvectors; NaN where the law does not give it.
+    matrix_variance : float
+        ‖E(xxᵀ − Σ)²‖. This and the next two are spectral norms. Each is exact, or NaN where the law does not give
+        it, so that a hypothesis on it is unmet. A user's `Sampler` gives none of them.
+    deviation : float
+        The largest ‖xxᵀ − Σ‖; infinite for `gaussian`.
+    mean_square_deviation : float
+        E‖xxᵀ − Σ‖². `gaussian` gives it only if its positive eigenvalues are equal, and `sphere` also at rank 2.
+    moments
+        The law's own record of those three, which computes each when it is first read.
     fourth_moments : function of no arguments
         Gives E[xᵢ²xⱼ²] in Σ's eigenbasis, for i ≤ k and j ≤ rank Σ; or None where the law does not give them.
     serial_dependence : float or None
@@ -94,6 +104,7 @@ class Setting:
     starts: Angles = field(default_factory=lambda: Angles(np.empty((0, 1, 1)), np.empty((0, 1, 1))))
     fourth_moments: Callable[[], Floats | None] = lambda: None
     serial_dependence: float | None = None
+    moments: Moments = field(default_factory=Moments)
 
     def with_schedule(self, schedule: Schedule) -> "Setting":
         """A copy with other step sizes."""
@@ -130,6 +141,21 @@ class Setting:
         if moments is None:
             return math.nan
         return float(moments[:, self.spectrum.k :].sum())
+
+    @property
+    def matrix_variance(self) -> float:
+        """‖E(xxᵀ − Σ)²‖; NaN where the law does not give it."""
+        return self.moments.matrix_variance
+
+    @property
+    def deviation(self) -> float:
+        """The largest ‖xxᵀ − Σ‖; NaN where the law does not give it."""
+        return self.moments.deviation
+
+    @property
+    def mean_square_deviation(self) -> float:
+        """E‖xxᵀ − Σ‖²; NaN where the law does not give it."""
+        return self.moments.mean_square_deviation
 
     def initial(self, metric: MetricLike = DISTANCE) -> float:
         """A metric's value at the start; with random starts, the largest drawn."""
