@@ -29,7 +29,7 @@ CONSTANT_STEP: tuple[Symbols, ...] = (
     RANK_K,
     replace(RANK_K, distance=1.5, eta=1 / 32),  # min(1, Δ⁰) = 1
     replace(RANK_K, least_distance=1 / 32, eta=7 / 32),  # κ = 2 − ηb, and random starts
-    replace(RANK_K, eta=2**-30),  # the Python has a form of its own for a tiny fall
+    replace(RANK_K, least_distance=1 / 32, eta=2**-30),  # the Python has a form of its own for a tiny fall
     replace(_ONE_COMPONENT, eta=1.25),  # and one for a fall of over a half
     replace(_ONE_COMPONENT, eta=0.625, delta=1 - 2**-13),  # L is so small that the other limits on η decide
 )
@@ -124,9 +124,9 @@ def _bound_goals(proved: ProvedClaim, symbols: Symbols, t: int) -> Iterator[Goal
     blanks = {"t": str(t), "sigma2": exact(symbols.noise)}
     if proved.name == "theorem2_variance":
         best = theorem2_variance.log_odds_bounds(setting, np.array(t)).argmin()
-        epsilon = theorem2_variance.epsilon_grid(setting)[best]
-        blanks["epsilon"] = exact(epsilon)
-        yield _epsilon_goal(symbols, epsilon)
+        grid = theorem2_variance.epsilon_grid(setting)
+        blanks["epsilon"] = exact(grid[best])
+        yield _epsilon_goal(symbols, grid.min(), grid.max())
 
     each = [
         start.in_coq(proved.bound.format(T0=exact(start.squared_tangents), **blanks))
@@ -144,12 +144,14 @@ def _bound_goals(proved: ProvedClaim, symbols: Symbols, t: int) -> Iterator[Goal
     yield _value_goal(f"the bound of {proved.name} at t = {t}", symbols, in_coq, value)
 
 
-def _epsilon_goal(symbols: Symbols, epsilon: float) -> Goal:
-    """The ε that the Python picks is one for which the bound is proved. At the lower end it may be rounded."""
-    in_range = f"(1 - {TOLERANCE}) * theorem2_variance_least_epsilon <= {exact(epsilon)} <= 1"
+def _epsilon_goal(symbols: Symbols, least: float, largest: float) -> Goal:
+    """The bound is proved for every ε from which the Python picks. The least of them may be rounded down."""
+    in_range = (
+        f"(1 - {TOLERANCE}) * theorem2_variance_least_epsilon <= {exact(least)} /\\ {exact(largest)} <= 1"
+    )
     return Goal(
         text=f"Goal {symbols.in_coq(in_range)}. Proof. confirm. Qed.",
-        failure=f"theorem2_variance picks ε = {epsilon}, which is outside the proved range, at {symbols}",
+        failure=f"theorem2_variance tries ε from {least} to {largest}, beyond the proved range, at {symbols}",
     )
 
 

@@ -29,11 +29,11 @@ ROUND_UNIT = 2**-10
 BISECTIONS = 120
 
 # How far each symbol is moved. Δ⁰ goes almost up to k.
-ENDS = {"delta": (2**-30, 1 - 2**-10), "eta": (2**-30, 16), "c": (2**-10, 2**10), "t0": (0, 2**50)}
-# Values that no claim is given, since the keys of a run refuse them.
-REFUSED = {"eta": (-1 / 8,), "c": (0,), "t0": (-1 / 2,)}
-# The same for the standing assumptions, which all claims share.
-REFUSED_BY_ALL = {"tau": (0, 1), "delta": (0, 1)}
+ENDS = {"delta": (2**-30, 1 - 2**-10), "eta": (2**-30, 16), "c": (2**-10, 2**10), "t0": (2**-20, 2**50)}
+# Values that no statement allows. Most never reach a claim, since the keys of a run refuse them.
+IMPROPER = {"eta": (-1 / 8,), "c": (0,), "t0": (0, -1 / 2)}
+# Those that the standing assumptions rule out.
+IMPROPER_FOR_ALL = {"tau": (0, 1), "delta": (0, 1)}
 
 
 def check(project: Project) -> list[str]:
@@ -51,7 +51,7 @@ def cases_for_all(random: Random) -> list[tuple[ProvedClaim, Symbols]]:
     (unaffected,) = [proved for proved in PROVED if proved.name == "theorem1_sharp"]
     cases = [
         (unaffected, _moved(unaffected.example, name, value))
-        for name, values in REFUSED_BY_ALL.items()
+        for name, values in IMPROPER_FOR_ALL.items()
         for value in values
     ]
     for proved in PROVED:
@@ -99,8 +99,9 @@ def settings_for(proved: ProvedClaim, random: Random) -> Iterator[Symbols]:
             raise CheckFailed(f"the Python does not apply {proved.name} at its example, {symbols}")
 
     yield from _other_shapes(example)
+    yield from (_in_other_units(example, unit) for unit in (2**-10, 2**10))
     names = ["eta"] if proved.has_constant_step else ["c", "t0"]
-    yield from (_moved(example, name, value) for name in names for value in REFUSED[name])
+    yield from (_moved(example, name, value) for name in names for value in IMPROPER[name])
 
     moves = [("distance", 0.0), ("distance", example.k - 1 / 64)]
     moves += [(name, end) for name in ["delta", *names] for end in ENDS[name]]
@@ -138,6 +139,17 @@ def _other_shapes(example: Symbols) -> Iterator[Symbols]:
     yield replace(example, eigenvalues=(*top, top[-1]), rows=k)  # no gap
     yield replace(example, eigenvalues=top, rows=k)  # k = d
     yield replace(example, rows=k + 1)
+
+
+def _in_other_units(example: Symbols, unit: float) -> Symbols:
+    """The same problem with ‖x‖² multiplied by `unit`, which no hypothesis should notice."""
+    return replace(
+        example,
+        eigenvalues=tuple(unit * value for value in example.eigenvalues),
+        b=unit * example.b,
+        eta=None if example.eta is None else example.eta / unit,
+        c=example.c / unit,
+    )
 
 
 def _edge(proved: ProvedClaim, symbols: Symbols, name: str, outside: float) -> float:

@@ -97,7 +97,7 @@ def unexpected_assumptions(output: str) -> list[list[str]]:
     for listing in listings:
         # An entry is "name : type", or a sentence on a check that was switched off. It may go on in indented lines.
         entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", listing.strip())]
-        names = [entry.partition(" : ")[0] for entry in entries]
+        names = [entry.partition(" : ")[0] for entry in entries if not entry.startswith("used in ")]
         harmless = {*allowed, "Axioms:", "Closed under the global context"}
         unexpected.append([name for name in names if name not in harmless])
     return unexpected
