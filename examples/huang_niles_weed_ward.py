@@ -3,18 +3,34 @@
 It bounds T = Σ tan²θᵢ under Oja's rule, on good events under which no tangent passes γ. The basin is such an event.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from krasulina_core import Hypothesis, MeanBound, Setting
 
 
+def M(setting: Setting) -> float:
+    """Assumption 2's bound on √(σ₁² + … + σₖ²), where σ₁ ≥ σ₂ ≥ … are the singular values of xxᵀ − Σ.
+
+    For k = 1 this is the least M that the paper allows, if the law gives its `deviation`. Otherwise it is a larger
+    one, which the paper allows too, but which tests the theorem less sharply.
+    """
+    eigenvalues = setting.spectrum.eigenvalues
+    largest = setting.deviation
+    if np.isnan(largest):
+        largest = max(setting.b - eigenvalues[-1], eigenvalues[0])
+    # xxᵀ has rank 1, so σᵢ₊₁ ≤ λᵢ.
+    others = np.minimum(largest, eigenvalues[: setting.spectrum.k - 1])
+    return math.hypot(largest, *others)
+
+
 def epsilon(setting: Setting) -> float:
-    """ε = 2ηM(1 + γ), where M = √(b² + ‖Σ‖_F²) bounds the Frobenius norm of xxᵀ − Σ."""
+    """ε = 2ηM(1 + γ)."""
     # In the basin no tangent passes √((1 − τ)/τ).
     gamma = max(1.0, np.sqrt((1 - setting.tau) / setting.tau))
-    M = np.hypot(setting.b, setting.spectrum.frobenius)
-    return 2 * setting.eta * M * (1 + gamma)
+    return 2 * setting.eta * M(setting) * (1 + gamma)
 
 
 def hypotheses(setting: Setting) -> list[Hypothesis]:

@@ -125,7 +125,7 @@ def plan_case(
 
     judged = claims_to_judge(config, claims, algorithm, with_users_claims=with_users_claims)
     steps = config.steps or _default_steps(judged, setting)
-    metrics = _metrics_to_log(config, judged.all)
+    metrics = _metrics_to_log(config, judged.all, setting)
     state_size = update_rule.state_size(start.rows, problem.dim)
     require_memory(config.trials, state_size, _most_logged(config, steps), len(metrics))
 
@@ -247,10 +247,18 @@ def _default_steps(claims: ClaimsToJudge, setting: Setting) -> int:
     return DEFAULT_STEPS
 
 
-def _metrics_to_log(config: Config, claims: Sequence[RunClaim]) -> tuple[Metric, ...]:
+def _metrics_to_log(config: Config, claims: Sequence[RunClaim], setting: Setting) -> tuple[Metric, ...]:
     """Δ, then the metrics that the user asks for, then those that the claims are stated in. None is repeated."""
     asked_for = [METRICS[choice("metrics", name, METRICS)] for name in config.metrics]
-    needed = [claim.measured_in for claim in claims]
+    rows, k = setting.rows, setting.spectrum.k
+    for metric in asked_for:
+        if not metric.has_value(rows, k):
+            raise InputError(
+                f"metrics: {metric.name} compares the iterate with k = {k} eigenvectors, so it needs k′ = k, "
+                f"but the start has {rows} rows"
+            )
+    # A claim whose metric has no value does not apply.
+    needed = [claim.measured_in for claim in claims if claim.measured_in.has_value(rows, k)]
     return tuple(dict.fromkeys([DISTANCE, *asked_for, *needed]))
 
 
@@ -286,7 +294,7 @@ def _try_users_claim(claim: RunClaim, case: Case) -> None:
     metric.of(setting.starts)
     # A metric that the user wrote has no known largest value.
     if not metric.has_ceiling:
-        metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)))
+        metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)), setting.spectrum)
     # Outside its hypotheses a bound need not have a value.
     if claim.applies(setting):
         claim.limits(setting, _steps_to_try(case))

@@ -1,16 +1,19 @@
 """Users' own rules, laws and claims: the worked examples, and the mistakes that people make."""
 
+import runpy
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.text import Text
 
+from krasulina_core import Setting
+from krasulina_core.data.atoms import Atoms
 from krasulina_core.verification.claims import RunClaim
 from krasulina_experiments import load, run
 from krasulina_experiments.config import claims, plugins
@@ -409,8 +412,25 @@ def test_huang_niles_weed_and_wards_bound_holds_and_has_the_value_of_its_formula
     keys += ["algorithm=oja", "claim=huang_niles_weed_ward", "steps=1.5e6", "trials=16"]
     result = run("trajectories", keys, config_dir=EXAMPLES)
     assert verdicts(result) == {"huang_niles_weed_ward": "holds"}
-    expected = np.exp(-15 * 0.75 / 2) / 2 + 10 * 16e-10 * (1.35**2 + 1.0725) * 1.5e6
+    x = np.sqrt([1, 0.25, 0.1])
+    M = np.linalg.norm(np.outer(x, x) - np.diag(x**2), 2)
+    expected = np.exp(-15 * 0.75 / 2) / 2 + 10 * (4e-5 * M) ** 2 * 1.5e6
     assert result.trajectories["bound_huang_niles_weed_ward"].iloc[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_huang_niles_weed_and_wards_M_meets_their_assumption_and_is_the_least_for_one_component(k):
+    M = runpy.run_path(str(EXAMPLES / "huang_niles_weed_ward.py"))["M"]
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        law = Atoms.of(rng.standard_normal((5, 3)), rng.dirichlet(np.ones(5)), k)
+        differences = [np.outer(x, x) - np.diag(law.spectrum.eigenvalues) for x in law.points]
+        singular_values = np.linalg.svd(differences, compute_uv=False)
+        least = np.linalg.norm(singular_values[:, :k], axis=1).max()
+        without_moments = Setting(law.spectrum, law.b, k, 0.5, 0.1, 0.25, 0.25)
+        found = M(replace(without_moments, moments=law.moments))
+        assert least * (1 - 1e-12) <= found <= np.sqrt(k) * least * (1 + 1e-12)
+        assert found <= M(without_moments) < np.inf
 
 
 @pytest.mark.parametrize("law", ["signs", "sphere", "spikes"])

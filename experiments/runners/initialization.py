@@ -12,6 +12,7 @@ import numpy as np
 
 from krasulina_core import cost
 from krasulina_core.arrays import EPSILON, Floats
+from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
@@ -138,7 +139,7 @@ class Initialization(Experiment):
             t=np.zeros(1, np.int64),
             distance=distance[:, None],
             exit_step=np.where(distance > basin_radius(tau), 0, -1),
-            k=start.k,
+            spectrum=flat_tail(start.d, start.k),  # any would do, since Δ does not depend on the eigenvalues
             floor=start.k * EPSILON,
         )
         record = CaseRecord(

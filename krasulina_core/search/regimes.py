@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Floats
+from ..metrics import UNEXPLAINED
 from ..verification.setting import Setting
 from .candidates import NO_VALUE, Candidate, Question
 
@@ -55,6 +56,10 @@ class ModelledError(NamedTuple):
 
 def course_of(question: Question, candidate: Candidate, setting: Setting) -> Course:
     error = modelled_error(question, candidate)
+    if question.claim.measured_in is UNEXPLAINED:
+        # It may be as small as this share of Δ, and a bound that falls too fast then takes longer to get under it.
+        spectrum = setting.spectrum
+        error = error._replace(values=error.values * spectrum.gap / spectrum.eigenvalues[: spectrum.k].sum())
     for farthest in FARTHEST_STEPS:
         try:
             course = _course_up_to(farthest, question, setting, error)

@@ -216,7 +216,7 @@ def paths_of(
         t=times,
         distance=values[0],
         exit_step=exit_step,
-        k=problem.law.spectrum.k,
+        spectrum=problem.law.spectrum,
         floor=problem.rounding_floor(int(times[-1])),
         others=others,
         allowance=problem.allowance,

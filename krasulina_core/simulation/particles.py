@@ -137,7 +137,7 @@ def follow(
             arrived = t == time
 
             trials, logged = advance(problem, trials, [t], metrics=metrics, rng=rng)
-            values = counted(logged[0, :, 0], mean.metric, problem.law.spectrum.k)
+            values = counted(logged[0, :, 0], mean.metric, problem.law.spectrum)
             tangents = logged[1, :, 0] if uses_tangents else None
             if mean.kind != "plain":
                 weights = np.where(trials.exit_step < 0, weights, 0.0)

@@ -18,7 +18,7 @@ from ..arrays import EPSILON, Floats, Ints, Words
 from ..data.laws import Law
 from ..data.starts import Start
 from ..geometry import orthonormalise
-from ..metrics import Angles, Metric
+from ..metrics import Angles, Metric, Position
 from ..schedules import Schedule
 from ..verification.setting import ALGORITHM_1, Setting, basin_edge
 from .streams import Streams
@@ -134,11 +134,10 @@ class Problem:
 
     def measure(self, bases: Floats, metrics: Sequence[Metric]) -> Floats:
         """Each metric at each of a stack of iterates, as a metric × iterate array; NaN where one overflowed."""
-        k = self.law.spectrum.k
         finite = np.isfinite(bases).all(axis=(1, 2))
         frames = self._orthonormal_frames(bases[finite])
-        solution = self._random_basis[:k] if self.rotated else None
-        angles = Angles.of(frames, k, solution)
+        eigenvectors = self.eigenvectors if self.rotated else None
+        angles = Angles.at(Position(frames, self.law.spectrum, eigenvectors))
 
         values = np.full((len(metrics), len(bases)), np.nan)
         if finite.any():
@@ -180,7 +179,7 @@ class Problem:
     def setting_at(self, frames: Floats, delta: float, algorithm: str) -> Setting:
         """What a claim is told about a run from these starts, which are in the eigenbasis."""
         law = self.law
-        starts = Angles.of(frames, law.spectrum.k)
+        starts = Angles.at(Position(frames, law.spectrum))
         # Prefer the Δ⁰ that was asked for, since the rounding of the drawn one would enter t₀ and the step size.
         asked = self.start.distance
         distances = starts.distance if asked is None else np.array([asked])

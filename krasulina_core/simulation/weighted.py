@@ -113,16 +113,16 @@ def _snapshot(
     problem: Problem, metric: Metric, t: int, trials: Trials, weights: Floats, values: Floats
 ) -> Snapshot:
     """`values` has the metric of each trial."""
-    k = problem.law.spectrum.k
+    spectrum = problem.law.spectrum
     distances = values if metric is DISTANCE else measure(problem, trials.state)
     return Snapshot(
         t=t,
         weights=weights,
-        values=counted(values, metric, k),
+        values=counted(values, metric, spectrum),
         peaks=trials.peak,
         in_basin=trials.exit_step < 0,
         ancestors=trials.ids,
-        mean_distance=float(weights @ counted(distances, DISTANCE, k)),
+        mean_distance=float(weights @ counted(distances, DISTANCE, spectrum)),
     )
 
 

@@ -253,8 +253,12 @@ class RunClaim(Claim, ABC):
     # ---- What all kinds share
 
     def assumptions(self, setting: Setting) -> list[Hypothesis]:
-        """The declared hypotheses, and those on the rule and the samples that all claims make."""
+        """The declared hypotheses, and those on the metric, the rule and the samples that all claims make."""
         hypotheses = list(self.hypotheses(setting))
+        if self.measured_in.needs_k_rows:
+            k_rows = Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k)
+            if k_rows not in hypotheses:
+                hypotheses.append(k_rows)
         if not self.is_about(setting.algorithm):
             if self.algorithms == ALGORITHM_1:
                 rules = "Algorithm 1 as the rule, or judge_any_algorithm=true"

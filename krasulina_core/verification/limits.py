@@ -72,6 +72,8 @@ def certifies_mean(mean: float, n: int, ceiling: float, bound: float, alpha: flo
     """Whether n values in [0, ceiling] put their expectation under `bound`, by Hoeffding's entropy bound."""
     if bound >= ceiling:
         return True
+    if bound <= 0:
+        return False
     p, q = mean / ceiling, bound / ceiling
     if not p < q:
         return False

@@ -138,7 +138,7 @@ def allow_for_rounding(
     formula_is_accurate = widened <= level * (1 + 1000 * TOLERANCE)
 
     mean_distances = np.array([snapshot.mean_distance for snapshot in paths.snapshots])
-    floors = rounding_floors(metric, setting.spectrum.k, paths.floor, mean_distances)
+    floors = rounding_floors(metric, setting.spectrum, paths.floor, mean_distances)
     resolved = (level > floors) & formula_is_accurate
 
     allowed = widened_by_rounding(widened, floors) + (TOLERANCE + paths.allowance) * np.abs(level)

@@ -72,7 +72,8 @@ class MeanBound(RunClaim):
     metric : str or function, default "distance"
         The error, over the k principal angles θᵢ. "distance" is Δ = Σ sin²θᵢ, "largest_sine" is max sin²θᵢ,
         "tangents" is Σ tan²θᵢ, "largest_tangent" is max tan²θᵢ, and "determinant" is 1 − Π cos²θᵢ. A function
-        gets an array of sin²θᵢ, largest first, and reduces its last axis.
+        gets an array of sin²θᵢ, largest first, and reduces its last axis. "unexplained" is
+        1 − tr(PΣ)/(λ₁ + … + λₖ), where P projects on the iterate; it adds the hypothesis k′ = k.
     conditional : bool, default False
         The mean is given Gₜ, the event that steps 0 to t are all in the basin Δ ≤ 1 − τ.
     indicator : bool, default False
@@ -164,7 +165,7 @@ class MeanBound(RunClaim):
         """The largest value that a trial can bring to the mean."""
         only_in_basin = self.conditional or self.indicator
         radius = basin_radius(setting.tau) if only_in_basin else None
-        return self.measured_in.ceiling(setting.spectrum.k, radius)
+        return self.measured_in.ceiling(setting.spectrum, radius)
 
     def ceilings(self, setting: Setting) -> dict[str, float]:
         """The `ceiling`, under the name of the formula that says nothing when it is above it."""
@@ -174,7 +175,7 @@ class MeanBound(RunClaim):
         """Noise can carry the iterate to a right angle, by a path far too rare for any trial or particle."""
         has_noise = setting.spectrum.rank > setting.spectrum.k
         over_all_trials = self.mean.kind == "plain"
-        if not (has_noise and over_all_trials and self.measured_in.is_unbounded(setting.spectrum.k)):
+        if not (has_noise and over_all_trials and self.measured_in.is_unbounded(setting.spectrum)):
             return None
         return (
             f"warning: {self.measured_in.symbol} is unbounded, so on data of rank over k its mean may be infinite "

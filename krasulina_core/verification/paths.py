@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from ..arrays import EPSILON, Floats, Ints, Mask, Steps
+from ..data.spectrum import Spectrum
 from ..metrics import DISTANCE, Metric
 from .limits import ALPHA
 
@@ -149,7 +150,7 @@ class Paths:
     t: Steps
     distance: Floats  # Δ, with a row for each trial; NaN once a trial is lost
     exit_step: Steps  # the step at which each trial first left the basin, or −1
-    k: int
+    spectrum: Spectrum
     floor: float  # the Δ under which rounding, and not the algorithm, may set the value
     others: Mapping[str, Floats] = field(
         default_factory=dict
@@ -183,7 +184,7 @@ class Paths:
     def values(self, metric: Metric = DISTANCE) -> Floats:
         """A logged metric for each trial and step, with no NaN or infinity: see `counted`."""
         logged = self.distance if metric.name == DISTANCE.name else self.others[metric.name]
-        return counted(logged, metric, self.k)
+        return counted(logged, metric, self.spectrum)
 
     @cached_property
     def overall(self) -> Moments:
@@ -225,15 +226,16 @@ class Paths:
 
     def floors(self, metric: Metric) -> Floats:
         """At each step, the value of a metric under which it may be rounding alone."""
-        return rounding_floors(metric, self.k, self.floor, self.overall.mean)
+        return rounding_floors(metric, self.spectrum, self.floor, self.overall.mean)
 
     def allowed(self, bound: Floats, metric: Metric) -> Floats:
         """At each step, the most that rounding and the `allowance` can make of a value that is at `bound`."""
         return widened_by_rounding(bound * (1 + self.allowance), self.floors(metric))
 
 
-def rounding_floors(metric: Metric, k: int, floor: float, mean_distances: Floats) -> Floats:
+def rounding_floors(metric: Metric, spectrum: Spectrum, floor: float, mean_distances: Floats) -> Floats:
     """At each step, the value of a metric under which it may be rounding alone. `floor` is that of Δ for the run."""
+    k = spectrum.k
     # Even one step is exact only to 1e-16 of the angles that it starts from.
     distance_before = np.append(0.0, mean_distances[:-1])
     distance_floors: Floats = np.minimum(floor + (8 * EPSILON) ** 2 * k * distance_before, 0.5)
@@ -241,7 +243,8 @@ def rounding_floors(metric: Metric, k: int, floor: float, mean_distances: Floats
         return distance_floors
     # What the metric makes of that Δ, all of it in one angle.
     squared_sines = distance_floors[:, None] * np.eye(1, k)
-    return np.maximum(metric.at(squared_sines) - metric.at(np.zeros_like(squared_sines)), floor)
+    at_solution = metric.at(np.zeros_like(squared_sines), spectrum)
+    return np.maximum(metric.at(squared_sines, spectrum) - at_solution, floor)
 
 
 def widened_by_rounding(bound: Floats, floors: Floats) -> Floats:
@@ -251,12 +254,12 @@ def widened_by_rounding(bound: Floats, floors: Floats) -> Floats:
     return np.where(bound < 0, bound + floors, widened)
 
 
-def counted(values: Floats, metric: Metric, k: int) -> Floats:
+def counted(values: Floats, metric: Metric, spectrum: Spectrum) -> Floats:
     """The values as they count in a mean. No trial is dropped.
 
     A lost trial (NaN) counts as being as far from the solution as can be, and infinity as LARGEST_VALUE.
     """
     lost = np.isnan(values)
     if lost.any():
-        values = np.where(lost, metric.farthest(k), values)
+        values = np.where(lost, metric.farthest(spectrum), values)
     return np.minimum(values, LARGEST_VALUE)

@@ -71,7 +71,7 @@ class EscapeBound(RunClaim):
     def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
         bound = np.full(len(t), self.bound(setting))
         self._require_numbers(bound)
-        can_escape = self._edge(setting) < DISTANCE.ceiling(setting.spectrum.k)
+        can_escape = self._edge(setting) < DISTANCE.ceiling(setting.spectrum)
         return np.asarray((t >= 1) & can_escape & (bound < 1))
 
     def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:
@@ -79,7 +79,7 @@ class EscapeBound(RunClaim):
         informative = self.informative_steps(setting, paths.t, changes)
         bound = np.full(len(paths.t), self.bound(setting))
         edge = np.full(len(paths.t), self._edge(setting))
-        peaks = [counted(snapshot.peaks, DISTANCE, setting.spectrum.k) for snapshot in paths.snapshots]
+        peaks = [counted(snapshot.peaks, DISTANCE, setting.spectrum) for snapshot in paths.snapshots]
         tail = exceedance(peaks, paths, edge, bound)
         return Margins.of(
             paths,

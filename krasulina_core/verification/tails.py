@@ -59,7 +59,8 @@ class TailBound(RunClaim):
     metric : str or function, default "distance"
         The error, over the k principal angles θᵢ. "distance" is Δ = Σ sin²θᵢ, "largest_sine" is max sin²θᵢ,
         "tangents" is Σ tan²θᵢ, "largest_tangent" is max tan²θᵢ, and "determinant" is 1 − Π cos²θᵢ. A function
-        gets an array of sin²θᵢ, largest first, and reduces its last axis.
+        gets an array of sin²θᵢ, largest first, and reduces its last axis. "unexplained" is
+        1 − tr(PΣ)/(λ₁ + … + λₖ), where P projects on the iterate; it adds the hypothesis k′ = k.
     algorithms : list of str, optional
         The rules that it is about, as in `algorithm=NAME`. By default it is about any rule.
     horizon : function of a Setting, optional
@@ -127,7 +128,7 @@ class TailBound(RunClaim):
         return {"threshold": scale * threshold, "probability": probability}
 
     def ceilings(self, setting: Setting) -> dict[str, float]:
-        return {"threshold": self.measured_in.ceiling(setting.spectrum.k), "probability": 1.0}
+        return {"threshold": self.measured_in.ceiling(setting.spectrum), "probability": 1.0}
 
     def underflows(self, setting: Setting, t: Ints) -> bool:
         """Whether NumPy rounds a number to 0 in computing the probability, so that a 0 need not mean "never"."""
@@ -142,7 +143,7 @@ class TailBound(RunClaim):
     def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
         limits = self.limits(setting, t, changes.scale)
         self._require_numbers(limits["threshold"], limits["probability"])
-        can_be_passed = limits["threshold"] < self.measured_in.ceiling(setting.spectrum.k)
+        can_be_passed = limits["threshold"] < self.measured_in.ceiling(setting.spectrum)
         return np.asarray((t >= changes.judge_from) & can_be_passed & (limits["probability"] < 1))
 
     def margins(self, setting: Setting, paths: WeightedPaths, changes: Changes) -> Margins:

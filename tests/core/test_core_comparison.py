@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.verification.comparison import TrialOutcomes, compare, median_limits
 from krasulina_core.verification.paths import Paths
 
@@ -53,7 +54,8 @@ def test_places(factors, trials, sizes):
 def test_rules_that_reach_rounding_are_compared_by_when_they_do():
     def ends(path, last_trial):
         distance = np.array([path] * 19 + [last_trial])
-        return TrialOutcomes.of(Paths(np.array([0, 10, 20, 40]), distance, np.full(20, -1), 2, 0.0))
+        spectrum = flat_tail(d=4, k=2)
+        return TrialOutcomes.of(Paths(np.array([0, 10, 20, 40]), distance, np.full(20, -1), spectrum, 0.0))
 
     early = ends([1, 1e-30, 1e-30, 1e-30], [1, 1e-30, np.nan, np.nan])
     late = ends([1, 1e-40, 1e-3, 1e-200], [1, 1, 1, 1])

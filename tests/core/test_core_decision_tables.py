@@ -20,7 +20,9 @@ def paths_of(*, trials=200, level=0.01, one_trial=None, particles=None, escaped=
         distance[0] = one_trial
     exit_step = np.full(trials, 2 if escaped else -1)
     repeats = {Mean(): np.tile(particles, (20, 1))} if particles else {}
-    return Paths(STEPS, distance, exit_step, 1, FLOOR, {"tangents": distance}, repeats)
+    return Paths(
+        STEPS, distance, exit_step, law_of([1, 0], 1).spectrum, FLOOR, {"tangents": distance}, repeats
+    )
 
 
 ONE_CARRIES_THE_MEAN = {"level": 1e-9, "one_trial": [1e-9, 1e-3, 1e-3]}
@@ -97,6 +99,13 @@ def test_the_trials_count_again_only_once_the_particles_have_agreed_with_them(es
     distance = np.full((200, 4), 1e-9)
     distance[0, 1] = 1e-3
     repeats = np.tile([1e-9, 1e-5, estimate, np.nan], (20, 1))
-    paths = Paths(np.arange(4), distance, np.full(200, -1), 1, FLOOR, particles={Mean(): repeats})
+    paths = Paths(
+        np.arange(4),
+        distance,
+        np.full(200, -1),
+        law_of([1, 0], 1).spectrum,
+        FLOOR,
+        particles={Mean(): repeats},
+    )
     evidence = MeanEvidence(paths, Mean(), np.full(4, 1e-3), ceiling=1.0, judge_from=1)
     assert evidence.support[-1] == expected

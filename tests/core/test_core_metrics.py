@@ -31,7 +31,7 @@ BY_ANGLES = {
 }
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", BY_ANGLES)
 @pytest.mark.parametrize(("k", "rows", "d"), [(1, 1, 4), (3, 3, 4), (3, 3, 9), (2, 4, 7)])
 def test_a_metric_is_its_formula_in_scipys_angles(name, k, rows, d):
     frame = frame_of(np.random.default_rng(0).normal(size=(rows, d)))
@@ -43,7 +43,7 @@ def test_metrics_keep_their_digits_near_zero_and_near_a_right_angle():
     frame = np.array([[[1, 0, 3e-100, 0], [0, 1, 0, 4e-100]]])
     values = [
         metric.of(Angles.of(frame, 2)).item()
-        for metric in (*METRICS.values(), as_metric(lambda s: s.min(-1)))
+        for metric in (*map(as_metric, BY_ANGLES), as_metric(lambda s: s.min(-1)))
     ]
     assert_allclose(values, np.array([25, 16, 25, 16, 25, 9]) * 1e-200, rtol=1e-12)
     assert TANGENTS.of(Angles.of(np.array([[[1e-12, 0, 1], [0, 1, 0]]]), 2)) == pytest.approx(1e24)
@@ -97,7 +97,7 @@ def test_two_phases_are_constant_and_then_decay_and_meet_no_hypothesis_on_either
 
 def test_what_a_setting_tells_of_the_start_and_the_noise():
     setting = setting_of(law_of([1, 0.5, 0.25, 0.1], 2), distance=0.4)
-    assert [setting.initial(name) for name in METRICS] == pytest.approx([0.4, 0.2, 0.5, 0.25, 0.36])
+    assert [setting.initial(name) for name in BY_ANGLES] == pytest.approx([0.4, 0.2, 0.5, 0.25, 0.36])
     assert setting.noise == pytest.approx(1.5 * 0.35)
     problem = problem_of(law_of([1, 0, 0], 1), Constant(0.1), start=GaussianStart(1))
     largest = simulate(problem, 50, [0], [TANGENTS]).others["tangents"].max()
@@ -292,7 +292,14 @@ def test_trials_are_trusted_again_once_particles_have_confirmed_them():
 
     def verdict(*expectations):
         repeats = np.outer(np.linspace(0.9, 1.1, 20), expectations)
-        paths = Paths(np.arange(1, 5), distance, np.full(128, -1), 1, 1e-290, particles={Mean(): repeats})
+        paths = Paths(
+            np.arange(1, 5),
+            distance,
+            np.full(128, -1),
+            law_of([1, 0], 1).spectrum,
+            1e-290,
+            particles={Mean(): repeats},
+        )
         return claim.judge(setting, paths).verdict
 
     assert verdict(1e-6, 4e-3, 1e-6, np.nan) == "holds"

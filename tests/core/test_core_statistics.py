@@ -31,7 +31,7 @@ def paths_of(distance, t=None, exit_step=None, floor=1e-290):
     distance = np.asarray(distance, dtype=float)
     t = np.arange(1, distance.shape[1] + 1) if t is None else np.asarray(t)
     exit_step = np.full(len(distance), -1) if exit_step is None else np.array(exit_step)
-    return Paths(t, distance, exit_step, 1, floor)
+    return Paths(t, distance, exit_step, law_of([1, 0], 1).spectrum, floor)
 
 
 def verdict_on(paths, bound, conditional=False):

@@ -189,7 +189,9 @@ def test_theorem_2_holds_at_its_own_constants_and_a_vanishing_tail_bound_is_not_
 )
 def test_an_infinite_tangent_is_under_no_finite_bound(value, limit, verdict):
     ones = np.ones((200, 3))
-    paths = Paths(np.arange(3), ones, np.zeros(200, int), 1, 1e-290, {"tangents": value * ones})
+    paths = Paths(
+        np.arange(3), ones, np.zeros(200, int), law_of([1, 0], 1).spectrum, 1e-290, {"tangents": value * ones}
+    )
     claims = (
         MeanBound(id="mean", metric="tangents", bound=lambda s, t: limit),
         TailBound(id="tail", metric="tangents", threshold=lambda s, t: limit, probability=lambda s, t: 0.1),
