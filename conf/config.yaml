@@ -12,6 +12,7 @@ tau: 0.5
 delta: 0.1
 trials: 128
 steps: null
+batch: null
 seed: 0
 metrics: []
 method: auto

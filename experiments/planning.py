@@ -110,7 +110,16 @@ def plan_case(
     if start is None:
         start = build_start(config, law.spectrum)
     streams = Streams(config.seed).child(purpose)
-    problem = Problem(law, start, NOT_CHOSEN, config.tau, streams, rule=update_rule, rotated=rotated)
+    problem = Problem(
+        law,
+        start,
+        NOT_CHOSEN,
+        config.tau,
+        streams,
+        rule=update_rule,
+        rotated=rotated,
+        batch=config.batch or 1,
+    )
 
     # A first check of memory, on the iterates alone. The full check below asks the rule for the size of its
     # state, and a user's rule can only tell by making one.

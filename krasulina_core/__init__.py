@@ -3,6 +3,7 @@
 The names here, and `krasulina_core.estimator.MatrixKrasulina`, are the public interface.
 """
 
+from .algorithms.batched import BatchRule
 from .algorithms.compiled import CompiledRule
 from .algorithms.krasulina import krasulina_update
 from .algorithms.rule import Rule
@@ -15,6 +16,7 @@ from .verification.setting import Setting
 from .verification.tails import TailBound
 
 __all__ = [
+    "BatchRule",
     "CompiledRule",
     "Hypothesis",
     "MeanBound",

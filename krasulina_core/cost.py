@@ -17,13 +17,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .algorithms.batched import BatchRule
 from .algorithms.competitors import BatchPCA, ImplicitKrasulina, VarianceReducedPCA
 from .algorithms.krasulina import KernelRule
 from .algorithms.rule import Rule
 from .arrays import Floats, Steps
+from .data import batches
 from .data.dataset import DataSet
 from .data.noise import BANDS, fresh_samples, fully_drawn
-from .data.sampler import SampledLaw
+from .data.sampler import SAMPLES_PER_CALL, SampledLaw
 from .kernels import encodings
 from .metrics import DISTANCE, Metric
 from .simulation.advance import LOGGED_PER_SCALE, SHARED_SAMPLES
@@ -41,6 +43,8 @@ COMPILED_SPEEDUP = 25
 # Whatever the number of trials: one leap, and cutting the steps up to the next stop into leaps.
 LEAP_SECONDS = 1e-4
 LEAP_PLAN_SECONDS = 3e-4
+# Whatever the number of trials: one step on mini-batches.
+BATCH_SECONDS = 3e-5
 
 # One call that draws samples for all trials at once.
 DRAW_SECONDS = 1e-4
@@ -67,7 +71,7 @@ class RuleCost(NamedTuple):
 
 def _kernel_step(problem: Problem) -> float:
     rows, dim = problem.start.rows, problem.dim
-    if _lanes(problem) > 1:
+    if problem.lanes > 1:
         return NANOSECOND * (1.5 + 0.35 * rows * dim)
     return NANOSECOND * (30 + (0.25 * rows + 0.2) * dim)
 
@@ -121,8 +125,54 @@ def _rule_cost(rule: Rule) -> RuleCost:
     return PYTHON_RULE_COST
 
 
-def _lanes(problem: Problem) -> int:
-    return problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
+# ---- Mini-batches
+
+
+def batch_seconds(problem: Problem) -> float:
+    """Drawing one trial's batch, and multiplying by it: the iterate, or for a `BatchRule` the identity."""
+    way, law = problem.way, problem.law
+    rank = law.spectrum.rank
+    rows = rank if isinstance(problem.rule, BatchRule) else problem.start.rows
+    point = rows * (5 + 0.25 * rank)  # adding one xxᵀ to the product
+    is_sampler = isinstance(law, SampledLaw)
+
+    if isinstance(way, batches.NoNoise):
+        nanoseconds = 0.0
+    elif isinstance(way, batches.Wishart):
+        nanoseconds = min(way.n, rank) * (70 + 2 * rank + point)
+    elif isinstance(way, batches.CountsOnAxes):
+        nanoseconds = 50 * rank
+    elif isinstance(way, batches.Counts):
+        nanoseconds = batches.atom_count(law) * (50 + point)
+    elif isinstance(way, batches.SignProducts):
+        nanoseconds = rank * (point + way.n / 64) + rank**2 / 2 * (3 + 0.3 * way.n / 64)
+    elif isinstance(way, batches.Samples) and is_sampler:
+        nanoseconds = 20_000 + max(way.n, SAMPLES_PER_CALL) * (50 + 10 * law.spectrum.d) + way.n * point
+    elif isinstance(way, batches.Samples):
+        drawing = 5 if law.encoding == encodings.VALUES else 1
+        nanoseconds = way.n * (5 + drawing * rank + point)
+    elif isinstance(law, SampledLaw):
+        nanoseconds = 30_000 + batches.fresh_samples(law) * (100 + 10 * law.spectrum.d + 0.1 * rows * rank)
+    elif law.encoding == encodings.ROWS:
+        nanoseconds = 200 + batches.atom_count(law) * (8 + (0.5 + 0.06 * rows) * rank)
+    elif law.encoding == encodings.SPIKES:
+        nanoseconds = 30 + (10 + rows) * rank
+    else:
+        nanoseconds = 100 + rank * (4 * rank + point)
+    return NANOSECOND * (nanoseconds + 2 * rows * rank)
+
+
+def _batched_update(problem: Problem) -> float:
+    rows, dim = problem.start.rows, problem.dim
+    rotating = 0.3 * problem.law.spectrum.rank * dim if problem.rotated else 0.0
+    if isinstance(problem.rule, BatchRule):
+        return _python_step(problem) + NANOSECOND * (3 * dim + rotating) * dim
+    return NANOSECOND * (250 + rows * (rotating + 3 * dim + rows * (15 + 0.8 * dim)))
+
+
+def block_seconds(problem: Problem) -> float:
+    """What one step of a block costs whatever its trials. Only batches come back to Python at every step."""
+    return BATCH_SECONDS if problem.batched else 0.0
 
 
 # ---- Simulations
@@ -135,6 +185,8 @@ def holds_the_gil(problem: Problem) -> bool:
 
 def step_seconds(problem: Problem) -> float:
     """One step of one trial, with the drawing of its sample."""
+    if problem.batched:
+        return batch_seconds(problem) + _batched_update(problem)
     spectrum = problem.law.spectrum
     if problem.law.encoding == encodings.SIGNS:
         drawing = 0.0
@@ -146,11 +198,15 @@ def step_seconds(problem: Problem) -> float:
     rotating = 0.0
     if problem.rotated:
         rotating = 0.15 * (spectrum.rank + problem.start.rows * spectrum.k) * problem.dim
-    return _rule_cost(problem.rule).step(problem) + NANOSECOND * (rotating + drawing)
+    # A `BatchRule` is given xxᵀ.
+    squaring = 3 * problem.dim**2 if isinstance(problem.rule, BatchRule) else 0
+    return _rule_cost(problem.rule).step(problem) + NANOSECOND * (rotating + drawing + squaring)
 
 
 def checked_step_seconds(problem: Problem) -> float:
     """As `step_seconds`, with the checks that Python code gets at every step."""
+    if problem.batched and not problem.rule.is_compiled:
+        return batch_seconds(problem) + PYTHON_SLOWDOWN * _batched_update(problem)
     if holds_the_gil(problem):
         return PYTHON_SLOWDOWN * step_seconds(problem)
     return step_seconds(problem)
@@ -164,8 +220,8 @@ def basis_seconds(problem: Problem) -> float:
 def run_seconds(problem: Problem, trials: int, steps: int, step: float) -> float:
     """A whole simulation, if a trial takes `step` seconds for a step."""
     # The kernel for small problems moves a whole vector of trials, however few of them there are.
-    lanes = _lanes(problem)
-    stepping = math.ceil(trials / lanes) * lanes * steps * step
+    lanes = problem.lanes
+    stepping = math.ceil(trials / lanes) * lanes * steps * step + steps * block_seconds(problem)
     # A logged step ends a call of the kernel, which copies the iterates in and out, and then measures them.
     logged_step = 2e-4 + trials * (1e-8 * problem.start.rows * problem.dim + basis_seconds(problem))
     starting = trials * 3e-5
@@ -180,7 +236,7 @@ def leaping_seconds(problem: Problem, trials: int, times: Steps) -> float:
 def leaping_seconds_until(problem: Problem, trials: int, times: Steps) -> Floats:
     """The same, up to each of the `times`."""
     assert problem.leaps_from is not None
-    lanes = _lanes(problem)
+    lanes = problem.lanes
     single_steps = np.minimum(times, float(problem.leaps_from))
     stepping = math.ceil(trials / lanes) * lanes * single_steps * step_seconds(problem)
     leaping = np.cumsum(estimated_leaps(problem, times)) * (LEAP_SECONDS + trials * leap_seconds(problem))
@@ -201,7 +257,9 @@ def leap_seconds(problem: Problem) -> float:
     law, rows, rank = problem.law, problem.start.rows, problem.law.spectrum.rank
     flow = 40 * rows + (2 + 0.25 * rows) * rows * problem.dim
     if isinstance(law, SampledLaw):
-        noise = 30_000 + fresh_samples(law) * (100 + 10 * law.spectrum.d + 0.1 * rows * rank)
+        noise = 30_000 + fresh_samples(law, law.rarest_chance) * (
+            100 + 10 * law.spectrum.d + 0.1 * rows * rank
+        )
     elif law.encoding == encodings.ROWS:
         points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
         noise = 200 + points * (8 + (0.5 + 0.06 * rows) * rank)
@@ -232,7 +290,7 @@ def search_step_seconds(problem: Problem) -> float:
 
 def search_block_step_seconds(problem: Problem, trials: int) -> float:
     """One step of so many trials in the search, with their share of the calls that draw samples."""
-    return trials * (search_step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES)
+    return trials * (search_step_seconds(problem) + DRAW_SECONDS / SHARED_SAMPLES) + block_seconds(problem)
 
 
 def search_start_seconds(problem: Problem) -> float:

@@ -13,6 +13,7 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 
+from krasulina_core.algorithms.batched import BatchRule
 from krasulina_core.algorithms.compiled import CompiledRule, first_unfinished
 from krasulina_core.algorithms.rule import (
     Rule,
@@ -106,6 +107,10 @@ class CheckedRule(Rule):
         return converted if len(converted) > 1 else converted[0]
 
 
+class CheckedBatchRule(CheckedRule, BatchRule):  # type: ignore[misc]
+    """A user's rule that takes mini-batches, with the same checks."""
+
+
 class CheckedCompiledRule(CheckedRule):
     """A user's rule that numba compiles. A failure to compile or to run is reported with the user's line."""
 
@@ -161,6 +166,8 @@ def checked(rule: Rule) -> CheckedRule:
     """A user's rule in the wrapper that suits it."""
     if isinstance(rule, CompiledRule):
         return CheckedCompiledRule(rule)
+    if isinstance(rule, BatchRule):
+        return CheckedBatchRule(rule)
     return CheckedRule(rule)
 
 

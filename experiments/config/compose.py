@@ -4,6 +4,7 @@ Unlike `@hydra.main`, that API writes nothing before a folder is accepted, and r
 Hydra's own errors speak of its internals, so the common mistakes are caught before it sees them.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -51,6 +52,9 @@ def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
 
     composed = _compose_with_hydra(normalised, config_dir)
     _check_tree(composed.tree)
+    # JSON would save infinity as null, which means that no batch was chosen.
+    if composed.tree.get("batch") == math.inf:
+        composed.tree["batch"] = "inf"
     origin = {"overrides": tuple(overrides), "config_dir": config_dir}
     return Config.read({**composed.tree, **composed._asdict(), **origin})
 

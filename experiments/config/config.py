@@ -9,7 +9,7 @@ from pydantic import Field
 
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE
 
-from .keys import AnyNumberOf, Count, Keys, Positive, Several, Share, Step, Text, Whole
+from .keys import AnyNumberOf, BatchSize, Count, Keys, Positive, Several, Share, Step, Text, Whole
 from .overrides import key_of
 
 # These keys say on which machines, and whether, a run is made. They may change when it is resumed.
@@ -51,6 +51,7 @@ class Config(Keys):
     delta: Share
     trials: Count
     steps: Annotated[Step, Field(ge=1)] | None
+    batch: BatchSize | None = None  # None if it was not chosen, which means 1 unless a claim brings its own
     seed: Whole
     metrics: AnyNumberOf[Text]
     method: Method

@@ -4,12 +4,21 @@ To read a group of keys, declare them as the fields of a subclass of `Keys`, wit
 that class to `Config.group`.
 """
 
+import math
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
 from krasulina_core.arrays import MOST_STEPS
@@ -19,6 +28,8 @@ from .known_keys import did_you_mean
 
 # Beyond this a float no longer holds every whole number.
 LARGEST_COUNT = 2**53
+# The noise of a larger batch would be close to underflow.
+LARGEST_BATCH = 1e200
 
 # By pydantic's name for an error, the words that complete "KEY must be …".
 REQUIREMENTS = {
@@ -53,6 +64,16 @@ def _between_0_and_1(value: float) -> float:
     return value
 
 
+def _as_batch_size(value: Any) -> float:
+    # YAML reads inf as text, and a saved run holds it so.
+    if value in ("inf", math.inf):
+        return math.inf
+    value = _as_int_if_whole(value)
+    if type(value) is not int or not 1 <= value <= LARGEST_BATCH:
+        raise ValueError(f"a whole number from 1 to {LARGEST_BATCH:g}, or inf")
+    return value
+
+
 def _as_list(value: Any) -> Any:
     """A list of one value may be written without its brackets."""
     if value is None or isinstance(value, list):
@@ -63,6 +84,7 @@ def _as_list(value: Any) -> Any:
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_as_int_if_whole)]
 Count = Annotated[int, Field(ge=1, le=LARGEST_COUNT), BeforeValidator(_as_int_if_whole)]
 Step = Annotated[Whole, Field(le=MOST_STEPS)]
+BatchSize = Annotated[float, PlainValidator(_as_batch_size)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, AfterValidator(_between_0_and_1)]

@@ -62,14 +62,18 @@ class Case:
     @property
     def lanes(self) -> int:
         """The number of trials that the rule moves side by side."""
-        problem = self.problem
-        return problem.rule.lanes(problem.start.rows, problem.dim, problem.rotated)
+        return self.problem.lanes
+
+    @property
+    def has_predictions(self) -> bool:
+        """Whether theory/predictions.py speaks of this case. It is about Algorithm 1 on single samples."""
+        return self.problem.rule.is_algorithm_1 and not self.problem.batched
 
     @property
     def predicted_starts(self) -> int:
-        """The number of starts over which the predicted E Δᵗ is averaged; 0 for a rule that has no prediction."""
+        """The number of starts over which the predicted E Δᵗ is averaged; 0 if there is no prediction."""
         problem = self.problem
-        if not problem.rule.is_algorithm_1:
+        if not self.has_predictions:
             return 0
         if problem.start.shared:
             return 1

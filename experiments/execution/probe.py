@@ -46,7 +46,7 @@ def _require_unchanged_by_steps(problem: Problem, rule: CheckedRule, trial: Tria
     # one step is taken directly.
     typical_sample = problem.embed(np.sqrt(problem.law.spectrum.eigenvalues))
     first_eta = float(problem.schedule.at(np.array([1]))[0])
-    rule.step(state_of(trial.state, 0), typical_sample, first_eta)
+    rule.step(state_of(trial.state, 0), rule.input_from(typical_sample), first_eta)
     advance(problem, trial, [STEPS])
 
     for name, value in rule.attributes().items():

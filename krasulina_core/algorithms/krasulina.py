@@ -10,9 +10,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
+from ..data.batches import Batches
 from ..errors import InputError
 from ..geometry import as_frame, as_matrix, orthonormalise
+from ..kernels import batching
 from ..kernels.interface import BasinCheck, StepInputs
 from ..kernels.narrow import LANES, narrow_kernel
 from ..kernels.step import AS_SCHEDULED, GREEDY, NEGLIGIBLE, OJA, UNSPECIALISED, Specialisation
@@ -85,9 +87,26 @@ def krasulina_update(W0: ArrayLike, X: ArrayLike, eta: ArrayLike) -> Floats:
     return result
 
 
-class LiteralKrasulina(Rule):
+class AveragedOverBatches(Rule):
+    """A rule whose state is W, and whose step on a batch is the mean of its updates for the single samples."""
+
+    # Whether that mean is WA(I − WᵀW), as in Algorithm 1. Otherwise it is WA, as in Oja's rule.
+    projects: ClassVar[bool]
+
+    takes_batches = True
+
+    def take_batches(
+        self, states: States, moving: Ints, batches: Batches, eta: float, basin: BasinCheck
+    ) -> None:
+        (frames,) = states
+        products = batches.times(frames[moving])
+        batching.update(frames, moving, products, eta, self.projects, batches.eigenvectors, basin)
+
+
+class LiteralKrasulina(AveragedOverBatches):
     """Algorithm 1 as printed: s = Wx, r = x − Wᵀs, W ← W + η s rᵀ, and orthonormalise the rows."""
 
+    projects = True
     is_algorithm_1 = True
     ignores_sign = True
 
@@ -144,10 +163,11 @@ class CompiledKrasulina(KernelRule, LiteralKrasulina):
     leap_gain = 1.0  # It is Oja's rule at the step η/(1 − η‖Wx‖²).
 
 
-class Oja(KernelRule):
+class Oja(KernelRule, AveragedOverBatches):
     """Oja's rule: s = Wx, W ← W + γ s xᵀ, and orthonormalise. It is Algorithm 1 at the step γ/(1 + γ‖s‖²)."""
 
     sizing = OJA
+    projects = False
     has_leaps = True
 
     def step(self, state: Floats, x: Floats, eta: float) -> Floats:

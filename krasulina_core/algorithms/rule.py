@@ -2,12 +2,13 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
+from ..data.batches import Batches
 from ..kernels.interface import (
     CHUNK_STEPS,
     BasinCheck,
@@ -50,6 +51,7 @@ class Rule(ABC):
     See Also
     --------
     CompiledRule : The same three methods, with `step` and `basis` compiled.
+    BatchRule : The same three methods, with a mini-batch at each step.
 
     Examples
     --------
@@ -184,6 +186,8 @@ class Rule(ABC):
     has_leaps = False
     # To second order, such a step counts its sample as (1 + leap_gain·η‖Wx‖²)xxᵀ.
     leap_gain = 0.0
+    # Whether it has `take_batches`, and so can run with more than one sample in a step.
+    takes_batches = False
 
     def begin(self, frames: Floats) -> States:
         """Internal. The first states of a block of trials, from their stacked starts."""
@@ -205,6 +209,16 @@ class Rule(ABC):
         """Internal. Take each trial from its clock to the last step of `inputs`, updating `states` and `basin`."""
         for trial in range(len(basin.clock)):
             move_in_python(self, states, inputs, basin, trial)
+
+    def input_from(self, x: Floats) -> Floats:
+        """Internal. What `step` is given for the one sample x."""
+        return x
+
+    def take_batches(
+        self, states: States, moving: Ints, batches: Batches, eta: float, basin: BasinCheck
+    ) -> None:
+        """Internal. Take one step with each of the `moving` trials, on its batch, updating `states` and `basin`."""
+        raise NotImplementedError
 
     def lanes(self, rows: int, dim: int, rotated: bool) -> int:
         """Internal. The number of trials that `move` takes side by side. Fewer cost as much as that many."""
@@ -246,17 +260,30 @@ def are_finite(states: States) -> Mask:
 
 def move_in_python(rule: Rule, states: States, inputs: StepInputs, basin: BasinCheck, trial: int) -> None:
     """Do what `Rule.move` does for one trial, with a call of `rule.step` for each sample."""
+    steps = ((rule.input_from(x), eta) for x, eta in _samples_and_step_sizes(inputs, basin, trial))
+    step_in_python(rule, states, steps, inputs.eigenvectors, basin, trial)
+
+
+def step_in_python(
+    rule: Rule,
+    states: States,
+    steps: Iterable[tuple[Floats, float]],
+    eigenvectors: Floats,
+    basin: BasinCheck,
+    trial: int,
+) -> None:
+    """Call `rule.step` for one trial with each input and step size of `steps`, and check the basin after each."""
     state = state_of(states, trial)
     # An overflow is counted from the NaN that it leaves, so NumPy need not warn of it.
     with np.errstate(all="ignore"):
-        for x, eta in _samples_and_step_sizes(inputs, basin, trial):
+        for given, eta in steps:
             try:
-                state = rule.step(state, x, eta)
+                state = rule.step(state, given, eta)
             except np.linalg.LinAlgError:
                 state = _lost_state(states)
             basin.clock[trial] += 1
             if basin.exit_step[trial] < 0:
-                _record_distance(basin, trial, _distance(rule, state, inputs, basin))
+                _record_distance(basin, trial, _distance(rule, state, eigenvectors, basin))
     for part, value in zip(states, parts_of(state), strict=True):
         part[trial] = value
 
@@ -280,11 +307,11 @@ def _lost_state(states: States) -> State:
     return state_of(one_lost_trial, 0)
 
 
-def _distance(rule: Rule, state: State, inputs: StepInputs, basin: BasinCheck) -> float:
+def _distance(rule: Rule, state: State, eigenvectors: Floats, basin: BasinCheck) -> float:
     """Δ for the basin check, or NaN if the trial is lost."""
     if not is_finite(state):
         return np.nan
-    dim = inputs.eigenvectors.shape[1]
+    dim = eigenvectors.shape[1]
     basis = rule.rows_of(state, (basin.rows, dim))
     # A copy, since `distance_of` overwrites its argument.
-    return distance_of(np.array(basis, np.float64, order="C"), inputs.eigenvectors, basin.k)
+    return distance_of(np.array(basis, np.float64, order="C"), eigenvectors, basin.k)

@@ -2,5 +2,6 @@
 
 laws.py defines `Law` and the four built-in laws. The other kinds of law are a few weighted points (atoms.py),
 the rows of a data set (dataset.py), and a user's own function (sampler.py). noise.py draws the summed noise of
-many samples at once, for leaps. moments.py measures xxᵀ − Σ under each law.
+many samples at once, for leaps. batches.py draws the covariance of a mini-batch.
+moments.py measures xxᵀ − Σ under each law.
 """

@@ -46,11 +46,11 @@ def times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float = 0
 
 def _times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float) -> Floats:
     if isinstance(law, Signs | Gaussian | Sphere):
-        return math.sqrt(n) * _by_normal_entries(law, rows, states)
+        return math.sqrt(n) * by_normal_entries(law, rows, states, fully_drawn(law))
     if isinstance(law, Spikes):
         return _by_counts_on_axes(law, rows, n, states)
     if isinstance(law, SampledLaw):
-        return _by_fresh_samples(law, rows, n, states, gain)
+        return by_fresh_samples(law, rows, n, states, fresh_samples(law, law.rarest_chance), gain)
     if isinstance(law, DataSet):
         points, means = law.rows, np.full(len(law.rows), n / len(law.rows))
     else:
@@ -86,15 +86,14 @@ def fully_drawn(law: Law) -> int:
     return head if rank - head > 2 * BANDS else rank
 
 
-def _by_normal_entries(law: Signs | Gaussian | Sphere, rows: Floats, states: Words) -> Floats:
+def by_normal_entries(law: Signs | Gaussian | Sphere, rows: Floats, states: Words, head: int) -> Floats:
     """rows·N for n = 1. N is Λ^½ G Λ^½, where G is the noise of the same law with Σ = I.
 
-    Drawing all of G would cost rank² numbers. Its block beyond the first k rows and columns only mixes the error
+    Drawing all of G would cost rank² numbers. Its block beyond the first `head` rows and columns only mixes the error
     among the unwanted directions. So a few of that block's diagonals are drawn, at random places, and are scaled up
     so that each entry has its right variance.
     """
     trials, _, rank = rows.shape
-    head = fully_drawn(law)
     tail = rank - head
     bands = BANDS if tail else 0
     sizes = [head * rank, bands * tail, bands, rank]
@@ -156,15 +155,16 @@ def _by_counts_on_axes(law: Spikes, rows: Floats, n: float, states: Words) -> Fl
     return np.asarray(rows * diagonal[:, None])
 
 
-def fresh_samples(law: SampledLaw) -> int:
-    """How many samples stand for one draw of a sampler's noise. They are whole calls of the sampler."""
-    calls = math.ceil(CARRYING_SAMPLES / (law.rarest_chance * law.segment_steps))
+def fresh_samples(law: SampledLaw, share: float) -> int:
+    """How many samples stand for one draw of noise that this share of them carries. They are whole calls."""
+    calls = math.ceil(CARRYING_SAMPLES / (share * law.segment_steps))
     return calls * law.segment_steps
 
 
-def _by_fresh_samples(law: SampledLaw, rows: Floats, n: float, states: Words, gain: float) -> Floats:
+def by_fresh_samples(
+    law: SampledLaw, rows: Floats, n: float, states: Words, count: int, gain: float = 0.0
+) -> Floats:
     """For a law that is known only by its samples. Random signs take away the skew of so few of them."""
-    count = fresh_samples(law)
     product = np.empty_like(rows)
     for trial, rng in enumerate(generators.as_numpy_generators(states)):
         points = law.sample(rng, count)

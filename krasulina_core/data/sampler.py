@@ -122,10 +122,7 @@ class SampledLaw(Law):
     def rarest_chance(self) -> float:
         """The share of the samples that carries the noise, as estimated from a pilot; 0 if they are too few to tell."""
         eigenvalues, k = self.spectrum.eigenvalues, self.spectrum.k
-        rng = np.random.default_rng(0)
-        calls = PILOT_SAMPLES // SAMPLES_PER_CALL
-        squares = np.vstack([np.square(self.draw(rng, SAMPLES_PER_CALL)) for _ in range(calls)])
-        squares /= self.spectrum.trace
+        squares = self._pilot_squares()
         # What each sample brings to the noise in the size of the error, and to its level at the solution.
         contributions = [np.square(squares.sum(axis=1))]
         if self.spectrum.rank > k:
@@ -135,6 +132,23 @@ class SampledLaw(Law):
             contributions.append(for_each_j.sum(axis=1))
         carrying = min(_effective_count(values) for values in contributions)
         return carrying / PILOT_SAMPLES if carrying >= FEWEST_CARRYING else 0.0
+
+    @cached_property
+    def carrying_share(self) -> float:
+        """The lesser of `rarest_chance` and the share of the samples that carries any one eigenvalue.
+
+        One step on a batch may be long enough to feel the noise in every direction.
+        """
+        carrying = min(_effective_count(column) for column in self._pilot_squares().T)
+        return min(self.rarest_chance, carrying / PILOT_SAMPLES) if carrying >= FEWEST_CARRYING else 0.0
+
+    def _pilot_squares(self) -> Floats:
+        """xᵢ²/tr Σ, with a row for each sample of the pilot."""
+        rng = np.random.default_rng(0)
+        calls = PILOT_SAMPLES // SAMPLES_PER_CALL
+        squares = np.vstack([np.square(self.draw(rng, SAMPLES_PER_CALL)) for _ in range(calls)])
+        squares /= self.spectrum.trace
+        return squares
 
     @property
     def segment_steps(self) -> int:

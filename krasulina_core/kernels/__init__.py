@@ -28,6 +28,8 @@ The files, each of which builds only on those above it:
     narrow      the kernel for a small W: a vector holds the same entry of 16 trials
     wide        the kernel for a large W: a vector holds 8 neighbouring entries of one trial
     leaping     the flow and the noise of a leap, which stands for very many steps
+    counting    multinomial counts and χ² numbers, of any size
+    batching    the product of W with a mini-batch's covariance, and the step that uses it
 
 The rules that call these kernels are in `algorithms`.
 """

@@ -100,12 +100,12 @@ def as_numpy_generators(states: Words) -> Iterator[np.random.Generator]:
 
 
 @inlined
-def _state_of(states: Words, trial: int) -> State:
+def state_at(states: Words, trial: int) -> State:
     return states[trial, 0], states[trial, 1], states[trial, 2], states[trial, 3]
 
 
 @inlined
-def _next_word(state: State) -> tuple[Word, State]:
+def next_word(state: State) -> tuple[Word, State]:
     """One step of SFC64. The shifts and the rotation by 24 bits are part of its definition."""
     a, b, c, counter = state
     word = a + b + counter
@@ -116,9 +116,9 @@ def _next_word(state: State) -> tuple[Word, State]:
 
 
 @inlined
-def _next_uniform(state: State) -> tuple[float, State]:
+def next_uniform(state: State) -> tuple[float, State]:
     """A uniform number in [0, 1), from the upper 53 bits of a word."""
-    word, state = _next_word(state)
+    word, state = next_word(state)
     upper_bits = np.int64(word >> u64(11))
     return float(upper_bits) * 2.0**-53, state
 
@@ -127,9 +127,9 @@ def _next_uniform(state: State) -> tuple[float, State]:
 def raw_words(states: Words, words: Words) -> None:
     """Fill `words` (trial × word) as `bit_generator.random_raw` would."""
     for trial in range(len(states)):
-        state = _state_of(states, trial)
+        state = state_at(states, trial)
         for n in range(words.shape[1]):
-            word, state = _next_word(state)
+            word, state = next_word(state)
             words[trial, n] = word
 
 
@@ -137,9 +137,9 @@ def raw_words(states: Words, words: Words) -> None:
 def signed_uniforms(states: Words, draws: Floats) -> None:
     """Fill `draws` (trial × step × 1) as `uniform(-1, 1)` would."""
     for trial in range(len(states)):
-        state = _state_of(states, trial)
+        state = state_at(states, trial)
         for n in range(draws.shape[1]):
-            uniform, state = _next_uniform(state)
+            uniform, state = next_uniform(state)
             draws[trial, n, 0] = 2 * uniform - 1
 
 
@@ -152,10 +152,10 @@ def row_numbers(states: Words, count: int, draws: Floats) -> None:
     """
     rejected_under = u64(2**32 % count)
     for trial in range(len(states)):
-        state = _state_of(states, trial)
+        state = state_at(states, trial)
         n = 0
         while n < draws.shape[1]:
-            word, state = _next_word(state)
+            word, state = next_word(state)
             for half in (word & LOW_HALF, word >> HALF_BITS):
                 product = half * u64(count)
                 if (product & LOW_HALF) >= rejected_under and n < draws.shape[1]:
@@ -182,7 +182,7 @@ def normals(states: Words, scales: Floats, on_sphere: bool, draws: Floats) -> No
 
     for trial in range(len(states)):
         flat = draws[trial].reshape(-1)
-        _fill_with_normals(_state_of(states, trial), flat)
+        fill_with_normals(state_at(states, trial), flat)
         if on_sphere:
             for n in range(steps):
                 factor = math.sqrt(rank / _squared_length(draws, trial, n))
@@ -193,7 +193,7 @@ def normals(states: Words, scales: Floats, on_sphere: bool, draws: Floats) -> No
 
 
 @inlined
-def _fill_with_normals(state: State, values: Floats) -> None:
+def fill_with_normals(state: State, values: Floats) -> None:
     """Fill `values` by the ziggurat, which covers the normal density with 256 horizontal layers of equal area.
 
     A word picks a layer and a point x along it. The inner part of a layer lies wholly under the density, so an x
@@ -207,7 +207,7 @@ def _fill_with_normals(state: State, values: Floats) -> None:
         while True:
             if n == u64(len(values)):
                 return
-            word, state = _next_word(state)
+            word, state = next_word(state)
             layer = word & LAYER_MASK
             size = (word >> SIZE_SHIFT) & SIZE_MASK
             x = float(np.int64(size)) * SIGNED_WIDTHS[word & LAYER_AND_SIGN_MASK]
@@ -217,7 +217,7 @@ def _fill_with_normals(state: State, values: Floats) -> None:
             n += one
 
         if layer:
-            fraction, state = _next_uniform(state)
+            fraction, state = next_uniform(state)
             height = (HEIGHTS[layer - one] - HEIGHTS[layer]) * fraction + HEIGHTS[layer]
             if height < math.exp(-0.5 * x * x):
                 n += one
@@ -231,8 +231,8 @@ def _fill_with_normals(state: State, values: Floats) -> None:
 def _next_from_tail(state: State) -> tuple[float, State]:
     """A normal number given that it is above TAIL_START, by Marsaglia's rejection from an exponential law."""
     while True:
-        for_proposal, state = _next_uniform(state)
-        for_test, state = _next_uniform(state)
+        for_proposal, state = next_uniform(state)
+        for_test, state = next_uniform(state)
         excess = -OVER_TAIL_START * math.log1p(-for_proposal)
         if -2 * math.log1p(-for_test) > excess * excess:
             return TAIL_START + excess, state

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints, Steps, step_array, step_list
+from ..data.batches import Batches
 from ..data.laws import Law
 from ..kernels.encodings import SIGNS, STEPS_PER_SIGN_ROW
 from ..kernels.interface import StepInputs
@@ -29,8 +30,11 @@ STILL_UNTIL = 0.01
 SHARED_STEPS = 128
 SHARED_SAMPLES = 2**16
 
+# Under batches, the schedule is evaluated for so many steps at once.
+STEP_SIZES_AT_ONCE = 4096
 
-class _Batch(NamedTuple):
+
+class _Draws(NamedTuple):
     """The random draws that take each trial from step `start` to step `end`."""
 
     draws: Floats
@@ -94,6 +98,8 @@ def advance(
     if problem.leaps:
         assert stop_above is None, "leaps cannot halt a trial at a level"
         arrivals = _by_leaps(problem, moved, times, rng)
+    elif problem.batched:
+        arrivals = _by_batches(problem, moved, times, rng, stop_above)
     else:
         arrivals = _by_single_steps(problem, moved, times, rng, stop_above)
     logged = [measure(problem, moved.state, metrics) for _ in arrivals]
@@ -111,28 +117,63 @@ def _by_single_steps(
     law = problem.law
     basin = basin_check(problem, trials, stop_above)
     t = int(trials.clock.min())
-    batch: _Batch | None = None
+    drawn: _Draws | None = None
 
     for time in times:
         while t < time:
-            if batch is None or t == batch.end:
+            if drawn is None or t == drawn.end:
                 if rng is None:
-                    batch = _draw_from_own_streams(problem, trials.ids, t, last_step=times[-1])
+                    drawn = _draw_from_own_streams(problem, trials.ids, t, last_step=times[-1])
                 else:
-                    batch = _draw_from_shared_generator(law, rng, len(trials.ids), t, last_step=time)
-            end = min(time, batch.end)
+                    drawn = _draw_from_shared_generator(law, rng, len(trials.ids), t, last_step=time)
+            end = min(time, drawn.end)
             inputs = StepInputs(
                 t=t,
                 etas=problem.schedule.at(np.arange(t + 1, end + 1)),
                 encoding=law.encoding,
-                draws=batch.draws,
-                first=t - batch.start,
+                draws=drawn.draws,
+                first=t - drawn.start,
                 table=law.table,
                 eigenvectors=problem.eigenvectors,
             )
             problem.rule.move(trials.state, inputs, basin)
             t = end
         yield time
+
+
+def _by_batches(
+    problem: Problem,
+    trials: Trials,
+    times: Sequence[int],
+    rng: np.random.Generator | None,
+    stop_above: float | None,
+) -> Iterator[int]:
+    """As `_by_single_steps`, with a mini-batch at each step."""
+    basin = basin_check(problem, trials, stop_above)
+    eigenvectors = problem.eigenvectors
+    first = int(trials.clock.min())
+
+    for time in times:
+        for t, eta in _step_sizes(problem, first, time):
+            is_moving = trials.clock <= t
+            if basin.stop:
+                is_moving &= trials.exit_step < 0
+            (moving,) = is_moving.nonzero()
+            if rng is None:
+                generator_states = problem.seek_batches(trials.ids[moving], t)
+            else:
+                generator_states = rng.bit_generator.random_raw((len(moving), STATE_WORDS))
+            batches = Batches(problem.way, generator_states, eigenvectors)
+            problem.rule.take_batches(trials.state, moving, batches, eta, basin)
+        first = max(first, time)
+        yield time
+
+
+def _step_sizes(problem: Problem, first: int, last: int) -> Iterator[tuple[int, float]]:
+    """Each t from `first` to `last` − 1, with the size of the step that follows it."""
+    for start in range(first, last, STEP_SIZES_AT_ONCE):
+        steps = np.arange(start, min(start + STEP_SIZES_AT_ONCE, last))
+        yield from zip(steps.tolist(), problem.schedule.at(steps + 1).tolist(), strict=True)
 
 
 def _by_leaps(
@@ -169,19 +210,19 @@ def _after_single_steps(
     return counted
 
 
-def _draw_from_own_streams(problem: Problem, ids: Ints, t: int, last_step: int) -> _Batch:
+def _draw_from_own_streams(problem: Problem, ids: Ints, t: int, last_step: int) -> _Draws:
     """Each trial's draws for the segment of its stream that holds step t + 1. They stop at `last_step`."""
     length = problem.law.segment_steps
     segment = t // length
     start = segment * length
     generator_states = problem.seek_samples(ids, segment)
     draws = problem.law.draw_block(generator_states, min(length, last_step - start))
-    return _Batch(draws, start, end=start + length)
+    return _Draws(draws, start, end=start + length)
 
 
 def _draw_from_shared_generator(
     law: Law, rng: np.random.Generator, trials: int, t: int, last_step: int
-) -> _Batch:
+) -> _Draws:
     """Draws for the next steps of so many trials, made as one long stream and then cut into equal parts."""
     steps_at_once = max(SHARED_STEPS, SHARED_SAMPLES // trials)
     steps = min(last_step - t, steps_at_once, law.segment_steps)
@@ -190,7 +231,7 @@ def _draw_from_shared_generator(
     rows = math.ceil(steps / steps_per_row)
     generator_state = rng.bit_generator.random_raw((1, STATE_WORDS))
     draws = law.draw_block(generator_state, trials * rows * steps_per_row)
-    return _Batch(draws.reshape(trials, rows, -1), start=t, end=t + steps)
+    return _Draws(draws.reshape(trials, rows, -1), start=t, end=t + steps)
 
 
 def simulate(
@@ -220,4 +261,5 @@ def paths_of(
         floor=problem.rounding_floor(int(times[-1])),
         others=others,
         allowance=problem.allowance,
+        approximation=problem.approximation,
     )

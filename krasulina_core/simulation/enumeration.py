@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..kernels import encodings
 from ..kernels.interface import StepInputs
+from .advance import advance
 from .problem import Problem
 from .trials import Trials, basin_check, begin
 
@@ -30,9 +31,14 @@ class EnumeratedPaths(NamedTuple):
 
 
 def branches(problem: Problem) -> float:
-    """The ways in which a path can go on at each step; infinite unless the law is finite and the start is fixed."""
+    """The ways in which a path can go on at each step; infinite unless the law is finite and the start is fixed.
+
+    An infinite batch has one way, under any law. The ways of a finite batch are not followed.
+    """
     if not problem.start.shared:
         return math.inf
+    if problem.batched:
+        return 1 if math.isinf(problem.batch) else math.inf
     if problem.rule.ignores_sign:
         return problem.law.atom_count
     return 2 * problem.law.atom_count
@@ -55,6 +61,8 @@ def enumerable_steps(problem: Problem, paths: float = math.inf) -> int:
 def require_enumerable(problem: Problem, steps: int) -> None:
     """Refuse `exact=true` for a run that has too many paths."""
     most_steps = enumerable_steps(problem)
+    if most_steps == 0 and problem.batched:
+        raise InputError("exact=true needs init=basin, and batch=1 or batch=inf")
     if most_steps == 0:
         raise InputError(
             "exact=true needs init=basin, and data=atoms, data.law=spikes or signs of a low rank"
@@ -68,6 +76,20 @@ def require_enumerable(problem: Problem, steps: int) -> None:
 
 def every_path(problem: Problem, steps: int) -> Iterator[EnumeratedPaths]:
     """All paths of t steps, for each t from 0 to `steps`."""
+    if problem.batched:
+        return _only_path(problem, steps)
+    return _every_sequence_of_atoms(problem, steps)
+
+
+def _only_path(problem: Problem, steps: int) -> Iterator[EnumeratedPaths]:
+    assert branches(problem) == 1
+    trials = begin(problem, np.arange(1))
+    for t in range(steps + 1):
+        trials, _ = advance(problem, trials, [t])
+        yield EnumeratedPaths(t, trials, weights=np.ones(1))
+
+
+def _every_sequence_of_atoms(problem: Problem, steps: int) -> Iterator[EnumeratedPaths]:
     atoms, chances = problem.law.atoms()
     if not problem.rule.ignores_sign:
         atoms = np.vstack([atoms, -atoms])

@@ -92,6 +92,8 @@ def _around_quick_changes(schedule: Schedule, t: Floats, etas: Floats) -> tuple[
 
 
 def _require_leaps_to_exist(problem: Problem, steps: int) -> None:
+    if problem.batched:
+        raise InputError("leaps stand for steps of one sample each, and so need batch=1")
     if not problem.rule.has_leaps:
         raise InputError("only algorithm=krasulina and algorithm=oja have leaps")
     if problem.rotated:

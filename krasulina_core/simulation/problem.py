@@ -15,11 +15,14 @@ import numpy as np
 from ..algorithms.krasulina import CompiledKrasulina
 from ..algorithms.rule import Rule
 from ..arrays import EPSILON, Floats, Ints, Words
+from ..data.batches import GaussianNoise, Way, way_to_draw
 from ..data.laws import Law
 from ..data.starts import Start
+from ..errors import InputError
 from ..geometry import orthonormalise
 from ..metrics import Angles, Metric, Position
 from ..schedules import Schedule
+from ..verification.paths import GAUSSIAN_BATCHES, LEAPS
 from ..verification.setting import ALGORITHM_1, Setting, basin_edge
 from .streams import Streams
 
@@ -29,7 +32,7 @@ UNDERFLOW = 1e-290
 STEP_ROUNDING = 8 * EPSILON
 # The rounding floor takes a step to remove at least this share of the error, which keeps the floor finite.
 LEAST_CONTRACTION = 1e-8
-# Leaps are used only where they change a mean or a quantile by less than this share.
+# Leaps, and Gaussian noise in a batch, are used only where they change a mean or a quantile by less than this share.
 LEAPS_ALLOWANCE = 0.01
 
 
@@ -56,15 +59,46 @@ class Problem:
     # `with_leaps` sets these two: the last single step, and any steps around a quick change in a user's schedule.
     leaps_from: int | None = None
     no_leaps_across: tuple[float, ...] = ()
+    batch: float = 1  # the samples in a step: a whole number, or infinity for Σ itself
+
+    def __post_init__(self) -> None:
+        if self.batched and not self.rule.takes_batches:
+            raise InputError(
+                f"batch={self.batch:.12g} needs a rule that takes batches: algorithm=krasulina, literal or oja, "
+                "or a BatchRule of your own"
+            )
+
+    @property
+    def batched(self) -> bool:
+        return self.batch > 1
+
+    @cached_property
+    def way(self) -> Way:
+        """How a batch is drawn, if the problem is `batched`."""
+        return way_to_draw(self.law, self.batch)
+
+    @property
+    def lanes(self) -> int:
+        """The number of trials that move side by side. Fewer cost as much as that many."""
+        return 1 if self.batched else self.rule.lanes(self.start.rows, self.dim, self.rotated)
 
     @property
     def leaps(self) -> bool:
         return self.leaps_from is not None
 
     @property
+    def approximation(self) -> str:
+        """The name of the approximation that the paths rest on; empty if their law is exact."""
+        if self.leaps:
+            return LEAPS
+        if self.batched and isinstance(self.way, GaussianNoise):
+            return GAUSSIAN_BATCHES
+        return ""
+
+    @property
     def allowance(self) -> float:
         """The relative error that the method may leave in a mean or a quantile."""
-        return LEAPS_ALLOWANCE if self.leaps else 0.0
+        return LEAPS_ALLOWANCE if self.approximation else 0.0
 
     @property
     def threshold(self) -> float:
@@ -80,6 +114,11 @@ class Problem:
     def seek_noise(self) -> list[Callable[[Ints, int], Words]]:
         """The same for each of the two halves of a leap's noise."""
         return [self.streams.block_seeker(f"leaps {half}") for half in (0, 1)]
+
+    @cached_property
+    def seek_batches(self) -> Callable[[Ints, int], Words]:
+        """The same for batches. Each step is a segment of its own."""
+        return self.streams.block_seeker("batches")
 
     # ---- Coordinates
 
@@ -165,6 +204,10 @@ class Problem:
         # An entry of W stops moving once its update, about ηλₖ times its error, is lost in rounding.
         # Near ηb = 2 a step overshoots, and takes away only 2 − ηb of that.
         contraction = min(1.0, eta * spectrum.lambda_k) * min(1.0, abs(2 - eta * self.law.b))
+        if self.batched:
+            # A large batch has no noise to hide the slowest direction, and overshoots near ηλ₁ = 2.
+            slowest = eta * spectrum.gap / (1 + eta * spectrum.lambda_k)
+            contraction = min(contraction, slowest * min(1.0, abs(2 - eta * spectrum.lambda_1)))
         entry_error = STEP_ROUNDING / max(contraction, LEAST_CONTRACTION)
         return spectrum.k * self.dim * entry_error**2
 
@@ -197,5 +240,6 @@ class Problem:
             starts=starts,
             fourth_moments=law.fourth_moments,
             serial_dependence=law.serial_dependence,
+            batch=self.batch,
             moments=law.moments,
         )

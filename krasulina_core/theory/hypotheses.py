@@ -6,6 +6,11 @@ from ..verification.claims import Hypothesis
 from ..verification.setting import Setting, start_radius
 
 
+def single_samples(setting: Setting) -> list[Hypothesis]:
+    """It goes without saying where it is met, and so is listed only for a run on mini-batches."""
+    return [Hypothesis.that("one sample in each step: batch=1", False)] if setting.batch > 1 else []
+
+
 def bounded(setting: Setting) -> Hypothesis:
     return Hypothesis("bounded samples: b < ∞", setting.b, "<", math.inf)
 

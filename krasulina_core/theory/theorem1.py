@@ -51,6 +51,7 @@ def bound(setting: Setting, t: Floats) -> Floats:
 def _hypotheses(setting: Setting, step_limit: float) -> list[Hypothesis]:
     return [
         shared.rank_k(setting),
+        *shared.single_samples(setting),
         shared.bounded(setting),
         shared.start_condition(setting),
         shared.constant_step(setting),

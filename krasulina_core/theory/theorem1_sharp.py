@@ -77,6 +77,7 @@ def monotone_hypotheses(setting: Setting, *on_the_start: Hypothesis) -> list[Hyp
     """The hypotheses under which Δ never increases, together with a result's own on the start."""
     return [
         shared.rank_k(setting),
+        *shared.single_samples(setting),
         shared.bounded(setting),
         *on_the_start,
         shared.constant_step(setting),

@@ -88,6 +88,7 @@ def parameter_limits(setting: Setting) -> list[Hypothesis]:
 def _hypotheses(setting: Setting) -> list[Hypothesis]:
     return [
         shared.has_gap(setting),
+        *shared.single_samples(setting),
         shared.bounded(setting),
         shared.decaying_step(setting),
         *parameter_limits(setting),

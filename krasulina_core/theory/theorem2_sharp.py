@@ -66,6 +66,7 @@ def bound(setting: Setting, t: Floats) -> Floats:
 def basin_hypotheses(setting: Setting) -> list[Hypothesis]:
     """What all this project's results for the step c/(t + t₀) assume."""
     return [
+        *shared.single_samples(setting),
         shared.bounded(setting),
         Hypothesis("Δ⁰ < 1 − τ", setting.initial_distance, "<", basin_radius(setting.tau)),
         shared.decaying_step(setting),

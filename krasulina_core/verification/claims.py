@@ -305,8 +305,8 @@ class RunClaim(Claim, ABC):
         finding = self._verdict(setting, paths, changes)
         finding = self._with_reservations(finding, setting, paths, changes)
         if paths.allowance and finding.verdict != "vacuous":
-            by_leaps = f"by leaps, an approximation whose error is under {paths.allowance:.0%}"
-            finding = replace(finding, evidence="approximate", note=f"{finding.note}; {by_leaps}")
+            label = f"by {paths.approximation}, an approximation whose error is under {paths.allowance:.0%}"
+            finding = replace(finding, evidence="approximate", note=f"{finding.note}; {label}")
         note = changes.qualify(finding.note)
         return replace(finding, note=note, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
 

@@ -325,7 +325,7 @@ class _Verdict:
         else:
             note = f"bound/mean is {least:.3g} at its least, and the mean ends at 0"
         if least < 1 - RELATIVE_ROUNDING:
-            excuse = "the error of leaps" if self._paths.allowance else "rounding"
+            excuse = f"the error of {self._paths.approximation}" if self._paths.allowance else "rounding"
             note += f" (over the bound, but within sampling error or {excuse})"
 
         if evidence.uses_particles.any():

@@ -13,6 +13,10 @@ from ..data.spectrum import Spectrum
 from ..metrics import DISTANCE, Metric
 from .limits import ALPHA
 
+# The approximations that paths may rest on, as sentences name them.
+LEAPS = "leaps"
+GAUSSIAN_BATCHES = "Gaussian batches"
+
 # The half-width of the band that figures shade, and of the search's allowance for noise.
 STANDARD_ERRORS = 3
 # Fewer trials than this have no standard error to speak of.
@@ -162,6 +166,7 @@ class Paths:
     dependent: int = 0
     # The relative error that an approximate method, such as leaps, may have left. It is 0 for single steps.
     allowance: float = 0.0
+    approximation: str = LEAPS  # the name of that method, where there is an allowance
 
     @property
     def trials(self) -> int:

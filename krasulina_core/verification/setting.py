@@ -56,6 +56,8 @@ class Setting:
         The two numbers of the step c/(t + t₀); NaN under any other schedule.
     algorithm : str
         The name of the update rule, as in `algorithm=NAME`.
+    batch : float
+        The samples in a step: a whole number, or infinity. The step t counts updates, and not samples.
     noise : float
         σ² = E‖Ux‖²‖(I − U)x‖², where U projects on the top k eigenvectors; NaN where the law does not give it.
     matrix_variance : float
@@ -104,6 +106,7 @@ class Setting:
     starts: Angles = field(default_factory=lambda: Angles(np.empty((0, 1, 1)), np.empty((0, 1, 1))))
     fourth_moments: Callable[[], Floats | None] = lambda: None
     serial_dependence: float | None = None
+    batch: float = 1
     moments: Moments = field(default_factory=Moments)
 
     def with_schedule(self, schedule: Schedule) -> "Setting":
