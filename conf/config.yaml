@@ -20,6 +20,7 @@ method: auto
 bound_scale: 1
 judge_from: 1
 judge_any_algorithm: false
+parameters: {}
 
 workers: null
 cluster: null

@@ -15,7 +15,7 @@ since an edit to those would then change what an old run says.
 """
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from krasulina_core.algorithms.rule import States
     from krasulina_core.simulation.problem import Problem
     from krasulina_core.verification.claims import Claim
+    from krasulina_core.verification.setting import Setting
 
 Json = dict[str, Any]
 AnyClaim = TypeVar("AnyClaim", bound="Claim")
@@ -58,6 +59,27 @@ CLAIMS_ADDED_SINCE_0_1 = frozenset(
 def with_reserved_ids(claims: Iterable[AnyClaim]) -> list[AnyClaim]:
     """The built-in claims, among `claims`, whose ids a user's claim may not have."""
     return [claim for claim in claims if claim.id not in CLAIMS_ADDED_SINCE_0_1]
+
+
+# Claims written for version 0.2.0
+
+
+def gives_a_schedule_object(schedule_of: Callable[["Setting"], object]) -> bool:
+    """Whether a claim's `schedule` gives one of the core's own objects, as it had to in version 0.2.0.
+
+    It was then only a suggestion to the search, and so it stays.
+    """
+    from krasulina_core.schedules import Schedule
+    from krasulina_core.search.candidates import Candidate
+    from krasulina_core.simulation.problem import Problem
+    from krasulina_core.simulation.streams import Streams
+
+    simple = Candidate(eigenvalues=(1.0, 0.25), d=3)
+    problem = Problem(simple.data, simple.start, simple.schedule, simple.tau, Streams(0))
+    try:
+        return isinstance(schedule_of(problem.setting(simple.delta, trials=1)), Schedule)
+    except Exception:  # It reads a parameter, which that version lacked; or its error is reported when it is used.
+        return False
 
 
 # Checkpoints of version 0.1.0

@@ -130,6 +130,8 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
 def _check_keys_against_experiment(config: Config) -> None:
     """Refuse a schedule that the experiment cannot use, and say which of the typed keys have no effect in it."""
     ignored = experiment_class(choice("experiment", config.experiment, QUESTIONS)).ignores
+    if "claim" in ignored:
+        ignored += ("parameters",)
     if "schedule" in ignored and not is_constant_or_inverse_time(config):
         raise InputError(
             f"schedule={config.options['schedule']} cannot be used in experiment={config.experiment}, which "

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from krasulina_core.algorithms.rule import Rule
-from krasulina_core.arrays import Steps
+from krasulina_core.arrays import Steps, step_array
 from krasulina_core.data.laws import Law
 from krasulina_core.data.starts import Start
 from krasulina_core.errors import InputError
@@ -34,7 +34,9 @@ from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting
 from . import compatibility
 from .config import plugins
 from .config.algorithm import build_rule, rule_name
-from .config.claims import users_bounds
+from .config.checked_rule import CheckedRule
+from .config.claim_options import Brought, brought_by, explained, require_known_parameters, with_parameters
+from .config.claims import require_growing, users_bounds
 from .config.config import Config, Method
 from .config.data import build_start
 from .config.keys import choice
@@ -104,6 +106,8 @@ def plan_case(
     method
         It takes the place of the config's, in an experiment that needs single steps or leaps.
     """
+    users = _users_claims(config, claims) if with_users_claims else []
+    brought = brought_by(config, users)
     if rule is None:
         rule = rule_name(config), build_rule(config, law)
     algorithm, update_rule = rule
@@ -127,18 +131,18 @@ def plan_case(
 
     # The schedule is chosen last, since a theorem's schedule depends on the law and on the starts.
     setting = problem.setting(config.delta, _starts_to_draw(config), algorithm)
-    if schedule is None:
-        schedule = build_schedule(config, setting)
-    problem = replace(problem, schedule=schedule)
-    setting = setting.with_schedule(schedule)
+    if "schedule" not in brought.used:
+        setting = setting.with_schedule(schedule or build_schedule(config, setting))
+    setting = with_parameters(config, users, setting)
+    problem, setting = _with_what_is_brought(problem, setting, brought)
 
-    judged = claims_to_judge(config, claims, algorithm, with_users_claims=with_users_claims)
+    judged = claims_to_judge(config, claims, users, setting.algorithm)
     steps = config.steps or _default_steps(judged, setting)
     metrics = _metrics_to_log(config, judged.all, setting)
-    state_size = update_rule.state_size(start.rows, problem.dim)
+    state_size = problem.rule.state_size(start.rows, problem.dim)
     require_memory(config.trials, state_size, _most_logged(config, steps), len(metrics))
 
-    seconds_of_a_users_step = _try_users_rule_and_law(config, problem)
+    seconds_of_a_users_step = _try_users_rule_and_law(config, problem, setting.algorithm)
     case = Case(
         name=name,
         problem=_with_method(config, name, problem, steps, method or config.method),
@@ -147,10 +151,11 @@ def plan_case(
         steps=steps,
         claims=judged.all,
         left_out=judged.left_out,
-        changes=Changes(scale=config.bound_scale, judge_from=config.judge_from),
+        changes=Changes(scale=config.bound_scale, judge_from=config.judge_from, replaced=" and ".join(brought.replaced)),
         metrics=metrics,
         measured_step=seconds_of_a_users_step,
         logged=config.logged,
+        also_logged=_only_steps(judged.users, setting),
     )
     _try_schedule(case)
     for claim in judged.users:
@@ -158,6 +163,38 @@ def plan_case(
     if config.exact:
         require_enumerable(problem, steps)
     return case
+
+
+def _users_claims(config: Config, offered: Sequence[RunClaim]) -> list[RunClaim]:
+    """The user's own claims, or those of them that the key `judge` names."""
+    users = users_bounds(config, taken=compatibility.with_reserved_ids(offered))
+    require_known_parameters(config, users)
+    if not config.judge:
+        return users
+    for claim_id in config.judge:
+        choice("judge", claim_id, [*(claim.id for claim in users), *BUILT_IN])
+    # The command of a counterexample names its claim, and must exit with 3 even if that is a known erratum.
+    return [replace(claim, erratum=False) for claim in users if claim.id in config.judge]
+
+
+def _with_what_is_brought(problem: Problem, setting: Setting, brought: Brought) -> tuple[Problem, Setting]:
+    """The problem and the setting with the batch, the schedule and the rule that are taken from a claim."""
+    claim = brought.claim
+    rule = problem.rule
+    if claim is not None:
+        try:
+            completed = claim.with_own_steps(setting, but_not=brought.replaced)
+            if claim.rule is not None and "rule" in brought.used:
+                completed = replace(completed, algorithm=claim.rule_name)
+                rule = claim.rule(completed)
+        except InputError as error:
+            raise explained(error, claim, setting) from None
+        if problem.rotated and "rule" in brought.used:
+            raise InputError(
+                f"claim: {claim.id} makes its rule for Σ's eigenbasis, and this experiment runs in a random basis"
+            )
+        setting = completed
+    return replace(problem, rule=rule, schedule=setting.schedule, batch=setting.batch), setting
 
 
 def _with_method(config: Config, name: str, problem: Problem, steps: int, method: Method) -> Problem:
@@ -174,23 +211,20 @@ def _with_method(config: Config, name: str, problem: Problem, steps: int, method
 
 
 def claims_to_judge(
-    config: Config, offered: Sequence[RunClaim], algorithm: str, *, with_users_claims: bool
+    config: Config, offered: Sequence[RunClaim], users: list[RunClaim], algorithm: str
 ) -> ClaimsToJudge:
     """Decide which claims are judged on a case that runs the rule named `algorithm`.
 
-    By default they are the built-in claims that the experiment has `offered` and, with `with_users_claims`, the user's
-    own. The key `judge` names others in their place. With `judge_any_algorithm`, the built-in claims no longer
-    assume that the rule is Algorithm 1.
+    By default they are the built-in claims that the experiment has `offered`, and the `users` own.
+    The key `judge` names others in their place. With `judge_any_algorithm`, the built-in claims no longer assume
+    that the rule is Algorithm 1.
     """
-    users: list[RunClaim] = []
-    if with_users_claims:
-        users = users_bounds(config, taken=compatibility.with_reserved_ids(offered))
-
+    # A user's claim takes the place of a built-in one with its id.
+    users_ids = {claim.id for claim in users}
     if config.judge:
-        claims = _claims_named(config.judge, users)
+        named = [BUILT_IN[claim_id] for claim_id in dict.fromkeys(config.judge) if claim_id not in users_ids]
+        claims = ClaimsToJudge(named, users)
     else:
-        # A user's claim takes the place of a built-in one with its id.
-        users_ids = {claim.id for claim in users}
         remaining = [claim for claim in offered if claim.id not in users_ids]
         left_out = _claims_left_out(config, remaining, algorithm)
         claims = ClaimsToJudge([claim for claim in remaining if claim not in left_out], users, left_out)
@@ -200,17 +234,6 @@ def claims_to_judge(
             _about_any_rule(claims.built_in), claims.users, tuple(_about_any_rule(claims.left_out))
         )
     return claims
-
-
-def _claims_named(ids: Sequence[str], users: Sequence[RunClaim]) -> ClaimsToJudge:
-    """The claims with these ids. Where a user's claim and a built-in one share an id, the user's is meant."""
-    users_ids = [claim.id for claim in users]
-    for claim_id in ids:
-        choice("judge", claim_id, [*users_ids, *BUILT_IN])
-    built_in = [BUILT_IN[claim_id] for claim_id in dict.fromkeys(ids) if claim_id not in users_ids]
-    # The command of a counterexample names its claim, and must exit with 3 even if that is a known erratum.
-    named_users = [replace(claim, erratum=False) for claim in users if claim.id in ids]
-    return ClaimsToJudge(built_in, named_users)
 
 
 def _claims_left_out(config: Config, offered: Sequence[RunClaim], algorithm: str) -> tuple[RunClaim, ...]:
@@ -245,15 +268,25 @@ def _starts_to_draw(config: Config) -> int:
 
 
 def _default_steps(claims: ClaimsToJudge, setting: Setting) -> int:
-    """The steps that put a claim to the test: the first claim whose hypotheses are met and which asks for some."""
+    """The steps that put a claim to the test: the first claim whose hypotheses are met and which asks for some.
+
+    The run also reaches the step of each claim that speaks of one step alone.
+    """
+    only_steps = _only_steps(claims.users, setting)
     # A built-in claim counts under any rule, so that runs of different rules are equally long and can be compared.
     for claim in [*_about_any_rule(claims.built_in), *claims.users]:
         if not claim.applies(setting):
             continue
         steps = claim.steps_needed(setting)
         if steps is not None:
-            return steps
+            return max([steps, *only_steps])
     return DEFAULT_STEPS
+
+
+def _only_steps(claims: Sequence[RunClaim], setting: Setting) -> tuple[int, ...]:
+    """The step of each claim that speaks of one alone. Outside its hypotheses that need not have a value."""
+    steps = [claim.only_step(setting) for claim in claims if claim.at is not None and claim.applies(setting)]
+    return tuple(step for step in steps if step is not None)
 
 
 def _metrics_to_log(config: Config, claims: Sequence[RunClaim], setting: Setting) -> tuple[Metric, ...]:
@@ -271,15 +304,15 @@ def _metrics_to_log(config: Config, claims: Sequence[RunClaim], setting: Setting
     return tuple(dict.fromkeys([DISTANCE, *asked_for, *needed]))
 
 
-def _try_users_rule_and_law(config: Config, problem: Problem) -> float | None:
+def _try_users_rule_and_law(config: Config, problem: Problem, algorithm: str) -> float | None:
     """Take a few steps with a user's rule or law, so that a mistake in it shows before the run.
 
     For a user's rule, which the cost model does not know, return the measured seconds of one step.
     """
-    runs_users_code = plugins.is_plugin(config, "algorithm") or plugins.is_plugin(config, "data")
+    runs_users_code = isinstance(problem.rule, CheckedRule) or plugins.is_plugin(config, "data")
     if not runs_users_code:
         return None
-    with plugins.users_code(f"algorithm={rule_name(config)} on these data"):
+    with plugins.users_code(f"algorithm={algorithm} on these data"):
         return probe(problem)
 
 
@@ -306,7 +339,9 @@ def _try_users_claim(claim: RunClaim, case: Case) -> None:
         metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)), setting.spectrum)
     # Outside its hypotheses a bound need not have a value.
     if claim.applies(setting):
-        claim.limits(setting, _steps_to_try(case))
+        steps = np.union1d(_steps_to_try(case), step_array(case.also_logged))
+        claim.limits(setting, steps)
+        require_growing(claim, setting, steps)
 
 
 def prescriptions(case: Case) -> list[Json]:

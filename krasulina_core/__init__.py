@@ -7,7 +7,8 @@ from .algorithms.batched import BatchRule
 from .algorithms.compiled import CompiledRule
 from .algorithms.krasulina import krasulina_update
 from .algorithms.rule import Rule
-from .audit.inequality import Range, StepInequality, step_sizes
+from .audit.inequality import StepInequality, step_sizes
+from .verification.ranges import Range
 from .data.sampler import Sampler
 from .geometry import orthonormalise, subspace_distance
 from .verification.claims import Hypothesis

@@ -8,23 +8,32 @@ the function's result and then its arguments. It returns the result to use, or r
 """
 
 import itertools
+import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
 import numpy as np
 
-from krasulina_core import Hypothesis, MeanBound, StepInequality, TailBound
-from krasulina_core.arrays import Floats
+from krasulina_core import Hypothesis, MeanBound, Range, Rule, StepInequality, TailBound
+from krasulina_core.arrays import MOST_STEPS, Floats, Steps
 from krasulina_core.errors import InputError
 from krasulina_core.metrics import METRICS, Metric, as_metric
+from krasulina_core.schedules import Schedule
 from krasulina_core.verification.claims import Claim, RunClaim
+from krasulina_core.verification.options import Suggested
+from krasulina_core.verification.paths import RELATIVE_ROUNDING
 from krasulina_core.verification.setting import Setting
 
+from .. import compatibility
+from ..wording import number
 from . import plugins
+from .checked_rule import checked
 from .config import Config
 from .plugins import Check, Checked, Mistake
+from .schedule import check_step_sizes
 
 AnyClaim = TypeVar("AnyClaim", bound=Claim)
 
@@ -33,6 +42,12 @@ RELATIONS = get_args(get_type_hints(Hypothesis)["relation"])
 VALID_ID = re.compile(r"\w[\w-]{0,79}")
 # A metric is saved in trials.npz under its name. These are the other arrays there, and the arguments of np.savez.
 TAKEN_METRIC_NAMES = (*METRICS, "t", "exit_step", "file", "allow_pickle")
+# So many values of an unknown constant are tried, to see that the formula grows with it.
+CONSTANTS_TRIED = 12
+
+
+class NotGrowing(InputError):
+    """A formula falls as its unknown constant grows. That is a mistake, on whichever problem it is seen."""
 
 
 def _any_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
@@ -155,9 +170,10 @@ class _UsersMetrics:
 def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
     """The same claim, with each of the user's functions wrapped in its check."""
     checks: dict[str, Check] = {"hypotheses": _check_run_hypotheses, "horizon": _check_horizon}
+    checks |= {"rule": _check_rule, "batch": _check_batch, "at": _check_step}
     checks |= _formula_checks(claim)
 
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {"parameters": _checked_parameters(claim), "schedule": _checked_schedule(claim)}
     for name, check in checks.items():
         function = getattr(claim, name)
         if function is not None:
@@ -168,6 +184,39 @@ def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
     if isinstance(claim.algorithms, str):
         fields["algorithms"] = [claim.algorithms]
     return replace(claim, **fields)
+
+
+def _checked_parameters(claim: RunClaim) -> dict[str, Range]:
+    return {
+        name: replace(allowed, unit=Checked(f"the unit of {name} in the claim {claim.id}", allowed.unit, _check_unit))
+        for name, allowed in claim.parameters.items()
+    }
+
+
+def _checked_schedule(claim: RunClaim) -> Callable[[Setting], Any] | None:
+    if claim.schedule is None or isinstance(claim.schedule, Suggested):
+        return claim.schedule
+    if compatibility.gives_a_schedule_object(claim.schedule):
+        return Suggested(claim.schedule)
+    what = f"the schedule of the claim {claim.id}"
+    return Checked(what, claim.schedule, partial(_check_schedule, what))
+
+
+def require_growing(claim: RunClaim, setting: Setting, t: Steps) -> None:
+    """Refuse a bound or a threshold that falls as its unknown constant grows. It would have no least constant."""
+    if claim.unknown is None:
+        return
+    constants = np.geomspace(claim.unknown.low, claim.unknown.high, CONSTANTS_TRIED)
+    levels = np.array([claim.with_constant(float(constant)).level(setting, t) for constant in constants])
+    falls = (levels[1:] < levels[:-1]) & ~np.isclose(levels[1:], levels[:-1], rtol=RELATIVE_ROUNDING, atol=0)
+    if falls.any():
+        i, step = np.argwhere(falls)[0]
+        formula: Checked = getattr(claim, claim.formulas[0])
+        raise NotGrowing(
+            f"{formula.what}{formula.place} must grow with s.C. But at t = {number(t[step])} it falls from "
+            f"{number(levels[i, step])} to {number(levels[i + 1, step])} as C goes from {number(constants[i])} to "
+            f"{number(constants[i + 1])}. Make the unknown constant its reciprocal"
+        )
 
 
 def _formula_checks(claim: RunClaim) -> Mapping[str, Check]:
@@ -204,6 +253,43 @@ def _check_horizon(result: Any, setting: Setting) -> float:
     if not is_count:
         raise Mistake(f"must give a number of steps, not {result!r:.40}")
     return float(result)
+
+
+def _positive_number(result: Any, must_give: str, *, may_be_infinite: bool = False) -> float:
+    is_positive = np.ndim(result) == 0 and isinstance(np.asarray(result).item(), int | float) and result > 0
+    if not is_positive or (math.isinf(result) and not may_be_infinite):
+        shown = number(result) if isinstance(result, float) and not math.isnan(result) else f"{result!s:.40}"
+        raise Mistake(f"must give {must_give}, not {shown}")
+    return float(result)
+
+
+def _check_unit(result: Any, setting: Setting) -> float:
+    return _positive_number(result, "a positive number")
+
+
+def _check_batch(result: Any, setting: Setting) -> float:
+    return _positive_number(result, "a positive number of samples, or inf", may_be_infinite=True)
+
+
+def _check_step(result: Any, setting: Setting) -> float:
+    step = _positive_number(result, "a positive number of steps")
+    if step > MOST_STEPS:
+        raise Mistake(f"gives {number(step)} steps, and a run has at most {number(MOST_STEPS)}")
+    return step
+
+
+def _check_schedule(what: str, result: Any, setting: Setting) -> Any:
+    if isinstance(result, Schedule):
+        return result
+    if callable(result):
+        return Checked(what, result, check_step_sizes)
+    return _positive_number(result, "a positive step size, or a function from steps to their sizes")
+
+
+def _check_rule(result: Any, setting: Setting) -> Rule:
+    if not isinstance(result, Rule):
+        raise Mistake(f"must give a krasulina_core.Rule or BatchRule, not {result!r:.60}")
+    return checked(result)
 
 
 def _check_metric_values(result: Any, squared_sines: Floats) -> Floats:

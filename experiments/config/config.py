@@ -58,6 +58,7 @@ class Config(Keys):
     bound_scale: Positive
     judge_from: Step
     judge_any_algorithm: bool
+    parameters: dict[str, float]
     # Only experiment=trajectories has `judge`, `exact` and `logged`.
     judge: Several[Text] | None = None
     exact: bool = False

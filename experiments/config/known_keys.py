@@ -36,11 +36,12 @@ def options(folder: Path | None, group: str) -> list[str]:
 def dotted_keys(tree: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """The keys of a config, such as `data.k`, less those whose names are the user's to choose.
 
-    The user chooses the names of the runs under `audit.runs`, and of the arguments beside a `_target_`.
+    The user chooses the names of the runs under `audit.runs`, of a claim's `parameters`, and of the arguments
+    beside a `_target_`.
     """
     for name, value in tree.items():
         key = f"{prefix}{name}"
-        if not isinstance(value, Mapping) or key == "audit.runs":
+        if not isinstance(value, Mapping) or key in ("audit.runs", "parameters"):
             yield key
         elif "_target_" not in value:
             yield from dotted_keys(value, f"{key}.")

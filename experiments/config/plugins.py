@@ -239,12 +239,13 @@ class Checked:
         try:
             return self.check(result, *arguments)
         except Mistake as mistake:
-            raise InputError(f"{self.what}{self._place()} {mistake}") from None
+            raise InputError(f"{self.what}{self.place} {mistake}") from None
         except (TypeError, ValueError) as error:
             # The check could not turn the result into floats.
-            raise InputError(f"{self.what}{self._place()} must give real numbers ({error})") from None
+            raise InputError(f"{self.what}{self.place} must give real numbers ({error})") from None
 
-    def _place(self) -> str:
+    @property
+    def place(self) -> str:
         """Where the function is defined, as " (file, line n)", or nothing if it is not written in Python."""
         # It may be a functools.partial, or an object with a __call__ method.
         function = getattr(self.function, "func", self.function)

@@ -14,7 +14,7 @@ An override can change or delete a key, but not add one. A config that needs mor
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,20 +35,22 @@ DEFAULT_OPTIONS = {"claim": "none", "algorithm": "krasulina"}
 KEY_PART = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 
 
-def claim_keys(config: Config, *, with_schedule: bool) -> list[str]:
+def claim_keys(config: Config, *, with_schedule: bool, but_not: Collection[str] = ()) -> list[str]:
     """The overrides that state which claim is judged, how, and under which rule.
 
-    With `with_schedule` they also state the schedule, if it is the user's own. What is at its default is left out.
+    With `with_schedule` they also state the schedule, if it is the user's own. What is at its default is left out,
+    and so are the keys and groups in `but_not`.
     Raises an InputError if no overrides can state them.
     """
     groups = ["claim", "algorithm"]
     if with_schedule and plugins.is_plugin(config, "schedule"):
         groups.append("schedule")
+    groups = [group for group in groups if group not in but_not]
 
     choices = _choices(config, groups)
     given = _given_by(choices, config.config_dir)
     overrides = list(choices)
-    for key in [*groups, *JUDGING_KEYS]:
+    for key in [*groups, *(key for key in JUDGING_KEYS if key not in but_not)]:
         overrides += _overrides_between(key, given.get(key), config.tree[key])
     return _in_typed_order(overrides, config)
 

@@ -124,8 +124,8 @@ def _checked_step_sizes(
     name: str, bind: Callable[[Mapping[str, Any]], StepSizes], arguments: Mapping[str, Any]
 ) -> StepSizes:
     """The user's function of the steps at these values of its keys, with a check of what it returns."""
-    return plugins.Checked(f"the schedule {name}", bind(arguments), _check_step_sizes)
+    return plugins.Checked(f"the schedule {name}", bind(arguments), check_step_sizes)
 
 
-def _check_step_sizes(result: Any, t: Floats) -> Floats:
+def check_step_sizes(result: Any, t: Floats) -> Floats:
     return plugins.numbers_at(result, t, finite=True)

@@ -36,6 +36,7 @@ class Case:
     given_times: Steps | None = None  # the steps to log, if they must be those of another case
     measured_step: float | None = None  # the seconds that one step took, if the rule is a user's
     logged: int = LOGGED_PER_SCALE  # the steps that are logged on each of a linear and a logarithmic axis
+    also_logged: tuple[int, ...] = ()  # the step of each claim that speaks of one step alone
 
     def with_schedule(self, schedule: Schedule) -> "Case":
         problem = replace(self.problem, schedule=schedule)
@@ -52,12 +53,12 @@ class Case:
 
     @property
     def times(self) -> Steps:
-        """The logged steps. They include the first step that is judged."""
+        """The logged steps. They include the first step that is judged, and those that are `also_logged`."""
         if self.given_times is not None:
             return self.given_times
-        first_judged = min(self.changes.judge_from, self.steps)
+        asked_for = [min(step, self.steps) for step in (self.changes.judge_from, *self.also_logged)]
         logged = logged_times_of(self.problem, self.steps, self.logged)
-        return np.union1d(logged, step_array([first_judged]))
+        return np.union1d(logged, step_array(asked_for))
 
     @property
     def lanes(self) -> int:

@@ -7,21 +7,24 @@ turns what it finds into a verdict.
 from dataclasses import replace
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from krasulina_core import cost
-from krasulina_core.algorithms.rule import Rule
+from krasulina_core.arrays import step_array
 from krasulina_core.errors import InputError
-from krasulina_core.search.candidates import Candidate, Question
-from krasulina_core.simulation.problem import Problem
+from krasulina_core.search.candidates import NO_VALUE, Candidate
+from krasulina_core.search.explorer import UNEVALUATED, Explorer
+from krasulina_core.search.question import BROUGHT_SCHEDULE, Question
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes, RunClaim
 from krasulina_core.verification.means import MeanBound
+from krasulina_core.verification.setting import ALGORITHM_1
 
 from ..config import plugins
-from ..config.algorithm import build_rule, rule_name
-from ..config.claims import users_bounds
+from ..config.algorithm import RULES, build_rule, rule_name
+from ..config.claim_options import KEYS, is_chosen
+from ..config.claims import NotGrowing, require_growing, users_bounds
 from ..config.config import Config
 from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.overrides import key_of
@@ -38,8 +41,11 @@ TEST_SECONDS = 0.012
 FEWEST_STEPS = 1200
 # It then gets fewer tests, but by default no fewer than this.
 FEWEST_TESTS = 150
-# The problem on which a rule's speed is estimated.
+# The problem for which the config's rule is made.
 SIMPLEST = Candidate()
+# Before the search, a claim's options are tried on so many problems, and its formulas at these steps.
+PROBLEMS_TRIED = 20
+STEPS_TRIED = (1, 10, 1000, 10**6)
 
 
 class SearchKeys(Keys):
@@ -50,40 +56,20 @@ class SearchKeys(Keys):
 class Search(Experiment):
     """With `claim=`, only the user's claims are searched, unless `search.claims` names others."""
 
-    ignores = ("data", "init", "trials", "steps", "tau", "delta", "metrics")
+    ignores = ("data", "init", "trials", "steps", "tau", "delta", "metrics", "parameters")
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         keys = config.group("search", SearchKeys)
-        algorithm = rule_name(config)
-        if algorithm == "vr_pca":
-            raise InputError("algorithm=vr_pca needs a data set, and experiment=search makes laws of its own")
-        rule = build_rule(config, SIMPLEST.data)
-        own_schedule = users_schedule(config) if plugins.is_plugin(config, "schedule") else None
+        self._questions = [_question(config, claim) for claim in _claims_to_search(config, keys.claims or [])]
+        self._problems = keys.problems
 
-        test_seconds = _test_seconds(rule)
-        self._budget = keys.problems or max(FEWEST_TESTS, round(CLAIM_SECONDS / test_seconds))
-        if config.method == "leaps" and not rule.has_leaps:
-            raise InputError(
-                "method=leaps cannot be used: only algorithm=krasulina and algorithm=oja have leaps"
-            )
-        changes = Changes(config.bound_scale, config.judge_from)
-        self._questions = [
-            Question(
-                claim,
-                rule,
-                algorithm,
-                changes,
-                test_seconds,
-                own_schedule,
-                allows_leaps=config.method != "steps",
-            )
-            for claim in _claims_to_search(config, keys.claims or [])
-        ]
+    def _budget(self, question: Question) -> int:
+        return self._problems or max(FEWEST_TESTS, round(CLAIM_SECONDS / question.test_seconds))
 
     @property
     def seconds(self) -> float:
-        return sum(search_seconds(question, self._budget) for question in self._questions)
+        return sum(search_seconds(question, self._budget(question)) for question in self._questions)
 
     def conduct(self, engine: Engine) -> Outcome:
         outcome = Outcome()
@@ -93,14 +79,81 @@ class Search(Experiment):
                 "The keys of a built-in schedule had no effect: the search varies them itself."
             )
         for question in self._questions:
-            ClaimSearch(self.config, question, self._budget, engine).add_to(outcome)
+            claim = question.claim
+            outcome.notes += [
+                f"The choice of {KEYS[name]} had no effect on {claim.id}: the search uses the claim's own {name}."
+                for name in claim.brings
+                if is_chosen(self.config, KEYS[name])
+            ]
+            ClaimSearch(self.config, question, self._budget(question), engine).add_to(outcome)
         return outcome
 
 
-def _test_seconds(rule: Rule) -> float:
-    """The time that an ordinary test may take under this rule."""
-    problem = Problem(SIMPLEST.data, SIMPLEST.start, SIMPLEST.schedule, SIMPLEST.tau, Streams(0), rule)
-    return max(TEST_SECONDS, FEWEST_STEPS * cost.search_step_seconds(problem))
+def _question(config: Config, claim: RunClaim) -> Question:
+    """The question about one claim. Its rule, schedule and batch are the claim's own, or else the config's."""
+    if claim.rule is not None:
+        # Algorithm 1 stands in until the claim has made a rule.
+        algorithm, rule = claim.rule_name, RULES[ALGORITHM_1[0]](SIMPLEST.data)
+    elif rule_name(config) == "vr_pca":
+        raise InputError("algorithm=vr_pca needs a data set, and experiment=search makes laws of its own")
+    else:
+        algorithm, rule = rule_name(config), build_rule(config, SIMPLEST.data)
+
+    own_schedule = None
+    if "schedule" in claim.brings:
+        own_schedule = BROUGHT_SCHEDULE
+    elif plugins.is_plugin(config, "schedule"):
+        own_schedule = users_schedule(config)
+
+    changes = Changes(config.bound_scale, config.judge_from)
+    question = Question(
+        claim,
+        rule,
+        algorithm,
+        changes,
+        TEST_SECONDS,
+        own_schedule,
+        allows_leaps=config.method != "steps",
+        batch=1 if claim.batch else config.batch or 1,
+    )
+    if claim.brings or claim.unknown or claim.at:
+        question = _after_trying(question)
+    if config.method == "leaps" and not question.rule.has_leaps:
+        raise InputError("method=leaps cannot be used: only algorithm=krasulina and algorithm=oja have leaps")
+    return replace(question, test_seconds=max(TEST_SECONDS, FEWEST_STEPS * question.simplest_step_seconds))
+
+
+def _after_trying(question: Question) -> Question:
+    """Try the claim's options on a few problems, so that a mistake in them shows before the search.
+
+    If the claim brings its rule, the question gets one that it has made.
+    """
+    explorer = Explorer(question, Streams(0))
+    with np.errstate(all="ignore"):
+        drawn = [explorer.meet(explorer.space.draw()) for _ in range(PROBLEMS_TRIED)]
+        met = [candidate for candidate in drawn if candidate is not None]
+        for candidate in met:
+            _require_growing(question, candidate)
+    if met:
+        return replace(question, rule=question.problem_of(met[0], Streams(0)).rule)
+
+    errors = [name for name in explorer.report.unmet if name.startswith(UNEVALUATED)]
+    if errors:
+        raise InputError(errors[0].removeprefix(f"{UNEVALUATED}: "))
+    if question.claim.rule is not None:
+        ((hardest, _),) = explorer.report.unmet.most_common(1)
+        raise InputError(f"claim: none of the first problems met the hypotheses of {question.claim.id}, such as {hardest}")
+    return question
+
+
+def _require_growing(question: Question, candidate: Candidate) -> None:
+    step = question.only_step(candidate)
+    try:
+        require_growing(question.claim, question.setting_of(candidate), step_array([step] if step else STEPS_TRIED))
+    except NotGrowing:
+        raise
+    except NO_VALUE:
+        pass  # The search meets that error too, and reports it with its problem.
 
 
 def _claims_to_search(config: Config, names: list[str]) -> list[RunClaim]:

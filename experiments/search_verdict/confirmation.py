@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from krasulina_core import cost
-from krasulina_core.search.candidates import Candidate, Question
+from krasulina_core.search.candidates import Candidate
+from krasulina_core.search.question import Question
 from krasulina_core.search.plans import Planner
 from krasulina_core.search.reports import Tested
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
@@ -18,6 +19,7 @@ from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.verification.claims import Finding
 
+from ..config.claim_options import KEYS
 from ..config.compose import compose
 from ..config.config import Config
 from ..config.data import build_law
@@ -103,17 +105,26 @@ class ConfirmingRuns:
 
     def illustrate(self, closest: Tested) -> Run:
         """A quick run for the figure: somewhat beyond the step at which the claim came closest, or to the end."""
+        if closest.constant:
+            return self._measure_constant(closest, closest.constant.step)
         steps = max(2 * closest.closest_step + 20, closest.end if closest.noisy_and_ran_to_end else 0)
         # It ends where the test did, unless that was enumerated, and so short only because its paths multiply.
         if not closest.exact:
             steps = max(1, min(steps, closest.last_step))
-        candidate = closest.candidate.but(steps=steps)
+        candidate = closest.candidate.but(steps=self._question.only_step(closest.candidate) or steps)
         # A small chance takes more trials to resolve than a mean.
         trials = TRIALS[1] if self._question.claim.bounds_a_probability else TRIALS[0]
         size = self._size(candidate, trials, RUN_SECONDS / 4)
         particle_seconds = size.seconds / size.trials - cost.TRIAL_SECONDS
         particles_are_quick = REPEATS * MOST_PARTICLES * particle_seconds <= RUN_SECONDS
         return self._twice_if_violated(candidate, size, with_particles=particles_are_quick)
+
+    def _measure_constant(self, worst: Tested, step: int) -> Run:
+        """A run whose least constant is reported. Its samples are fresh, so choosing the problem did not bias it."""
+        steps = worst.candidate.steps if worst.exact else min(worst.candidate.steps, 10 * step + 20)
+        candidate = worst.candidate.but(steps=steps)
+        size = self._size(candidate, TRIALS[1], RUN_SECONDS)
+        return self._run(candidate, size, exact=True) if worst.exact else self._twice_if_violated(candidate, size)
 
     def command(self, candidate: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""
@@ -146,11 +157,13 @@ class ConfirmingRuns:
         return Run(candidate, config.command, result)
 
     def _keys(self, candidate: Candidate) -> list[str]:
+        # A run takes what the claim brings only if no key chooses otherwise.
+        brought = [KEYS[name] for name in self._question.claim.brings]
         overrides = [
             "experiment=trajectories",
-            *claim_keys(self._config, with_schedule=not candidate.schedule.is_built_in),
+            *claim_keys(self._config, with_schedule=not candidate.schedule.is_built_in, but_not=brought),
             f"judge={_as_text(self._question.claim.id)}",
-            *keys_of(candidate),
+            *keys_of(candidate, self._question),
         ]
         # The problem's own values of a schedule's parameters take the place of those that the search began with.
         last_for_each_key = {key_of(override): override for override in overrides}

@@ -1,13 +1,16 @@
 """A problem that the search has found, as the keys of a run and in words."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from krasulina_core.arrays import Floats
+from krasulina_core.schedules import Schedule
 from krasulina_core.search.candidates import ATOMS, Candidate
+from krasulina_core.search.question import Question
+from krasulina_core.verification.options import CLAIMS_SCHEDULE
 
 from ..wording import assignments, number
 
@@ -24,7 +27,7 @@ MOST_LISTED = 6
 # ---- As keys
 
 
-def keys_of(candidate: Candidate) -> list[str]:
+def keys_of(candidate: Candidate, question: Question) -> list[str]:
     """The overrides that state a problem. Numbers have every bit, since it may lie on the edge of a hypothesis."""
     keys: dict[str, Any]
     if candidate.law == ATOMS:
@@ -45,7 +48,13 @@ def keys_of(candidate: Candidate) -> list[str]:
         keys["schedule"] = candidate.schedule.name
     overrides = [f"{key}={_written(value)}" for key, value in keys.items()]
     overrides += [f"schedule.{key}={value!r}" for key, value in candidate.schedule.numeric_parameters.items()]
+    overrides += [f"parameters.{name}={value!r}" for name, value in _parameters(candidate, question).items()]
     return [*overrides, f"tau={candidate.tau!r}", f"delta={candidate.delta!r}", f"steps={candidate.steps}"]
+
+
+def _parameters(candidate: Candidate, question: Question) -> Mapping[str, float]:
+    """The values of the claim's own parameters, which the candidate holds in their units."""
+    return question.setting_before_steps(candidate).parameters if candidate.parameters else {}
 
 
 def _written(value: Any) -> str:
@@ -60,13 +69,18 @@ def _written(value: Any) -> str:
 # ---- In words
 
 
-def in_words(candidate: Candidate, *, step_sizes: bool = True) -> str:
-    """A few sentences on the data, the start and the steps. `step_sizes` is False for a rule that has none."""
+def in_words(candidate: Candidate, question: Question) -> str:
+    """A few sentences on the data, the start, the steps and the claim's own parameters."""
     sizes = assignments({"d": candidate.d, "k": candidate.k, "rows": candidate.rows})
     data = f"{sizes}; Σ has rank {candidate.rank}, with {_spectrum(candidate)}."
     last = f"τ = {_share(candidate.tau)}, δ = {_share(candidate.delta)}"
-    if step_sizes:
-        last = f"{_step_sizes(candidate)}; {last}"
+    if candidate.parameters:
+        last += f", {assignments(_parameters(candidate, question))}"
+    batch = question.batch_of(candidate)
+    if batch != 1:
+        last += f"; a batch has {number(batch)} samples"
+    if question.rule.uses_step_size:
+        last = f"{_step_sizes(question.schedule_of(candidate), candidate.data.b)}; {last}"
     return f"{data} {_law(candidate)} {_start(candidate)} {last}."
 
 
@@ -131,10 +145,11 @@ def _start(candidate: Candidate) -> str:
     return f"{opening}, shared among {len(tilted)} eigenvectors."
 
 
-def _step_sizes(candidate: Candidate) -> str:
-    schedule = candidate.schedule
+def _step_sizes(schedule: Schedule, b: float) -> str:
+    if schedule.name == CLAIMS_SCHEDULE:
+        return f"The steps are the claim's own, from η₁ = {number(float(schedule.at(1)))}"
     words = schedule.describe(assignments(schedule.parameters))
-    eta_b = schedule.constant_step * candidate.data.b
+    eta_b = schedule.constant_step * b
     # It is NaN unless the step is constant, and infinite for unbounded data.
     if np.isfinite(eta_b):
         words += f", so ηb = {number(eta_b)}"

@@ -10,6 +10,7 @@ The verdict is that of the first row that applies:
     too little was tried, or it may fail beyond a limit of the search:
     see `Coverage.objection`                                                inconclusive
     the runs of the closest problems miss a hypothesis                      inconclusive
+    the least value of its unknown constant keeps growing                   inconclusive
     otherwise                                                               holds
 """
 
@@ -20,7 +21,7 @@ from typing import NamedTuple
 from krasulina_core import cost
 from krasulina_core.errors import InputError
 from krasulina_core.search import rounds, tasks
-from krasulina_core.search.candidates import Question
+from krasulina_core.search.question import Question
 from krasulina_core.search.reports import Objective, Report, Tested
 from krasulina_core.search.settling import Doubt
 from krasulina_core.search.tester import RunFailed
@@ -34,9 +35,13 @@ from ..execution.engine import Engine
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
 from ..wording import counted, number
+from . import constant
 from .confirmation import ConfirmingRuns, Run
 from .coverage import Coverage
 from .description import in_words
+
+# The numbers of the run that is shown which are also the search's own.
+COPIED_NUMBERS = ("parameters", "least_constant", "least_constant_low", "least_constant_at")
 
 
 def search_seconds(question: Question, work: float) -> float:
@@ -70,6 +75,8 @@ class ClaimSearch:
     def add_to(self, outcome: Outcome) -> None:
         """Run the search, and add its verdict to the outcome, with its problem as a case if it has one."""
         decision = self._decide()
+        if self._claim.unknown and decision.run is not None:
+            decision = self._with_constant(decision, decision.run)
         self._engine.expect(-self._seconds_left)
         coverage = self._coverage()
         finding = self._finding(decision, coverage)
@@ -170,13 +177,27 @@ class ClaimSearch:
             return Decision("holds", note, run, slack)
         return Decision("inconclusive", objection or "a run's random starts miss a hypothesis")
 
+    def _with_constant(self, decision: Decision, run: Run) -> Decision:
+        """Say how large the unknown constant has to be, and whether it keeps growing. If it does, none is universal."""
+        assert self._claim.unknown is not None
+        ladders = self._rounds.ladders
+        if decision.verdict == "violated":  # The note is the run's, which gives the constant already.
+            return decision._replace(note=f"{decision.note}; {constant.growth_in_words(ladders)}")
+
+        verdict, note = decision.verdict, decision.note
+        if verdict == "holds" and constant.keeps_growing(ladders):
+            verdict = "inconclusive"
+            note = f"it may fail beyond a limit of the search, though there was {note}"
+        top = number(self._claim.unknown.high)
+        parts = [f"with C = {top}: {note}", *constant.largest_in_words(run.finding), constant.growth_in_words(ladders)]
+        return decision._replace(verdict=verdict, note="; ".join(parts))
+
     def _warning(self, with_noise: list[Tested]) -> str:
         """The claim's warning of a failure that no simulation would show, as the end of a note."""
         if not with_noise:
             return ""
         candidate = with_noise[0].candidate
-        problem = self._question.problem_of(candidate, Streams(0))
-        warning = self._claim.warning(problem.setting(candidate.delta, 1, self._question.algorithm))
+        warning = self._claim.warning(self._question.setting_of(candidate))
         return f"; {warning}" if warning else ""
 
     # ---- What is saved
@@ -209,10 +230,14 @@ class ClaimSearch:
     def _numbers(self, run: Run | None, coverage: Coverage) -> Json:
         if run is None:
             return {"command": None, **coverage.counts}
+        of_the_claim = {key: value for key, value in run.finding.numbers.items() if key in COPIED_NUMBERS}
+        if self._claim.unknown:
+            of_the_claim["growth"] = constant.growth_record(self._rounds.ladders)
         return {
             "command": run.command,
+            **of_the_claim,
             **coverage.counts,
-            "words": in_words(run.candidate, step_sizes=self._question.rule.uses_step_size),
+            "words": in_words(run.candidate, self._question),
             "problem": run.candidate.plain(),
             "run": {"verdict": run.finding.verdict, **run.finding.numbers},
         }

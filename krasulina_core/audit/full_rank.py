@@ -11,7 +11,8 @@ import numpy as np
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
 from . import terms
-from .inequality import Inequality, Printed, Range, Sides, StepInequality, Term, all_of, step_sizes
+from ..verification.ranges import Range
+from .inequality import Inequality, Printed, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Instance, Numbers, Step
 
 # The recursion of Lemma 8 is followed for this many steps.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..verification.claims import Claim, Hypothesis
+from ..verification.ranges import Range
 from .instances import Instance, Numbers, Step
 
 # The left and the right side of a statement.
@@ -16,43 +17,6 @@ Sides = tuple[Numbers, Numbers]
 
 # The audit tests a hypothesis by these. `Hypothesis.met` takes only single floats, and allows for rounding.
 RELATIONS = {"<=": operator.le, "<": operator.lt, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
-
-
-@dataclass(frozen=True)
-class Range:
-    """Where the audit draws a parameter of a `StepInequality`: log-uniformly, from `low` to `high` units.
-
-    A range only steers the search. What the statement assumes belongs in its hypotheses, since a counterexample
-    is rounded and may then lie a little outside the range.
-
-    Parameters
-    ----------
-    low, high : float
-        The ends of the range. Both must be positive.
-    unit : callable, optional
-        `unit(step)` multiplies the draw, so that the range can follow the instance. It gives a number or an
-        array of shape (n, 1), and may use the parameters that are declared before this one. By default it is 1.
-    whole : bool, default False
-        Whether the parameter is rounded up to a whole number.
-
-    Examples
-    --------
-    A number of steps, and a τ that puts W in the basin Δ ≤ 1 − τ. The sides read them as `step["t"]` and
-    `step["tau"]`.
-
-    >>> from krasulina_core import Range
-    >>> parameters = {
-    ...     "t": Range(1, 1000, whole=True),
-    ...     "tau": Range(0.05, 1, unit=lambda step: 1 - step.distance),
-    ... }
-    >>> parameters["tau"].low, parameters["tau"].high
-    (0.05, 1)
-    """
-
-    low: float
-    high: float
-    unit: Callable[[Any], Numbers] = lambda instance: 1
-    whole: bool = False
 
 
 def step_sizes(largest: float = 100) -> Range:

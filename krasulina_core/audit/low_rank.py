@@ -10,7 +10,8 @@ from ..theory import theorem1
 from ..verification.claims import Hypothesis
 from ..verification.setting import basin_radius
 from . import terms
-from .inequality import Printed, Range, Sides, StepInequality, Term, all_of, step_sizes
+from ..verification.ranges import Range
+from .inequality import Printed, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 
 # The two terms of the bounds on the gain, as they are written in the statements.

@@ -19,7 +19,8 @@ import numpy as np
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
 from ..verification.setting import basin_radius
-from .inequality import Printed, Range, Sides, Term, all_of
+from ..verification.ranges import Range
+from .inequality import Printed, Sides, Term, all_of
 from .instances import Numbers, Step, dot
 
 # The values of τ for which W is in the basin Δ ≤ 1 − τ.

@@ -1,4 +1,4 @@
-"""A problem that the search may try, and the question that is asked about it."""
+"""A problem that the search may try."""
 
 import math
 from collections.abc import Mapping
@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import cost
-from ..algorithms.rule import Rule
 from ..arrays import Floats
 from ..data.atoms import Atoms
 from ..data.laws import LAWS, Law
@@ -18,19 +16,11 @@ from ..data.spectrum import Spectrum
 from ..data.starts import GaussianStart, Start, TiltedStart
 from ..errors import InputError
 from ..schedules import BUILT_IN_SCHEDULES, Constant, Schedule
-from ..simulation.enumeration import enumerable_steps
-from ..simulation.problem import Problem
-from ..simulation.streams import Streams
-from ..verification.claims import Changes, RunClaim
 
 # The name of a law on weighted atoms. Any other law's name is a key of LAWS.
 ATOMS = "atoms"
-# The first steps of a user's schedule are checked as soon as a problem is made with it.
-CHECKED_STEPS = 10
 # What a formula may raise on a problem that its author did not have in mind.
 NO_VALUE = (InputError, ArithmeticError, ValueError)
-# A rule is slow if a step of the simplest problem takes longer than this. Algorithm 1 takes 2e-9 seconds.
-SLOW_STEP_SECONDS = 1e-7
 
 Numbers = tuple[float, ...]
 
@@ -63,6 +53,8 @@ class Candidate:
     tau: float = 0.5
     delta: float = 0.1
     steps: int = 1
+    # The claim's own parameters by name, each in the units of its range, so that it follows the data.
+    parameters: tuple[tuple[str, float], ...] = ()
 
     # ---- What follows from the fields
 
@@ -129,6 +121,10 @@ class Candidate:
     def with_schedule_parameter(self, key: str, value: float) -> "Candidate":
         return self.but(schedule=self.schedule.with_parameters(**{key: value}))
 
+    def with_parameter(self, name: str, in_units: float) -> "Candidate":
+        """With another value of one of the claim's own parameters."""
+        return self.but(parameters=tuple({**dict(self.parameters), name: float(in_units)}.items()))
+
     def with_atoms(self, atoms: ArrayLike, weights: ArrayLike) -> "Candidate":
         rows = tuple(numbers(atom) for atom in np.asarray(atoms))
         return self.but(law=ATOMS, atoms=rows, weights=numbers(weights))
@@ -160,6 +156,7 @@ class Candidate:
     # ---- As JSON, in checkpoints and in summary.json
 
     def plain(self) -> dict[str, Any]:
+        of_the_claim = {"claim_parameters": dict(self.parameters)} if self.parameters else {}
         return {
             "k": self.k,
             "rows": self.rows,
@@ -175,6 +172,7 @@ class Candidate:
             "tau": self.tau,
             "delta": self.delta,
             "steps": self.steps,
+            **of_the_claim,
         }
 
     @classmethod
@@ -182,6 +180,7 @@ class Candidate:
         """The inverse of `plain`. JSON holds only the name of a user's schedule, so that is passed."""
         fields = dict(plain)
         parameters = fields.pop("parameters")
+        fields["parameters"] = tuple(fields.pop("claim_parameters", {}).items())
         if own_schedule and plain["schedule"] == own_schedule.name:
             fields["schedule"] = own_schedule.with_parameters(**parameters)
         else:
@@ -201,50 +200,3 @@ def _law(
     if name == ATOMS:
         return Atoms.with_spectrum(np.array(atoms), np.array(weights), spectrum)
     return LAWS[name](spectrum)
-
-
-@dataclass(frozen=True)
-class Question:
-    """Is there a problem on which `rule` breaks `claim`?"""
-
-    claim: RunClaim
-    rule: Rule
-    algorithm: str  # the rule's name
-    changes: Changes
-    # The unit of work: the seconds of the cost model that an ordinary test of one problem may take.
-    test_seconds: float
-    own_schedule: Schedule | None = None  # the user's, which is tried beside the built-in ones
-    allows_leaps: bool = True
-
-    @property
-    def may_leap(self) -> bool:
-        return self.allows_leaps and not self.claim.needs_single_steps
-
-    @cached_property
-    def rule_is_slow(self) -> bool:
-        return cost.search_step_seconds(self.problem_of(Candidate(), Streams(0))) > SLOW_STEP_SECONDS
-
-    def problem_of(self, candidate: Candidate, streams: Streams) -> Problem:
-        """The candidate as something to simulate. A user's schedule may reject its parameters, by an InputError."""
-        law = candidate.data
-        candidate.schedule.require_valid(CHECKED_STEPS)
-        return Problem(law, candidate.start, candidate.schedule, candidate.tau, streams, self.rule)
-
-    def first_step_size(self, candidate: Candidate) -> float:
-        """η₁. A rule with no step size moves about as fast as Algorithm 1 does at η = 1/b."""
-        return float(candidate.schedule.at(1)) if self.rule.uses_step_size else 1 / candidate.b_or_trace
-
-    def time_constant(self, candidate: Candidate) -> float:
-        """1/(η₁·gap): the steps of the first size in which the slowest direction shrinks by a factor of e."""
-        return max(1.0, 1 / max(self.first_step_size(candidate) * candidate.gap, 1e-90))
-
-    def with_length_like(self, candidate: Candidate, before: Candidate) -> Candidate:
-        """The candidate with a run of as many time constants as the problem `before` it had."""
-        steps = before.steps * self.time_constant(candidate) / self.time_constant(before)
-        return candidate.but(steps=max(1, round(steps)))
-
-    def enumerable_steps(self, problem: Problem, seconds: float) -> int:
-        """The longest run whose paths can all be followed in so many seconds; 0 unless the law is finite."""
-        last_step = cost.search_step_seconds(problem) + cost.measure_seconds(problem, self.claim.measured_in)
-        # The paths at least double at each step, so all earlier steps together cost no more than the last.
-        return enumerable_steps(problem, seconds / (2 * last_step))

@@ -7,7 +7,9 @@ from .. import cost
 from ..simulation.enumeration import branches
 from ..simulation.streams import Streams
 from ..verification.claims import Hypothesis
-from .candidates import NO_VALUE, Candidate, Question
+from ..verification.options import Suggested
+from .candidates import NO_VALUE, Candidate
+from .question import Question
 from .moves import LARGEST_PARAMETER
 from .regimes import modelled_error
 from .reports import Objective, Report, Tested, Undefined
@@ -35,7 +37,7 @@ class Explorer:
     def __init__(self, question: Question, streams: Streams) -> None:
         self.question = question
         self._rng = streams.generator("search")
-        prescribe = self._with_claims_schedule if question.claim.schedule else None
+        prescribe = self._with_claims_schedule if isinstance(question.claim.schedule, Suggested) else None
         self.space = Space(question, self._rng, prescribe)
         self.tester = Tester(question, streams, self._rng)
         self._solver = Solver(self.space, self._hypotheses_of, self._rng)
@@ -118,13 +120,13 @@ class Explorer:
             self.report.unmet[name] += 1
         return None
 
-    def test(self, candidate: Candidate, effort: float = 1.0, trials: int | None = None) -> Tested | None:
+    def test(self, candidate: Candidate, effort: float = 1.0, trials: int | None = None, constant_from: int = 1) -> Tested | None:
         """Test a problem that meets the hypotheses. The arguments are those of `Tester.test`.
 
         None if a formula has no value on it, or if it misses a hypothesis with the random starts that are drawn.
         """
         try:
-            tested = self.tester.test(candidate, effort, trials)
+            tested = self.tester.test(candidate, effort, trials, constant_from)
         except NO_VALUE as error:
             self.report.undefined.append(Undefined(candidate, str(error)))
             tested = None
@@ -155,6 +157,9 @@ class Explorer:
         if is_slow and self._rng.random() < 0.8:
             candidate = self._quickened(candidate, CHANGES_FOR_A_SAMPLE)
 
+        if self.question.claim.at is not None:
+            return self._within_reach(candidate)
+
         course = self.tester.course(candidate, self.tester.pose(candidate))
         if (candidate.has_noise or course.may_cross) and self._rng.random() < (0.9 if is_slow else 0.5):
             whole_run = candidate.but(steps=max(1, course.end))
@@ -165,6 +170,12 @@ class Explorer:
             if self.least_work(whole_run) <= most_work:
                 return whole_run
         return candidate.but(steps=self._random_length(candidate))
+
+    def _within_reach(self, candidate: Candidate) -> Candidate:
+        """For a claim about one step: with a run to that step. One that is far off is mostly brought nearer."""
+        if self._work_until_tested(candidate) > LONG_TEST and self._rng.random() < 0.8:
+            candidate = self._quickened(candidate, CHANGES_FOR_A_SAMPLE)
+        return candidate.but(steps=self.question.only_step(candidate))
 
     def _random_length(self, candidate: Candidate) -> int:
         """The steps of a sampled problem: a few, or enough for the error to fall far if that can be afforded."""
@@ -188,14 +199,27 @@ class Explorer:
     # ---- Choosing problems
 
     def _hypotheses_of(self, candidate: Candidate) -> Sequence[Hypothesis]:
+        claim = self.question.claim
         try:
-            return self.question.claim.assumptions(self.tester.pose(candidate).setting)
+            setting = self.tester.pose(candidate).setting
+            claim.only_step(setting)  # It must have a value too.
+            return claim.assumptions(setting)
         except NO_VALUE as error:
             # It counts as many unmet ones, so that the solver prefers any problem on which they can be evaluated.
-            return [Hypothesis.that(f"{UNEVALUATED}: {error}", False)] * 20
+            return self._missed_without_options(candidate) or [Hypothesis.that(f"{UNEVALUATED}: {error}", False)] * 20
+
+    def _missed_without_options(self, candidate: Candidate) -> list[Hypothesis]:
+        """Where one of the claim's options has no value, the unmet hypotheses that may be why."""
+        claim = self.question.claim
+        if not claim.brings and claim.at is None:
+            return []
+        try:
+            return claim.missed_whatever_it_brings(self.question.setting_before_steps(candidate))
+        except NO_VALUE:
+            return []
 
     def _with_claims_schedule(self, candidate: Candidate) -> Candidate:
-        """With the schedule that the claim prescribes for this problem, if that is a usable built-in one."""
+        """With the schedule that the claim suggests for this problem, if that is a usable built-in one."""
         assert self.question.claim.schedule is not None
         try:
             schedule = self.question.claim.schedule(self.tester.pose(candidate).setting)
@@ -246,7 +270,7 @@ class Explorer:
         """A problem of the same kind whose error reaches its last regime sooner. This takes no simulation."""
         evaluations_before = self._solver.evaluations
         best = start
-        least_work = self._work_until_error_settles(start)
+        least_work = self._work_until_tested(start)
         for _ in range(changes):
             if least_work <= QUICK_WORK:
                 break
@@ -257,7 +281,7 @@ class Explorer:
             )
             if solved.unmet or not is_of_the_kind:
                 continue
-            work = self._work_until_error_settles(changed)
+            work = self._work_until_tested(changed)
             if work < least_work:
                 best = changed
                 least_work = work
@@ -265,8 +289,14 @@ class Explorer:
         self.work += seconds / self.question.test_seconds
         return best
 
-    def _work_until_error_settles(self, candidate: Candidate) -> float:
-        """Without noise the error has one regime, and is taken to be well into it after ten time constants."""
+    def _work_until_tested(self, candidate: Candidate) -> float:
+        """Until the one step that the claim speaks of, or else until the error is in its last regime.
+
+        Without noise it has one regime, and is taken to be well into it after ten time constants.
+        """
+        step = self.question.only_step(candidate)
+        if step is not None:
+            return self.least_work(candidate.but(steps=step))
         if candidate.has_noise:
             return self.least_work(candidate.but(steps=modelled_error(self.question, candidate).end))
         return self.least_work(candidate.but(steps=math.ceil(10 * self.question.time_constant(candidate))))

@@ -49,7 +49,7 @@ Move = Redraw | Adjustment
 
 def adjustments_of(candidate: Candidate) -> list[Adjustment]:
     """Those that can change this problem."""
-    moves = schedule_adjustments(candidate)
+    moves = [*schedule_adjustments(candidate), *parameter_adjustments(candidate)]
     if not candidate.random_start:
         moves.append(Adjustment("distance", _adjust_distance, odds=2))
     moves.append(BASIN)
@@ -74,6 +74,14 @@ def schedule_adjustments(candidate: Candidate) -> list[Adjustment]:
     return [
         Adjustment(f"schedule.{key}", partial(_adjust_parameter, key), odds=2, changes_schedule=True)
         for key in candidate.schedule.numeric_parameters
+    ]
+
+
+def parameter_adjustments(candidate: Candidate) -> list[Adjustment]:
+    """One for each of the claim's own parameters."""
+    return [
+        Adjustment(f"parameters.{name}", partial(_adjust_claims_parameter, name), odds=2)
+        for name, _ in candidate.parameters
     ]
 
 
@@ -130,6 +138,10 @@ def _adjust_parameter(key: str, candidate: Candidate, amount: float) -> Candidat
     if adjusted and not SMALLEST_PARAMETER < abs(adjusted) < LARGEST_PARAMETER:
         return candidate
     return candidate.with_schedule_parameter(key, adjusted)
+
+
+def _adjust_claims_parameter(name: str, candidate: Candidate, amount: float) -> Candidate:
+    return candidate.with_parameter(name, dict(candidate.parameters)[name] * math.exp(amount))
 
 
 def _adjust_distance(candidate: Candidate, amount: float) -> Candidate:

@@ -12,7 +12,7 @@ from ..kernels.narrow import LANES
 from ..simulation import leap_plan
 from ..simulation.advance import logged_times
 from ..simulation.problem import Problem
-from .candidates import Question
+from .question import Question
 
 FEWEST_TRIALS = 64
 FEWEST_TRIALS_IN_PYTHON = 32

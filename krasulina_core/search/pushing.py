@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .candidates import Candidate, Question
+from .candidates import Candidate
+from .question import Question
 from .explorer import Explorer
 from .moves import resized, with_rare_noise
 from .reports import Objective, Reading, StoppedPush, Tested

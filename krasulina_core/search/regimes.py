@@ -4,18 +4,21 @@ The error first falls as the start is forgotten, and then follows the noise. A b
 fail only in its last one, which can begin after 1e30 steps. So both are evaluated on a grid of steps up to 1e100:
 the claim by its formulas, and the error by a rough model. A curve is in its *last regime* from where its slope on
 logarithmic axes no longer changes. The *end* of a problem is the step by which all of them are in theirs. If
-the bound then falls faster than the error, the two must cross, and the end is after that.
+the bound then falls faster than the error, the two must cross, and the end is after that. The end of
+a claim that speaks of one step alone is that step.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ..arrays import Floats
 from ..metrics import UNEXPLAINED
+from ..arrays import Floats, step_array
 from ..verification.setting import Setting
-from .candidates import NO_VALUE, Candidate, Question
+from .candidates import NO_VALUE, Candidate
+from .question import Question
 
 # Four steps to a decade.
 GRID = np.unique(np.ceil(np.logspace(0, 100, 401)))
@@ -44,6 +47,11 @@ class Course(NamedTuple):
     end: int  # by which the error and the claim's formulas are all in their last regimes
     farthest: int  # up to which its formulas can be relied on
     may_cross: bool = False  # whether a formula ends up falling faster than the modelled error
+    only_at_end: bool = False  # whether the claim speaks of no other step
+
+    def must_be_finished(self, candidate: Candidate) -> bool:
+        """Whether a run that stops short of the end leaves a regime untested."""
+        return candidate.has_noise or self.may_cross or self.only_at_end
 
 
 class ModelledError(NamedTuple):
@@ -55,6 +63,21 @@ class ModelledError(NamedTuple):
 
 
 def course_of(question: Question, candidate: Candidate, setting: Setting) -> Course:
+    course = _course_of_claim(question, candidate, setting)
+    unknown = question.claim.unknown
+    if unknown and not course.first:
+        # It says nothing at the top of its constant's range. The run may still show how large that has to be.
+        with_least = replace(question, claim=question.claim.with_constant(unknown.low))
+        return _course_of_claim(with_least, candidate, setting)
+    return course
+
+
+def _course_of_claim(question: Question, candidate: Candidate, setting: Setting) -> Course:
+    step = question.claim.only_step(setting)
+    if step is not None:
+        says_something = question.claim.informative_steps(setting, step_array([step]), question.changes).any()
+        return Course(step, step, step, only_at_end=True) if says_something else Course(0, 0, step)
+
     error = modelled_error(question, candidate)
     if question.claim.measured_in is UNEXPLAINED:
         # It may be as small as this share of Δ, and a bound that falls too fast then takes longer to get under it.
@@ -65,7 +88,7 @@ def course_of(question: Question, candidate: Candidate, setting: Setting) -> Cou
             course = _course_up_to(farthest, question, setting, error)
         except NO_VALUE:
             continue
-        if candidate.schedule.is_constant:
+        if setting.schedule.is_constant:
             return course._replace(farthest=min(course.farthest, MOST_CONSTANT_STEPS))
         return course
     # If the formula has no value within the run either, the test reports that.
@@ -107,7 +130,7 @@ def modelled_error(question: Question, candidate: Candidate) -> ModelledError:
     increments = (per_log_step[1:] + per_log_step[:-1]) / 2 * np.diff(np.log(t))
     time_constants = np.cumsum(np.append(per_log_step[0], increments))
 
-    floors = _noise_per_step_size(candidate) * etas
+    floors = _noise_per_step_size(candidate) / question.batch_of(candidate) * etas
     noise = _gathered_noise(floors, etas, increments)
     tangents = (
         candidate.d if candidate.random_start else candidate.distance / (1 - candidate.largest_squared_sine)
@@ -154,7 +177,7 @@ def _crossing(t: Floats, bound: Floats, error: ModelledError) -> list[float]:
 
 def noise_floor(question: Question, candidate: Candidate) -> float:
     """Roughly the Δ at which the error would level off, if all steps were as large as the first."""
-    return _noise_per_step_size(candidate) * question.first_step_size(candidate)
+    return _noise_per_step_size(candidate) / question.batch_of(candidate) * question.first_step_size(candidate)
 
 
 def _noise_per_step_size(candidate: Candidate) -> float:
@@ -168,10 +191,11 @@ def _step_sizes(question: Question, candidate: Candidate) -> tuple[Floats, Float
     largest = 1 / candidate.b_or_trace
     if not question.rule.uses_step_size:
         return GRID, np.full(len(GRID), largest)
+    schedule = question.schedule_of(candidate)
     for farthest in FARTHEST_STEPS:
         t = GRID[: np.searchsorted(GRID, farthest, side="right")]
         try:
-            return t, np.minimum(candidate.schedule.at(t), largest)
+            return t, np.minimum(schedule.at(t), largest)
         except NO_VALUE:
             continue
     return GRID, np.full(len(GRID), min(question.first_step_size(candidate), largest))

@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ..schedules import Schedule
+from ..verification.constants import LeastConstant
 from ..verification.margins import TOLERANCE
 from ..verification.paths import STANDARD_ERRORS
 from .candidates import ATOMS, Candidate
@@ -33,6 +34,7 @@ class Objective(IntEnum):
     WRONG_CONSTANT = 0  # progress counts up to a factor of e
     WRONG_RATE = 1  # all progress counts
     LAST_REGIME = 2  # only the last step counts, and only of a problem with noise that ran to its end
+    LARGEST_CONSTANT = 3  # the lower limit on the least value of an unknown constant, if the claim has one
 
 
 class Family(NamedTuple):
@@ -86,11 +88,17 @@ class Tested:
     least_probability: float = 0.0  # the least positive one that the trials resolved; 0 if there is none
     trials: int = 0
     work: float = 1.0  # that the test took
+    constant: LeastConstant | None = None  # the least value of the claim's unknown constant that the test allows
 
     @property
     def could_have_failed(self) -> bool:
         """Whether the claim could have been seen to fail at some step."""
         return self.last_step > 0
+
+    @property
+    def says_something(self) -> bool:
+        """Whether it put the claim to a test, or showed how large its unknown constant has to be."""
+        return self.could_have_failed or self.constant is not None
 
     @property
     def fails(self) -> bool:
@@ -159,17 +167,19 @@ class Tested:
             "reached": self.last_step,
             "wanted": self.steps_needed,
             "settling": self.time_constant,
-            **{name: getattr(self, name) for name in (*READINGS, *LATER_FIELDS)},
+            **{name: getattr(self, name) for name in (*READINGS, *LATER_FIELDS, "constant")},
         }
 
     @classmethod
     def restored(cls, plain: Mapping[str, Any], own_schedule: Schedule | None) -> "Tested":
         later = {name: plain[name] for name in LATER_FIELDS if name in plain}
         later |= {name: Reading(*plain[name]) for name in READINGS if plain.get(name)}
+        if plain.get("constant"):
+            later["constant"] = LeastConstant(*plain["constant"])
         return cls(
             candidate=Candidate.restored(plain["candidate"], own_schedule),
             margin=plain["margin"],
-            scores=(*plain["scores"], NO_SCORE)[: len(Objective)],
+            scores=(*plain["scores"], NO_SCORE, NO_SCORE)[: len(Objective)],
             slack=plain["slack"],
             deciding_step=plain["at"],
             exact=plain["exact"],
@@ -203,6 +213,22 @@ class StoppedPush(NamedTuple):
         return cls(symbol, place, slack, foreseen_slack, Tested.restored(tested, own_schedule))
 
 
+class Ladder(NamedTuple):
+    """Problems that differ in one quantity, on which an unknown constant was measured: see growth.py."""
+
+    name: str  # a key of growth.SCALES
+    places: list[float]  # the rising values of that quantity
+    rungs: list[Tested]  # the problem at each
+
+    def plain(self) -> list[Any]:
+        return [self.name, self.places, [rung.plain() for rung in self.rungs]]
+
+    @classmethod
+    def restored(cls, plain: Sequence[Any], own_schedule: Schedule | None) -> "Ladder":
+        name, places, rungs = plain
+        return cls(name, places, [Tested.restored(rung, own_schedule) for rung in rungs])
+
+
 class Repeat(NamedTuple):
     """One more run of a problem in doubt: see settling.py."""
 
@@ -229,6 +255,7 @@ class Report:
     undefined: list[Undefined] = field(default_factory=list)
     stopped_pushes: list[StoppedPush] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
+    ladders: list[Ladder] = field(default_factory=list)
 
     def add(self, other: "Report") -> None:
         self.tested += other.tested
@@ -237,6 +264,7 @@ class Report:
         self.undefined += other.undefined
         self.stopped_pushes += other.stopped_pushes
         self.repeats += other.repeats
+        self.ladders += other.ladders
 
     def plain(self) -> dict[str, Any]:
         """As JSON. The keys are part of the format of a checkpoint."""
@@ -247,6 +275,7 @@ class Report:
             "undefined": [(candidate.plain(), reason) for candidate, reason in self.undefined],
             "limits": [push.plain() for push in self.stopped_pushes],
             "repeats": self.repeats,
+            "ladders": [ladder.plain() for ladder in self.ladders],
         }
 
     @classmethod
@@ -261,4 +290,5 @@ class Report:
             ],
             stopped_pushes=[StoppedPush.restored(push, own_schedule) for push in plain.get("limits", [])],
             repeats=[Repeat(*repeat) for repeat in plain.get("repeats", [])],
+            ladders=[Ladder.restored(ladder, own_schedule) for ladder in plain.get("ladders", [])],
         )

@@ -8,14 +8,16 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..simulation.streams import Streams
-from .candidates import Question
+from . import growth
+from .question import Question
 from .pushing import directions_for
-from .reports import CLEAR_MARGIN, NO_SCORE, Family, Objective, Report, Tested
+from .reports import CLEAR_MARGIN, NO_SCORE, Family, Ladder, Objective, Report, Tested
 from .settling import Doubt, doubts_among
 from .tasks import Task
 
@@ -43,6 +45,8 @@ SHRINKING_WORK = 150
 # The share of the budget that one push may take, and the budget for each push that is made.
 PUSH_SHARE = 0.5
 BUDGET_PER_PUSH = 50
+# The share of the budget that may go on the growth of an unknown constant with each quantity.
+LADDER_SHARE = 0.2
 # Settling doubts may take so many times the budget besides. A small budget leaves noisier estimates and so more
 # doubts, and gets as much as the default one.
 SETTLING_SHARE = 2
@@ -119,6 +123,8 @@ class Rounds:
             yield Suspect(failure, self._shrunk(failure))
         for failure in _failures(self._push())[: MOST_SUSPECTS_BEFORE_PUSHING // 2]:
             yield Suspect(failure, self._shrunk(failure))
+        for failure in _failures([rung for ladder in self.ladders for rung in ladder.rungs])[:1]:
+            yield Suspect(failure, self._shrunk(failure))
         for doubt in self._settle():
             if doubt.outcome == "fails":
                 yield Suspect(doubt.result, shrunk=None, from_repeats=True)
@@ -128,7 +134,27 @@ class Rounds:
         """Once the search is over: the best problems that are not in doubt, the one to show first."""
         cleared = [doubt.result for doubt in self.doubts if doubt.outcome in ("within", "attained")]
         undoubted = [tested for tested in self._finals if tested.past_bound is None]
+        if self._question.claim.unknown:
+            undoubted += [rung for ladder in self.ladders for rung in ladder.rungs if rung.past_bound is None]
         return _in_order_to_show(cleared + undoubted, simple=self._simple)
+
+    @cached_property
+    def ladders(self) -> list[Ladder]:
+        """How the least value of an unknown constant grows, from the problems that ask for the largest.
+
+        They are climbed when they are first asked for, which may be after a failure has ended the search.
+        """
+        if self._question.claim.unknown is None:
+            return []
+        best = self._simple + self._finals or self._all_tested()
+        tasks = []
+        for name, scale in growth.SCALES.items():
+            starts = _in_order_to_show(growth.starts_for(scale, best), self._simple)
+            starts = starts or _in_order_to_show(growth.starts_for(scale, self._all_tested()))
+            tasks += [Task("ladder", LADDER_SHARE * self._budget, start, direction=name) for start in starts[:1]]
+        reports = self._perform(tasks, name="ladders")
+        self._enter(reports, into=self.optimised)
+        return [ladder for report in reports for ladder in report.ladders]
 
     def still_fails(self, tested: Tested) -> bool:
         """Whether the problem fails once more, on fresh samples."""
@@ -143,6 +169,9 @@ class Rounds:
     def _climb(self, share: float) -> None:
         """Climbs that take turns among the objectives."""
         objectives = [objective for objective in Objective if self._best.ranked(objective)]
+        if Objective.LARGEST_CONSTANT in objectives:
+            # The others look for a failure at the top of the constant's range, which is found on the way.
+            objectives = [Objective.LARGEST_CONSTANT, *objectives[-2:], Objective.LARGEST_CONSTANT]
         starts = []
         tasks = []
         for work in self._work_of_tasks(share):
@@ -356,9 +385,14 @@ def _best_first(tested: Tested, objective: Objective) -> tuple[float, int]:
 
 
 def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) -> list[Tested]:
-    """The closest first, of those on which the error moved. One that teaches more goes before a slightly closer one."""
+    """The closest first, of those on which the error moved. One that teaches more goes before a slightly closer one.
+
+    For a claim with an unknown constant, the closest is the one that surely asks for the largest.
+    """
 
     def key(tested: Tested) -> tuple[bool, float]:
+        if tested.constant:
+            return False, -tested.constant.low * (1.1 if tested in simple else 1.0)
         handicap = 1.0
         if not tested.is_close_in_the_noise:
             handicap *= 1.4
@@ -379,5 +413,5 @@ def _failures(results: Sequence[Tested]) -> list[Tested]:
 
 
 def _tests_in(reports: Sequence[Report]) -> list[Tested]:
-    """The problems in these reports that put the claim to a test."""
-    return [tested for report in reports for tested in report.tested if tested.could_have_failed]
+    """The problems in these reports that say something about the claim."""
+    return [tested for report in reports for tested in report.tested if tested.says_something]

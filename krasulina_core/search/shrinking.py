@@ -13,7 +13,8 @@ from functools import partial
 import numpy as np
 
 from ..schedules import Constant
-from .candidates import ATOMS, Candidate, Numbers, Question, numbers
+from .candidates import ATOMS, Candidate, Numbers, numbers
+from .question import Question
 from .explorer import Explorer
 from .reports import Tested
 from .solver import Allowed
@@ -44,11 +45,13 @@ def shrink(explorer: Explorer, original: Tested, budget: float) -> Tested:
     # The simpler data may allow far larger steps, and so a far shorter run.
     shrinker.improve(partial(_larger_steps, explorer.question), Allowed.STEP_SIZES_AND_BASIN, budget)
 
-    # τ, δ and the schedule come last, and then nothing may move: it would spoil a number that is round already.
+    # τ, δ and all parameters come last, and then nothing may move: it would spoil a number that is round already.
     shrinker.improve(_round_tau, Allowed.NO_MOVE, budget)
     shrinker.improve(_round_delta, Allowed.NO_MOVE, budget)
     for key in shrinker.best.candidate.schedule.numeric_parameters:
         shrinker.improve(partial(_round_schedule_parameter, key), Allowed.NO_MOVE, budget)
+    for name, _ in shrinker.best.candidate.parameters:
+        shrinker.improve(partial(_round_claims_parameter, name), Allowed.NO_MOVE, budget)
     return shrinker.best
 
 
@@ -103,6 +106,9 @@ class _Shrinker:
             return tested.margin <= max(self._original.margin / 2, SUFFICIENT_MARGIN)
         # A problem that is shown as the closest must stay one to learn from.
         original = self._original
+        if original.constant:
+            allowed_fall = math.exp(MARGIN_ALLOWANCE + original.constant.standard_error)
+            return tested.constant is not None and tested.constant.estimate * allowed_fall >= original.constant.estimate
         if original.is_close_in_the_noise and not tested.is_close_in_the_noise:
             return False
         if original.closest_after_moving is None:
@@ -342,6 +348,13 @@ def _round_schedule_parameter(key: str, candidate: Candidate) -> Iterator[Candid
     value = candidate.schedule.parameters[key]
     for rounder in _rounder_numbers(value):
         yield candidate.with_schedule_parameter(key, int(rounder) if isinstance(value, int) else rounder)
+
+
+def _round_claims_parameter(name: str, candidate: Candidate) -> Iterator[Candidate]:
+    """The nearest power of ten, and then numbers of more digits."""
+    value = dict(candidate.parameters)[name]
+    for rounder in _usual_or_rounder(value, usual=[float(f"1e{round(math.log10(value))}")]):
+        yield candidate.with_parameter(name, rounder)
 
 
 DATA_AND_START_ROUNDINGS: tuple[Simplification, ...] = (

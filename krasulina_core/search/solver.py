@@ -18,7 +18,7 @@ import numpy as np
 
 from ..verification.claims import Hypothesis
 from .candidates import Candidate
-from .moves import BASIN, Adjustment, Move, Redraw, adjustments_of, schedule_adjustments
+from .moves import BASIN, Adjustment, Move, Redraw, adjustments_of, parameter_adjustments, schedule_adjustments
 from .space import Space
 
 # The problems that may be evaluated on the way to one that meets the hypotheses.
@@ -35,7 +35,7 @@ class Allowed(Enum):
     """The moves by which the solver may change a problem."""
 
     ANY_MOVE = auto()
-    STEP_SIZES_AND_BASIN = auto()  # adjustments that leave the data and the start as they are
+    STEP_SIZES_AND_BASIN = auto()  # and the claim's parameters: all that leaves the data and the start alone
     NO_MOVE = auto()
 
 
@@ -162,7 +162,7 @@ class Solver:
             adjustments = adjustments_of(candidate) if can_be_adjusted else []
             return [*adjustments, *self._space.redraws]
         if allowed is Allowed.STEP_SIZES_AND_BASIN and can_be_adjusted:
-            return [*schedule_adjustments(candidate), BASIN]
+            return [*schedule_adjustments(candidate), *parameter_adjustments(candidate), BASIN]
         return []
 
     def _choose(self, target: Hypothesis, moves: Sequence[Move]) -> Move:

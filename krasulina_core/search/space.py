@@ -6,6 +6,7 @@ special values, which hypotheses ask for. docs/search.md has the ranges in a tab
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,10 +14,12 @@ from scipy.special import expit
 
 from ..data.laws import LAWS
 from ..schedules import Constant, InverseTime, Schedule, TwoPhase
-from .candidates import NO_VALUE, Candidate, Numbers, Question, numbers
+from .candidates import NO_VALUE, Candidate, Numbers, numbers
+from .question import Question
 from .moves import Redraw, adjustments_of, resized, schedule_adjustments, with_rare_noise
+from .question import BROUGHT_SCHEDULE
 from .regimes import noise_floor
-from .validity import NEAR_NOISE_FLOOR, ORDINARY, made_valid
+from .validity import NEAR_NOISE_FLOOR, ORDINARY, made_valid, with_parameters_in_range
 
 Option = TypeVar("Option")
 
@@ -24,7 +27,7 @@ Option = TypeVar("Option")
 class Space:
     """Random problems for one question, and random changes to them.
 
-    `prescribe` gives a problem the schedule that the claim asks for, if the claim asks for one.
+    `prescribe` gives a problem the schedule that the claim suggests, if it suggests one.
     """
 
     def __init__(
@@ -50,10 +53,13 @@ class Space:
             Redraw("start", self._redraw_start, odds=2),
             Redraw("tau", self._redraw_tau),
             Redraw("delta", self._redraw_delta),
+            *[Redraw(f"{name} anew", partial(self._redraw_parameter, name)) for name in question.claim.parameters],
         ]
         self._schedule_redraws = [Redraw("schedule", self._redraw_schedule, odds=2, changes_schedule=True)]
         if prescribe:
             self._schedule_redraws.append(Redraw("schedule of the claim", prescribe, changes_schedule=True))
+        if not question.varies_schedule:
+            self._schedule_redraws = []
         # This one depends on the step size, which is known only once the hypotheses are met.
         to_the_floor = Redraw("start at the noise floor", self.start_at_noise_floor)
         self.redraws = [*self._problem_redraws, *self._schedule_redraws, to_the_floor]
@@ -113,7 +119,11 @@ class Space:
 
     def make_valid(self, candidate: Candidate) -> Candidate:
         """A problem near this one that can be run, and is within the limits of the search."""
-        return made_valid(candidate, self.largest_sizes, stays_in_span=self._question.rule.stays_in_span)
+        question = self._question
+        candidate = with_parameters_in_range(candidate, question.claim.parameters)
+        if not question.varies_schedule:
+            candidate = candidate.but(schedule=BROUGHT_SCHEDULE)
+        return made_valid(candidate, self.largest_sizes, stays_in_span=question.rule.stays_in_span)
 
     # ---- The redraws
 
@@ -208,7 +218,7 @@ class Space:
             return candidate
         try:
             floor = noise_floor(self._question, candidate)
-        except NO_VALUE:  # A user's schedule rejects its parameters.
+        except NO_VALUE:  # A user's schedule rejects its parameters, or the claim's has no value.
             return candidate
         largest_squared_sine = min(floor * self.log_uniform(0.01, 1) / candidate.k, 0.1)
         return candidate.with_start(candidate.shares, max(largest_squared_sine, NEAR_NOISE_FLOOR))
@@ -218,6 +228,12 @@ class Space:
 
     def _redraw_delta(self, candidate: Candidate) -> Candidate:
         return candidate.but(delta=self.log_uniform(1e-3, 0.9))
+
+    def _redraw_parameter(self, name: str, candidate: Candidate) -> Candidate:
+        """One of the claim's own parameters. A claim is likeliest to fail at an end of its range."""
+        allowed = self._question.claim.parameters[name]
+        anywhere = self.log_uniform(allowed.low, allowed.high)
+        return candidate.with_parameter(name, self.pick((anywhere, allowed.low, allowed.high), odds=(8, 1, 1)))
 
     def _redraw_schedule(self, candidate: Candidate) -> Candidate:
         if self._own_schedule and self._rng.random() < 0.4:

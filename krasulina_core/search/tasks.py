@@ -6,8 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ..simulation.streams import Streams
-from .candidates import Question
+from .question import Question
 from .explorer import Explorer
+from .growth import measure_growth
 from .pushing import FIRST_EFFORT, push
 from .reports import Objective, Report, Tested
 from .shrinking import shrink
@@ -17,11 +18,11 @@ from .shrinking import shrink
 class Task:
     """One piece of work for an `Explorer`. All kinds but "sample" begin from the problem in `start`."""
 
-    kind: Literal["sample", "climb", "test", "test quickest", "shrink", "push", "repeat"]
+    kind: Literal["sample", "climb", "test", "test quickest", "shrink", "push", "ladder", "repeat"]
     work: float
     start: Tested | None = None
     objective: Objective = Objective.WRONG_CONSTANT  # of a climb or a push
-    direction: str = ""  # of a push
+    direction: str = ""  # of a push or a ladder
 
     @property
     def expected_work(self) -> float:
@@ -54,6 +55,8 @@ def _report_of(task: Task, explorer: Explorer) -> Report:
             explorer.climb(start.candidate, task.objective, task.work)
         case "push":
             push(explorer, start, task.direction, task.objective, task.work)
+        case "ladder":
+            measure_growth(explorer, start, task.direction, task.work)
         case "repeat":
             explorer.repeat(start, task.work)
         case "test quickest":

@@ -16,13 +16,17 @@ from .. import cost
 from ..arrays import Floats, Mask
 from ..data.starts import GaussianStart
 from ..errors import InputError
+from ..schedules import Schedule
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
 from ..simulation.weighted import enumerate_paths, sample_paths
+from ..verification.claims import RunClaim
 from ..verification.margins import TOLERANCE, WIDEST_MARGIN, Margins, WeightedPaths
 from ..verification.setting import Setting
-from .candidates import Candidate, Question
+from .candidates import Candidate
+from .question import Question
 from .plans import FEW_SNAPSHOTS_PER_AXIS, FEWEST_TRIALS, SNAPSHOTS_PER_AXIS, Plan, Planner, snapshot_steps
+from .question import CHECKED_STEPS
 from .regimes import Course, course_of
 from .reports import CLEAR_MARGIN, NO_SCORE, PAST_THE_BOUND, Objective, Reading, Repeat, Tested
 
@@ -35,6 +39,8 @@ MOST_SNAPSHOTS = 48
 LONG_TEST = 10
 # An error without noise has moved once its logarithm has changed by this much.
 LEAST_PROGRESS = 0.5
+# The relative precision to which a test finds the least value of an unknown constant.
+CONSTANT_PRECISION = 0.005
 # After an error in a run, the claim's formulas are tried at each of this many first steps.
 MOST_STEPS_TRIED = 10**6
 
@@ -72,9 +78,10 @@ class Tester:
 
     def pose(self, candidate: Candidate, random_starts: int | None = None) -> Posed:
         """If the candidate's start is random, so many are drawn afresh. By default a few are kept and used again."""
-        problem = self._question.problem_of(candidate, self._streams)
+        candidate.schedule.require_valid(CHECKED_STEPS)
         starts = self._starts(candidate, random_starts)
-        return Posed(problem, problem.setting_at(starts, candidate.delta, self._question.algorithm), starts)
+        setting = self._question.setting_of(candidate, starts)
+        return Posed(self._question.problem_of(candidate, self._streams, setting), setting, starts)
 
     def _starts(self, candidate: Candidate, count: int | None) -> Floats:
         spectrum = candidate.data.spectrum
@@ -98,10 +105,11 @@ class Tester:
         self._last_course = _KnownCourse(without_steps, posed.starts, course)
         return course
 
-    def test(self, candidate: Candidate, effort: float, trials: int | None = None) -> Tested | None:
+    def test(self, candidate: Candidate, effort: float, trials: int | None = None, constant_from: int = 1) -> Tested | None:
         """Test a problem that meets the hypotheses. None if it misses one with the random starts drawn for it.
 
         With `trials` it gets no more than so many, and takes few snapshots, so that the effort goes to them.
+        The least value of an unknown constant is that for the steps from `constant_from` on.
         An error in one of the claim's formulas is raised as it is, and one in the run as `RunFailed`.
         """
         question, claim = self._question, self._question.claim
@@ -116,15 +124,17 @@ class Tester:
         steps = self.planner.reach(posed.problem, min(steps, course.farthest), max(effort, LONG_TEST))
         candidate = candidate.but(steps=steps)
 
-        informative = claim.informative_steps(posed.setting, snapshot_steps(steps), question.changes)
+        strongest = claim.with_constant(claim.unknown.low) if claim.unknown else claim
+        informative = strongest.informative_steps(posed.setting, snapshot_steps(steps), question.changes)
         untested = self._blank_record(candidate, posed, course)
-        if not (informative.any() and _schedule_is_valid(candidate)):
+        if not (informative.any() and _schedule_is_valid(posed.setting.schedule, steps)):
             return untested
 
         seconds = effort * question.test_seconds
         if steps <= question.enumerable_steps(posed.problem, seconds / 2):
             margins, _ = self._margins(candidate, posed, plan=None)
-            return _with_margins(replace(untested, work=effort), margins, exact=True)
+            tested = _with_margins(replace(untested, work=effort), margins, exact=True)
+            return self._with_least_constant(tested, posed.setting, margins, constant_from)
 
         most_trials = trials or MOST_TRIALS * effort
         # Leaps are taken if they are quicker for a fair number of trials.
@@ -134,8 +144,9 @@ class Tester:
         count = self.planner.trials_within(plan, seconds, most_trials)
 
         # Particles might use up their stops before the end, so a run that must get there takes plain trials.
-        reaches_end = (candidate.has_noise or course.may_cross) and steps >= course.end
+        reaches_end = course.must_be_finished(candidate) and steps >= course.end
         stops = None if reaches_end else int(MOST_SNAPSHOTS * effort**0.5)
+        posed = self._with_a_start_for_each(candidate, posed, count)
         margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
         # The pauses for snapshots are part of every test, and so no overrun.
         work = (plan.seconds(count) - len(plan.times) * cost.SNAPSHOT_SECONDS) / question.test_seconds
@@ -148,7 +159,24 @@ class Tester:
             # Unless the trials are fixed, the effort is charged in full even if they needed less.
             work=max(work, 1.0 if trials else effort),
         )
-        return _with_margins(sampled, margins, exact=False)
+        return self._with_least_constant(_with_margins(sampled, margins, exact=False), posed.setting, margins, constant_from)
+
+    def _with_least_constant(self, tested: Tested, setting: Setting, margins: Margins, first_step: int) -> Tested:
+        """The record with the least constant that the test allows, and its score, if the claim has an unknown one."""
+        claim = self._question.claim
+        if claim.unknown is None or margins.needed is None:
+            return tested
+        needed = margins.needed.from_step(first_step)
+        if not len(needed.t):
+            return tested
+        least = claim.least_constant(setting, needed, self._question.changes, CONSTANT_PRECISION)
+        scores = list(tested.scores)
+        if tested.fails:
+            scores[Objective.LARGEST_CONSTANT] = tested.margin
+        elif least.low > 0:
+            room = max(math.log(claim.unknown.high) - math.log(least.low), 0.0)
+            scores[Objective.LARGEST_CONSTANT] = room / (room + 1)
+        return replace(tested, constant=least, scores=tuple(scores))
 
     def repeat(self, tested: Tested) -> Repeat:
         """Run a problem once more, and compare it with the claim at its last step alone.
@@ -165,6 +193,7 @@ class Tester:
         count = max(count, self.planner.trials_within(plan, self._question.test_seconds, MOST_TRIALS / 2))
         # The particles must reach the step, so they may stop as many times as there are steps.
         stops = None if tested.noisy_and_ran_to_end else candidate.steps + 1
+        posed = self._with_a_start_for_each(candidate, posed, count)
         margins, paths = self._margins(candidate, posed, plan, count, particle_stops=stops)
 
         measuring = count * cost.measure_seconds(plan.problem, self._question.claim.measured_in)
@@ -178,7 +207,7 @@ class Tester:
         """The record of a problem on which no step puts the claim to a test."""
         time_constant = self._question.time_constant(candidate)
         steps_needed = max(self._question.claim.steps_needed(posed.setting) or 0, time_constant)
-        has_late_regime = candidate.has_noise or course.may_cross
+        has_late_regime = course.must_be_finished(candidate)
         steps_to_finish = (
             max(course.end, math.ceil(time_constant)) if has_late_regime else math.ceil(steps_needed)
         )
@@ -211,7 +240,6 @@ class Tester:
             if plan is None:
                 paths = enumerate_paths(claim, posed.problem, candidate.steps)
             else:
-                posed = self._with_a_start_for_each(candidate, posed, count)
                 paths = sample_paths(
                     claim,
                     plan.problem,
@@ -235,14 +263,22 @@ class Tester:
         """Trials that share a random start count as one. They share only if so many starts miss a hypothesis."""
         if not candidate.random_start:
             return posed
+        claim = self._question.claim
         with_own_starts = self.pose(candidate, trials)
-        return with_own_starts if self._question.claim.applies(with_own_starts.setting) else posed
+        # The run has been planned, so the new starts must not change what the claim brings to it.
+        is_as_planned = _steps_asked_for(claim, with_own_starts.setting) == _steps_asked_for(claim, posed.setting)
+        return with_own_starts if is_as_planned and claim.applies(with_own_starts.setting) else posed
 
 
-def _schedule_is_valid(candidate: Candidate) -> bool:
+def _steps_asked_for(claim: RunClaim, setting: Setting) -> list[object]:
+    """The numbers in a setting that a claim may have worked out from its starts."""
+    return [setting.parameters, setting.batch, float(setting.schedule.at(1)), claim.only_step(setting)]
+
+
+def _schedule_is_valid(schedule: Schedule, steps: int) -> bool:
     """A user's schedule may reject its parameters only at a late step."""
     try:
-        candidate.schedule.require_valid(candidate.steps)
+        schedule.require_valid(steps)
     except InputError:
         return False
     return True
@@ -297,16 +333,16 @@ def _least(margins: Margins, among: Mask, by: Floats) -> Reading | None:
 
 
 def _scores(tested: Tested, margins: Margins) -> tuple[float, ...]:
-    """One for each `Objective`."""
+    """One for each `Objective`. The last is given with the least constant, if the claim has an unknown one."""
     if tested.fails:
-        return (tested.margin,) * len(Objective)
+        return tested.margin, tested.margin, tested.margin, NO_SCORE
     # Where the hypotheses ask for tiny steps nothing moves. This leads to the problems that are quickest.
     for_slowness = 0.03 * math.log10(tested.shortfall) if not tested.passed_a_time_constant else 0
     wrong_constant = _score(margins, np.minimum(margins.progress, 1)) + for_slowness
     wrong_rate = _score(margins, margins.progress) + for_slowness
     last = tested.last
     last_regime = last.margin / (last.margin + 1) if last and tested.noisy_and_ran_to_end else NO_SCORE
-    return wrong_constant, wrong_rate, last_regime
+    return wrong_constant, wrong_rate, last_regime, NO_SCORE
 
 
 def _score(margins: Margins, progress: Floats) -> float:

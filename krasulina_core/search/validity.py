@@ -5,11 +5,13 @@ the wrong rank, or the start too large for d. `made_valid` mends all that, and d
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..arrays import Floats
+from ..verification.ranges import Range
 from .candidates import ATOMS, Candidate, Numbers, numbers
 from .moves import resized
 
@@ -64,6 +66,12 @@ def made_valid(candidate: Candidate, largest: Sizes, *, stays_in_span: bool) -> 
         delta=_clipped(candidate.delta, LEAST_DELTA, NEAR_1),
     )
     return _with_valid_start(_with_valid_atoms(candidate))
+
+
+def with_parameters_in_range(candidate: Candidate, ranges: Mapping[str, Range]) -> Candidate:
+    """With each of the claim's own parameters within its range."""
+    clipped = [(name, _clipped(value, ranges[name].low, ranges[name].high)) for name, value in candidate.parameters]
+    return candidate.but(parameters=tuple((name, float(value)) for name, value in clipped)) if clipped else candidate
 
 
 def _clipped(value: Number, low: Number, high: Number) -> Number:

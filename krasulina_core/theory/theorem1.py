@@ -12,6 +12,7 @@ from ..arrays import Floats
 from ..schedules import Constant
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
+from ..verification.options import Suggested
 from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
@@ -69,7 +70,7 @@ THEOREM1 = MeanBound(
     bound=bound,
     starts="given",
     conditional=True,
-    schedule=lambda setting: Constant(largest_step(setting)),
+    schedule=Suggested(lambda setting: Constant(largest_step(setting))),
     horizon=lambda setting: math.log(FALL) / rate(setting),
 )
 

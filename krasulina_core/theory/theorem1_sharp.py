@@ -11,6 +11,7 @@ from ..arrays import Floats
 from ..schedules import Constant
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
+from ..verification.options import Suggested
 from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
@@ -94,7 +95,7 @@ THEOREM1_SHARP = MeanBound(
     hypotheses=lambda setting: monotone_hypotheses(setting, near_start(setting)),
     bound=bound,
     starts="given",
-    schedule=lambda setting: Constant(best_step(setting)),
+    schedule=Suggested(lambda setting: Constant(best_step(setting))),
     horizon=lambda setting: math.log(FALL) / rate(setting),
 )
 

@@ -8,6 +8,7 @@ from ..arrays import Floats
 from ..schedules import InverseTime
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
+from ..verification.options import Suggested
 from ..verification.probabilities import EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting
 from . import hypotheses as shared
@@ -109,7 +110,7 @@ THEOREM2 = MeanBound(
     bound=bound,
     starts="given",
     conditional=True,
-    schedule=_schedule,
+    schedule=Suggested(_schedule),
     horizon=horizon,
 )
 

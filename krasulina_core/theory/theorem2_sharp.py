@@ -10,6 +10,7 @@ from ..arrays import Floats
 from ..schedules import InverseTime
 from ..verification.claims import Hypothesis
 from ..verification.means import MeanBound
+from ..verification.options import Suggested
 from ..verification.probabilities import SMALLEST_BOUND, EscapeBound
 from ..verification.setting import ALGORITHM_1, Setting, basin_radius
 from . import hypotheses as shared
@@ -95,7 +96,7 @@ THEOREM2_SHARP = MeanBound(
     bound=bound,
     starts="given",
     conditional=True,
-    schedule=_schedule,
+    schedule=Suggested(_schedule),
     horizon=horizon,
 )
 

@@ -9,19 +9,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..data.sampler import DEPENDENCE_LIMIT
 from ..metrics import DISTANCE, Metric
-from ..schedules import Schedule
 from ..wording import number
 from . import standstill
+from .constants import PRECISION, LeastConstant, Levels, least_constant
 from .margins import Margins, WeightedPaths
+from .options import Options
 from .paths import Mean, Paths
-from .setting import ALGORITHM_1, ROUNDING, Setting
+from .ranges import Range
+from .setting import ALGORITHM_1, ROUNDING, UNKNOWN, Setting
 
 # A run is never made shorter than this for a claim that asks for fewer steps.
 FEWEST_STEPS = 20
@@ -121,12 +123,15 @@ class Changes:
     scale: float = 1.0  # a factor on its bound
     judge_from: int = 1  # the first step that is judged
     algorithm: str | None = None  # the rule, if it is neither Algorithm 1 nor one that the claim names
+    replaced: str = ""  # what the claim brings but the run's keys chose otherwise, such as "schedule and batch"
 
     def describe(self) -> str:
         """The changes in words; empty if there are none."""
         words = []
         if self.algorithm:
             words.append(f"algorithm={self.algorithm}")
+        if self.replaced:
+            words.append(f"another {self.replaced} than its own")
         if self.scale != 1:
             words.append(f"the bound times {self.scale:g}")
         if self.judge_from > 1:
@@ -172,19 +177,23 @@ def not_applicable(claim: Claim, hypotheses: Sequence[Hypothesis]) -> Finding | 
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunClaim(Claim, ABC):
+class RunClaim(Claim, Options, ABC):
     """A claim about whole runs, which is judged on their paths.
 
-    `algorithms` names the rules that it is about; by default it is about any. `schedule` gives the step sizes
-    that it asks for, and `horizon` the number of steps that put it to the test.
+    `algorithms` names the rules that it is about; by default it is about any. `horizon` gives the number of
+    steps that put it to the test. Its parameters, its unknown constant, and what it brings to a run are `Options`.
     """
 
     hypotheses: Callable[[Setting], Sequence[Hypothesis]] = lambda setting: ()
     algorithms: Sequence[str] = ()
-    schedule: Callable[[Setting], Schedule] | None = None
     horizon: Callable[[Setting], float] | None = None
     # The fields that are functions of the setting and the step. `limits` gives their values under these names.
     formulas: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rule is not None and self.algorithms:
+            raise ValueError("a claim brings its `rule` or names `algorithms`, but not both")
 
     # ---- What every kind of claim provides
 
@@ -228,6 +237,14 @@ class RunClaim(Claim, ABC):
         """The value of each of its `formulas` at each of the steps t."""
         return {}
 
+    def level(self, setting: Setting, t: Ints, scale: float = 1.0) -> Floats:
+        """The formula that gives a level of the error, and may hold an unknown constant. It is the first."""
+        return self.limits(setting, t, scale)[self.formulas[0]]
+
+    def levels_needed(self, setting: Setting, paths: Paths, changes: Changes) -> Levels:
+        """How high its `level` has to be on an ordinary run. A kind that can have an unknown constant gives this."""
+        raise NotImplementedError
+
     def mean_needing_particles(
         self, setting: Setting, paths: Paths, changes: Changes = AS_STATED
     ) -> Mean | None:
@@ -243,8 +260,8 @@ class RunClaim(Claim, ABC):
         return dict.fromkeys(self.formulas, math.inf)
 
     def accepted(self, changes: Changes) -> Changes:
-        """Those of the changes that have a meaning for this kind of claim."""
-        return changes
+        """Those of the changes that have a meaning for this claim."""
+        return changes if self.brings else replace(changes, replaced="")
 
     def tau_for_margins(self, tau: float) -> float:
         """The τ of the basin with which the paths for `margins` are to be simulated."""
@@ -259,6 +276,8 @@ class RunClaim(Claim, ABC):
             k_rows = Hypothesis("k′ = k", setting.rows, "==", setting.spectrum.k)
             if k_rows not in hypotheses:
                 hypotheses.append(k_rows)
+        for name, (low, high) in self.ranges_missed(setting).items():
+            hypotheses.append(Hypothesis.that(f"{number(low)} ≤ {name} ≤ {number(high)}", False))
         if not self.is_about(setting.algorithm):
             if self.algorithms == ALGORITHM_1:
                 rules = "Algorithm 1 as the rule, or judge_any_algorithm=true"
@@ -270,6 +289,17 @@ class RunClaim(Claim, ABC):
             hypotheses.append(Hypothesis(name, setting.serial_dependence, "<=", DEPENDENCE_LIMIT))
         return hypotheses
 
+    def missed_whatever_it_brings(self, setting: Setting) -> list[Hypothesis]:
+        """The unmet hypotheses of a setting that lacks what it brings. Outside them that need not have a value."""
+        if self.batch is not None:
+            setting = replace(setting, batch=math.nan)
+        # One with a side that is NaN speaks of the schedule or of the batch.
+        return [
+            hypothesis
+            for hypothesis in self.assumptions(setting)
+            if not (hypothesis.met or math.isnan(hypothesis.left) or math.isnan(hypothesis.right))
+        ]
+
     def is_about(self, algorithm: str) -> bool:
         """Whether it speaks of the rule of this name."""
         return not self.algorithms or algorithm in self.algorithms
@@ -280,6 +310,8 @@ class RunClaim(Claim, ABC):
 
     def steps_needed(self, setting: Setting) -> int | None:
         """The steps that put it to the test. None if it has no horizon, or promises no fall in this setting."""
+        if self.at is not None:
+            return self.only_step(setting)
         if self.horizon is None:
             return None
         try:
@@ -287,11 +319,42 @@ class RunClaim(Claim, ABC):
         except (ZeroDivisionError, OverflowError):
             return None
 
+    def requested_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
+        """Which of the steps t are to be judged: those that it speaks of, from `judge_from` on."""
+        return np.asarray(self.speaks_of(setting, t) & (t >= changes.judge_from))
+
+    def why_no_step_is_judged(self, setting: Setting, changes: Changes) -> str:
+        """The note for a run in which no step is among the `requested_steps`."""
+        step = self.only_step(setting)
+        if step is None:
+            return "the run ends before judge_from: use more steps"
+        if step < changes.judge_from:
+            return f"it speaks only of step {number(step)}, which is before judge_from"
+        return f"it speaks only of step {number(step)}, and the run ends before that: use steps={step}"
+
     def changes_under(self, algorithm: str, changes: Changes) -> Changes:
         """The changes to show with a verdict. They name the rule, unless it is Algorithm 1 or the claim's own."""
-        if algorithm not in (*ALGORITHM_1, *self.algorithms):
+        if algorithm not in (*ALGORITHM_1, *self.algorithms, self.rule_name):
             changes = replace(changes, algorithm=algorithm)
         return self.accepted(changes)
+
+    @property
+    def rule_name(self) -> str:
+        """The name by which settings and saved files know the rule that it brings."""
+        return f"rule_of_{self.id}"
+
+    def with_constant(self, constant: float) -> Self:
+        """The same claim with this value of its unknown constant."""
+        return replace(self, unknown=Range(constant, constant))
+
+    def least_constant(self, setting: Setting, needed: Levels, changes: Changes, precision: float = PRECISION) -> LeastConstant:
+        """The least value of its unknown constant at which its `level` is as high as is needed."""
+        assert self.unknown is not None
+
+        def level_with(constant: float, t: Ints) -> Floats:
+            return self.with_constant(constant).level(setting, t, changes.scale)
+
+        return least_constant(level_with, needed, self.unknown, precision)
 
     def judge(self, setting: Setting, paths: Paths, changes: Changes = AS_STATED) -> Finding:
         """The verdict on an ordinary run."""
@@ -304,6 +367,8 @@ class RunClaim(Claim, ABC):
         changes = self.changes_under(setting.algorithm, changes)
         finding = self._verdict(setting, paths, changes)
         finding = self._with_reservations(finding, setting, paths, changes)
+        needed = self.levels_needed(setting, paths, changes) if self.unknown else None
+        finding = self._with_options(finding, setting, needed, changes)
         if paths.allowance and finding.verdict != "vacuous":
             label = f"by {paths.approximation}, an approximation whose error is under {paths.allowance:.0%}"
             finding = replace(finding, evidence="approximate", note=f"{finding.note}; {label}")
@@ -334,15 +399,36 @@ class RunClaim(Claim, ABC):
             f"over every path, {self.quantity} is {measured:.{digits}g} at t = {t}, "
             f"and the bound is {limit:.{digits}g}"
         )
-        return replace(
+        finding = replace(
             sampled,
             verdict="violated" if violated else "holds",
             evidence="exact",
-            note=changes.qualify(note),
+            note=note,
             slack=float(margins.slack[deciding]),
             numbers={**sampled.numbers, "exact": {"at": t, "value": measured, "bound": limit}},
             curves={**sampled.curves, "exact": margins.measured},
         )
+        finding = self._with_options(finding, setting, margins.needed, changes)
+        return replace(finding, note=changes.qualify(finding.note))
+
+    def _with_options(
+        self, finding: Finding, setting: Setting, needed: Levels | None, changes: Changes
+    ) -> Finding:
+        """Say at which values of its parameters and its constant it was judged, and how small that could be."""
+        values = {name: setting.parameters[name] for name in self.parameters}
+        numbers = {**finding.numbers, "parameters": values} if values else dict(finding.numbers)
+        if self.unknown:
+            values = {UNKNOWN: self.unknown.high, **values}
+        if not values:
+            return finding
+
+        listed = ", ".join(f"{name} = {number(value)}" for name, value in values.items())
+        note = f"with {listed}: {finding.note}"
+        if self.unknown and needed is not None and len(needed.t):
+            least = self.least_constant(setting, needed, changes)
+            numbers |= least.plain()
+            note += f"; {least.describe()}"
+        return replace(finding, note=note, numbers=numbers)
 
     def _with_reservations(
         self, finding: Finding, setting: Setting, paths: Paths, changes: Changes

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 from scipy import special
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 
 # The chance of a false alarm that one claim on one case may have.
 ALPHA = 1e-3
@@ -20,6 +20,13 @@ def binomial_limits(count: int, trials: int, alpha: float = ALPHA) -> tuple[floa
     low = special.betaincinv(count, trials - count + 1, alpha) if count else 0.0
     high = special.betaincinv(count + 1, trials - count, 1 - alpha) if count < trials else 1.0
     return float(low), float(high)
+
+
+def largest_plausible_count(probabilities: Floats, trials: int, alpha: float) -> Ints:
+    """For each probability, the most events whose Clopper–Pearson lower limit is not over it."""
+    counts = np.arange(1, trials + 1)
+    lower_limits = special.betaincinv(counts, trials - counts + 1, alpha)
+    return np.asarray(np.searchsorted(lower_limits, probabilities, side="right"))
 
 
 def trials_to_certify(probability: float, alpha: float = ALPHA) -> float:

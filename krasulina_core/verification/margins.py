@@ -17,6 +17,7 @@ import numpy as np
 
 from ..arrays import EPSILON, Floats, Ints, Mask, Steps, step_array
 from ..metrics import Metric
+from .constants import Levels
 from .paths import STANDARD_ERRORS, Mean, rounding_floors, widened_by_rounding
 from .setting import Setting
 
@@ -78,6 +79,7 @@ class Margins:
     slack: Floats  # the ratio to report, with no allowance for noise; under 1 is past the bound
     progress: Floats  # how far the error has moved from its start, as a logarithm
     tested: Mask  # the steps at which the claim could have been seen to fail
+    needed: Levels | None = None  # how high its level would have to be, for a kind that can have an unknown constant
 
     @classmethod
     def of(
@@ -91,6 +93,7 @@ class Margins:
         progress: Floats,
         informative: Mask,
         resolved: Mask,
+        needed: Levels | None = None,
     ) -> "Margins":
         """From a claim's values at every step, whether it is tested there or not.
 
@@ -106,7 +109,7 @@ class Margins:
         if paths.is_exact:
             # With no noise, a slack under 1 at a margin that is not negative is rounding.
             slack = np.where(margin < 0, slack, np.maximum(slack, 1))
-        return cls(paths.t, limit, measured, margin, slack, progress, tested)
+        return cls(paths.t, limit, measured, margin, slack, progress, tested, needed)
 
 
 def log_ratio(limit: Floats, value: Floats, widest: float = WIDEST_MARGIN) -> Floats:
@@ -128,6 +131,14 @@ class RoundingAllowance(NamedTuple):
 
     resolved: Mask  # where rounding is small beside the level
     allowed: Floats  # the most that rounding can make of a value that is at the level
+    floors: Floats  # the value under which the metric may be rounding alone
+
+    def needed(self, paths: WeightedPaths, estimate: Floats, low: Floats, steps: Mask) -> Levels:
+        """An estimate of the least level that would do, and its lower limit, at those of the steps that resolve it."""
+        steps = steps & self.resolved & (paths.t > 0)
+        return Levels.beyond_rounding(
+            paths.t[steps], estimate[steps], low[steps], self.floors[steps], paths.allowance
+        )
 
 
 def allow_for_rounding(
@@ -142,9 +153,8 @@ def allow_for_rounding(
     resolved = (level > floors) & formula_is_accurate
 
     allowed = widened_by_rounding(widened, floors) + (TOLERANCE + paths.allowance) * np.abs(level)
-    return RoundingAllowance(
-        resolved, np.where(resolved | (level < 0), allowed, np.maximum(allowed, UNRESOLVED))
-    )
+    allowed = np.where(resolved | (level < 0), allowed, np.maximum(allowed, UNRESOLVED))
+    return RoundingAllowance(resolved, allowed, floors)
 
 
 def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, paths: WeightedPaths) -> Floats:
@@ -153,6 +163,8 @@ def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, pat
     if paths.allowance:
         # Under leaps the rate is tiny, and 1 − rate has lost its digits. No such power describes a falling step.
         rounding = 0.0 if setting.schedule.is_inverse_time else EPSILON
+        if not setting.schedule.is_built_in:
+            steps = _steps_at_the_first_size(setting, steps)
         return np.where(level > 0, level * np.exp(np.minimum(rounding * steps, WIDEST_MARGIN)), level)
 
     # Here it is a rate near 1 that loses them.
@@ -161,6 +173,12 @@ def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, pat
         factor_per_step = (level / initial) ** (1 / steps)
         widened = initial * (factor_per_step + FACTOR_ROUNDING) ** steps
     return np.where((level >= 0) & np.isfinite(widened), np.maximum(widened, level), level)
+
+
+def _steps_at_the_first_size(setting: Setting, steps: Steps) -> Steps:
+    """The steps, each cut down to the last of them at which the step size is still half of the first."""
+    has_not_fallen = 2 * setting.schedule.at(steps) >= setting.schedule.at(1)
+    return np.minimum(steps, steps[has_not_fallen].max(initial=1))
 
 
 class WeightedMean(NamedTuple):
@@ -204,6 +222,7 @@ class Exceedance(NamedTuple):
 
     measured: Floats  # the chance that the value is over the level
     least_level: Floats  # the least level at which the claim would be true of these values
+    least_significant_level: Floats  # the same, with the allowance for noise
     margin: Floats
     log_slack: Floats
     resolved: Mask  # where there are enough trials to expect one over the level
@@ -229,7 +248,7 @@ def exceedance(
     log_slack = _nearer(log_ratio(probability, measured), log_ratio(level, least_level))
     with np.errstate(invalid="ignore"):  # 0 × ∞
         resolved = (probability == 0) | (probability * paths.independent >= 1)
-    return Exceedance(measured, least_level, margin, log_slack, resolved)
+    return Exceedance(measured, least_level, least_significant_level, margin, log_slack, resolved)
 
 
 def _nearer(by_chance: Floats, by_level: Floats) -> Floats:

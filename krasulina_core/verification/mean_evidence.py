@@ -14,7 +14,7 @@ Three properties of `Moments` (paths.py) say how far a few trials carry a mean, 
 
 Each logged step gets its `Support` from the first row that applies:
 
-    the step is before judge_from, has no trial, or has a bound under the rounding floor   SKIPPED
+    the step is not requested, has no trial, or has a bound under the rounding floor       SKIPPED
     a finite-sample upper limit is under the bound                                         CERTIFIED
     the trials are not doubted                                                             TRIALS
     the particles are usable                                                               PARTICLES
@@ -62,14 +62,14 @@ class Refutation(NamedTuple):
 class MeanEvidence:
     """One mean of a run against one bound. Each array has an entry for each logged step.
 
-    `ceiling` is the largest value that a trial can bring to the mean.
+    `ceiling` is the largest value that a trial can bring to the mean. `requested` has the steps that are to be judged.
     """
 
-    def __init__(self, paths: Paths, mean: Mean, bound: Floats, ceiling: float, judge_from: int) -> None:
+    def __init__(self, paths: Paths, mean: Mean, bound: Floats, ceiling: float, requested: Mask) -> None:
         self.t = paths.t
         self.bound = bound
         self.ceiling = ceiling
-        self.requested = paths.t >= judge_from  # the steps that the user asks to have judged
+        self.requested = requested
         self.floor = paths.floors(mean.metric)
         # The bound, widened by what rounding can add to a value.
         self.allowed = paths.allowed(bound, mean.metric)
@@ -189,6 +189,16 @@ class MeanEvidence:
                 return Refutation(i, mean_lower_limit(self._repeats[:, i], self.alpha), by_particles=True)
         return None
 
+    def lower_limits(self, steps: Mask) -> Floats:
+        """At each of these steps, the largest bound that the trials or the particles would refute."""
+        limits = []
+        for i in np.flatnonzero(steps).tolist():
+            limit = mean_lower_limit(self.trials.column(i), self.alpha)
+            if self._repeats is not None and not np.isnan(self._repeats[:, i]).any():
+                limit = max(limit, mean_lower_limit(self._repeats[:, i], self.alpha))
+            limits.append(limit)
+        return np.array(limits)
+
     def _refutes(self, values: Floats, i: int) -> bool:
         return bool(values.mean() > self.allowed[i]) and refutes_mean(values, self.allowed[i], self.alpha)
 
@@ -214,12 +224,20 @@ class MeanEvidence:
         if self.particles is None:
             return self.refutation is None
 
-        high = self.particles.interval().high
-        precise = (high <= PRECISE * self.particles.mean) | (high <= self.floor)
-        if not precise[in_doubt].all():
+        if not self._particles_are_precise()[in_doubt].all():
             return True
-        under_the_bound = (high <= self.bound)[in_doubt].all()
+        under_the_bound = (self.particles.interval().high <= self.bound)[in_doubt].all()
         return not under_the_bound and self.refutation is None
+
+    def estimate_needs_particles(self) -> bool:
+        """Whether the estimate itself needs particles, or more of them, at some step, whatever the bound is."""
+        return bool((self.requested & self._trials_are_doubted & ~self._particles_are_precise()).any())
+
+    def _particles_are_precise(self) -> Mask:
+        if self.particles is None:
+            return np.zeros_like(self.requested)
+        high = self.particles.interval().high
+        return np.asarray((high <= PRECISE * self.particles.mean) | (high <= self.floor))
 
 
 def _latest(mask: Mask) -> Ints:

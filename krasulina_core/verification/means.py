@@ -5,7 +5,7 @@ differently. `violated` needs a lower confidence limit that is valid for any law
 shown by an estimate that can be trusted. mean_evidence.py says what each logged step rests on, by another
 table. The verdict is then that of the first row here that applies:
 
-    1  the run ends before judge_from                                        inconclusive
+    1  the run has no step to judge, given judge_from and `at`               inconclusive
     2  the bound never falls under the largest value of the metric           vacuous
     3  a finite-sample lower limit is over the bound at some step            violated, certified
     4  the estimate is over the bound by more than chance explains           inconclusive
@@ -36,6 +36,7 @@ from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from ..wording import number
 from .claims import AS_STATED, Changes, Evidence, Finding, RunClaim, Verdict
+from .constants import Levels
 from .limits import trials_to_refute
 from .margins import Margins, WeightedPaths, allow_for_rounding, log_ratio, progress_from, weighted_mean
 from .mean_evidence import MeanEvidence, Refutation
@@ -127,6 +128,7 @@ class MeanBound(RunClaim):
     formulas = ("bound",)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.conditional and self.indicator:
             raise ValueError("a mean is conditional or has the indicator, but not both")
         if self.starts not in get_args(Starts):
@@ -184,7 +186,9 @@ class MeanBound(RunClaim):
 
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
         """The claim's bound at each of the steps t. These are its own limits, and not confidence limits."""
-        bound = np.full(len(t), self.bound(setting, t.astype(np.float64)), dtype=np.float64)
+        spoken_of = self.speaks_of(setting, t)
+        bound = np.full(len(t), np.inf)
+        bound[spoken_of] = self.bound(self.with_top_constant(setting), t[spoken_of].astype(np.float64))
         return {"bound": scale * bound}
 
     # ---- On an ordinary run
@@ -192,18 +196,29 @@ class MeanBound(RunClaim):
     def mean_needing_particles(
         self, setting: Setting, paths: Paths, changes: Changes = AS_STATED
     ) -> Mean | None:
-        if self.applies(setting) and self._evidence(setting, paths, changes).needs_particles():
+        if not self.applies(setting):
+            return None
+        evidence = self._evidence(setting, paths, changes)
+        # A least constant rests on the mean itself, however far over it the bound is at the top of the range.
+        if evidence.needs_particles() or (self.unknown and evidence.estimate_needs_particles()):
             return self.mean_in(setting)
         return None
 
+    def levels_needed(self, setting: Setting, paths: Paths, changes: Changes) -> Levels:
+        evidence = self._evidence(setting, paths, changes)
+        steps = evidence.requested & (evidence.trials.count > 0)
+        estimate, low = evidence.estimate[steps], evidence.lower_limits(steps)
+        return Levels.beyond_rounding(paths.t[steps], estimate, low, evidence.floor[steps], paths.allowance)
+
     def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
-        return _Verdict(self, setting, paths, self._evidence(setting, paths, changes)).finding()
+        return _Verdict(self, setting, paths, changes).finding()
 
     def _evidence(self, setting: Setting, paths: Paths, changes: Changes) -> MeanEvidence:
         bound = self.limits(setting, paths.t, changes.scale)["bound"]
         if np.isnan(bound).any():
             raise ArithmeticError(f"the bound of {self.id} is NaN, though its hypotheses are met")
-        return MeanEvidence(paths, self.mean_in(setting), bound, self.ceiling(setting), changes.judge_from)
+        requested = self.requested_steps(setting, paths.t, changes)
+        return MeanEvidence(paths, self.mean_in(setting), bound, self.ceiling(setting), requested)
 
     # ---- In the search, and over every path
 
@@ -230,22 +245,24 @@ class MeanBound(RunClaim):
             progress=progress_from(setting.initial(self.measured_in), measured),
             informative=informative,
             resolved=rounding.resolved & precise,
+            needed=rounding.needed(paths, measured, lower_limit, self.requested_steps(setting, paths.t, changes) & precise),
         )
 
 
 class _Verdict:
     """The verdict on one run, with its note, numbers and curves. The rows are those of the table above."""
 
-    def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, evidence: MeanEvidence) -> None:
+    def __init__(self, claim: MeanBound, setting: Setting, paths: Paths, changes: Changes) -> None:
         self._claim = claim
         self._setting = setting
         self._paths = paths
-        self._evidence = evidence
+        self._changes = changes
+        self._evidence = claim._evidence(setting, paths, changes)
 
     def finding(self) -> Finding:
         claim, evidence = self._claim, self._evidence
         if not evidence.requested.any():  # row 1
-            note = "the run ends before judge_from: use more steps"
+            note = claim.why_no_step_is_judged(self._setting, self._changes)
             return Finding(claim, "inconclusive", "empirical", note, curves=self._curves())
         if (evidence.bound[evidence.requested] >= evidence.ceiling).all():  # row 2
             symbol = claim.measured_in.symbol

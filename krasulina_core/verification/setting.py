@@ -1,7 +1,7 @@
 """What a claim is told about a run."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -17,6 +17,8 @@ from ..schedules import Constant, Schedule
 ROUNDING = 1e-12
 # The names of Algorithm 1: on the compiled kernels, and as printed.
 ALGORITHM_1 = ("krasulina", "literal")
+# The name under which a claim's formula reads its unknown constant.
+UNKNOWN = "C"
 # The schedule of a setting that is made in order to choose one.
 NOT_CHOSEN = Constant(math.nan)
 
@@ -74,6 +76,9 @@ class Setting:
     serial_dependence : float or None
         For a user's law, how much more alike neighbouring samples are than separate draws. It is None for the
         other laws, whose samples are independent by design.
+    parameters : dict
+        The values of the claim's own `parameters`, by name. Each is an attribute too, as in `s.eps`. In the bound
+        or threshold of a claim with an `unknown` constant, so is `s.C`.
 
     Examples
     --------
@@ -108,6 +113,24 @@ class Setting:
     serial_dependence: float | None = None
     batch: float = 1
     moments: Moments = field(default_factory=Moments)
+    parameters: Mapping[str, float] = field(default_factory=dict)
+
+    def __getattr__(self, name: str) -> float:
+        """One of the claim's own parameters. Python asks for it only if there is no other attribute of the name."""
+        # While a setting is being unpickled, it has no fields yet.
+        parameters: Mapping[str, float] = vars(self).get("parameters", {})
+        if name in parameters:
+            return parameters[name]
+        if name == UNKNOWN:
+            raise AttributeError(
+                f"s.{UNKNOWN} is given only to the bound or threshold of a claim with unknown=Range(…). "
+                "Make a constant that stands elsewhere a key of the claim's YAML file"
+            )
+        raise AttributeError(f"the setting has no {name}, and the claim has no parameter of that name")
+
+    def with_parameters(self, **values: float) -> "Setting":
+        """A copy with these values of a claim's parameters, beside those that it has."""
+        return replace(self, parameters={**self.parameters, **values})
 
     def with_schedule(self, schedule: Schedule) -> "Setting":
         """A copy with other step sizes."""

@@ -3,7 +3,7 @@
 At each logged step the trials over the threshold are counted, and the count gets Clopper–Pearson limits. The
 verdict is that of the first row that applies:
 
-    1  the run ends before judge_from                                            inconclusive
+    1  the run has no step to judge, given judge_from and `at`                   inconclusive
     2  every step allows a probability of 1, or has a threshold out of reach     vacuous
     3  the threshold is under the rounding floor at every step                   inconclusive
     4  the lower limit is over the probability at some step                      violated, certified
@@ -30,7 +30,8 @@ from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from ..wording import number
 from .claims import Changes, Evidence, Finding, RunClaim, Verdict
-from .limits import ALPHA, binomial_limits, trials_to_certify
+from .constants import Levels
+from .limits import ALPHA, binomial_limits, largest_plausible_count, trials_to_certify
 from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
 from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
 from .probabilities import SMALLEST_BOUND, TOO_SMALL
@@ -120,9 +121,9 @@ class TailBound(RunClaim):
     def limits(self, setting: Setting, t: Ints, scale: float = 1.0) -> dict[str, Floats]:
         """The threshold, times `scale`, and the probability at each of the steps t."""
         # The formulas often divide by t, so step 0 is not passed to them, and promises nothing.
-        later = t > 0
+        later = (t > 0) & self.speaks_of(setting, t)
         threshold = np.full(len(t), np.inf)
-        threshold[later] = self.threshold(setting, t[later].astype(np.float64))
+        threshold[later] = self.threshold(self.with_top_constant(setting), t[later].astype(np.float64))
         probability = np.ones(len(t))
         probability[later] = self.probability(setting, t[later].astype(np.float64))
         return {"threshold": scale * threshold, "probability": probability}
@@ -140,6 +141,20 @@ class TailBound(RunClaim):
     def _verdict(self, setting: Setting, paths: Paths, changes: Changes) -> Finding:
         return _Verdict(self, setting, paths, changes).finding()
 
+    def levels_needed(self, setting: Setting, paths: Paths, changes: Changes) -> Levels:
+        """The quantile of the error that the probability names. Its lower limit is an order statistic."""
+        requested = self.requested_steps(setting, paths.t, changes)
+        alpha = ALPHA / max(1, requested.sum())
+        probability = self.limits(setting, paths.t)["probability"]
+        steps = requested & (probability < 1)
+
+        values = np.sort(paths.values(self.measured_in)[:, steps], axis=0)
+        may_be_over = (probability[steps] * paths.trials).astype(np.int64)
+        estimate = _passed_by(values, may_be_over)
+        low = _passed_by(values, largest_plausible_count(probability[steps], paths.trials, alpha))
+        floors = paths.floors(self.measured_in)[steps]
+        return Levels.beyond_rounding(paths.t[steps], estimate, low, floors, paths.allowance)
+
     def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
         limits = self.limits(setting, t, changes.scale)
         self._require_numbers(limits["threshold"], limits["probability"])
@@ -152,6 +167,7 @@ class TailBound(RunClaim):
         rounding = allow_for_rounding(limits["threshold"], self.measured_in, setting, paths)
         values = [snapshot.values for snapshot in paths.snapshots]
         tail = exceedance(values, paths, rounding.allowed, limits["probability"])
+        requested = self.requested_steps(setting, paths.t, changes) & (limits["probability"] < 1)
         return Margins.of(
             paths,
             limit=limits["probability"],
@@ -161,7 +177,14 @@ class TailBound(RunClaim):
             progress=progress_from(setting.initial(self.measured_in), tail.least_level),
             informative=informative,
             resolved=rounding.resolved & tail.resolved,
+            needed=rounding.needed(paths, tail.least_level, tail.least_significant_level, requested),
         )
+
+
+def _passed_by(sorted_values: Floats, counts: Ints) -> Floats:
+    """For each column of rising values, the least level that no more than its count of them are over."""
+    with_zeros = np.vstack([np.zeros(len(counts)), sorted_values])
+    return np.asarray(with_zeros[len(sorted_values) - counts, np.arange(len(counts))])
 
 
 class _Verdict:
@@ -174,7 +197,8 @@ class _Verdict:
         self._t = paths.t
         self._trials = paths.trials
         self._by_leaps = paths.allowance > 0
-        self._requested = paths.t >= changes.judge_from
+        self._changes = changes
+        self._requested = claim.requested_steps(setting, paths.t, changes)
         self._alpha = ALPHA / max(1, self._requested.sum())
 
         limits = claim.limits(setting, paths.t, changes.scale)
@@ -194,7 +218,7 @@ class _Verdict:
 
     def finding(self) -> Finding:
         if not self._requested.any():  # row 1
-            note = "the run ends before judge_from: use more steps"
+            note = self._claim.why_no_step_is_judged(self._setting, self._changes)
             return self._without_numbers("inconclusive", "empirical", note)
         if not self._informative.any():  # row 2
             symbol = self._claim.measured_in.symbol
@@ -271,9 +295,8 @@ class _Verdict:
     @cached_property
     def _quantile(self) -> Floats:
         """The least threshold that these trials would meet."""
-        trials = self._trials
-        may_be_over = np.minimum(self._probability * trials, trials - 1).astype(np.int64)
-        return np.asarray(self._sorted_values[trials - 1 - may_be_over, np.arange(len(self._t))])
+        may_be_over = np.minimum(self._probability * self._trials, self._trials - 1).astype(np.int64)
+        return _passed_by(self._sorted_values, may_be_over)
 
     @cached_property
     def _threshold_over_quantile(self) -> Floats:

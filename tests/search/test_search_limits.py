@@ -14,7 +14,8 @@ from krasulina_core.algorithms.krasulina import CompiledKrasulina
 from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime, TwoPhase
 from krasulina_core.search import validity
-from krasulina_core.search.candidates import Candidate, Question
+from krasulina_core.search.candidates import Candidate
+from krasulina_core.search.question import Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.pushing import EVENTS, push
 from krasulina_core.search.regimes import course_of, modelled_error

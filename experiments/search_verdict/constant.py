@@ -1,0 +1,69 @@
+"""What a search has learnt of a claim's unknown constant, in words and for summary.json."""
+
+from collections.abc import Sequence
+
+from krasulina_core.search.growth import SCALES, growth_along
+from krasulina_core.search.reports import Ladder
+from krasulina_core.verification.claims import Finding
+
+from ..store.summary import Json
+from ..wording import number
+
+# How a note ends each list of quantities, by their trend.
+TRENDS_IN_WORDS = {
+    "levels off": "it levels off in {}",
+    "unclear": "its growth is unclear in {}",
+    "not measured": "its growth could not be measured in {}",
+}
+
+
+def keeps_growing(ladders: Sequence[Ladder]) -> bool:
+    return any(growth_along(ladder).trend == "grows" for ladder in ladders)
+
+
+def largest_in_words(finding: Finding) -> list[str]:
+    """The least constant of the run that is shown, as a part of a note; nothing if that run gives none."""
+    estimate = finding.numbers.get("least_constant")
+    if estimate is None:
+        return []
+    if estimate == 0:
+        return ["any C would do on the problem shown"]
+    low = number(finding.numbers["least_constant_low"])
+    return [f"the problem shown asks for the largest C found, {number(estimate)} (at least {low})"]
+
+
+def growth_in_words(ladders: Sequence[Ladder]) -> str:
+    """With which quantities the least constant grows, and how fast; and then what it does in the others."""
+    by_name = {ladder.name: ladder for ladder in ladders}
+    parts = []
+    symbols_by_trend: dict[str, list[str]] = {trend: [] for trend in TRENDS_IN_WORDS}
+    for name, scale in SCALES.items():
+        ladder = by_name.get(name, Ladder(name, [], []))
+        growth = growth_along(ladder)
+        if growth.trend == "grows":
+            exponent = f"{growth.exponent:.2f} ({growth.low:.2f} to {growth.high:.2f})"
+            parts.append(
+                f"the least C keeps growing with {scale.symbol}, with the exponent {exponent} "
+                f"at {scale.symbol} = {number(ladder.places[-1])}"
+            )
+        else:
+            symbols_by_trend[growth.trend].append(scale.symbol)
+    for trend, symbols in symbols_by_trend.items():
+        if symbols:
+            parts.append(TRENDS_IN_WORDS[trend].format(", ".join(symbols)))
+    return "; ".join(parts)
+
+
+def growth_record(ladders: Sequence[Ladder]) -> Json:
+    """For each quantity, the fit and the rungs that it was made from."""
+    record = {}
+    for ladder in ladders:
+        constants = [rung.constant for rung in ladder.rungs if rung.constant]
+        record[ladder.name] = {
+            "symbol": SCALES[ladder.name].symbol,
+            **growth_along(ladder)._asdict(),
+            "values": ladder.places,
+            "least_constants": [constant.estimate for constant in constants],
+            "least_constants_low": [constant.low for constant in constants],
+        }
+    return record
