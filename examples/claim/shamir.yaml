@@ -1,0 +1,4 @@
+_target_: shamir.theorem1
+c1: 1
+c2: 1
+c3: 1

@@ -1,0 +1,4 @@
+_target_: xu.corollary4
+repaired: false
+# With true, a violation is the expected verdict, and the exit code is 0.
+erratum: false

@@ -1,0 +1,2 @@
+_target_: xu.corollary4
+repaired: true
