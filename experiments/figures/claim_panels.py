@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
@@ -51,6 +52,7 @@ FURTHER_DASHES: tuple[LineStyleType, ...] = (
     (0, (2, 3)),
     (0, (9, 2, 2, 2)),
 )
+ONE_STEP_MARK = {"marker": "D", "ms": 6, "ls": "", "clip_on": False}
 ROW_INCHES = 3.6
 MOST_ROWS = 6
 # The part of a figure's height that its title takes.
@@ -107,13 +109,19 @@ def draw_bounds(
         if not _is_worth_showing(claim, best):
             continue
         style = _bound_style(claim, best, further_styles)
-        bound = curves[f"bound_{claim.id}"].clip(upper=LARGEST_DRAWN)
-        if colour is None:
-            axes.plot(x, bound, color=style.colour, ls=style.dashes, label=_label(style.name, claim, best))
-        else:
-            axes.plot(x, bound, color=colour, ls=style.dashes, label=_short_label(style.short_name, claim))
+        bound, marks = _as_drawn(curves[f"bound_{claim.id}"], LARGEST_DRAWN)
+        label = _label(style.name, claim, best) if colour is None else _short_label(style.short_name, claim)
+        axes.plot(x, bound, **{"color": colour or style.colour, "ls": style.dashes, "label": label, **marks})
         drawn.append(bound)
     return drawn
+
+
+def _as_drawn(values: pd.Series, ceiling: float) -> tuple[pd.Series, dict[str, Any]]:
+    """The values cut at the ceiling, and any marks for them. A claim about one step has a mark in place of a line."""
+    is_finite = np.isfinite(values)
+    if is_finite.sum() == 1:
+        return values.where(is_finite), ONE_STEP_MARK
+    return values.clip(upper=ceiling), {}
 
 
 def _is_worth_showing(claim: ClaimRecord, best: ClaimRecord | None) -> bool:
@@ -181,10 +189,10 @@ def figure_with_claim_rows(
 
 
 def _row_heading(claim: ClaimRecord, width: float) -> str:
-    """The claim and its verdict, with the reason unless it holds."""
+    """The claim and its verdict, with the reason unless it holds. The reason also gives any values that it was judged at."""
     characters = HEADING_CHARACTERS_PER_INCH * width
     heading = wrap(f"{with_changes(claim.title, claim)}: {claim.verdict}", characters)
-    if claim.verdict != "holds":
+    if claim.verdict != "holds" or "parameters" in claim.numbers or "least_constant" in claim.numbers:
         heading += "\n" + wrap(f"({claim.note})", characters)
     return heading
 
@@ -216,8 +224,8 @@ def draw_comparison(
     """
 
     def plot(curve: Curve, own_colour: str, **style: Any) -> None:
-        values = curve.values.clip(upper=curve.ceiling)
-        axes.plot(x, values, color=colour or own_colour, label=curve.label, **style)
+        values, marks = _as_drawn(curve.values, curve.ceiling)
+        axes.plot(x, values, color=colour or own_colour, label=curve.label, **{**style, **marks})
 
     measured = comparison.measured
     band = comparison.band

@@ -14,6 +14,7 @@ from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
 from .claim_panels import draw_comparison
+from .growth import draw_growth
 from .scales import log_axis, positive_range, step_axis, time_axis
 from .style import (
     GREY,
@@ -36,6 +37,8 @@ CAPTION = (
 TITLE_INCHES = 0.6
 # The height of a row, without the small type under its heading.
 ROW_INCHES = 3.6
+# The height of the panels on the growth of an unknown constant.
+GROWTH_INCHES = 2.7
 # Up to here the axis counts single steps from 0.
 FEW_STEPS = 100
 # The lengths of a line of a row's heading, and of a line of the small type under it.
@@ -49,7 +52,9 @@ def draw(run: SavedRun) -> Figure:
     """A row for each claim. A claim for which no problem was found has only its heading."""
     claims = run.typed.claims
     explanations = [_explanation(run, claim) for claim in claims]
-    heights = [ROW_INCHES + LINE_INCHES * len(lines) for lines in explanations]
+    row_heights = [ROW_INCHES + LINE_INCHES * len(lines) for lines in explanations]
+    growth_heights = [GROWTH_INCHES if claim.numbers.get("growth") else 0.0 for claim in claims]
+    heights = np.add(row_heights, growth_heights)
     figure = titled_figure(
         "The search for a problem that breaks a claim",
         [f"seed {run.typed.config['seed']}"],
@@ -57,7 +62,10 @@ def draw(run: SavedRun) -> Figure:
         height=TITLE_INCHES + sum(heights),
     )
     rows = figure.subfigures(len(claims), squeeze=False, height_ratios=heights)[:, 0]
-    for row, claim, explanation in zip(rows, claims, explanations, strict=True):
+    for row, claim, explanation, height in zip(rows, claims, explanations, row_heights, strict=True):
+        if claim.numbers.get("growth"):
+            row, below = row.subfigures(2, squeeze=False, height_ratios=(height, GROWTH_INCHES))[:, 0]
+            draw_growth(below, claim.numbers["growth"])
         add_heading(row, wrap(_heading(claim), HEADING_CHARACTERS), explanation, fontsize=10.5)
         if claim.case not in run.typed.cases:
             continue

@@ -104,7 +104,8 @@ def _warn_of_large_steps(case: Case, result: CaseResult) -> None:
 
     last_step = scale * float(setting.schedule.at(case.steps))
     can_overshoot = rule.is_algorithm_1 or (rule.uses_step_size and spectrum.rank > spectrum.k)
-    if last_step <= theorem1_sharp.MONOTONE_LIMIT or not can_overshoot:
+    is_the_claims = any("schedule" in claim.brings for claim in case.claims)
+    if last_step <= theorem1_sharp.MONOTONE_LIMIT or not can_overshoot or is_the_claims:
         return
 
     suggested = 1 / scale

@@ -37,6 +37,9 @@ DAMAGED = "damaged"
 # The column with each case's method. It is not called that, since the key `method` may be swept.
 SIMULATED_BY = "simulated_by"
 
+# How the names of a claim's columns begin.
+CLAIM_COLUMNS = ("verdict.", "slack.", "least_constant.", "least_constant_low.")
+
 # In telling a sweep's table from another file, no more than this is read of the first line.
 MOST_HEADER_BYTES = 2**16
 
@@ -135,8 +138,8 @@ def tabulate(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mappin
 
     leading = ["run", *_all_keys(values), "status", "note"]
     others = [column for column in _all_keys(rows) if column not in leading]
-    of_claims = [column for column in others if column.startswith(("verdict.", "slack."))]
-    measured = [column for column in others if not column.startswith(("verdict.", "slack."))]
+    of_claims = [column for column in others if column.startswith(CLAIM_COLUMNS)]
+    measured = [column for column in others if not column.startswith(CLAIM_COLUMNS)]
 
     # As objects, whole numbers stay whole in a column that has empty cells.
     table = pd.DataFrame(rows, columns=[*leading, *measured, *of_claims], dtype=object)
@@ -177,6 +180,9 @@ def _verdict_cells(claims: Sequence[ClaimRecord]) -> Json:
     for claim in sorted(claims, key=lambda claim: (VERDICTS.index(claim.verdict), claim.slack_or_infinity)):
         cells.setdefault(f"verdict.{claim.id}", claim.verdict)
         cells.setdefault(f"slack.{claim.id}", claim.slack)
+        for name in "least_constant", "least_constant_low":
+            if name in claim.numbers:
+                cells.setdefault(f"{name}.{claim.id}", claim.numbers[name])
     return cells
 
 

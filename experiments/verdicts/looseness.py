@@ -69,6 +69,10 @@ def looseness_cell(claims: Iterable[ClaimRecord]) -> str:
 
 def _ratio(claim: ClaimRecord) -> Ratio | None:
     """The ratio that stands for one case."""
+    # With an unknown constant, any ratio would only say where its range happens to end.
+    if "least_constant" in claim.numbers:
+        least = claim.numbers["least_constant"]
+        return Ratio(Measure.CONSTANT, math.inf if least is None else least)
     if claim.slack is None:
         return None
     if claim.verdict == "violated":

@@ -29,12 +29,13 @@ LARGEST_DRAWN = 1e300
 
 
 class Measure(Enum):
-    """The ratios that can say how loose a bound is. Where a claim's cases differ, the earliest here is shown.
+    """The numbers that can say how loose a bound is. Where a claim's cases differ, the earliest here is shown.
 
     `cell` words the ratio for a table, and `clause` for a sentence. A `one_sided` ratio is a lower limit or a
     closest point: it says nothing of how large the ratio gets, so only the least over the cases is given.
     """
 
+    CONSTANT = "least C {}", "the least C that the trials allow is {}", False
     RATE = "{}× in rate", "the error falls {} times as fast as it promises", False
     END = "{}× at the end", "the bound ends at {} times the measured error", False
     FREQUENCY = "{}× the frequency", "it allows {} times the measured chance of failure", False

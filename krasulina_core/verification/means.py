@@ -86,8 +86,21 @@ class MeanBound(RunClaim):
         The rules that it is about, as in `algorithm=NAME`. By default it is about any rule.
     horizon : function of a Setting, optional
         The number of steps that put it to the test. A run that sets no `steps` takes so many.
+    parameters : dict of Range, optional
+        The claim is made for every value of each. Its functions read them as `s.NAME`. A run takes the key
+        `parameters.NAME`, or else the middle of the range, and the search varies them.
+    unknown : Range, optional
+        The claim is made for some universal constant, which the bound reads as `s.C` and must grow with. It is
+        judged at the top of the range, and a run gives the least C that it allows.
+    rule : function of a Setting, optional
+        Returns the `Rule` or `BatchRule` that the claim is about. Not with `algorithms`.
+    batch : function of a Setting, optional
+        The samples in one step, rounded up. With `inf` there is no noise.
     schedule : function of a Setting, optional
-        For the built-in theorems: the step sizes that the claim prescribes.
+        Returns a constant step size, or a function from an array of steps to their sizes. The search uses the
+        claim's rule, batch and schedule and no others. A run uses them unless its keys choose otherwise.
+    at : function of a Setting, optional
+        The one step that the claim speaks of, rounded up. By default it speaks of every step.
     title : str, optional
         Plain text for legends and the report.
     source : str, optional

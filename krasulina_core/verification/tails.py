@@ -66,8 +66,21 @@ class TailBound(RunClaim):
         The rules that it is about, as in `algorithm=NAME`. By default it is about any rule.
     horizon : function of a Setting, optional
         The number of steps that put it to the test. A run that sets no `steps` takes so many.
+    parameters : dict of Range, optional
+        The claim is made for every value of each. Its functions read them as `s.NAME`. A run takes the key
+        `parameters.NAME`, or else the middle of the range, and the search varies them.
+    unknown : Range, optional
+        The claim is made for some universal constant, which the threshold reads as `s.C` and must grow with. It is
+        judged at the top of the range, and a run gives the least C that it allows.
+    rule : function of a Setting, optional
+        Returns the `Rule` or `BatchRule` that the claim is about. Not with `algorithms`.
+    batch : function of a Setting, optional
+        The samples in one step, rounded up. With `inf` there is no noise.
     schedule : function of a Setting, optional
-        For the built-in theorems: the step sizes that the claim prescribes.
+        Returns a constant step size, or a function from an array of steps to their sizes. The search uses the
+        claim's rule, batch and schedule and no others. A run uses them unless its keys choose otherwise.
+    at : function of a Setting, optional
+        The one step that the claim speaks of, rounded up. By default it speaks of every step.
     title : str, optional
         Plain text for legends and the report.
     source : str, optional
@@ -98,7 +111,26 @@ class TailBound(RunClaim):
     >>> seldom_slow.quantity
     'P(Σ tan²θ > threshold)'
 
-    To test it, save that as `mine/tail.py`, and `_target_: tail.seldom_slow` as `mine/claim/tail.yaml`. Then run
+    A theorem as papers print it: for every ε, after T steps of size 1/b, Δ ≤ Cε with a chance of at least 1 − δ.
+
+    >>> from krasulina_core import Range
+    >>> printed = TailBound(
+    ...     id="printed",
+    ...     parameters={"eps": Range(1e-8, 0.5)},
+    ...     unknown=Range(1e-3, 100),
+    ...     hypotheses=lambda s: [
+    ...         Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
+    ...         Hypothesis("Δ⁰ ≤ 1/2", s.initial_distance, "<=", 0.5),
+    ...     ],
+    ...     schedule=lambda s: 1 / s.b,
+    ...     at=lambda s: 2 * s.b / s.spectrum.lambda_k * np.log(1 / (s.eps * s.delta)),
+    ...     threshold=lambda s, t: s.C * s.eps,
+    ...     probability=lambda s, t: s.delta,
+    ... )
+    >>> printed.parameters["eps"].high
+    0.5
+
+    To test the first, save it as `mine/tail.py`, and `_target_: tail.seldom_slow` as `mine/claim/tail.yaml`. Then run
     `krasulina --config-dir mine claim=tail`, or add `experiment=search` to look for a problem that breaks it.
     """
 
