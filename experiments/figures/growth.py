@@ -10,7 +10,7 @@ from krasulina_core.search.growth import FITTED_RUNGS
 
 from ..store.summary import Json
 from .scales import log_axis, positive_range
-from .style import BLUE, GREY, RED, add_heading
+from .style import BLUE, GREY, RED
 
 HEADING = "The least C along one quantity at a time. A bar reaches down to its lower limit; the line is the fit."
 MOST_TICKS = 4
@@ -18,7 +18,7 @@ MOST_TICKS = 4
 
 def draw_growth(row: FigureBase, growth: Json) -> None:
     """A panel for each quantity, all on one scale of C. `growth` is that of the claim's `numbers`."""
-    add_heading(row, "", [HEADING], fontsize=1)
+    row.suptitle(HEADING, x=0.01, ha="left", fontsize=9, color="#333333")
     panels = row.subplots(1, len(growth), sharey=True, squeeze=False)[0]
     for axes, ladder in zip(panels, growth.values(), strict=True):
         _draw_ladder(axes, ladder)
