@@ -151,7 +151,9 @@ def plan_case(
         steps=steps,
         claims=judged.all,
         left_out=judged.left_out,
-        changes=Changes(scale=config.bound_scale, judge_from=config.judge_from, replaced=" and ".join(brought.replaced)),
+        changes=Changes(
+            scale=config.bound_scale, judge_from=config.judge_from, replaced=" and ".join(brought.replaced)
+        ),
         metrics=metrics,
         measured_step=seconds_of_a_users_step,
         logged=config.logged,

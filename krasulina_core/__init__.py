@@ -8,11 +8,11 @@ from .algorithms.compiled import CompiledRule
 from .algorithms.krasulina import krasulina_update
 from .algorithms.rule import Rule
 from .audit.inequality import StepInequality, step_sizes
-from .verification.ranges import Range
 from .data.sampler import Sampler
 from .geometry import orthonormalise, subspace_distance
 from .verification.claims import Hypothesis
 from .verification.means import MeanBound
+from .verification.ranges import Range
 from .verification.setting import Setting
 from .verification.tails import TailBound
 

@@ -188,7 +188,9 @@ def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
 
 def _checked_parameters(claim: RunClaim) -> dict[str, Range]:
     return {
-        name: replace(allowed, unit=Checked(f"the unit of {name} in the claim {claim.id}", allowed.unit, _check_unit))
+        name: replace(
+            allowed, unit=Checked(f"the unit of {name} in the claim {claim.id}", allowed.unit, _check_unit)
+        )
         for name, allowed in claim.parameters.items()
     }
 

@@ -125,7 +125,9 @@ def _compose_with_hydra(
     overrides: Sequence[str], config_dir: Path | None, *, resolve: bool = True
 ) -> Composed:
     # Only the claim knows the names of its parameters, so Hydra must be told to add them.
-    overrides = [f"++{override}" if override.startswith("parameters.") else override for override in overrides]
+    overrides = [
+        f"++{override}" if override.startswith("parameters.") else override for override in overrides
+    ]
     if config_dir is not None:
         url = f"file://{config_dir.resolve()}"
         overrides = [*overrides, f"hydra.searchpath=[{url!r}]"]

@@ -27,8 +27,8 @@ from .config import Config
 from .known_keys import option_files, options
 from .overrides import group_of, key_of, written
 
-# The top-level keys that change what a claim says.
-JUDGING_KEYS = ("bound_scale", "judge_from", "judge_any_algorithm")
+# The top-level keys that change what a claim says, or what it is judged on.
+JUDGING_KEYS = ("bound_scale", "judge_from", "judge_any_algorithm", "batch")
 # What conf/config.yaml chooses, and so a command need not.
 DEFAULT_OPTIONS = {"claim": "none", "algorithm": "krasulina"}
 # A name that can stand between the dots of an override's key.

@@ -90,7 +90,7 @@ def is_constant_or_inverse_time(config: Config) -> bool:
 
 def _prescribed_schedule(theorem: str, setting: Setting) -> Schedule:
     """The schedule that a theorem prescribes. Where it prescribes none, the message says how to give one by hand."""
-    schedule = PRESCRIBED[theorem](setting)
+    schedule: Schedule = PRESCRIBED[theorem](setting)
     blanks = [f"schedule.{key}=…" for key in schedule.parameters]
     by_hand = " ".join([f"schedule={schedule.name}", *blanks])
     if math.isinf(setting.b):

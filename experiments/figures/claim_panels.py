@@ -189,7 +189,7 @@ def figure_with_claim_rows(
 
 
 def _row_heading(claim: ClaimRecord, width: float) -> str:
-    """The claim and its verdict, with the reason unless it holds. The reason also gives any values that it was judged at."""
+    """The claim and its verdict, with the reason unless it holds as it stands, with no parameter or constant."""
     characters = HEADING_CHARACTERS_PER_INCH * width
     heading = wrap(f"{with_changes(claim.title, claim)}: {claim.verdict}", characters)
     if claim.verdict != "holds" or "parameters" in claim.numbers or "least_constant" in claim.numbers:

@@ -12,7 +12,9 @@ from ..store.summary import Json
 from .scales import log_axis, positive_range
 from .style import BLUE, GREY, RED
 
-HEADING = "The least C along one quantity at a time. A bar reaches down to its lower limit; the line is the fit."
+HEADING = (
+    "The least C along one quantity at a time. A bar reaches down to its lower limit; the line is the fit."
+)
 MOST_TICKS = 4
 
 
@@ -22,7 +24,9 @@ def draw_growth(row: FigureBase, growth: Json) -> None:
     panels = row.subplots(1, len(growth), sharey=True, squeeze=False)[0]
     for axes, ladder in zip(panels, growth.values(), strict=True):
         _draw_ladder(axes, ladder)
-    constants = [ladder[name] for ladder in growth.values() for name in ("least_constants", "least_constants_low")]
+    constants = [
+        ladder[name] for ladder in growth.values() for name in ("least_constants", "least_constants_low")
+    ]
     log_axis(panels[0], "y", *positive_range(*constants))
     panels[0].set_ylabel("least C")
 
@@ -38,7 +42,11 @@ def _draw_ladder(axes: Axes, ladder: Json) -> None:
     if ladder["exponent"] is not None:
         title += f"\nexponent {ladder['exponent']:z.2f}"
         centre = np.exp(np.log([values[-FITTED_RUNGS:], constants[-FITTED_RUNGS:]]).mean(axis=1))
-        axes.plot(values[-FITTED_RUNGS:], centre[1] * (values[-FITTED_RUNGS:] / centre[0]) ** ladder["exponent"], color=colour)
+        axes.plot(
+            values[-FITTED_RUNGS:],
+            centre[1] * (values[-FITTED_RUNGS:] / centre[0]) ** ladder["exponent"],
+            color=colour,
+        )
     axes.set_title(title, fontsize=9, color=RED if ladder["trend"] == "grows" else "black")
 
     log_axis(axes, "x", *positive_range(values))

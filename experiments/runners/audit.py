@@ -67,7 +67,18 @@ class Audit(Experiment):
     With `claim=`, only the user's claims are audited, unless `audit.claims` names others.
     """
 
-    ignores = ("data", "init", "schedule", "algorithm", "trials", "steps", "tau", "delta", "metrics", "parameters")
+    ignores = (
+        "data",
+        "init",
+        "schedule",
+        "algorithm",
+        "trials",
+        "steps",
+        "tau",
+        "delta",
+        "metrics",
+        "parameters",
+    )
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -142,14 +142,18 @@ def _after_trying(question: Question) -> Question:
         raise InputError(errors[0].removeprefix(f"{UNEVALUATED}: "))
     if question.claim.rule is not None:
         ((hardest, _),) = explorer.report.unmet.most_common(1)
-        raise InputError(f"claim: none of the first problems met the hypotheses of {question.claim.id}, such as {hardest}")
+        raise InputError(
+            f"claim: none of the first problems met the hypotheses of {question.claim.id}, such as {hardest}"
+        )
     return question
 
 
 def _require_growing(question: Question, candidate: Candidate) -> None:
     step = question.only_step(candidate)
     try:
-        require_growing(question.claim, question.setting_of(candidate), step_array([step] if step else STEPS_TRIED))
+        require_growing(
+            question.claim, question.setting_of(candidate), step_array([step] if step else STEPS_TRIED)
+        )
     except NotGrowing:
         raise
     except NO_VALUE:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from krasulina_core import cost
 from krasulina_core.search.candidates import Candidate
-from krasulina_core.search.question import Question
 from krasulina_core.search.plans import Planner
+from krasulina_core.search.question import Question
 from krasulina_core.search.reports import Tested
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
 from krasulina_core.simulation.particles import REPEATS
@@ -124,7 +124,11 @@ class ConfirmingRuns:
         steps = worst.candidate.steps if worst.exact else min(worst.candidate.steps, 10 * step + 20)
         candidate = worst.candidate.but(steps=steps)
         size = self._size(candidate, TRIALS[1], RUN_SECONDS)
-        return self._run(candidate, size, exact=True) if worst.exact else self._twice_if_violated(candidate, size)
+        return (
+            self._run(candidate, size, exact=True)
+            if worst.exact
+            else self._twice_if_violated(candidate, size)
+        )
 
     def command(self, candidate: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""

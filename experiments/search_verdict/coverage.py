@@ -52,6 +52,7 @@ class Coverage:
         self.with_noise = [tested for tested in self.met if tested.candidate.has_noise and tested.end > 0]
         self._ended = [tested for tested in self.with_noise if tested.noisy_and_ran_to_end]
         self.by_leaps = sum(tested.leaps for tested in self._tests)
+        self.by_gaussian_batches = sum(tested.by_gaussian_batches for tested in self._tests)
         self._kinds_left_out = self._kinds_that_never_have_a_value()
 
     # ---- What is saved

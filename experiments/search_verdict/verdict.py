@@ -28,6 +28,7 @@ from krasulina_core.search.tester import RunFailed
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import proof_of
 from krasulina_core.verification.claims import Evidence, Finding, Verdict
+from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
 from krasulina_core.verification.setting import ALGORITHM_1
 
 from ..config.config import Config
@@ -189,7 +190,11 @@ class ClaimSearch:
             verdict = "inconclusive"
             note = f"it may fail beyond a limit of the search, though there was {note}"
         top = number(self._claim.unknown.high)
-        parts = [f"with C = {top}: {note}", *constant.largest_in_words(run.finding), constant.growth_in_words(ladders)]
+        parts = [
+            f"with C = {top}: {note}",
+            *constant.largest_in_words(run.finding),
+            constant.growth_in_words(ladders),
+        ]
         return decision._replace(verdict=verdict, note="; ".join(parts))
 
     def _warning(self, with_noise: list[Tested]) -> str:
@@ -211,9 +216,13 @@ class ClaimSearch:
         has_slack = decision.slack is not None and not math.isinf(decision.slack)
         evidence, note = decision.evidence, decision.note
         # A violation rests on its own runs alone, and those say whether they leapt.
-        if coverage.by_leaps and decision.verdict != "violated":
-            evidence = "approximate"
-            note += f"; leaps, an approximation, were used on {counted(coverage.by_leaps, 'problem')}"
+        for approximation, count in (
+            (LEAPS, coverage.by_leaps),
+            (GAUSSIAN_BATCHES, coverage.by_gaussian_batches),
+        ):
+            if count and decision.verdict != "violated":
+                evidence = "approximate"
+                note += f"; {approximation}, an approximation, were used on {counted(count, 'problem')}"
         return Finding(
             claim,
             decision.verdict,

@@ -21,6 +21,7 @@ from krasulina_core.verification.claims import (
     Shape,
     Verdict,
 )
+from krasulina_core.verification.options import CLAIMS_SCHEDULE
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import ALGORITHM_1
 
@@ -241,7 +242,7 @@ class CaseRecord(Record):
         """The trials and their steps, and whether those were taken by leaps."""
         words = counted(self.trials, "trial")
         if self.steps:
-            words += f" of {number(self.steps)} steps"
+            words += f" of {number(self.steps)} {'step' if self.steps == 1 else 'steps'}"
         return f"{words}, {BY_LEAPS} (an approximation)" if self.by_leaps else words
 
     def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
@@ -266,6 +267,8 @@ class CaseRecord(Record):
         return ", ".join(parts)
 
     def _schedule_in_words(self) -> str:
+        if self.schedule["name"] == CLAIMS_SCHEDULE:
+            return "the claim's own steps"
         words = f"schedule {self.schedule['name']}"
         if self.schedule["parameters"]:
             words += f" ({assignments(self.schedule['parameters'])})"

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
-from . import terms
 from ..verification.ranges import Range
+from . import terms
 from .inequality import Inequality, Printed, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Instance, Numbers, Step
 

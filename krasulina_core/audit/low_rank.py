@@ -8,9 +8,9 @@ import numpy as np
 
 from ..theory import theorem1
 from ..verification.claims import Hypothesis
+from ..verification.ranges import Range
 from ..verification.setting import basin_radius
 from . import terms
-from ..verification.ranges import Range
 from .inequality import Printed, Sides, StepInequality, Term, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 

@@ -17,8 +17,8 @@ import numpy as np
 from ..theory import theorem1_any_start, theorem1_sharp, theorem2_variance
 from ..theory.theorem1_sharp import MONOTONE_LIMIT, THEOREM1_SHARP, moderate_step, near_start
 from ..verification.claims import Hypothesis
-from ..verification.setting import basin_radius
 from ..verification.ranges import Range
+from ..verification.setting import basin_radius
 from .inequality import Sides, StepInequality, all_of, step_sizes
 from .instances import Numbers, Step, dot, total
 from .terms import BASINS, EXPONENTS, exponential_rise, in_basin

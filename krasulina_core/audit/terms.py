@@ -18,8 +18,8 @@ import numpy as np
 
 from ..theory import theorem2
 from ..verification.claims import Hypothesis
-from ..verification.setting import basin_radius
 from ..verification.ranges import Range
+from ..verification.setting import basin_radius
 from .inequality import Printed, Sides, Term, all_of
 from .instances import Numbers, Step, dot
 

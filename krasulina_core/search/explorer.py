@@ -9,8 +9,8 @@ from ..simulation.streams import Streams
 from ..verification.claims import Hypothesis
 from ..verification.options import Suggested
 from .candidates import NO_VALUE, Candidate
-from .question import Question
 from .moves import LARGEST_PARAMETER
+from .question import Question
 from .regimes import modelled_error
 from .reports import Objective, Report, Tested, Undefined
 from .solver import Allowed, Solver
@@ -120,7 +120,9 @@ class Explorer:
             self.report.unmet[name] += 1
         return None
 
-    def test(self, candidate: Candidate, effort: float = 1.0, trials: int | None = None, constant_from: int = 1) -> Tested | None:
+    def test(
+        self, candidate: Candidate, effort: float = 1.0, trials: int | None = None, constant_from: int = 1
+    ) -> Tested | None:
         """Test a problem that meets the hypotheses. The arguments are those of `Tester.test`.
 
         None if a formula has no value on it, or if it misses a hypothesis with the random starts that are drawn.
@@ -206,7 +208,10 @@ class Explorer:
             return claim.assumptions(setting)
         except NO_VALUE as error:
             # It counts as many unmet ones, so that the solver prefers any problem on which they can be evaluated.
-            return self._missed_without_options(candidate) or [Hypothesis.that(f"{UNEVALUATED}: {error}", False)] * 20
+            return (
+                self._missed_without_options(candidate)
+                or [Hypothesis.that(f"{UNEVALUATED}: {error}", False)] * 20
+            )
 
     def _missed_without_options(self, candidate: Candidate) -> list[Hypothesis]:
         """Where one of the claim's options has no value, the unmet hypotheses that may be why."""

@@ -98,7 +98,10 @@ def _by_the_claims_step(explorer: Explorer, candidate: Candidate) -> Iterator[Ca
     """Across the range of the parameter that moves the claim's one step the most."""
     ladders = []
     for name, allowed in explorer.question.claim.parameters.items():
-        moved = [candidate.with_parameter(name, value) for value in np.geomspace(allowed.low, allowed.high, MOST_RUNGS)]
+        moved = [
+            candidate.with_parameter(name, value)
+            for value in np.geomspace(allowed.low, allowed.high, MOST_RUNGS)
+        ]
         met = [rung for rung in moved if explorer.meet(rung, Allowed.NO_MOVE)]
         ladders.append(sorted(map(explorer.to_its_end, met), key=lambda rung: rung.steps))
     yield from max(filter(None, ladders), key=lambda rungs: rungs[-1].steps / rungs[0].steps, default=[])
@@ -116,7 +119,9 @@ SCALES = {
 def starts_for(scale: Scale, tested: Sequence[Tested]) -> list[Tested]:
     """Those of the problems from which a ladder in this quantity can begin."""
     return [
-        start for start in tested if _is_measured(start) and (start.candidate.has_noise or not scale.needs_noise)
+        start
+        for start in tested
+        if _is_measured(start) and (start.candidate.has_noise or not scale.needs_noise)
     ]
 
 
@@ -154,7 +159,9 @@ def _adapted(explorer: Explorer, moved: Candidate, start: Tested, *, keeps_steps
         return candidate
     assert start.constant is not None
     # A little past the step that asked for the most, which may come later on another rung.
-    candidate = explorer.question.with_length_like(candidate, before.but(steps=min(before.steps, 4 * start.constant.step)))
+    candidate = explorer.question.with_length_like(
+        candidate, before.but(steps=min(before.steps, 4 * start.constant.step))
+    )
     if candidate.has_noise and 0 < start.end <= start.constant.step:
         return candidate.but(steps=max(candidate.steps, explorer.to_its_end(candidate).steps))
     return candidate

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .candidates import Candidate
-from .question import Question
 from .explorer import Explorer
 from .moves import resized, with_rare_noise
+from .question import Question
 from .reports import Objective, Reading, StoppedPush, Tested
 from .solver import Allowed
 from .validity import FARTHEST, ORDINARY

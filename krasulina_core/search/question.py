@@ -96,7 +96,13 @@ class Question:
 
     def _as_drawn(self, candidate: Candidate, streams: Streams) -> Problem:
         return Problem(
-            candidate.data, candidate.start, candidate.schedule, candidate.tau, streams, self.rule, batch=self.batch
+            candidate.data,
+            candidate.start,
+            candidate.schedule,
+            candidate.tau,
+            streams,
+            self.rule,
+            batch=self.batch,
         )
 
     def schedule_of(self, candidate: Candidate) -> Schedule:

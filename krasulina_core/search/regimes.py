@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ..metrics import UNEXPLAINED
 from ..arrays import Floats, step_array
+from ..metrics import UNEXPLAINED
 from ..verification.setting import Setting
 from .candidates import NO_VALUE, Candidate
 from .question import Question
@@ -177,7 +177,9 @@ def _crossing(t: Floats, bound: Floats, error: ModelledError) -> list[float]:
 
 def noise_floor(question: Question, candidate: Candidate) -> float:
     """Roughly the Δ at which the error would level off, if all steps were as large as the first."""
-    return _noise_per_step_size(candidate) / question.batch_of(candidate) * question.first_step_size(candidate)
+    return (
+        _noise_per_step_size(candidate) / question.batch_of(candidate) * question.first_step_size(candidate)
+    )
 
 
 def _noise_per_step_size(candidate: Candidate) -> float:

@@ -88,12 +88,19 @@ class Tested:
     least_probability: float = 0.0  # the least positive one that the trials resolved; 0 if there is none
     trials: int = 0
     work: float = 1.0  # that the test took
-    constant: LeastConstant | None = None  # the least value of the claim's unknown constant that the test allows
+    constant: LeastConstant | None = (
+        None  # the least value of the claim's unknown constant that the test allows
+    )
 
     @property
     def could_have_failed(self) -> bool:
         """Whether the claim could have been seen to fail at some step."""
         return self.last_step > 0
+
+    @property
+    def by_gaussian_batches(self) -> bool:
+        """Whether its batches were drawn by the approximation. That and leaps are all that have an allowance."""
+        return self.allowance > TOLERANCE and not self.leaps
 
     @property
     def says_something(self) -> bool:

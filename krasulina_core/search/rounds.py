@@ -15,8 +15,8 @@ import numpy as np
 
 from ..simulation.streams import Streams
 from . import growth
-from .question import Question
 from .pushing import directions_for
+from .question import Question
 from .reports import CLEAR_MARGIN, NO_SCORE, Family, Ladder, Objective, Report, Tested
 from .settling import Doubt, doubts_among
 from .tasks import Task
@@ -151,7 +151,9 @@ class Rounds:
         for name, scale in growth.SCALES.items():
             starts = _in_order_to_show(growth.starts_for(scale, best), self._simple)
             starts = starts or _in_order_to_show(growth.starts_for(scale, self._all_tested()))
-            tasks += [Task("ladder", LADDER_SHARE * self._budget, start, direction=name) for start in starts[:1]]
+            tasks += [
+                Task("ladder", LADDER_SHARE * self._budget, start, direction=name) for start in starts[:1]
+            ]
         reports = self._perform(tasks, name="ladders")
         self._enter(reports, into=self.optimised)
         return [ladder for report in reports for ladder in report.ladders]

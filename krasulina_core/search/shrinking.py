@@ -14,8 +14,8 @@ import numpy as np
 
 from ..schedules import Constant
 from .candidates import ATOMS, Candidate, Numbers, numbers
-from .question import Question
 from .explorer import Explorer
+from .question import Question
 from .reports import Tested
 from .solver import Allowed
 
@@ -108,7 +108,10 @@ class _Shrinker:
         original = self._original
         if original.constant:
             allowed_fall = math.exp(MARGIN_ALLOWANCE + original.constant.standard_error)
-            return tested.constant is not None and tested.constant.estimate * allowed_fall >= original.constant.estimate
+            return (
+                tested.constant is not None
+                and tested.constant.estimate * allowed_fall >= original.constant.estimate
+            )
         if original.is_close_in_the_noise and not tested.is_close_in_the_noise:
             return False
         if original.closest_after_moving is None:

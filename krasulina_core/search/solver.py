@@ -18,7 +18,15 @@ import numpy as np
 
 from ..verification.claims import Hypothesis
 from .candidates import Candidate
-from .moves import BASIN, Adjustment, Move, Redraw, adjustments_of, parameter_adjustments, schedule_adjustments
+from .moves import (
+    BASIN,
+    Adjustment,
+    Move,
+    Redraw,
+    adjustments_of,
+    parameter_adjustments,
+    schedule_adjustments,
+)
 from .space import Space
 
 # The problems that may be evaluated on the way to one that meets the hypotheses.

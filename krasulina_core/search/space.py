@@ -15,9 +15,8 @@ from scipy.special import expit
 from ..data.laws import LAWS
 from ..schedules import Constant, InverseTime, Schedule, TwoPhase
 from .candidates import NO_VALUE, Candidate, Numbers, numbers
-from .question import Question
 from .moves import Redraw, adjustments_of, resized, schedule_adjustments, with_rare_noise
-from .question import BROUGHT_SCHEDULE
+from .question import BROUGHT_SCHEDULE, Question
 from .regimes import noise_floor
 from .validity import NEAR_NOISE_FLOOR, ORDINARY, made_valid, with_parameters_in_range
 
@@ -53,7 +52,10 @@ class Space:
             Redraw("start", self._redraw_start, odds=2),
             Redraw("tau", self._redraw_tau),
             Redraw("delta", self._redraw_delta),
-            *[Redraw(f"{name} anew", partial(self._redraw_parameter, name)) for name in question.claim.parameters],
+            *[
+                Redraw(f"{name} anew", partial(self._redraw_parameter, name))
+                for name in question.claim.parameters
+            ],
         ]
         self._schedule_redraws = [Redraw("schedule", self._redraw_schedule, odds=2, changes_schedule=True)]
         if prescribe:
@@ -233,7 +235,9 @@ class Space:
         """One of the claim's own parameters. A claim is likeliest to fail at an end of its range."""
         allowed = self._question.claim.parameters[name]
         anywhere = self.log_uniform(allowed.low, allowed.high)
-        return candidate.with_parameter(name, self.pick((anywhere, allowed.low, allowed.high), odds=(8, 1, 1)))
+        return candidate.with_parameter(
+            name, self.pick((anywhere, allowed.low, allowed.high), odds=(8, 1, 1))
+        )
 
     def _redraw_schedule(self, candidate: Candidate) -> Candidate:
         if self._own_schedule and self._rng.random() < 0.4:

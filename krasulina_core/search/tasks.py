@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ..simulation.streams import Streams
-from .question import Question
 from .explorer import Explorer
 from .growth import measure_growth
 from .pushing import FIRST_EFFORT, push
+from .question import Question
 from .reports import Objective, Report, Tested
 from .shrinking import shrink
 

@@ -24,9 +24,8 @@ from ..verification.claims import RunClaim
 from ..verification.margins import TOLERANCE, WIDEST_MARGIN, Margins, WeightedPaths
 from ..verification.setting import Setting
 from .candidates import Candidate
-from .question import Question
 from .plans import FEW_SNAPSHOTS_PER_AXIS, FEWEST_TRIALS, SNAPSHOTS_PER_AXIS, Plan, Planner, snapshot_steps
-from .question import CHECKED_STEPS
+from .question import CHECKED_STEPS, Question
 from .regimes import Course, course_of
 from .reports import CLEAR_MARGIN, NO_SCORE, PAST_THE_BOUND, Objective, Reading, Repeat, Tested
 
@@ -105,7 +104,9 @@ class Tester:
         self._last_course = _KnownCourse(without_steps, posed.starts, course)
         return course
 
-    def test(self, candidate: Candidate, effort: float, trials: int | None = None, constant_from: int = 1) -> Tested | None:
+    def test(
+        self, candidate: Candidate, effort: float, trials: int | None = None, constant_from: int = 1
+    ) -> Tested | None:
         """Test a problem that meets the hypotheses. None if it misses one with the random starts drawn for it.
 
         With `trials` it gets no more than so many, and takes few snapshots, so that the effort goes to them.
@@ -159,9 +160,13 @@ class Tester:
             # Unless the trials are fixed, the effort is charged in full even if they needed less.
             work=max(work, 1.0 if trials else effort),
         )
-        return self._with_least_constant(_with_margins(sampled, margins, exact=False), posed.setting, margins, constant_from)
+        return self._with_least_constant(
+            _with_margins(sampled, margins, exact=False), posed.setting, margins, constant_from
+        )
 
-    def _with_least_constant(self, tested: Tested, setting: Setting, margins: Margins, first_step: int) -> Tested:
+    def _with_least_constant(
+        self, tested: Tested, setting: Setting, margins: Margins, first_step: int
+    ) -> Tested:
         """The record with the least constant that the test allows, and its score, if the claim has an unknown one."""
         claim = self._question.claim
         if claim.unknown is None or margins.needed is None:
@@ -266,7 +271,9 @@ class Tester:
         claim = self._question.claim
         with_own_starts = self.pose(candidate, trials)
         # The run has been planned, so the new starts must not change what the claim brings to it.
-        is_as_planned = _steps_asked_for(claim, with_own_starts.setting) == _steps_asked_for(claim, posed.setting)
+        is_as_planned = _steps_asked_for(claim, with_own_starts.setting) == _steps_asked_for(
+            claim, posed.setting
+        )
         return with_own_starts if is_as_planned and claim.applies(with_own_starts.setting) else posed
 
 

@@ -123,7 +123,9 @@ class Changes:
     scale: float = 1.0  # a factor on its bound
     judge_from: int = 1  # the first step that is judged
     algorithm: str | None = None  # the rule, if it is neither Algorithm 1 nor one that the claim names
-    replaced: str = ""  # what the claim brings but the run's keys chose otherwise, such as "schedule and batch"
+    replaced: str = (
+        ""  # what the claim brings but the run's keys chose otherwise, such as "schedule and batch"
+    )
 
     def describe(self) -> str:
         """The changes in words; empty if there are none."""
@@ -347,7 +349,9 @@ class RunClaim(Claim, Options, ABC):
         """The same claim with this value of its unknown constant."""
         return replace(self, unknown=Range(constant, constant))
 
-    def least_constant(self, setting: Setting, needed: Levels, changes: Changes, precision: float = PRECISION) -> LeastConstant:
+    def least_constant(
+        self, setting: Setting, needed: Levels, changes: Changes, precision: float = PRECISION
+    ) -> LeastConstant:
         """The least value of its unknown constant at which its `level` is as high as is needed."""
         assert self.unknown is not None
 

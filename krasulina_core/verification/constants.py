@@ -37,7 +37,9 @@ class Levels(NamedTuple):
     low: Floats  # a lower confidence limit
 
     @classmethod
-    def beyond_rounding(cls, t: Steps, estimate: Floats, low: Floats, floors: Floats, allowance: float) -> "Levels":
+    def beyond_rounding(
+        cls, t: Steps, estimate: Floats, low: Floats, floors: Floats, allowance: float
+    ) -> "Levels":
         """Without what rounding may have added. The lower limit is also without the error of an approximation."""
         # This undoes `widened_by_rounding`.
         narrowed = np.maximum(np.sqrt(low / (1 + RELATIVE_ROUNDING)) - np.sqrt(floors), 0) ** 2
@@ -64,7 +66,11 @@ class LeastConstant(NamedTuple):
 
     def plain(self) -> dict[str, Any]:
         """For the claim's `numbers` in summary.json."""
-        return {"least_constant": self.estimate, "least_constant_low": self.low, "least_constant_at": self.step}
+        return {
+            "least_constant": self.estimate,
+            "least_constant_low": self.low,
+            "least_constant_at": self.step,
+        }
 
     def describe(self) -> str:
         if self.estimate == 0:
@@ -91,7 +97,9 @@ def least_constant(level_with: LevelWith, needed: Levels, unknown: Range, precis
     return LeastConstant(max(estimate, low), low, int(step))
 
 
-def _bracket(level_with: LevelWith, t: Steps, needed: Floats, unknown: Range, precision: float) -> tuple[float, float]:
+def _bracket(
+    level_with: LevelWith, t: Steps, needed: Floats, unknown: Range, precision: float
+) -> tuple[float, float]:
     """A constant that is too small, and one just over it that is enough. Both are 0 if even the least is enough."""
 
     def is_enough(constant: float) -> bool:

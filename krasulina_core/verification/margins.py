@@ -79,7 +79,9 @@ class Margins:
     slack: Floats  # the ratio to report, with no allowance for noise; under 1 is past the bound
     progress: Floats  # how far the error has moved from its start, as a logarithm
     tested: Mask  # the steps at which the claim could have been seen to fail
-    needed: Levels | None = None  # how high its level would have to be, for a kind that can have an unknown constant
+    needed: Levels | None = (
+        None  # how high its level would have to be, for a kind that can have an unknown constant
+    )
 
     @classmethod
     def of(
@@ -160,7 +162,7 @@ def allow_for_rounding(
 def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, paths: WeightedPaths) -> Floats:
     """The most that the level can truly be, if the claim computes it as a power such as (1 − rate)ᵗ."""
     steps = np.maximum(paths.t, 1)
-    if paths.allowance:
+    if paths.allowance and setting.batch == 1:
         # Under leaps the rate is tiny, and 1 − rate has lost its digits. No such power describes a falling step.
         rounding = 0.0 if setting.schedule.is_inverse_time else EPSILON
         if not setting.schedule.is_built_in:
@@ -178,7 +180,7 @@ def _with_formulas_rounding(level: Floats, metric: Metric, setting: Setting, pat
 def _steps_at_the_first_size(setting: Setting, steps: Steps) -> Steps:
     """The steps, each cut down to the last of them at which the step size is still half of the first."""
     has_not_fallen = 2 * setting.schedule.at(steps) >= setting.schedule.at(1)
-    return np.minimum(steps, steps[has_not_fallen].max(initial=1))
+    return np.asarray(np.minimum(steps, steps[has_not_fallen].max(initial=1)))
 
 
 class WeightedMean(NamedTuple):

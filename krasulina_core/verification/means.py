@@ -258,7 +258,9 @@ class MeanBound(RunClaim):
             progress=progress_from(setting.initial(self.measured_in), measured),
             informative=informative,
             resolved=rounding.resolved & precise,
-            needed=rounding.needed(paths, measured, lower_limit, self.requested_steps(setting, paths.t, changes) & precise),
+            needed=rounding.needed(
+                paths, measured, lower_limit, self.requested_steps(setting, paths.t, changes) & precise
+            ),
         )
 
 

@@ -68,7 +68,10 @@ class Options:
 
     def middles(self) -> dict[str, float]:
         """The middle of each parameter's range, in its units."""
-        return {name: math.sqrt(allowed.low) * math.sqrt(allowed.high) for name, allowed in self.parameters.items()}
+        return {
+            name: math.sqrt(allowed.low) * math.sqrt(allowed.high)
+            for name, allowed in self.parameters.items()
+        }
 
     def with_parameters(self, setting: Setting, in_units: Mapping[str, float]) -> Setting:
         """The setting with a value for each parameter. One that it lacks is so many of its units."""
@@ -147,7 +150,9 @@ def _require_free_name(name: object) -> None:
         raise ValueError(f"a parameter's name is a letter and then letters, digits and _, not {name!r}")
     is_field = name in [entry.name for entry in fields(Setting)]
     if is_field or hasattr(Setting, name) or name == UNKNOWN:
-        raise ValueError(f"the parameter {name} would hide s.{name}, which the setting has already. Rename it")
+        raise ValueError(
+            f"the parameter {name} would hide s.{name}, which the setting has already. Rename it"
+        )
 
 
 def _require_range(what: str, allowed: object) -> None:

@@ -9,9 +9,9 @@ from krasulina_core import Hypothesis
 from krasulina_core.algorithms.krasulina import CompiledKrasulina
 from krasulina_core.schedules import Constant
 from krasulina_core.search.candidates import Candidate
-from krasulina_core.search.question import Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.pushing import directions_for
+from krasulina_core.search.question import Question
 from krasulina_core.simulation.advance import simulate
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.weighted import judge_exactly

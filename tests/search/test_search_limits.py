@@ -15,9 +15,9 @@ from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime, TwoPhase
 from krasulina_core.search import validity
 from krasulina_core.search.candidates import Candidate
-from krasulina_core.search.question import Question
 from krasulina_core.search.explorer import Explorer
 from krasulina_core.search.pushing import EVENTS, push
+from krasulina_core.search.question import Question
 from krasulina_core.search.regimes import course_of, modelled_error
 from krasulina_core.search.reports import Objective, Reading, Repeat, Report
 from krasulina_core.search.settling import Doubt, doubts_among

@@ -16,8 +16,8 @@ from krasulina_core.data.starts import TiltedStart
 from krasulina_core.metrics import Angles
 from krasulina_core.schedules import Constant, Formula, InverseTime
 from krasulina_core.search.candidates import Candidate
-from krasulina_core.search.question import Question
 from krasulina_core.search.explorer import Explorer
+from krasulina_core.search.question import Question
 from krasulina_core.search.shrinking import shrink
 from krasulina_core.simulation.enumeration import every_path
 from krasulina_core.simulation.problem import Problem
