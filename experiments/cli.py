@@ -35,6 +35,7 @@ main keys (--cfg job prints them all):
                                                 schedule.eta, schedule.c, schedule.t0, schedule.switch
   algorithm=krasulina|oja|grouse|...            claim=NAME for a bound of your own
   method=auto|steps|leaps                       leaps approximate very many tiny steps at once
+  batch=N|inf                                   the samples in a step, for krasulina, oja or a BatchRule
   tau, delta, trials, steps, seed, metrics, bound_scale, judge_from
   workers, cluster, dry_run, max_minutes, hydra.run.dir
 

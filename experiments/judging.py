@@ -148,6 +148,8 @@ def describe(case: Case) -> CaseRecord:
         steps=case.steps,
         method=case.method,
         leaps_from=case.problem.leaps_from,
+        batch="inf" if math.isinf(setting.batch) else int(setting.batch),
+        approximation=case.problem.approximation,
     )
 
 

@@ -128,10 +128,16 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
 
 
 def _check_keys_against_experiment(config: Config) -> None:
-    """Refuse a schedule that the experiment cannot use, and say which of the typed keys have no effect in it."""
-    ignored = experiment_class(choice("experiment", config.experiment, QUESTIONS)).ignores
+    """Refuse what the experiment cannot use, and say which of the typed keys have no effect in it."""
+    experiment = experiment_class(choice("experiment", config.experiment, QUESTIONS))
+    ignored = experiment.ignores
     if "claim" in ignored:
         ignored += ("parameters",)
+    if experiment.why_no_batches and config.batch not in (None, 1):
+        raise InputError(
+            f"batch={config.batch:.12g} cannot be used in experiment={config.experiment}, which "
+            f"{experiment.why_no_batches}. experiment=trajectories takes any batch"
+        )
     if "schedule" in ignored and not is_constant_or_inverse_time(config):
         raise InputError(
             f"schedule={config.options['schedule']} cannot be used in experiment={config.experiment}, which "

@@ -42,7 +42,7 @@ from .config.data import build_start
 from .config.keys import choice
 from .config.schedule import build_schedule
 from .execution.case import Case
-from .execution.memory import require_memory
+from .execution.memory import require_memory, require_memory_for_a_batch
 from .execution.probe import probe
 from .store.summary import Json
 
@@ -135,6 +135,7 @@ def plan_case(
         setting = setting.with_schedule(schedule or build_schedule(config, setting))
     setting = with_parameters(config, users, setting)
     problem, setting = _with_what_is_brought(problem, setting, brought)
+    require_memory_for_a_batch(problem)
 
     judged = claims_to_judge(config, claims, users, setting.algorithm)
     steps = config.steps or _default_steps(judged, setting)

@@ -19,7 +19,7 @@ from .store.sweep_table import (
     FINISHED,
     SIMULATED_BY,
     VIOLATED,
-    by_leaps,
+    approximated_by,
     numbered_runs,
     read_table,
     swept_keys,
@@ -237,7 +237,7 @@ class Sweep:
     def __repr__(self) -> str:
         verdicts = [column for column in self.table if str(column).startswith("verdict.")]
         columns = ["run", *swept_keys(self.table), "status", *verdicts]
-        if by_leaps(self.table).any():
+        if approximated_by(self.table).any():
             columns += [column for column in self.table if str(column).startswith(SIMULATED_BY)]
         return self.table[columns].to_string(index=False, na_rep="")
 

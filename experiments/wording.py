@@ -1,6 +1,6 @@
 """Numbers, intervals and durations as people read them, in notes, tables and figures alike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from krasulina_core.wording import USUAL_DIGITS
 from krasulina_core.wording import number as number
@@ -10,9 +10,6 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 SYMBOLS = {"eta": "η", "t0": "t₀", "tau": "τ", "delta": "δ", "rows": "k′", "lambda_1": "λ₁", "lambda_k": "λₖ"}
 # Each unit with its length in seconds, the longest first.
 TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
-
-# The label of any result that rests on leaps.
-BY_LEAPS = "by leaps"
 
 MOST_DIGITS = 7
 
@@ -24,6 +21,15 @@ def assignments(values: Mapping[str, object]) -> str:
         shown = number(value) if isinstance(value, int | float) else value
         parts.append(f"{SYMBOLS.get(name, name)} = {shown}")
     return ", ".join(parts)
+
+
+def approximations(names: Iterable[str]) -> str:
+    """The approximations that some results rest on, each once: "leaps", or "leaps and Gaussian batches".
+
+    An exact result has an empty name, and so has a list of exact results.
+    """
+    single_names = [single for name in names if name for single in name.split(" and ")]
+    return " and ".join(dict.fromkeys(single_names))
 
 
 def interval(low: float | None, high: float | None) -> str:

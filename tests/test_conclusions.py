@@ -106,6 +106,7 @@ def test_the_cases_are_named_beside_the_count_of_those_by_leaps(runs):
     stepping = runs["theorem1"].typed
     leaping = stepping.model_copy(deep=True)
     claim_of(leaping, "theorem1").evidence = "approximate"
+    claim_of(leaping, "theorem1").approximation = "leaps"
     assert conclusion("theorem1", stepping, leaping).counts == "2 holds; 1 approximated by leaps"
 
 

@@ -119,10 +119,14 @@ class SimulationState:
 
     def _most_trials_in_a_block(self) -> float:
         problem = self._case.problem
+        iterate_entries = problem.start.rows * problem.dim
+        if problem.batched:
+            # Batches are drawn a few at a time, and one step of the whole block must fit in a piece.
+            fitting = BLOCK_ENTRIES / max(iterate_entries, len(self._times))
+            return min(fitting, max(1.0, PIECE_SECONDS / self._case.step_seconds))
         # A trial holds the draws of one segment at a time, or of less if the run is shorter.
         single_steps = problem.leaps_from or self._case.steps
         draws = SEGMENT_DRAWS * min(1.0, single_steps / problem.law.segment_steps)
-        iterate_entries = problem.start.rows * problem.dim
         fitting = BLOCK_ENTRIES / max(draws, iterate_entries, len(self._times))
         if not problem.leaps:
             return fitting
@@ -135,7 +139,8 @@ class SimulationState:
         now = self.trials.clock[block].min()
         if now == self._last_step:
             return None
-        end = self._end_of_piece(now, work=PIECE_SECONDS / (self._unit_seconds * len(block)))
+        block_seconds = self._unit_seconds * len(block) + cost.block_seconds(self._case.problem)
+        end = self._end_of_piece(now, work=PIECE_SECONDS / block_seconds)
         within = (self._times > now) & (self._times < end)
         return np.append(self._times[within], np.array(end, dtype=self._times.dtype))
 

@@ -102,4 +102,10 @@ class Case:
         """
         busy_workers = min(workers, math.ceil(self.trials / self.lanes))
         lost_to_idling = self.seconds * (1 / busy_workers - 1 / workers)
-        return lost_to_idling + cost.prediction_seconds(self.problem, self.predicted_starts, self.steps)
+        # Under batches every block comes back to Python at each step, and threads do that in turn.
+        in_python = self.steps * cost.block_seconds(self.problem) * (busy_workers - 1 / busy_workers)
+        return (
+            lost_to_idling
+            + in_python
+            + cost.prediction_seconds(self.problem, self.predicted_starts, self.steps)
+        )

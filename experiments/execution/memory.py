@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import psutil
 
+from krasulina_core.algorithms.batched import BatchRule
 from krasulina_core.errors import Halted, InputError
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE
+from krasulina_core.simulation.problem import Problem
 
 from ..wording import number
 
@@ -17,6 +19,8 @@ BYTES_PER_NUMBER = 8
 # metric's logged values.
 STATE_COPIES = 4
 LOGGED_COPIES = 12
+# Making the d × d matrix for a `BatchRule` takes about so many of its size.
+MATRIX_COPIES = 6
 
 # Linux lists the control groups of this process in the first, and keeps their limits under the second.
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -49,6 +53,20 @@ def require_memory(
             f"{keys}: {trials:,} trials that keep {state:,} numbers each need about {_gigabytes(needed)} GB "
             f"of memory, and {_gigabytes(max(free.bytes, 0))} GB are free {free.where}. "
             "Use fewer trials, or a smaller data.d or data.k"
+        )
+
+
+def require_memory_for_a_batch(problem: Problem) -> None:
+    """Refuse at once a problem in which one trial's batch cannot fit in memory."""
+    numbers = problem.way.entries_held(problem.start.rows) if problem.batched else 0
+    if isinstance(problem.rule, BatchRule):
+        numbers += MATRIX_COPIES * problem.dim**2
+    needed = BYTES_PER_NUMBER * numbers
+    free = min(_free_under_each_limit())
+    if needed > free.bytes:
+        raise InputError(
+            f"data.d: a batch's covariance in {problem.dim:,} dimensions needs about {_gigabytes(needed)} GB of "
+            f"memory, and {_gigabytes(max(free.bytes, 0))} GB are free {free.where}. Use a smaller data.d"
         )
 
 

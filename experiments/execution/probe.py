@@ -5,9 +5,11 @@ own would therefore give numbers that depend on the cuts, with no error to show 
 """
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
+from krasulina_core import cost
 from krasulina_core.algorithms.rule import state_of
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.advance import advance
@@ -20,11 +22,17 @@ STEPS = 24
 # The rule is timed on these numbers of trials in turn, until one timing lasts so long.
 TIMED_SECONDS = 0.005
 TIMED_TRIALS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+# A batch that takes longer to draw is tried at the least size, since the run may yet be refused as too long.
+SLOW_BATCH_SECONDS = 1e-3
 ADVICE = "A rule must keep all that changes in the state that `init` returns, not in `self` or a global"
 
 
 def probe(problem: Problem) -> float | None:
     """Try a user's rule or law. Returns the seconds that a step of the rule takes, if the rule is the user's."""
+    if problem.batch > 2 and cost.batch_seconds(problem) > SLOW_BATCH_SECONDS:
+        seconds = probe(replace(problem, batch=2))
+        return seconds and seconds + cost.batch_seconds(problem)
+
     rule = problem.rule
     if not isinstance(rule, CheckedRule):
         _require_repeatable(problem)

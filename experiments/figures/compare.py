@@ -16,9 +16,9 @@ from .scales import distance_axis, log_axis, positive_range, step_axis
 from .style import BLACK, BLUE, COLOURS, DASHES, GREY, legend_below, titled_figure
 
 CAPTION = (
-    "The error against the samples used, each rule at the step that did best on separate seeds. Lower is better, "
-    f"and a rule is ahead of another only where the interval of their ratio lies under {AHEAD_UNDER}. "
-    "Batch PCA keeps every sample, and is the reference; VR-PCA's full passes count as samples."
+    "The error against the samples or batches used, each rule at the step that did best on separate seeds. "
+    f"Lower is better, and a rule is ahead of another only where the interval of their ratio lies under "
+    f"{AHEAD_UNDER}. Batch PCA keeps every sample, and is the reference; VR-PCA's full passes count as samples."
 )
 NAMES = {
     "krasulina": "Matrix Krasulina",
@@ -38,7 +38,8 @@ def draw(run: SavedRun) -> Figure:
     case = next(iter(summary.cases.values()))
     pairs = summary.details.get("pairs", [])
     start = "Gaussian start" if case.random_start else f"Δ⁰ = {number(case.initial_distance)}"
-    subtitle = [case.data, f"{start}; {case.trials:,} trials, seed {summary.config['seed']}"]
+    batch = "" if case.batch == 1 else f", {case.batch_in_words()}"
+    subtitle = [case.data, f"{start}{batch}; {case.trials:,} trials, seed {summary.config['seed']}"]
     width = 11.5 if pairs else 8.6
     figure = titled_figure("Other algorithms on the same samples", subtitle, width=width, height=6)
     if pairs:
@@ -77,7 +78,7 @@ def _draw_errors(axes: Axes, run: SavedRun) -> None:
         axes.fill_between(t, curves["q05"], curves["q95"], color=colour, alpha=0.12, lw=0)
 
     constant = run.typed.details["batch_constant"]
-    if constant:
+    if constant and case.batch == 1:
         # The limit is for many samples, so its line leaves out the first thirtieth of the run.
         late = t[t >= case.steps / 30]
         axes.plot(late, constant / late, color=GREY, lw=0.9, label=f"batch PCA's limit, {number(constant)}/n")
@@ -90,11 +91,12 @@ def _set_up_axes(axes: Axes, run: SavedRun, shown: list[pd.Series]) -> None:
     """The x axis is logarithmic for data of rank over k, whose error falls as a power, and else linear."""
     cases = list(run.typed.cases.values())
     first = cases[0]
+    label = "samples n" if first.batch == 1 else "batches t"
     if first.rank is not None and first.rank > first.k:
         log_axis(axes, "x", 1, first.steps)
-        axes.set_xlabel("samples n")
+        axes.set_xlabel(label)
     else:
-        step_axis(axes, first.steps, "samples n")
+        step_axis(axes, first.steps, label)
 
     floor = max(case.rounding_floor for case in cases)
     lowest = max(floor, ARRIVED) * DEPTH

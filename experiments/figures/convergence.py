@@ -21,7 +21,7 @@ from ..verdicts.conclusions import MAIN_RESULTS, Judgement
 from ..verdicts.looseness import looseness, tightest
 from ..verdicts.sentences import PREDICATES
 from ..verdicts.shapes import LARGEST_DRAWN, MEAN_IN_BASIN, PLAIN_MEAN, Band
-from ..wording import BY_LEAPS, counted, interval, number
+from ..wording import counted, interval, number
 from .claim_panels import draw_bounds, figure_with_claim_rows, main_panel_claims
 from .scales import distance_axis, log_axis, shared_time_axis, time_axis
 from .style import (
@@ -117,8 +117,8 @@ def _verdict_on(subject: str, claim: ClaimRecord) -> str:
 
 
 def _reservations(summary: Summary, claim: ClaimRecord) -> str:
-    """What follows "in this run": that it went by leaps, and what it left untried. It may be empty."""
-    words = f" {BY_LEAPS}" if claim.by_leaps else ""
+    """What follows "in this run": the approximation that it went by, and what it left untried. It may be empty."""
+    words = f" by {claim.approximation}" if claim.approximation else ""
     gaps = Judgement(run="", summary=summary, entry=claim).gaps
     if gaps:
         words += f", which is {' and '.join(gaps)}"
@@ -190,7 +190,7 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
 
 def _draw_check_by_leaps(axes: Axes, x: pd.Series, mean: pd.Series) -> None:
     """Spaced markers, which leave the mean of single steps in view."""
-    label = f"mean {BY_LEAPS}, an approximation that the single steps check"
+    label = "mean by leaps, an approximation that the single steps check"
     axes.plot(
         x,
         mean,
@@ -245,7 +245,7 @@ def _mean_as_judged(run: SavedRun, name: str, quantities: list[str]) -> _Mean:
 
 def _how_measured(mean: _Mean, case: CaseRecord) -> str:
     """What the full figure adds to the label of a mean."""
-    words = f" {BY_LEAPS}" if case.by_leaps else ""
+    words = f" by {case.approximation}" if case.approximation else ""
     if mean.band and case.trials > 1:
         words += ", shaded to 3 standard errors"
     if mean.particles_from is not None:

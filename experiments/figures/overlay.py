@@ -23,7 +23,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from .. import escaping
 from ..store.saved import SavedRun
 from ..store.summary import Json
-from ..wording import BY_LEAPS, assignments, number
+from ..wording import approximations, assignments, number
 from .style import POINTS_PER_INCH, wrap
 
 # The attribute in which an artist keeps its `_Entry`. Removing the artist then removes its entry too.
@@ -42,7 +42,7 @@ class _Run:
     folder: str
     overrides: dict[str, str]
     config: Json
-    by_leaps: bool
+    approximation: str
 
     @classmethod
     def of(cls, run: SavedRun, label: str | None) -> "_Run":
@@ -51,8 +51,8 @@ class _Run:
             if "=" in word:
                 key, value = word.lstrip("+").split("=", 1)
                 overrides[key] = value
-        by_leaps = any(case.by_leaps for case in run.typed.cases.values())
-        return cls(label, run.path.name, overrides, run.typed.config, by_leaps)
+        approximation = approximations(case.approximation for case in run.typed.cases.values())
+        return cls(label, run.path.name, overrides, run.typed.config, approximation)
 
     def value(self, key: str) -> object:
         """The value of a dotted key as it was typed, or else as the config has it. A group is named by its kind."""
@@ -163,8 +163,8 @@ def _write_legend(axes: Axes) -> None:
         else:
             label = _label(entry, name, room, only_main_line=main_lines[entry.run] == 1)
             is_said_by_name = "method = leaps" in name
-            if entry.run.by_leaps and not entry.secondary and not is_said_by_name:
-                label += f" ({BY_LEAPS})"
+            if entry.run.approximation and not entry.secondary and not is_said_by_name:
+                label += f" (by {entry.run.approximation})"
             artist.set_label(label)
 
     for text, artist in first_of_each_kind.items():

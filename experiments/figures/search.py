@@ -93,9 +93,9 @@ def _heading(claim: ClaimRecord) -> str:
     changes = claim.changes.describe()
     if changes:
         heading += f" for {changes}"
-    if claim.by_leaps:
-        # The problem shown need not be one that leapt. The reason says how many did.
-        heading += " (with the help of leaps, an approximation)"
+    if claim.approximation:
+        # The problem shown need not be one that used it. The reason says how many did.
+        heading += f" (with the help of {claim.approximation}, an approximation)"
     return heading
 
 

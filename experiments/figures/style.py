@@ -23,7 +23,7 @@ from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import ColorType
 
 from ..store.summary import CaseRecord, Json
-from ..wording import BY_LEAPS, counted
+from ..wording import counted
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE = "#0072B2"
@@ -152,7 +152,7 @@ def _wrapped(paragraph: str, characters: float) -> list[str]:
 def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
     """Two lines for a subtitle: the data, and the setting. `dimension=False` leaves d out."""
     data = case.data if dimension else case.data_in_words(dimension=False)
-    trials = counted(case.trials, "trial") + (f" {BY_LEAPS}" if case.by_leaps else "")
+    trials = counted(case.trials, "trial") + (" by leaps" if case.by_leaps else "")
     return [rule_prefix(case) + data, f"{case.setting}; {trials}, seed {seed}"]
 
 

@@ -18,16 +18,17 @@ from matplotlib.transforms import ScaledTranslation, Transform
 
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
+from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
 
-from ..store.sweep_table import FINISHED, VIOLATED, by_leaps, fixed_keys, label, spelt, swept_keys
-from ..wording import BY_LEAPS, number
+from ..store.sweep_table import FINISHED, VIOLATED, approximated_by, fixed_keys, label, spelt, swept_keys
+from ..wording import number
 from .scales import log_axis, positive_range
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, POINTS_PER_INCH, PURPLE, SKY, own_style, titled_figure
 from .sweep_layout import QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, column
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
-    "A ring marks a violated claim, a square a run by leaps, and a cross a run that gave no result. "
+    "A ring marks a violated claim, a square an approximate run, and a cross a run that gave no result. "
     "Runs that measure nothing show their verdicts."
 )
 # The curves go through the colours with one marker, and then with the next. Red is kept for alarms.
@@ -39,14 +40,22 @@ ALARM = "#c00000"
 PREDICTED = "predicted"
 UPPER_LIMIT = "no escape seen: upper limit"
 VIOLATION = "a claim is violated"
-LEAPS = f"approximated {BY_LEAPS}"
+APPROXIMATED = {name: f"approximated by {name}" for name in (LEAPS, GAUSSIAN_BATCHES)}
 NO_RESULT = "refused or unfinished"
 NOT_MEASURED = "not measured"
 SIGNS: dict[str, dict[str, Any]] = {
     PREDICTED: {"ls": "", "lw": 1, "marker": "_", "ms": 9, "color": GREY},
     UPPER_LIMIT: {"ls": "", "marker": "v", "ms": 5, "color": GREY},
     VIOLATION: {"ls": "", "marker": "o", "ms": 12, "mfc": "none", "mew": 1.3, "color": ALARM},
-    LEAPS: {"ls": "", "marker": "s", "ms": 8, "mfc": "none", "mew": 0.8, "color": GREY},
+    APPROXIMATED[LEAPS]: {"ls": "", "marker": "s", "ms": 8, "mfc": "none", "mew": 0.8, "color": GREY},
+    APPROXIMATED[GAUSSIAN_BATCHES]: {
+        "ls": "",
+        "marker": "s",
+        "ms": 11,
+        "mfc": "none",
+        "mew": 0.8,
+        "color": BLACK,
+    },
     NO_RESULT: {"ls": "", "marker": "x", "ms": 8, "mew": 1.8, "color": ALARM},
     NOT_MEASURED: {"ls": "", "marker": "o", "ms": 4, "mfc": "none", "color": GREY},
 }
@@ -132,8 +141,12 @@ def _on_intervals(table: pd.DataFrame) -> list[str]:
     return [line]
 
 
+def _rests_on(table: pd.DataFrame, approximation: str) -> "pd.Series[bool]":
+    return approximated_by(table).str.contains(approximation).astype(bool)
+
+
 def _on_leaps(table: pd.DataFrame) -> list[str]:
-    if not by_leaps(table).any():
+    if not _rests_on(table, LEAPS).any():
         return []
     return ["Leaps and predictions rest on the same limit, so their agreement is no test of the algorithm"]
 
@@ -280,8 +293,9 @@ class _QuantityPanel:
         self._sign(UPPER_LIMIT, x[points.unseen], y[points.unseen], at_value, color=colour)
 
         missing = y.isna()
-        leapt = by_leaps(rows) & ~missing
-        self._sign(LEAPS, x[leapt], y[leapt], at_value)
+        for approximation, sign in APPROXIMATED.items():
+            marked = _rests_on(rows, approximation) & ~missing
+            self._sign(sign, x[marked], y[marked], at_value)
         status = rows["status"]
         violated = status == VIOLATED
         self._sign(VIOLATION, x[violated & ~missing], y[violated & ~missing], at_value)
@@ -310,9 +324,11 @@ def _draw_verdicts(axes: Axes, table: pd.DataFrame) -> Legend:
         if len(run_places):
             (legend[verdict],) = axes.plot(run_places, claim_places, marker, color=colour, ms=6)
 
-    run_places, claim_places = np.nonzero(verdicts.notna().to_numpy() & by_leaps(table).to_numpy()[:, None])
-    if len(run_places):
-        (legend[LEAPS],) = axes.plot(run_places, claim_places, **SIGNS[LEAPS])
+    for approximation, sign in APPROXIMATED.items():
+        marked = _rests_on(table, approximation).to_numpy()[:, None]
+        run_places, claim_places = np.nonzero(verdicts.notna().to_numpy() & marked)
+        if len(run_places):
+            (legend[sign],) = axes.plot(run_places, claim_places, **SIGNS[sign])
 
     keys = swept_keys(table) or ["run"]
     run_names = [", ".join(map(spelt, row[keys].dropna())) for _, row in table.iterrows()]

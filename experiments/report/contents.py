@@ -21,9 +21,9 @@ from ..store.files import read_json
 from ..store.folder import COUNTEREXAMPLES, IDENTITY, SUMMARY, TRAJECTORIES
 from ..store.saved import read_summary, read_trajectories
 from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
-from ..store.sweep_table import by_leaps, label, numbered_runs, read_table, swept_keys
+from ..store.sweep_table import approximated_by, label, numbered_runs, read_table, swept_keys
 from ..verdicts.tables import measurement_row, notes
-from ..wording import BY_LEAPS, number
+from ..wording import number
 
 RELATION_SIGNS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The first and the last bytes of every PNG file.
@@ -247,10 +247,10 @@ def _sweep_rows(
 ) -> list[SweepRow]:
     keys = swept_keys(table)
     rows = []
-    for (_, cells), leapt in zip(table.iterrows(), by_leaps(table), strict=True):
+    for (_, cells), approximation in zip(table.iterrows(), approximated_by(table), strict=True):
         remarks = [] if pd.isna(cells["note"]) else [cells["note"]]
-        if leapt:
-            remarks.append(f"approximated {BY_LEAPS}")
+        if approximation:
+            remarks.append(f"approximated by {approximation}")
         run = runs_by_path.get(folder / str(cells["run"]))
         row = SweepRow(
             number=cells["run"],

@@ -37,7 +37,7 @@ def _headline_order(judgement: Judgement) -> tuple[bool, int, int, bool]:
     """A key that puts first the theorem as stated, then the worst verdict, the fewest gaps, and single steps."""
     entry = judgement.entry
     changed = bool(entry.changes.describe())
-    return changed, VERDICTS.index(entry.verdict), len(judgement.gaps), entry.by_leaps
+    return changed, VERDICTS.index(entry.verdict), len(judgement.gaps), bool(entry.approximation)
 
 
 class Sentence(NamedTuple):

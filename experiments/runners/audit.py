@@ -79,6 +79,7 @@ class Audit(Experiment):
         "metrics",
         "parameters",
     )
+    why_no_batches = "tests statements about single samples"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

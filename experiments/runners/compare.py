@@ -43,7 +43,7 @@ from ..store.summary import Measurement
 from ..wording import number
 from .experiment import Experiment
 
-# On a data set, vr_pca joins them.
+# On a data set, vr_pca joins them. On mini-batches, only those that take them are left.
 DEFAULT_RULES = ("krasulina", "oja", "grouse", "implicit_krasulina", "batch_pca")
 # The two quantities by which trials are compared, in words.
 QUANTITIES = {"distance": "last Δ", "arrival": f"steps to Δ ≤ {number(ARRIVED)}"}
@@ -142,6 +142,8 @@ def _rules(config: Config, keys: CompareKeys, law: Law) -> dict[str, Rule]:
     default_names = list(DEFAULT_RULES)
     if isinstance(law, DataSet):
         default_names.append("vr_pca")
+    if config.batch not in (None, 1):
+        default_names = [name for name in default_names if RULES[name](law).takes_batches]
 
     rules = {}
     for name in keys.algorithms or default_names:

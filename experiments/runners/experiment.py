@@ -21,6 +21,8 @@ class Experiment(ABC):
 
     # Keys and groups that the experiment sets for itself. A user who passes one is told so.
     ignores: ClassVar[tuple[str, ...]] = ()
+    # If it refuses mini-batches, the reason, which completes "experiment=NAME, which …".
+    why_no_batches: ClassVar[str] = ""
 
     def __init__(self, config: Config) -> None:
         self.config = config

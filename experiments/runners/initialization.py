@@ -58,6 +58,7 @@ class Initialization(Experiment):
 
     claims = (LEMMA4, LEMMA4_SHARP)
     ignores = ("schedule", "algorithm", "claim", "steps", "bound_scale", "judge_from", "metrics", "method")
+    why_no_batches = "takes no steps"
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)

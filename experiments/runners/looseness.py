@@ -39,6 +39,7 @@ class Looseness(Experiment):
     """One case for each d, on which the claims about the step c/(t + t₀) are judged."""
 
     ignores = ("data.d", "claim")
+    why_no_batches = "measures bounds for single samples"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -76,6 +76,7 @@ class Noise(Experiment):
     """One case for each distinct (d, k, ρ, η) among the curves."""
 
     ignores = ("data", "schedule", "claim", "bound_scale", "judge_from")
+    why_no_batches = "repeats the paper's figure for single samples"
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -44,13 +44,17 @@ class Trajectories(Experiment):
         self.cases = [self._case]
 
     def prescriptions(self) -> list[Json]:
-        return prescriptions(self._case)
+        # Every theorem is about single samples.
+        return [] if self._case.problem.batched else prescriptions(self._case)
 
     def conduct(self, engine: Engine) -> Outcome:
         case = self._case
         result = run_case(self.config, case, engine)
         self.measure(case, result)
-        _warn_of_large_steps(case, result)
+        if case.problem.batched:
+            _warn_of_large_steps_on_batches(case, result)
+        else:
+            _warn_of_large_steps(case, result)
         return Outcome({case.name: result})
 
     def measure(self, case: Case, result: CaseResult) -> None:
@@ -118,6 +122,18 @@ def _warn_of_large_steps(case: Case, result: CaseResult) -> None:
     )
 
 
+def _warn_of_large_steps_on_batches(case: Case, result: CaseResult) -> None:
+    """Add a note if Algorithm 1 overshoots even with no noise. Oja's rule then only nears the power method."""
+    spectrum = case.setting.spectrum
+    least = spectrum.eigenvalues[-1] if spectrum.rank == spectrum.d else 0.0
+    last_step = (spectrum.lambda_1 - least) * float(case.setting.schedule.at(case.steps))
+    if case.problem.rule.is_algorithm_1 and last_step > theorem1_sharp.MONOTONE_LIMIT:
+        result.notes.append(
+            f"The steps are too large for these data: η(λ₁ − λ_d) = {number(last_step)} at the end, and above 2 a step "
+            f"overshoots at any batch. Try schedule=constant schedule.eta={1 / spectrum.trace:.1g}."
+        )
+
+
 # ---- The exponential rate, under a constant step
 
 
@@ -156,7 +172,7 @@ def measure_rate(case: Case, result: CaseResult) -> Fit | None:
             result.measurements.append(ratio)
 
     predicted = math.nan
-    if case.problem.rule.is_algorithm_1:
+    if case.has_predictions:
         predicted = predictions.rank_k_rate(setting, setting.eta)
     result.record.predicted_rate = predicted
     add_ratio(predicted, source="predicted", label="predicted")
@@ -192,13 +208,13 @@ def measure_regime(case: Case, result: CaseResult) -> None:
         return
     V = predictions.limit_constant(setting, setting.c)
     settled = predictions.settling_step(setting)
-    if V == 0:
+    if V == 0 or math.isinf(setting.batch):
         result.notes.append(
             f"No 1/t regime is fitted in case {case.name}: these data have no noise at the solution."
         )
         return
 
-    has_theory = case.problem.rule.is_algorithm_1 and setting.rows == setting.spectrum.k
+    has_theory = case.has_predictions and setting.rows == setting.spectrum.k
     if not (has_theory and math.isfinite(settled)):
         result.notes.append(
             f"No 1/t regime is predicted for case {case.name}, so its slope is fitted over the last decade of "

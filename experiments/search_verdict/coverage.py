@@ -71,6 +71,7 @@ class Coverage:
             "with_noise": len(self.with_noise),
             "ended": len(self._ended),
             "by_leaps": self.by_leaps,
+            "by_gaussian_batches": self.by_gaussian_batches,
             "least_probability": self._least_probability,
         }
 

@@ -35,7 +35,7 @@ from ..config.config import Config
 from ..execution.engine import Engine
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
-from ..wording import counted, number
+from ..wording import approximations, counted, number
 from . import constant
 from .confirmation import ConfirmingRuns, Run
 from .coverage import Coverage
@@ -215,14 +215,13 @@ class ClaimSearch:
             changes = claim.changes_under(question.algorithm, question.changes)
         has_slack = decision.slack is not None and not math.isinf(decision.slack)
         evidence, note = decision.evidence, decision.note
-        # A violation rests on its own runs alone, and those say whether they leapt.
-        for approximation, count in (
-            (LEAPS, coverage.by_leaps),
-            (GAUSSIAN_BATCHES, coverage.by_gaussian_batches),
-        ):
-            if count and decision.verdict != "violated":
+        used = [run.finding.approximation] if run and evidence == "approximate" else []
+        # A violation rests on its own runs alone, and those name their approximation.
+        for name, problems in (LEAPS, coverage.by_leaps), (GAUSSIAN_BATCHES, coverage.by_gaussian_batches):
+            if problems and decision.verdict != "violated":
                 evidence = "approximate"
-                note += f"; {approximation}, an approximation, were used on {counted(count, 'problem')}"
+                note += f"; {name}, an approximation, were used on {counted(problems, 'problem')}"
+                used.append(name)
         return Finding(
             claim,
             decision.verdict,
@@ -234,6 +233,7 @@ class ClaimSearch:
             changes=changes,
             quantity=claim.quantity,
             curves=run.finding.curves if run else {},
+            approximation=approximations(used),
         )
 
     def _numbers(self, run: Run | None, coverage: Coverage) -> Json:

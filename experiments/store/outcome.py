@@ -121,9 +121,9 @@ class Outcome:
     def write_data(self, folder: Path) -> None:
         """Write the trajectories, the trials and the counterexamples: all but the figures and the summary."""
         tables = [case.table(name) for name, case in self.cases.items()]
-        if any(case.record.method == "leaps" for case in self.cases.values()):
+        if any(case.record.approximation for case in self.cases.values()):
             for table, case in zip(tables, self.cases.values(), strict=True):
-                table["simulated_by"] = case.record.method
+                table["simulated_by"] = case.record.approximation or "steps"
         trajectories = pd.concat(tables) if tables else pd.DataFrame(columns=COLUMNS)
         write_text(folder / TRAJECTORIES, trajectories.to_csv(index=False, lineterminator="\n"))
         for name, case in self.cases.items():
@@ -140,9 +140,8 @@ class Outcome:
             for finding in case.findings:
                 proof = proof_of(finding.claim, case.record.algorithm, config.bound_scale)
                 claims.append(ClaimRecord.of(finding, name, proof))
-            measurements += [
-                fit.model_copy(update={"method": case.record.method}) for fit in case.measurements
-            ]
+            of_its_case = {"method": case.record.method, "approximation": case.record.approximation}
+            measurements += [fit.model_copy(update=of_its_case) for fit in case.measurements]
             notes += case.notes
         claims += self.search_verdicts
 

@@ -22,11 +22,12 @@ from krasulina_core.verification.claims import (
     Verdict,
 )
 from krasulina_core.verification.options import CLAIMS_SCHEDULE
+from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.setting import ALGORITHM_1
 
 from .. import compatibility
-from ..wording import BY_LEAPS, assignments, counted, number
+from ..wording import approximations, assignments, counted, number
 from .files import as_json_values
 from .origins import Origin, is_built_in_about_runs, origin_of
 
@@ -102,6 +103,8 @@ class ClaimRecord(Record):
     about_runs: bool
     # The name of its theorem in proofs/. It says nothing of this run, and never changes the verdict.
     proof: str | None = None
+    # What the verdict rests on, if its evidence is approximate. A search may name one that its saved problem lacks.
+    approximation: str = ""
 
     @classmethod
     def of(cls, finding: Finding, case: str, proof: str | None = None) -> Self:
@@ -127,6 +130,7 @@ class ClaimRecord(Record):
             "origin": origin_of(claim),
             "about_runs": is_built_in_about_runs(claim),
             "proof": proof,
+            "approximation": finding.approximation,
         }
         return cls.model_validate(as_json_values(fields))
 
@@ -143,11 +147,6 @@ class ClaimRecord(Record):
         """Whether this is a violation that is no known erratum, or a known erratum that was not confirmed."""
         violated = self.verdict == "violated"
         return violated != self.erratum
-
-    @property
-    def by_leaps(self) -> bool:
-        """Whether the verdict rests on leaps. That of a search may, though the problem that it saved does not."""
-        return self.evidence == "approximate"
 
     @property
     def slack_or_infinity(self) -> float:
@@ -171,7 +170,8 @@ class Measurement(Record):
     expected: float | None
     agrees: bool | None
     quantity: str = ""
-    method: Literal["steps", "leaps"] = "steps"  # that of its case
+    method: Literal["steps", "leaps"] = "steps"  # that of its case, and so is the next
+    approximation: str = ""
 
     @classmethod
     def of(cls, case: str, quantity: str, name: str, fit: Fit, expected: float | None = None) -> Self:
@@ -211,6 +211,8 @@ class CaseRecord(Record):
     steps: int
     method: Literal["steps", "leaps"] = "steps"
     leaps_from: int | None = None  # the last single step
+    batch: int | Literal["inf"] = 1  # JSON has no infinity
+    approximation: str = ""  # the name of what the trials rest on, if their law is not exact
     escape: Json = {}
     overflowed: int = 0
     rounding_floor: float = 0.0
@@ -243,7 +245,7 @@ class CaseRecord(Record):
         words = counted(self.trials, "trial")
         if self.steps:
             words += f" of {number(self.steps)} {'step' if self.steps == 1 else 'steps'}"
-        return f"{words}, {BY_LEAPS} (an approximation)" if self.by_leaps else words
+        return f"{words}, by {LEAPS} (an approximation)" if self.by_leaps else words
 
     def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
         """The law, the sizes and the spectrum in one line. A figure in which d or k′ varies leaves that size out."""
@@ -264,7 +266,17 @@ class CaseRecord(Record):
         described = "eta" in self.constants or "c" in self.constants
         if self.schedule and not described:
             parts.append(self._schedule_in_words())
+        if self.batch != 1:
+            parts.append(self.batch_in_words())
         return ", ".join(parts)
+
+    def batch_in_words(self) -> str:
+        if self.batch == "inf":
+            return "batch = ∞ (no noise)"
+        words = assignments({"batch": self.batch})
+        if self.approximation == GAUSSIAN_BATCHES:
+            words += f" (approximated by {GAUSSIAN_BATCHES})"
+        return words
 
     def _schedule_in_words(self) -> str:
         if self.schedule["name"] == CLAIMS_SCHEDULE:
@@ -306,9 +318,10 @@ class Summary(Record):
         compatibility.fill_in_summary(copy)
         return validate(copy)
 
-    def rests_on_leaps(self, case: str) -> bool:
-        """Whether leaps gave the trials of a case, or any verdict that is saved with it."""
-        return self.cases[case].by_leaps or any(claim.by_leaps for claim in self.claims if claim.case == case)
+    def approximation_in(self, case: str) -> str:
+        """The approximation that gave the trials of a case, or any verdict that is saved with it; or empty."""
+        of_verdicts = [claim.approximation for claim in self.claims if claim.case == case]
+        return approximations([self.cases[case].approximation, *of_verdicts])
 
     def measured(self, quantity: str) -> list[Measurement]:
         """The measurements of one quantity, over all the cases."""

@@ -19,6 +19,7 @@ from krasulina_core.errors import InputError
 from krasulina_core.verification.paths import Moments
 
 from ..config.overrides import MAX_SWEEP_RUNS, key_of, value_of
+from ..wording import approximations
 from .files import read_json
 from .folder import IDENTITY, SUMMARY, flattened
 from .saved import SavedRun, read_summary, read_trajectories
@@ -36,6 +37,8 @@ DAMAGED = "damaged"
 
 # The column with each case's method. It is not called that, since the key `method` may be swept.
 SIMULATED_BY = "simulated_by"
+# Its value for a case that rests on no approximation.
+EXACTLY = "steps"
 
 # How the names of a claim's columns begin.
 CLAIM_COLUMNS = ("verdict.", "slack.", "least_constant.", "least_constant_low.")
@@ -87,9 +90,11 @@ def swept_keys(table: pd.DataFrame) -> list[str]:
     return columns[1 : columns.index("status")]
 
 
-def by_leaps(table: pd.DataFrame) -> "pd.Series[bool]":
-    """Whether each run has a measurement or a verdict that rests on leaps."""
-    return (table.filter(regex=f"^{SIMULATED_BY}") == "leaps").any(axis=1)
+def approximated_by(table: pd.DataFrame) -> "pd.Series[str]":
+    """For each run, the approximations that its measurements and verdicts rest on; empty where there are none."""
+    methods = table.filter(regex=f"^{SIMULATED_BY}")
+    names = [approximations(row[row != EXACTLY].dropna()) for _, row in methods.iterrows()]
+    return pd.Series(names, index=table.index, dtype=object)
 
 
 def fixed_keys(folder: Path, table: pd.DataFrame) -> str:
@@ -144,7 +149,7 @@ def tabulate(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mappin
     # As objects, whole numbers stay whole in a column that has empty cells.
     table = pd.DataFrame(rows, columns=[*leading, *measured, *of_claims], dtype=object)
     # Repeating a finished sweep writes its table again, and that of an earlier version must not change.
-    if not by_leaps(table).any():
+    if not approximated_by(table).any():
         table = table.drop(columns=table.filter(regex=f"^{SIMULATED_BY}").columns)
     return table.to_csv(index=False, lineterminator="\n").encode(errors="backslashreplace")
 
@@ -203,7 +208,7 @@ def _measured_cells(run: SavedRun) -> Json:
         ending = f"[{name}]" if len(cases) > 1 else ""
         # pandas would read a whole number beyond 64 bits as text.
         cells[f"last_step{ending}"] = case.steps if case.steps <= LARGEST_EXACT_STEP else float(case.steps)
-        cells[f"{SIMULATED_BY}{ending}"] = "leaps" if run.typed.rests_on_leaps(name) else "steps"
+        cells[f"{SIMULATED_BY}{ending}"] = run.typed.approximation_in(name) or EXACTLY
         for quantity, estimate in _estimates(run, name, case).items():
             cells[f"{quantity}{ending}"] = estimate.value
             cells[f"{quantity}_low{ending}"] = estimate.low

@@ -9,7 +9,7 @@ from ..store.summary import VERDICTS, Summary
 from ..verdicts.conclusions import UNEXPECTED, Conclusion, approximated, gather
 from ..verdicts.proofs import PROOF_KEY, proof_cell
 from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
-from ..wording import BY_LEAPS
+from ..wording import approximations
 from .console import Cell, console, say, show_table
 from .results import coloured
 
@@ -33,8 +33,9 @@ def show_briefly(run: SavedRun) -> None:
         groups.append(Text(f"no verdicts; see {run.path / run.typed.experiment}.png"))
     gaps = [gap for claim in claims for judgement in claim.judgements for gap in judgement.gaps]
     groups += [Text(gap) for gap in dict.fromkeys(gaps)]
-    if any(map(run.typed.rests_on_leaps, run.typed.cases)):
-        groups.append(Text(f"approximated {BY_LEAPS}"))
+    approximation = approximations(map(run.typed.approximation_in, run.typed.cases))
+    if approximation:
+        groups.append(Text(f"approximated by {approximation}"))
     console().print(Text("  ") + Text("; ").join(groups), soft_wrap=True)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..store.origins import Origin
 from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Summary
-from ..wording import BY_LEAPS
+from ..wording import approximations
 from .looseness import Looseness, looseness
 from .shapes import presentation
 from .tables import Row, verdict_rows
@@ -87,11 +87,12 @@ class Judgement(NamedTuple):
 
 
 def approximated(judgements: Sequence[Judgement]) -> list[str]:
-    """A phrase on how many of these verdicts rest on leaps, in a list that is empty if none does."""
-    count = sum(judgement.entry.by_leaps for judgement in judgements)
+    """A phrase on how many of these verdicts are approximate, in a list that is empty if none does."""
+    names = [judgement.entry.approximation for judgement in judgements]
+    count = sum(map(bool, names))
     if count == 0:
         return []
-    phrase = f"approximated {BY_LEAPS}"
+    phrase = f"approximated by {approximations(names)}"
     if count < len(judgements):
         return [f"{count} {phrase}"]
     return [phrase if count == 1 else f"all {phrase}"]
@@ -153,7 +154,7 @@ class Conclusion:
         def drawbacks(judgement: Judgement) -> tuple[bool, int, bool, float]:
             bound_not_drawn = judgement.summary.experiment not in DRAWING_BOUNDS
             entry = judgement.entry
-            return bound_not_drawn, len(judgement.gaps), entry.by_leaps, entry.slack_or_infinity
+            return bound_not_drawn, len(judgement.gaps), bool(entry.approximation), entry.slack_or_infinity
 
         return min(self.deciding, key=drawbacks)
 
@@ -205,12 +206,12 @@ class Conclusion:
 
     @property
     def counts(self) -> str:
-        """For a table: the cases by verdict, what they left untried, and how many rest on leaps."""
+        """For a table: the cases by verdict, what they left untried, and how many are approximate."""
         return "; ".join([self._cases_in_words(), *approximated(self.judgements)])
 
     def _cases_in_words(self) -> str:
         several = len(self.judgements) > 1
-        # A bare number of cases would be misread beside the number of those that rest on leaps.
+        # A bare number of cases would be misread beside the number of those that are approximate.
         if len(self.tally) > 1 or self.gaps or (several and approximated(self.judgements)):
             by_verdict = ", ".join(f"{count} {verdict}" for verdict, count in self.tally.items())
             return "; ".join([by_verdict.replace("not_applicable", "n/a"), *self.gaps])

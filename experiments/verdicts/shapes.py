@@ -236,7 +236,9 @@ def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
 def _chance_in_a_run(saved: ClaimOnCase) -> Comparison:
     share = saved.curve("measured")
     probability = saved.curve("probability")
-    limit_label = "upper limit of the chance" if saved.case.by_leaps else "exact upper limit of the chance"
+    limit_label = (
+        "upper limit of the chance" if saved.case.approximation else "exact upper limit of the chance"
+    )
     return Comparison(
         quantity=saved.claim.quantity,
         measured=Curve(share.where(share > 0), "share of the trials"),

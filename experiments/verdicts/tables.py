@@ -4,14 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
+
 from ..store.summary import ClaimRecord, Measurement, Summary
-from ..wording import BY_LEAPS, interval, number
+from ..wording import interval, number
 from .looseness import looseness_cell
 
 # When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
-ON_LEAPS = "went by leaps, an approximation that takes many tiny steps at once."
+# What is said of a case that rests on each approximation.
+EXPLANATIONS = {
+    LEAPS: "went by leaps, an approximation that takes many tiny steps at once.",
+    GAUSSIAN_BATCHES: (
+        "went by Gaussian batches, an approximation that gives a large batch's noise its right mean and covariance."
+    ),
+}
 ON_PREDICTIONS = (
     "The predictions rest on the same limit of small steps, "
     "so agreement with them is no test of the algorithm."
@@ -87,16 +95,20 @@ def remarks(summary: Summary) -> list[str]:
 
 
 def notes(summary: Summary) -> list[str]:
-    """The run's own notes, and then one on the cases that rest on leaps."""
-    leaping = [name for name, case in summary.cases.items() if case.by_leaps]
-    if not leaping:
-        return summary.notes
-    names = ", ".join(leaping)
+    """The run's own notes, and then one for each approximation that some of its cases rest on."""
+    used = dict.fromkeys(case.approximation for case in summary.cases.values())
+    return [*summary.notes, *(_on_approximation(summary, name) for name in used if name in EXPLANATIONS)]
+
+
+def _on_approximation(summary: Summary, approximation: str) -> str:
+    cases = [name for name, case in summary.cases.items() if case.approximation == approximation]
+    names = ", ".join(cases)
     if summary.experiment == "search":
         # Its cases are only the problems that it shows, and it compares them with no prediction.
-        return [*summary.notes, f"The problem shown for {names} {ON_LEAPS}"]
-    subject = "This run" if len(leaping) == len(summary.cases) else f"Of these cases, {names}"
-    return [*summary.notes, f"{subject} {ON_LEAPS} {ON_PREDICTIONS}"]
+        return f"The problem shown for {names} {EXPLANATIONS[approximation]}"
+    subject = "This run" if len(cases) == len(summary.cases) else f"Of these cases, {names}"
+    note = f"{subject} {EXPLANATIONS[approximation]}"
+    return f"{note} {ON_PREDICTIONS}" if approximation == LEAPS else note
 
 
 def measurement_row(measurement: Measurement) -> MeasurementRow:
@@ -113,10 +125,10 @@ def measurement_row(measurement: Measurement) -> MeasurementRow:
         expected += ": agrees" if measurement.agrees else ": DISAGREES"
 
     name = measurement.name
-    if measurement.method == "leaps":
-        name += f", {BY_LEAPS}"
-        if measurement.agrees:
-            expected += " (no test: same limit)"
+    if measurement.approximation:
+        name += f", by {measurement.approximation}"
+    if measurement.method == "leaps" and measurement.agrees:
+        expected += " (no test: same limit)"
 
     return MeasurementRow(
         case=measurement.case,

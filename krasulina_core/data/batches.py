@@ -91,6 +91,9 @@ class SignProducts(Way):
     def _times(self, rows: Floats, states: Words) -> Floats:
         return batching.times_sign_products(rows * self._deviations, int(self.n), states) * self._deviations
 
+    def entries_held(self, rows: int) -> int:
+        return (rows + math.ceil(self.n / STEPS_PER_SIGN_ROW)) * self.law.spectrum.rank
+
 
 class Samples(Way):
     def _times(self, rows: Floats, states: Words) -> Floats:

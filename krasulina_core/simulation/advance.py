@@ -159,6 +159,8 @@ def _by_batches(
             if basin.stop:
                 is_moving &= trials.exit_step < 0
             (moving,) = is_moving.nonzero()
+            if not len(moving):
+                continue
             if rng is None:
                 generator_states = problem.seek_batches(trials.ids[moving], t)
             else:

@@ -168,6 +168,7 @@ class Finding:
     quantity: str = ""  # what is bounded, in symbols
     curves: Mapping[str, Floats] = field(default_factory=dict)  # the values compared, at each logged step
     stood_still: bool = False  # neither the error nor the bound moved: see standstill.py
+    approximation: str = ""  # its name, if the evidence is approximate
 
 
 def not_applicable(claim: Claim, hypotheses: Sequence[Hypothesis]) -> Finding | None:
@@ -375,7 +376,12 @@ class RunClaim(Claim, Options, ABC):
         finding = self._with_options(finding, setting, needed, changes)
         if paths.allowance and finding.verdict != "vacuous":
             label = f"by {paths.approximation}, an approximation whose error is under {paths.allowance:.0%}"
-            finding = replace(finding, evidence="approximate", note=f"{finding.note}; {label}")
+            finding = replace(
+                finding,
+                evidence="approximate",
+                note=f"{finding.note}; {label}",
+                approximation=paths.approximation,
+            )
         note = changes.qualify(finding.note)
         return replace(finding, note=note, hypotheses=hypotheses, changes=changes, quantity=self.quantity)
 

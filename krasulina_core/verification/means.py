@@ -402,7 +402,7 @@ class _Verdict:
 
     @property
     def _certified_until(self) -> int | None:
-        """The last step at which a bound that could be false is certified. Leaps certify nothing."""
+        """The last step at which a bound that could be false is certified. An approximation certifies nothing."""
         if self._paths.allowance:
             return None
         evidence = self._evidence

@@ -15,7 +15,7 @@ verdict is that of the first row that applies:
     9  otherwise                                                                 holds, empirical
 
 `RunClaim.judge` then makes rows 8 and 9 inconclusive if neither the error nor the bound has moved (standstill.py).
-Under leaps it calls the evidence of every row but 2 approximate, and the threshold is widened by their allowance.
+Under an approximation it says so in the evidence of every row but 2, and widens the threshold by the allowance.
 """
 
 from collections.abc import Callable
@@ -228,7 +228,7 @@ class _Verdict:
         self._setting = setting
         self._t = paths.t
         self._trials = paths.trials
-        self._by_leaps = paths.allowance > 0
+        self._is_approximate = paths.allowance > 0
         self._changes = changes
         self._requested = claim.requested_steps(setting, paths.t, changes)
         self._alpha = ALPHA / max(1, self._requested.sum())
@@ -345,14 +345,14 @@ class _Verdict:
 
     @property
     def _certified_until(self) -> int | None:
-        """The last step at which the upper limit is under the probability. Leaps certify nothing."""
-        if self._by_leaps or not self._certified.any():
+        """The last step at which the upper limit is under the probability. An approximation certifies nothing."""
+        if self._is_approximate or not self._certified.any():
             return None
         return int(self._t[self._certified][-1])
 
     def _extent(self) -> str:
         """Up to which step the claim was certified, and up to which it was judged."""
-        if self._by_leaps:
+        if self._is_approximate:
             extent = f"the trials resolve that chance at {self._certified.sum()} of {self._judged.sum()} judged steps"
         elif self._certified_until is None:
             extent = "certified at no step"

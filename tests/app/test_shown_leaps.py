@@ -165,7 +165,7 @@ def test_a_search_that_leapt_says_so_though_the_problem_that_it_shows_did_not(tm
     keys = ["search.claims=theorem1_sharp", "search.problems=12", "method=steps", "workers=1"]
     path = run("search", [*keys, "hydra.run.dir=sweep/0"]).path / "summary.json"
     summary = json.loads(path.read_text())
-    summary["claims"][0] |= {"verdict": "holds", "evidence": "approximate"}
+    summary["claims"][0] |= {"verdict": "holds", "evidence": "approximate", "approximation": "leaps"}
     path.write_text(json.dumps(summary))
 
     sweep = load(tmp_path / "sweep")
