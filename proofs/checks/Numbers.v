@@ -1,6 +1,6 @@
 (** Tactics for the goals that formulas.py and hypotheses.py write, in which every symbol has a numeric value.
 
-    They unfold the definitions of Statements.v until only numbers are left, and then use interval arithmetic. *)
+    They unfold the definitions of Statements.v until only numbers are left, and then compare those. *)
 
 From Coq Require Import Reals Lra Lia List.
 From mathcomp Require ssrbool ssrnat.
@@ -46,10 +46,11 @@ Qed.
 
 (** * Comparing numbers *)
 
+(** Compute everything but the operations on real numbers. *)
 Ltac unfold_to_numbers :=
   cbv -[Rplus Rminus Rmult Rdiv Rinv Ropp IZR pow sqrt exp ln Rmin Rmax Rabs Rle Rlt not].
 
-(** [lra] is quick and exact on fractions, and so can also show a ≤ b where a = b. The rest needs intervals. *)
+(** [lra] is quick and exact on fractions, so it can show a ≤ b where a = b. The rest needs intervals. *)
 Ltac compare :=
   lazymatch goal with
   | |- context [sqrt] => interval
@@ -59,6 +60,7 @@ Ltac compare :=
   | |- _ => lra
   end.
 
+(** Fail if the term has a min or a max. *)
 Ltac has_no_choice term :=
   lazymatch term with
   | context [Rmin] => fail
@@ -82,7 +84,7 @@ Ltac choose :=
             | apply (Rmax_case x y) ]
   end.
 
-(** Prove a conjunction of comparisons. The second try is for a term such as exp 1000, which no float holds. *)
+(** Prove a conjunction of comparisons. The second try is for terms like exp 1000, which no float holds. *)
 Ltac confirm :=
   unfold_to_numbers;
   repeat apply conj;

@@ -1,6 +1,6 @@
-(** A step of Algorithm 1 as a program on fractions, and the proof that it computes a step on the real numbers.
+(** A step of Algorithm 1 as a program on fractions, and the proof that it is a step on the real numbers.
 
-    The program gives the projector after the step, which is rational although an orthonormal basis may not be.
+    The program gives the projector after the step, which is rational although a basis may not be.
     `make proofs` runs it, and compares the result with the Python and the kernels: see step.py. *)
 
 From Coq Require Import QArith Qreals Reals.
@@ -34,7 +34,7 @@ Definition times m l n A B := tabulate m n (fun i j => total l (fun h => entry A
 Definition square d u := entry (times 1 d 1 u (transposed d 1 u)) 0 0.
 Definition outer d u v := times d 1 d (transposed d 1 u) v.
 
-(** P + [ η(pᵀr + rᵀp) + η²(‖p‖² rᵀr − ‖r‖² pᵀp) ] / (1 + q), for an m × d matrix W and a 1 × d matrix x. *)
+(** P + [ η(pᵀr + rᵀp) + η²(‖p‖² rᵀr − ‖r‖² pᵀp) ] / (1 + q), where W is m × d and x is 1 × d. *)
 Definition next_projector (m d : nat) (eta : Q) (x W : table) : table :=
   let P := times d m d (transposed d m W) W in
   let s := times 1 d m x (transposed d m W) in
