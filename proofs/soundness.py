@@ -55,19 +55,16 @@ def check(project: Project) -> list[str]:
     if absent:
         raise CheckFailed(f"there is no Theorem {', no '.join(absent)}")
 
-    chosen = {f"{name}_proved": proofs[f"{name}_proved"] for name in statements}
-    types = [proof_check(name, chosen[f"{name}_proved"]) for name in statements]
+    types = [proof_check(name, proofs[f"{name}_proved"]) for name in statements]
     types += [_instance_check(proved, checks) for proved in PROVED if proved.name in statements]
-    audit(project, {**chosen, **checks}, types)
+    theorems = {**proofs, **checks}
+    audit(project, theorems, types)
 
     lines = [f"{name}: proved as stated, and an instance meets all its hypotheses" for name in statements]
-    for name in checks:
-        if name not in instances:
-            lines.append(f"{name}: {REQUIRED_CHECKS.get(name, 'proved')}")
-    count = len(statements) + len(checks)
+    lines += [f"{name}: {REQUIRED_CHECKS.get(name, 'proved')}" for name in checks if name not in instances]
     return [
         *lines,
-        f"axioms: these {count} theorems use only the libraries' {len(CLASSICAL_AXIOMS)} classical ones",
+        f"axioms: all {len(theorems)} theorems of theorems/ and checks/ use only the libraries' classical ones",
     ]
 
 
