@@ -8,7 +8,18 @@ from threadpoolctl import threadpool_limits
 from krasulina_experiments.store.provenance import hardware
 
 # Each part is a module of this folder. Its docstring is the heading of its table, and its `main` prints the table.
-PARTS = ("kernels", "profile", "rules", "laws", "scaling", "leaps", "leap_error", "estimator")
+PARTS = (
+    "kernels",
+    "profile",
+    "rules",
+    "laws",
+    "scaling",
+    "leaps",
+    "leap_error",
+    "batches",
+    "batch_error",
+    "estimator",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; by default all")

@@ -133,7 +133,7 @@ def batch_seconds(problem: Problem) -> float:
     way, law = problem.way, problem.law
     rank = law.spectrum.rank
     rows = rank if isinstance(problem.rule, BatchRule) else problem.start.rows
-    point = rows * (5 + 0.25 * rank)  # adding one xxᵀ to the product
+    point = rows * (4 + 0.2 * rank)  # adding one xxᵀ to the product
     is_sampler = isinstance(law, SampledLaw)
 
     if isinstance(way, batches.NoNoise):

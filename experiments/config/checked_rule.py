@@ -107,7 +107,7 @@ class CheckedRule(Rule):
         return converted if len(converted) > 1 else converted[0]
 
 
-class CheckedBatchRule(CheckedRule, BatchRule):  # type: ignore[misc]
+class CheckedBatchRule(CheckedRule, BatchRule):
     """A user's rule that takes mini-batches, with the same checks."""
 
 

@@ -32,17 +32,20 @@ from .sampler import SampledLaw
 
 # Up to here a float holds every count.
 LARGEST_COUNTED = 2**53
-# Signs are counted at any batch while they have at most so many atoms, which is up to rank 10.
-MOST_SIGN_ATOMS = 512
+# Signs are counted at any batch while they have at most so many atoms, which is up to rank 7. With more,
+# counts would cost many times as much as the batches of 1e4 samples that are drawn as bits.
+MOST_SIGN_ATOMS = 64
 # Drawing an atom's count costs as much as comparing this many pairs of words of signs.
 WORDS_PER_COUNT = 100
+# And about as much as this many samples of a finite law.
+SAMPLES_PER_COUNT = 2
 
 # ---- Limits that keep the error of Gaussian noise under its allowance. benchmarks/batch_error.py measures it there.
 
 # The samples for each coordinate. The third moments that are left out change a mean by a share of about rank/n.
-SAMPLES_PER_COORDINATE = 400
-# The samples that carry the noise, where their sum may lie on a lattice. That moves a median by up to 3/√n.
-CARRYING_SAMPLES = 100_000
+SAMPLES_PER_COORDINATE = 800
+# The samples that carry the noise, where their sum may lie on a lattice. That moves a quartile by up to 6.3/√n.
+CARRYING_SAMPLES = 400_000
 
 # Trials are taken so few at a time, and samples are drawn so few at a time, that they hold this many numbers.
 ENTRIES_AT_ONCE = 2**16
@@ -204,7 +207,7 @@ def exact_way(law: Law, n: float) -> Way:
             return Counts(law, n)
         # Comparing all pairs of coordinates pays only if a batch has about as many samples as there are coordinates.
         return SignProducts(law, n) if n >= law.spectrum.rank else Samples(law, n)
-    return Counts(law, n) if n > atom_count(law) else Samples(law, n)
+    return Counts(law, n) if n > SAMPLES_PER_COUNT * atom_count(law) else Samples(law, n)
 
 
 def atom_count(law: Law) -> float:

@@ -81,14 +81,27 @@ def _binomial_by_rejection(state: State, n: float, p: float) -> tuple[float, Sta
         offset = float(math.floor(offset))
         if from_edge >= 0.07 and v <= surely_accepted:
             return mode + offset, state
-        # The logarithm of the chance of this count over that of the mode.
-        log_ratio = (
-            offset * math.log(p * (n - mode + 1) / ((1 - p) * (mode + 1)))
-            - _log_factorial_ratio(mode, offset)
-            - _log_factorial_ratio(n - mode, -offset)
-        )
-        if math.log(v * alpha / (a / from_edge**2 + b)) <= log_ratio:
+        height = math.log(v * alpha / (a / from_edge**2 + b))
+        if _is_under_the_law(height, n, p, mode, offset):
             return mode + offset, state
+
+
+@inlined
+def _is_under_the_law(height: float, n: float, p: float, mode: float, offset: float) -> bool:
+    """Whether `height` is at most the logarithm of the chance of the count mode + offset, over that of the mode."""
+    variance = n * p * (1 - p)
+    j = abs(offset)
+    # Kachitvichyanukul and Schmeiser (1988) bound the error of the normal law. That decides nearly always.
+    if 20 < j < variance / 2 - 1:
+        normal = -j * j / (2 * variance)
+        error = j / variance * ((j * (j / 3 + 0.625) + 1 / 6) / variance + 0.5)
+        if abs(height - normal) > error:
+            return height < normal
+    return height <= (
+        offset * math.log(p * (n - mode + 1) / ((1 - p) * (mode + 1)))
+        - _log_factorial_ratio(mode, offset)
+        - _log_factorial_ratio(n - mode, -offset)
+    )
 
 
 @inlined

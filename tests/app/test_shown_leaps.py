@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from krasulina_core.simulation import leaps
 from krasulina_experiments import load, run
 from krasulina_experiments.terminal.overview import show_briefly
-from krasulina_experiments.verdicts.tables import ON_LEAPS
+from krasulina_experiments.verdicts.tables import EXPLANATIONS
 
 pytestmark = pytest.mark.usefixtures("krasulina")
 
@@ -176,5 +176,5 @@ def test_a_search_that_leapt_says_so_though_the_problem_that_it_shows_did_not(tm
     show_briefly(result)
     assert "approximated by leaps" in capsys.readouterr().out
 
-    result.typed.cases["theorem1_sharp"].method = "leaps"
-    assert repr(result).endswith(f"The problem shown for theorem1_sharp {ON_LEAPS}")
+    result.typed.cases["theorem1_sharp"].approximation = "leaps"
+    assert repr(result).endswith(f"The problem shown for theorem1_sharp {EXPLANATIONS['leaps']}")
