@@ -18,6 +18,7 @@ from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.data.spectrum import Spectrum
 from krasulina_core.data.starts import BasinStart, GaussianStart, Start
 from krasulina_core.errors import InputError
+from krasulina_core.metrics import DISTANCE, UNEXPLAINED, Metric
 from krasulina_core.schedules import Constant, InverseTime, Schedule
 from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, with_leaps
@@ -29,7 +30,7 @@ from krasulina_experiments.wording import number
 
 from .timing import print_table
 
-# Δ is compared where the step sizes sum to these multiples of 1/gap: in its fall, and at the level of the noise.
+# Runs are compared where the step sizes sum to these multiples of 1/gap: in its fall, and at the level of the noise.
 COMPARED_AT = (1.0, 2.0, 3.0, 4.5, 6.0)
 QUANTILES = (0.25, 0.5, 0.9, 0.99)
 # The error is of first order in the step. At so many times the step it is so many times as large, and takes as many
@@ -55,6 +56,7 @@ class Example(NamedTuple):
     start: Start
     decaying: bool = False  # whether the step is c/(t + t₀), or else constant
     oja: bool = False
+    metric: Metric = DISTANCE
 
 
 def examples() -> Iterator[Example]:
@@ -105,6 +107,20 @@ def examples() -> Iterator[Example]:
     yield Example("a user's sampler", SampledLaw.of(box, 1, rng), near)
 
 
+def unexplained_examples() -> Iterator[Example]:
+    """Some of the examples again. This metric weighs each direction by its gap, so the quickest ones count most."""
+    chosen = [
+        "`signs`, d = 3",
+        "`signs`, λ₁ = 20λ₂",
+        "`signs`, rank k",
+        "`signs`, Gaussian start",
+        "`sphere`, k = 2",
+        "five random atoms, λ₁ = 20λ₂",
+        "skewed atoms",
+    ]
+    return (example._replace(metric=UNEXPLAINED) for example in examples() if example.name in chosen)
+
+
 # ---- The problem at the limit of leaps
 
 
@@ -144,16 +160,17 @@ def largest_step(example: Example) -> float:
 
 
 class Estimates(NamedTuple):
-    """ln(by leaps / by single steps) for the mean and the quantiles of Δ, as statistic × time arrays."""
+    """ln(by leaps / by single steps) for the mean and the quantiles of the metric, as statistic × time arrays."""
 
     value: Floats
     error: Floats
 
 
-def distances(problem: Problem, times: Steps, trials: int) -> Floats:
-    """Δ as a trial × time array."""
+def measured(problem: Problem, metric: Metric, times: Steps, trials: int) -> Floats:
+    """The metric as a trial × time array."""
     blocks = np.array_split(np.arange(trials), math.ceil(trials / 1024))
-    return np.vstack([advance(problem, begin(problem, ids), times.tolist())[1] for ids in blocks])
+    logged = [advance(problem, begin(problem, ids), times.tolist(), metrics=[metric])[1] for ids in blocks]
+    return np.hstack(logged)[0]
 
 
 def log_statistics(values: Floats) -> Floats:
@@ -166,8 +183,8 @@ def error_of_leaps(example: Example, eta: float, leaps_from: int, more_trials: i
     leaping = replace(problem, leaps_from=leaps_from)
     trial_seconds = times[-1] * cost.step_seconds(problem) + cost.particle_seconds_until(leaping, times)[-1]
     trials = more_trials * min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
-    exact = distances(problem, times, trials)
-    by_leaps = distances(leaping, times, trials)
+    exact = measured(problem, example.metric, times, trials)
+    by_leaps = measured(leaping, example.metric, times, trials)
 
     def difference(chosen: Ints) -> Floats:
         return log_statistics(by_leaps[chosen]) - log_statistics(exact[chosen])
@@ -219,3 +236,6 @@ def main() -> None:
         "limit for quantiles, %",
     ]
     print_table(headers, (row(example) for example in examples()))
+    print_table(
+        ["problem, in `unexplained`", *headers[1:]], (row(example) for example in unexplained_examples())
+    )
