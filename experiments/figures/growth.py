@@ -49,8 +49,12 @@ def _draw_ladder(axes: Axes, ladder: Json) -> None:
         )
     axes.set_title(title, fontsize=9, color=RED if ladder["trend"] == "grows" else "black")
 
+    axes.set_xlabel(ladder["symbol"])
+    if not len(values):
+        axes.set_xticks([])
+        return
+
     log_axis(axes, "x", *positive_range(values))
     ticks, labels = axes.get_xticks(), [label.get_text() for label in axes.get_xticklabels()]
     every = math.ceil(len(ticks) / MOST_TICKS)
     axes.set_xticks(ticks[::every], labels[::every])
-    axes.set_xlabel(ladder["symbol"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from krasulina_core.search.growth import SCALES, growth_along
+from krasulina_core.search.growth import SCALES, growth_along, steepest
 from krasulina_core.search.reports import Ladder
 from krasulina_core.verification.claims import Finding
 
@@ -11,9 +11,9 @@ from ..wording import number
 
 # How a note ends each list of quantities, by their trend.
 TRENDS_IN_WORDS = {
-    "levels off": "it levels off in {}",
-    "unclear": "its growth is unclear in {}",
-    "not measured": "its growth could not be measured in {}",
+    "does not grow": "it does not grow with {}",
+    "unclear": "its growth with {} is unclear",
+    "not measured": "its growth with {} could not be measured",
 }
 
 
@@ -34,11 +34,10 @@ def largest_in_words(finding: Finding) -> list[str]:
 
 def growth_in_words(ladders: Sequence[Ladder]) -> str:
     """With which quantities the least constant grows, and how fast; and then what it does in the others."""
-    by_name = {ladder.name: ladder for ladder in ladders}
     parts = []
     symbols_by_trend: dict[str, list[str]] = {trend: [] for trend in TRENDS_IN_WORDS}
-    for name, scale in SCALES.items():
-        ladder = by_name.get(name, Ladder(name, [], []))
+    for ladder in steepest(ladders):
+        scale = SCALES[ladder.name]
         growth = growth_along(ladder)
         if growth.trend == "grows":
             exponent = f"{growth.exponent:.2f} ({growth.low:.2f} to {growth.high:.2f})"
@@ -57,7 +56,7 @@ def growth_in_words(ladders: Sequence[Ladder]) -> str:
 def growth_record(ladders: Sequence[Ladder]) -> Json:
     """For each quantity, the fit and the rungs that it was made from."""
     record = {}
-    for ladder in ladders:
+    for ladder in steepest(ladders):
         constants = [rung.constant for rung in ladder.rungs if rung.constant]
         record[ladder.name] = {
             "symbol": SCALES[ladder.name].symbol,

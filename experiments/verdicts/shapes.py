@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -224,6 +225,11 @@ def _escapes_in_a_search(saved: ClaimOnCase) -> Comparison:
 QUANTILE_LABEL = "the least threshold that the trials would meet"
 
 
+def _where_spoken_of(saved: ClaimOnCase, name: str) -> pd.Series:
+    """One of a tail bound's curves. It says nothing of step 0, or of any step but the one that it names."""
+    return saved.curve(name).where(np.isfinite(saved.curve("threshold")))
+
+
 def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
     threshold = saved.curve("threshold")
     return Comparison(
@@ -234,7 +240,7 @@ def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
 
 
 def _chance_in_a_run(saved: ClaimOnCase) -> Comparison:
-    share = saved.curve("measured")
+    share = _where_spoken_of(saved, "measured")
     probability = saved.curve("probability")
     limit_label = (
         "upper limit of the chance" if saved.case.approximation else "exact upper limit of the chance"
@@ -243,18 +249,14 @@ def _chance_in_a_run(saved: ClaimOnCase) -> Comparison:
         quantity=saved.claim.quantity,
         measured=Curve(share.where(share > 0), "share of the trials"),
         scattered=True,
-        upper_limit=Curve(saved.curve("high"), limit_label),
+        upper_limit=Curve(_where_spoken_of(saved, "high"), limit_label),
         allowed=Curve(probability.where(probability < 1), "the chance that the claim allows"),
     )
 
 
 def _tail_in_a_search(saved: ClaimOnCase) -> Comparison:
     """A violation is seen in the chances. Otherwise few trials pass the threshold, and the quantile says more."""
-
-    def judged(name: str) -> pd.Series:
-        # A tail bound says nothing of step 0.
-        return saved.curve(name).where(saved.curves["t"] > 0)
-
+    judged = partial(_where_spoken_of, saved)
     has_quantile = (saved.curve("quantile") > 0).any()
     if has_quantile and saved.claim.verdict != "violated":
         return Comparison(

@@ -1,25 +1,28 @@
 """Whether the least value of an unknown constant keeps growing with d, the gap, the data's scale or the horizon.
 
-A constant is universal only if it levels off in each. If it does not, the bound has the wrong dependence on that
+A constant is universal only if it stops growing with each. If it does not, the bound has the wrong dependence on that
 quantity, however wide the constant's range is.
 
-The problem that asks for the largest constant is moved along a *ladder*: a fixed list of values of one quantity,
-with all else kept as far as the hypotheses allow. That problem often lies at a limit of the search already, so a
-ladder begins at ordinary values and climbs for as long as its share of the budget lasts. The exponent is the slope
-of ln C against the logarithm of the quantity, over the last rungs:
+A problem is moved along a *ladder*: a fixed list of values of one quantity, with all else kept as far as the
+hypotheses allow. A ladder begins at ordinary values, since the problem often lies at a limit of the search already,
+and climbs for as long as its share of the budget lasts. Two problems are moved. One asks for the largest constant.
+The other has noise and is measured at its end alone, since a transient could hide a wrong term for the noise.
+
+The exponent is the slope of ln C against the logarithm of the quantity, over the last rungs:
 
     fewer than three rungs were measured                     not measured
     its lower limit is over 0.05                             grows
-    its upper limit is under 0.15                            levels off
+    its upper limit is under 0.15                            does not grow
     otherwise                                                unclear
 
 The limits lie three standard errors from the slope. They allow for sampling error, and not for what lies beyond the
-last rung, or far from the problem that was moved.
+last rung, or far from the problems that were moved. Of the two ladders in a quantity, the steeper one counts.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -27,7 +30,7 @@ from ..verification.paths import STANDARD_ERRORS
 from .candidates import Candidate, numbers
 from .explorer import Explorer
 from .moves import resized
-from .reports import Ladder, Tested
+from .reports import Ladder, Objective, Tested
 from .solver import Allowed
 from .validity import FARTHEST
 
@@ -37,26 +40,28 @@ LEVEL_UNDER = 0.15
 # No rung's ln C is taken to be known better than this, since a test looks at only some of the steps.
 LEAST_ERROR = 0.02
 MOST_RUNGS = 6
-# The factor between the horizons of two rungs, at least.
+# The factors between two rungs: in d and in the gap; in the scale of the data; and in the horizon, at least.
+RUNG_FACTOR = 4
+SCALE_FACTOR = 100
 HORIZON_FACTOR = 8
 
-Trend = Literal["grows", "levels off", "unclear", "not measured"]
+# The first speaks most against a universal constant.
+Trend = Literal["grows", "unclear", "does not grow", "not measured"]
 
 
 class Scale(NamedTuple):
     """A quantity that a constant should not grow with."""
 
     symbol: str
-    rungs: Callable[[Explorer, Tested], Iterator[Candidate]]  # from the smallest value of the quantity
+    rungs: Callable[[Explorer, Candidate], Iterator[Candidate]]  # from the smallest value of the quantity
     place: Callable[[Candidate], float]
-    needs_noise: bool = False
+    is_length: bool = False  # whether it is the length of the run, which its rungs then set
 
 
-def _by_dimension(explorer: Explorer, start: Tested) -> Iterator[Candidate]:
+def _by_dimension(explorer: Explorer, candidate: Candidate) -> Iterator[Candidate]:
     """With more eigenvalues beyond the top k, or with more empty dimensions if there are none."""
-    candidate = start.candidate
     for rung in range(MOST_RUNGS):
-        count = 4**rung
+        count = RUNG_FACTOR**rung
         if candidate.has_noise:
             longer = resized(candidate, candidate.k, count)
             yield longer.but(d=longer.rank)
@@ -64,107 +69,98 @@ def _by_dimension(explorer: Explorer, start: Tested) -> Iterator[Candidate]:
             yield candidate.but(d=candidate.rows + candidate.k * count)
 
 
-def _by_gap(explorer: Explorer, start: Tested) -> Iterator[Candidate]:
-    candidate = start.candidate
-    for rung in range(MOST_RUNGS):
-        next_eigenvalue = candidate.top[-1] * (1 - 0.5 / 4**rung)
+def _by_gap(explorer: Explorer, candidate: Candidate) -> Iterator[Candidate]:
+    """From gap = λₖ/2 down. Data of rank k have no other gap than λₖ."""
+    for rung in range(MOST_RUNGS if candidate.has_noise else 0):
+        next_eigenvalue = candidate.top[-1] * (1 - 0.5 / RUNG_FACTOR**rung)
         yield candidate.with_eigenvalues(candidate.top, candidate.tail * next_eigenvalue / candidate.tail[0])
 
 
-def _by_scale(factor: float) -> Callable[[Explorer, Tested], Iterator[Candidate]]:
+def _by_scale(factor: float, explorer: Explorer, candidate: Candidate) -> Iterator[Candidate]:
     """λ₁ = 1, and then so many times as large at each rung."""
-
-    def rungs(explorer: Explorer, start: Tested) -> Iterator[Candidate]:
-        relative = np.array(start.candidate.eigenvalues) / start.candidate.eigenvalues[0]
-        for rung in range(MOST_RUNGS - 1):
-            yield start.candidate.but(eigenvalues=numbers(relative * factor**rung))
-
-    return rungs
+    relative = np.array(candidate.eigenvalues) / candidate.eigenvalues[0]
+    for rung in range(FITTED_RUNGS + 1):
+        yield candidate.but(eigenvalues=numbers(relative * factor**rung))
 
 
-def _by_horizon(explorer: Explorer, start: Tested) -> Iterator[Candidate]:
-    """Runs around the step that asks for the most. Beyond 1e12 steps they grow by more, to get anywhere."""
-    assert start.constant is not None
+def _by_horizon(explorer: Explorer, candidate: Candidate) -> Iterator[Candidate]:
+    """Runs from a little shorter than this one to far longer. Beyond 1e12 steps they grow by more, to get anywhere."""
     if explorer.question.claim.at is not None:
-        yield from _by_the_claims_step(explorer, start.candidate)
+        yield from _by_the_claims_step(explorer, candidate)
         return
-    factor = max(HORIZON_FACTOR, start.constant.step**0.075)
-    first = max(1.0, start.constant.step / factor**2)
+    factor = max(HORIZON_FACTOR, candidate.steps**0.075)
+    first = max(1.0, candidate.steps / factor**2)
     for rung in range(MOST_RUNGS):
-        yield start.candidate.but(steps=math.ceil(first * factor**rung))
+        yield candidate.but(steps=math.ceil(first * factor**rung))
 
 
-def _by_the_claims_step(explorer: Explorer, candidate: Candidate) -> Iterator[Candidate]:
+def _by_the_claims_step(explorer: Explorer, candidate: Candidate) -> list[Candidate]:
     """Across the range of the parameter that moves the claim's one step the most."""
     ladders = []
     for name, allowed in explorer.question.claim.parameters.items():
-        moved = [
-            candidate.with_parameter(name, value)
-            for value in np.geomspace(allowed.low, allowed.high, MOST_RUNGS)
-        ]
-        met = [rung for rung in moved if explorer.meet(rung, Allowed.NO_MOVE)]
-        ladders.append(sorted(map(explorer.to_its_end, met), key=lambda rung: rung.steps))
-    yield from max(filter(None, ladders), key=lambda rungs: rungs[-1].steps / rungs[0].steps, default=[])
+        values = np.geomspace(allowed.low, allowed.high, MOST_RUNGS)
+        met = [explorer.meet(candidate.with_parameter(name, value), Allowed.NO_MOVE) for value in values]
+        rungs = [rung.but(steps=explorer.question.only_step(rung)) for rung in met if rung]
+        if rungs:
+            ladders.append(sorted(rungs, key=lambda rung: rung.steps))
+    return max(ladders, key=lambda rungs: rungs[-1].steps / rungs[0].steps, default=[])
 
 
 SCALES = {
     "d": Scale("d", _by_dimension, lambda candidate: candidate.d),
-    "gap": Scale("λₖ/gap", _by_gap, lambda candidate: candidate.top[-1] / candidate.gap, needs_noise=True),
-    "large_scale": Scale("λ₁", _by_scale(20), lambda candidate: candidate.eigenvalues[0]),
-    "small_scale": Scale("1/λ₁", _by_scale(1 / 20), lambda candidate: 1 / candidate.eigenvalues[0]),
-    "horizon": Scale("t", _by_horizon, lambda candidate: candidate.steps),
+    "gap": Scale("λₖ/gap", _by_gap, lambda candidate: candidate.top[-1] / candidate.gap),
+    "large_scale": Scale("λ₁", partial(_by_scale, SCALE_FACTOR), lambda candidate: candidate.eigenvalues[0]),
+    "small_scale": Scale(
+        "1/λ₁", partial(_by_scale, 1 / SCALE_FACTOR), lambda candidate: 1 / candidate.eigenvalues[0]
+    ),
+    "horizon": Scale("t", _by_horizon, lambda candidate: candidate.steps, is_length=True),
 }
 
 
-def starts_for(scale: Scale, tested: Sequence[Tested]) -> list[Tested]:
-    """Those of the problems from which a ladder in this quantity can begin."""
-    return [
-        start
-        for start in tested
-        if _is_measured(start) and (start.candidate.has_noise or not scale.needs_noise)
-    ]
-
-
-def _is_measured(tested: Tested) -> bool:
+def is_measured(tested: Tested) -> bool:
+    """Whether its least constant is known to be neither 0 nor infinite, so that it can be a rung."""
     return tested.constant is not None and math.isfinite(tested.constant.standard_error)
 
 
-def measure_growth(explorer: Explorer, start: Tested, name: str, budget: float) -> None:
-    """Test the rungs of one ladder, and enter it in the explorer's report. A rung that cannot be had is left out."""
+def measure_growth(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
+    """Test the rungs of one ladder, and enter it in the explorer's report. A rung that cannot be had is left out.
+
+    Under the objective LAST_REGIME each rung is run to its end, and measured there alone.
+    """
+    assert start.constant is not None
     scale = SCALES[name]
+    at_end = objective is Objective.LAST_REGIME
+    # Otherwise a run goes a little past the step that asked for the most, which may come later on another rung.
+    before = start.candidate.but(steps=min(start.candidate.steps, 4 * start.constant.step))
+    if at_end:
+        before = explorer.to_its_end(before)
+
     explorer.space.largest_sizes = FARTHEST
     ladder = Ladder(name, places=[], rungs=[])
-    for moved in scale.rungs(explorer, start):
-        candidate = _adapted(explorer, moved, start, keeps_steps=name == "horizon")
-        if candidate is None or (ladder.places and scale.place(candidate) <= ladder.places[-1]):
+    for moved in scale.rungs(explorer, before):
+        moved = explorer.space.make_valid(moved).with_step_sizes_like(before)
+        candidate = explorer.meet(moved, Allowed.STEP_SIZES_AND_BASIN)
+        if candidate is None:
             continue
+        if not scale.is_length:
+            candidate = (
+                explorer.to_its_end(candidate)
+                if at_end
+                else explorer.question.with_length_like(candidate, before)
+            )
         needed = explorer.least_work(candidate)
         if needed > 2 * budget - explorer.work:
             break
-        # In the horizon it is the last step that counts. The most over all steps could never fall.
-        only_from = candidate.steps if name == "horizon" else 1
-        tested = explorer.test(candidate, max(needed, budget / MOST_RUNGS), constant_from=only_from)
-        if tested is not None and _is_measured(tested) and tested.candidate.steps >= candidate.steps:
-            ladder.places.append(float(scale.place(candidate)))
+        # The most over all steps could never fall as a run gets longer.
+        first_step = candidate.steps if at_end or scale.is_length else 1
+        tested = explorer.test(candidate, max(needed, budget / MOST_RUNGS), constant_from=first_step)
+        if tested is None or not is_measured(tested) or tested.candidate.steps < candidate.steps:
+            continue
+        place = float(scale.place(tested.candidate))
+        if place > max(ladder.places, default=0):
+            ladder.places.append(place)
             ladder.rungs.append(tested)
     explorer.report.ladders.append(ladder)
-
-
-def _adapted(explorer: Explorer, moved: Candidate, start: Tested, *, keeps_steps: bool) -> Candidate | None:
-    """With step sizes that meet the hypotheses, and a run that reaches the same regime as the start's."""
-    before = start.candidate
-    moved = explorer.space.make_valid(moved).with_step_sizes_like(before)
-    candidate = explorer.meet(moved, Allowed.STEP_SIZES_AND_BASIN)
-    if candidate is None or keeps_steps:
-        return candidate
-    assert start.constant is not None
-    # A little past the step that asked for the most, which may come later on another rung.
-    candidate = explorer.question.with_length_like(
-        candidate, before.but(steps=min(before.steps, 4 * start.constant.step))
-    )
-    if candidate.has_noise and 0 < start.end <= start.constant.step:
-        return candidate.but(steps=max(candidate.steps, explorer.to_its_end(candidate).steps))
-    return candidate
 
 
 class Growth(NamedTuple):
@@ -192,5 +188,20 @@ def growth_along(ladder: Ladder) -> Growth:
     if low > GROWS_FROM:
         trend = "grows"
     elif high < LEVEL_UNDER:
-        trend = "levels off"
+        trend = "does not grow"
     return Growth(trend, float(exponent), float(low), float(high))
+
+
+def steepest(ladders: Sequence[Ladder]) -> list[Ladder]:
+    """For each quantity, the ladder that speaks most against a universal constant. It has no rungs if there is none."""
+
+    def how_steep(ladder: Ladder) -> tuple[int, float, int]:
+        growth = growth_along(ladder)
+        return -get_args(Trend).index(growth.trend), np.nan_to_num(growth.low), len(ladder.rungs)
+
+    return [
+        max(
+            (ladder for ladder in ladders if ladder.name == name), key=how_steep, default=Ladder(name, [], [])
+        )
+        for name in SCALES
+    ]

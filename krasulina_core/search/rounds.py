@@ -45,8 +45,9 @@ SHRINKING_WORK = 150
 # The share of the budget that one push may take, and the budget for each push that is made.
 PUSH_SHARE = 0.5
 BUDGET_PER_PUSH = 50
-# The share of the budget that may go on the growth of an unknown constant with each quantity.
-LADDER_SHARE = 0.2
+# The share of the budget that may go on the growth of an unknown constant along each ladder.
+LADDER_SHARE = 0.1
+CLOSEST_FOR_A_LADDER = 10
 # Settling doubts may take so many times the budget besides. A small budget leaves noisier estimates and so more
 # doubts, and gets as much as the default one.
 SETTLING_SHARE = 2
@@ -146,14 +147,11 @@ class Rounds:
         """
         if self._question.claim.unknown is None:
             return []
-        best = self._simple + self._finals or self._all_tested()
-        tasks = []
-        for name, scale in growth.SCALES.items():
-            starts = _in_order_to_show(growth.starts_for(scale, best), self._simple)
-            starts = starts or _in_order_to_show(growth.starts_for(scale, self._all_tested()))
-            tasks += [
-                Task("ladder", LADDER_SHARE * self._budget, start, direction=name) for start in starts[:1]
-            ]
+        tasks = [
+            Task("ladder", LADDER_SHARE * self._budget, start, objective, name)
+            for objective, start in self._starts_of_ladders().items()
+            for name in growth.SCALES
+        ]
         reports = self._perform(tasks, name="ladders")
         self._enter(reports, into=self.optimised)
         return [ladder for report in reports for ladder in report.ladders]
@@ -294,6 +292,23 @@ class Rounds:
         self._enter(reports, into=self.optimised)
         return _tests_in(reports)
 
+    def _starts_of_ladders(self) -> dict[Objective, Tested]:
+        """The problem that asks for the largest constant, and the one with noise that is closest at its end."""
+        measured = [tested for tested in self._all_tested() if growth.is_measured(tested)]
+        starts = {}
+        if measured:
+            starts[Objective.LARGEST_CONSTANT] = _in_order_to_show(measured, self._simple)[0]
+        ended = [tested for tested in measured if tested.noisy_and_ran_to_end]
+        if ended:
+            # Of the closest few the quickest is taken, since it can climb furthest.
+            closest = sorted(ended, key=lambda tested: tested.margin_for(Objective.LAST_REGIME))[
+                :CLOSEST_FOR_A_LADDER
+            ]
+            starts[Objective.LAST_REGIME] = min(
+                closest, key=lambda tested: tested.work / max(tested.trials, 1)
+            )
+        return starts
+
     def _settle(self) -> Iterator[Doubt]:
         """Take up the doubts in turn, the clearest first. Each gets its first repeats even if no work is left."""
         least = LEAST_SETTLING_WORK if self._question.rule.is_compiled else LEAST_SETTLING_WORK_IN_PYTHON
@@ -389,12 +404,15 @@ def _best_first(tested: Tested, objective: Objective) -> tuple[float, int]:
 def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) -> list[Tested]:
     """The closest first, of those on which the error moved. One that teaches more goes before a slightly closer one.
 
-    For a claim with an unknown constant, the closest is the one that surely asks for the largest.
+    For a claim with an unknown constant, the closest is the one that asks for the largest, less an allowance for luck.
     """
 
     def key(tested: Tested) -> tuple[bool, float]:
         if tested.constant:
-            return False, -tested.constant.low * (1.1 if tested in simple else 1.0)
+            between = (
+                math.sqrt(tested.constant.low * tested.constant.estimate) if tested.constant.low else 0.0
+            )
+            return False, -between * (1.1 if tested in simple else 1.0)
         handicap = 1.0
         if not tested.is_close_in_the_noise:
             handicap *= 1.4

@@ -21,7 +21,7 @@ class Task:
     kind: Literal["sample", "climb", "test", "test quickest", "shrink", "push", "ladder", "repeat"]
     work: float
     start: Tested | None = None
-    objective: Objective = Objective.WRONG_CONSTANT  # of a climb or a push
+    objective: Objective = Objective.WRONG_CONSTANT  # of a climb, a push or a ladder
     direction: str = ""  # of a push or a ladder
 
     @property
@@ -56,7 +56,7 @@ def _report_of(task: Task, explorer: Explorer) -> Report:
         case "push":
             push(explorer, start, task.direction, task.objective, task.work)
         case "ladder":
-            measure_growth(explorer, start, task.direction, task.work)
+            measure_growth(explorer, start, task.direction, task.objective, task.work)
         case "repeat":
             explorer.repeat(start, task.work)
         case "test quickest":
