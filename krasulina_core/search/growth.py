@@ -6,12 +6,13 @@ quantity, however wide the constant's range is.
 A problem is moved along a *ladder*: a fixed list of values of one quantity, with all else kept as far as the
 hypotheses allow. A ladder begins at ordinary values, since the problem often lies at a limit of the search already,
 and climbs for as long as its share of the budget lasts. Two problems are moved. One asks for the largest constant.
-The other has noise and is measured at its end alone, since a transient could hide a wrong term for the noise.
+The other is the plainest with noise, and is measured at its end alone: a transient could hide a wrong term for it.
 
-The exponent is the slope of ln C against the logarithm of the quantity, over the last rungs:
+The exponent is the slope of ln C against the logarithm of the quantity, over the last three rungs. The first
+rung is never among them, since many a harmless factor such as λₖ₊₁/λₖ is still rising there.
 
-    fewer than three rungs were measured                     not measured
-    its lower limit is over 0.05                             grows
+    fewer than four rungs were measured                      not measured
+    its lower limit is over 0.1                              grows
     its upper limit is under 0.15                            does not grow
     otherwise                                                unclear
 
@@ -35,11 +36,13 @@ from .solver import Allowed
 from .validity import FARTHEST
 
 FITTED_RUNGS = 3
-GROWS_FROM = 0.05
+GROWS_FROM = 0.1
 LEVEL_UNDER = 0.15
 # No rung's ln C is taken to be known better than this, since a test looks at only some of the steps.
 LEAST_ERROR = 0.02
 MOST_RUNGS = 6
+# The last rungs are the costliest and the most telling, so a ladder may take so many times its budget.
+OVERRUN = 3
 # The factors between two rungs: in d and in the gap; in the scale of the data; and in the horizon, at least.
 RUNG_FACTOR = 4
 SCALE_FACTOR = 100
@@ -125,7 +128,7 @@ def is_measured(tested: Tested) -> bool:
 def measure_growth(explorer: Explorer, start: Tested, name: str, objective: Objective, budget: float) -> None:
     """Test the rungs of one ladder, and enter it in the explorer's report. A rung that cannot be had is left out.
 
-    Under the objective LAST_REGIME each rung is run to its end, and measured there alone.
+    Under the objective LAST_REGIME the start is first made plain, and each rung is measured at its end alone.
     """
     assert start.constant is not None
     scale = SCALES[name]
@@ -133,14 +136,18 @@ def measure_growth(explorer: Explorer, start: Tested, name: str, objective: Obje
     # Otherwise a run goes a little past the step that asked for the most, which may come later on another rung.
     before = start.candidate.but(steps=min(start.candidate.steps, 4 * start.constant.step))
     if at_end:
-        before = explorer.to_its_end(before)
+        plain = _plain_with_noise(explorer, before)
+        if plain is None:
+            return
+        before = explorer.to_its_end(plain)
 
     explorer.space.largest_sizes = FARTHEST
     ladder = Ladder(name, places=[], rungs=[])
     for moved in scale.rungs(explorer, before):
         moved = explorer.space.make_valid(moved).with_step_sizes_like(before)
         candidate = explorer.meet(moved, Allowed.STEP_SIZES_AND_BASIN)
-        if candidate is None:
+        # Atoms of too high a rank are replaced by another law, on which the constant would not be comparable.
+        if candidate is None or candidate.law != before.law:
             continue
         if not scale.is_length:
             candidate = (
@@ -149,7 +156,7 @@ def measure_growth(explorer: Explorer, start: Tested, name: str, objective: Obje
                 else explorer.question.with_length_like(candidate, before)
             )
         needed = explorer.least_work(candidate)
-        if needed > 2 * budget - explorer.work:
+        if needed > OVERRUN * budget - explorer.work:
             break
         # The most over all steps could never fall as a run gets longer.
         first_step = candidate.steps if at_end or scale.is_length else 1
@@ -163,6 +170,17 @@ def measure_growth(explorer: Explorer, start: Tested, name: str, objective: Obje
     explorer.report.ladders.append(ladder)
 
 
+def _plain_with_noise(explorer: Explorer, candidate: Candidate) -> Candidate | None:
+    """The plainest problem with noise that meets the hypotheses; failing that, this one if it has noise."""
+    for k in 1, candidate.k:
+        plain = candidate.with_eigenvalues(np.ones(k), [0.5]).but(law="signs", d=0)
+        plain = explorer.space.make_valid(plain).with_step_sizes_like(candidate)
+        met = explorer.meet(plain, Allowed.STEP_SIZES_AND_BASIN)
+        if met is not None:
+            return met
+    return candidate if candidate.has_noise else None
+
+
 class Growth(NamedTuple):
     """C ∝ (the quantity)^exponent over the last rungs of a ladder. The numbers are NaN if it was not measured."""
 
@@ -174,7 +192,7 @@ class Growth(NamedTuple):
 
 def growth_along(ladder: Ladder) -> Growth:
     """By weighted least squares, and the table above."""
-    if len(ladder.rungs) < FITTED_RUNGS:
+    if len(ladder.rungs) <= FITTED_RUNGS:
         return Growth("not measured")
     constants = [rung.constant for rung in ladder.rungs[-FITTED_RUNGS:] if rung.constant]
     errors = np.hypot([constant.standard_error for constant in constants], LEAST_ERROR)

@@ -47,6 +47,8 @@ class Question:
     own_schedule: Schedule | None = None
     allows_leaps: bool = True
     batch: float = 1  # unless the claim brings its own
+    # Whether runs are only to measure an unknown constant. They need not go on until its top value says something.
+    measures_constant: bool = False
 
     @property
     def may_leap(self) -> bool:

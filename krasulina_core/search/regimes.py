@@ -63,13 +63,16 @@ class ModelledError(NamedTuple):
 
 
 def course_of(question: Question, candidate: Candidate, setting: Setting) -> Course:
-    course = _course_of_claim(question, candidate, setting)
     unknown = question.claim.unknown
-    if unknown and not course.first:
-        # It says nothing at the top of its constant's range. The run may still show how large that has to be.
-        with_least = replace(question, claim=question.claim.with_constant(unknown.low))
-        return _course_of_claim(with_least, candidate, setting)
-    return course
+    if unknown is None:
+        return _course_of_claim(question, candidate, setting)
+    if not question.measures_constant:
+        course = _course_of_claim(question, candidate, setting)
+        if course.first:
+            return course
+    # Even if it says nothing at the top of its constant's range, a run shows how large the constant has to be.
+    with_least = replace(question, claim=question.claim.with_constant(unknown.low))
+    return _course_of_claim(with_least, candidate, setting)
 
 
 def _course_of_claim(question: Question, candidate: Candidate, setting: Setting) -> Course:

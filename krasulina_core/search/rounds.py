@@ -47,7 +47,6 @@ PUSH_SHARE = 0.5
 BUDGET_PER_PUSH = 50
 # The share of the budget that may go on the growth of an unknown constant along each ladder.
 LADDER_SHARE = 0.1
-CLOSEST_FOR_A_LADDER = 10
 # Settling doubts may take so many times the budget besides. A small budget leaves noisier estimates and so more
 # doubts, and gets as much as the default one.
 SETTLING_SHARE = 2
@@ -293,21 +292,12 @@ class Rounds:
         return _tests_in(reports)
 
     def _starts_of_ladders(self) -> dict[Objective, Tested]:
-        """The problem that asks for the largest constant, and the one with noise that is closest at its end."""
-        measured = [tested for tested in self._all_tested() if growth.is_measured(tested)]
-        starts = {}
-        if measured:
-            starts[Objective.LARGEST_CONSTANT] = _in_order_to_show(measured, self._simple)[0]
-        ended = [tested for tested in measured if tested.noisy_and_ran_to_end]
-        if ended:
-            # Of the closest few the quickest is taken, since it can climb furthest.
-            closest = sorted(ended, key=lambda tested: tested.margin_for(Objective.LAST_REGIME))[
-                :CLOSEST_FOR_A_LADDER
-            ]
-            starts[Objective.LAST_REGIME] = min(
-                closest, key=lambda tested: tested.work / max(tested.trials, 1)
-            )
-        return starts
+        """The problem that asks for the largest constant; and for the noise, the same of those that have some."""
+        measured = _in_order_to_show(list(filter(growth.is_measured, self._all_tested())), self._simple)
+        if not measured:
+            return {}
+        with_noise = [tested for tested in measured if tested.candidate.has_noise]
+        return {Objective.LARGEST_CONSTANT: measured[0], Objective.LAST_REGIME: (with_noise or measured)[0]}
 
     def _settle(self) -> Iterator[Doubt]:
         """Take up the doubts in turn, the clearest first. Each gets its first repeats even if no work is left."""

@@ -1,6 +1,6 @@
 """The tasks of a search, as workers perform them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -34,6 +34,8 @@ def perform(shared: tuple[Question, Streams], numbered: tuple[int, Task]) -> dic
     """Perform one task of a list, and return its `Report` as JSON. Its number in the list keys its randomness."""
     question, streams = shared
     number, task = numbered
+    if task.kind == "ladder":
+        question = replace(question, measures_constant=True)
     # NaN and infinity are results here, not warnings.
     with np.errstate(all="ignore"):
         return _report_of(task, Explorer(question, streams.child(str(number)))).plain()
