@@ -166,11 +166,11 @@ class Estimates(NamedTuple):
     error: Floats
 
 
-def measured(problem: Problem, metric: Metric, times: Steps, trials: int) -> Floats:
-    """The metric as a trial × time array."""
+def distances(problem: Problem, times: Steps, trials: int, metric: Metric = DISTANCE) -> Floats:
+    """Δ, or another metric, as a trial × time array."""
     blocks = np.array_split(np.arange(trials), math.ceil(trials / 1024))
     logged = [advance(problem, begin(problem, ids), times.tolist(), metrics=[metric])[1] for ids in blocks]
-    return np.hstack(logged)[0]
+    return np.vstack([values[0] for values in logged])
 
 
 def log_statistics(values: Floats) -> Floats:
@@ -183,8 +183,8 @@ def error_of_leaps(example: Example, eta: float, leaps_from: int, more_trials: i
     leaping = replace(problem, leaps_from=leaps_from)
     trial_seconds = times[-1] * cost.step_seconds(problem) + cost.particle_seconds_until(leaping, times)[-1]
     trials = more_trials * min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
-    exact = measured(problem, example.metric, times, trials)
-    by_leaps = measured(leaping, example.metric, times, trials)
+    exact = distances(problem, times, trials, example.metric)
+    by_leaps = distances(leaping, times, trials, example.metric)
 
     def difference(chosen: Ints) -> Floats:
         return log_statistics(by_leaps[chosen]) - log_statistics(exact[chosen])

@@ -71,7 +71,7 @@ def test_a_claim_is_judged_by_every_method(krasulina, mine, tmp_path, keys, verd
 
 
 def test_the_search_refutes_a_false_claim_with_k_rows(krasulina, mine, tmp_path):
-    krasulina(f"{mine} experiment=search search.problems=60", status=1)
+    krasulina(f"{mine} experiment=search search.problems=60", status=3)
     (claim,) = only_result(tmp_path).summary["claims"]
     assert claim["verdict"] == "violated"
     assert "init.rows" not in claim["numbers"]["command"]
