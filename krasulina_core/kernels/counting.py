@@ -6,6 +6,8 @@ here are the same tests, arranged so that the large terms cancel on paper. Count
 
 import math
 
+import numpy as np
+
 from ..arrays import Floats, Words
 from .generators import State, next_uniform, state_at
 from .jit import inlined, kernel
@@ -67,7 +69,7 @@ def _binomial_by_rejection(state: State, n: float, p: float) -> tuple[float, Sta
     a = -0.0873 + 0.0248 * b + 0.01 * p
     alpha = (2.83 + 5.1 / b) * deviation
     surely_accepted = 0.92 - 4.2 / b
-    mode = float(math.floor((n + 1) * p))
+    mode = np.floor((n + 1) * p)
     centre = n * p - mode + 0.5
 
     while True:
@@ -78,30 +80,17 @@ def _binomial_by_rejection(state: State, n: float, p: float) -> tuple[float, Sta
         offset = (2 * a / from_edge + b) * u + centre
         if not -mode <= offset < n - mode + 1:
             continue
-        offset = float(math.floor(offset))
+        offset = np.floor(offset)
         if from_edge >= 0.07 and v <= surely_accepted:
             return mode + offset, state
-        height = math.log(v * alpha / (a / from_edge**2 + b))
-        if _is_under_the_law(height, n, p, mode, offset):
+        # The logarithm of the chance of this count over that of the mode.
+        log_ratio = (
+            offset * math.log(p * (n - mode + 1) / ((1 - p) * (mode + 1)))
+            - _log_factorial_ratio(mode, offset)
+            - _log_factorial_ratio(n - mode, -offset)
+        )
+        if math.log(v * alpha / (a / from_edge**2 + b)) <= log_ratio:
             return mode + offset, state
-
-
-@inlined
-def _is_under_the_law(height: float, n: float, p: float, mode: float, offset: float) -> bool:
-    """Whether `height` is at most the logarithm of the chance of the count mode + offset, over that of the mode."""
-    variance = n * p * (1 - p)
-    j = abs(offset)
-    # Kachitvichyanukul and Schmeiser (1988) bound the error of the normal law. That decides nearly always.
-    if 20 < j < variance / 2 - 1:
-        normal = -j * j / (2 * variance)
-        error = j / variance * ((j * (j / 3 + 0.625) + 1 / 6) / variance + 0.5)
-        if abs(height - normal) > error:
-            return height < normal
-    return height <= (
-        offset * math.log(p * (n - mode + 1) / ((1 - p) * (mode + 1)))
-        - _log_factorial_ratio(mode, offset)
-        - _log_factorial_ratio(n - mode, -offset)
-    )
 
 
 @inlined

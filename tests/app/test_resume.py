@@ -138,6 +138,8 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_is_reported(launch, gated,
         (FILE, 3),
         ("experiment=theorem2 init.distance=1e-9 trials=70", 40),  # by leaps
         ("experiment=trajectories data=atoms schedule=inverse_time method=leaps steps=1e12 trials=40", 3),
+        ("experiment=trajectories data=full_rank batch=1e9 steps=200 trials=20", 5),
+        ("experiment=trajectories batch=inf init=gaussian steps=200 trials=20", 5),
         ("experiment=trajectories schedule=two_phase metrics=[tangents,unexplained] steps=3000 trials=40", 3),
         ("schedule=theorem1_sharp data.law=spikes steps=12", 8),
         (f"{FILE} algorithm=vr_pca trials=3", 3),
