@@ -74,7 +74,8 @@ class Search(Experiment):
     def conduct(self, engine: Engine) -> Outcome:
         outcome = Outcome()
         typed_a_schedule = any(key_of(override).startswith("schedule") for override in self.config.overrides)
-        if typed_a_schedule and not plugins.is_plugin(self.config, "schedule"):
+        varies_schedule = any(question.varies_schedule for question in self._questions)
+        if typed_a_schedule and varies_schedule and not plugins.is_plugin(self.config, "schedule"):
             outcome.notes.append(
                 "The keys of a built-in schedule had no effect: the search varies them itself."
             )
@@ -116,7 +117,7 @@ def _question(config: Config, claim: RunClaim) -> Question:
         allows_leaps=config.method != "steps",
         batch=1 if claim.batch else config.batch or 1,
     )
-    if claim.brings or claim.unknown or claim.at:
+    if claim.parameters or claim.unknown or claim.brings or claim.at:
         question = _after_trying(question)
     if config.method == "leaps" and not question.rule.has_leaps:
         raise InputError("method=leaps cannot be used: only algorithm=krasulina and algorithm=oja have leaps")
