@@ -102,7 +102,8 @@ beyond:
 papers:
   config_dir: examples
   quick_caveat: >-
-    it stops the run of Oja's rule while its bound is still falling, and leaves out the searches.
+    it stops the run of Oja's rule while its bound is still falling, takes few trials for Jain et al.'s constant, and
+    leaves out Shamir's theorem and the searches.
   runs:
     huang_niles_weed_ward:
       keys: experiment=trajectories algorithm=oja claim=huang_niles_weed_ward data=spectrum data.eigenvalues=[1,0.25,0.1] init.distance=0.3333 schedule.eta=1e-5 steps=1.5e6
@@ -116,3 +117,16 @@ papers:
       keys: experiment=search algorithm=grouse claim=zhang_balzano_isotropic search.problems=600
     huang_niles_weed_ward_search:
       keys: experiment=search algorithm=oja claim=huang_niles_weed_ward search.problems=600
+    xu_as_printed:
+      keys: experiment=search claim=xu claim.erratum=true
+    xu_repaired:
+      keys: experiment=search claim=xu_repaired
+    jain:
+      keys: experiment=trajectories algorithm=oja claim=jain data=spectrum data.eigenvalues=[1,0.25] init=gaussian steps=1e25 method=leaps trials=16384
+      quick: trials=512
+    jain_in_the_limit:
+      keys: experiment=trajectories algorithm=oja claim=jain data=spectrum data.eigenvalues=[1,0.25] init=gaussian steps=1e25 method=leaps trials=16384 judge_from=1e25
+    jain_search:
+      keys: experiment=search algorithm=oja claim=jain
+    shamir:
+      keys: experiment=trajectories claim=shamir claim.c2=0.55 data=spectrum data.eigenvalues=[1,0.25,0.1] init.distance=0.5 delta=0.02 parameters.eps=1.01e-4 trials=200

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from krasulina_core.theory.registry import PROVED
 from krasulina_experiments import load
 from krasulina_experiments.wording import interval, number
 
@@ -14,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results/reference"
 README = (ROOT / "README.md").read_text()
 SIMULATIONS = (ROOT / "docs/simulations.md").read_text()
+PAPERS = (ROOT / "docs/papers.md").read_text()
 SUMMARIES = {
     path.parent.relative_to(REFERENCE).as_posix(): json.loads(path.read_text())
     for path in REFERENCE.rglob("summary.json")
@@ -140,7 +142,7 @@ def test_how_close_this_projects_bounds_come():
 
 def test_the_other_papers():
     (claim,) = SUMMARIES["papers/huang_niles_weed_ward"]["claims"]
-    assert f"{round(claim['numbers']['last_ratio'], -3):,.0f} times the mean" in SIMULATIONS
+    assert f"{round(claim['numbers']['last_ratio'], -3):,.0f} times the mean" in PAPERS
     searches = [
         summary["claims"][0]
         for run, summary in SUMMARIES.items()
@@ -148,9 +150,25 @@ def test_the_other_papers():
     ]
     assert {claim["id"]: claim["verdict"] for claim in searches} == {
         "huang_niles_weed_ward": "holds",
+        "jain": "holds",
+        "xu": "violated",
+        "xu_repaired": "holds",
         "zhang_balzano": "violated",
         "zhang_balzano_isotropic": "holds",
     }
+
+
+@pytest.mark.parametrize("run", ["jain_in_the_limit", "jain", "jain_search"])
+def test_the_table_of_least_constants(run):
+    numbers = SUMMARIES[f"papers/{run}"]["claims"][0]["numbers"]
+    assert row(PAPERS, run)[:2] == [number(numbers["least_constant"]), number(numbers["least_constant_low"])]
+    assert {ladder["trend"] for ladder in numbers.get("growth", {}).values()} <= {"does not grow"}
+
+
+def test_the_readme_marks_the_claims_that_are_proved():
+    listed = re.findall(r"(?m)^\| `(\w+)` \| \w+ \|", README)
+    marked = [name for name in listed if row(README, name)[-1] == "[proved](proofs/Statements.v)"]
+    assert marked == [name for name in listed if name in PROVED]
 
 
 def test_the_reference_is_small():
