@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from krasulina_core import Sampler, cost
 from krasulina_core.data.atoms import Atoms
+from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import Law
 from krasulina_core.data.sampler import SampledLaw
 from krasulina_core.simulation.advance import advance
@@ -18,7 +20,8 @@ from .contenders import full_rank_spectrum, problem_on, sources
 from .timing import Contender, one_core, print_table, race, three_digits
 
 BATCHES = {"10": 10, "1e4": 1e4, "1e9": 1e9, "1e30": 1e30, "inf": math.inf}
-SHAPES = ((3, 1), (10, 2), (100, 10))
+# The second has the largest rank at which signs are counted.
+SHAPES = ((3, 1), (7, 2), (100, 10))
 TRIALS = 128
 # `race` asks for at least 64 steps, which are too many of the slowest. So one of its steps is 1/32 of ours.
 PARTS_OF_A_STEP = 32
@@ -33,10 +36,6 @@ def laws(d: int, k: int) -> dict[str, Law]:
         sample=lambda rng, n: rng.uniform(-half_widths, half_widths, (n, d)), covariance=spectrum.eigenvalues
     )
     return {**sources(d, k), "2d atoms": atoms, "a user's sampler": SampledLaw.of(box, k, rng)}
-
-
-def guess(problem: Problem, trials: int) -> float:
-    return cost.step_seconds(problem) + cost.block_seconds(problem) / trials
 
 
 def trials_for(problem: Problem) -> int:
@@ -55,16 +54,21 @@ def on_batches(problem: Problem) -> Contender:
     return run
 
 
+def row(name: str, law: Law) -> list[str]:
+    problems = {size: replace(problem_on(law), batch=batch) for size, batch in BATCHES.items()}
+    times = race({size: on_batches(problem) for size, problem in problems.items()}, rounds=2)
+    cells = []
+    for size, problem in problems.items():
+        guess = cost.step_seconds(problem) + cost.block_seconds(problem) / trials_for(problem)
+        cells.append(f"{three_digits(times[size] / 1e3)} ({three_digits(1e6 * guess)})")
+    return [name, str((law.spectrum.d, law.spectrum.k)), *cells, f"{times['1e9'] / times['1e4']:.2f}"]
+
+
 def rows() -> Iterator[list[str]]:
     for d, k in SHAPES:
         for name, law in laws(d, k).items():
-            problems = {size: replace(problem_on(law), batch=batch) for size, batch in BATCHES.items()}
-            times = race({size: on_batches(problem) for size, problem in problems.items()}, rounds=2)
-            cells = [
-                f"{three_digits(times[size] / 1e3)} ({three_digits(1e6 * guess(problem, trials_for(problem)))})"
-                for size, problem in problems.items()
-            ]
-            yield [name, str((d, k)), *cells, f"{times['1e9'] / times['1e4']:.2f}"]
+            yield row(name, law)
+    yield row("digits", DataSet.of(load_digits().data.copy(), k=5))
 
 
 def main() -> None:
