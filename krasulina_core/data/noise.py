@@ -1,7 +1,8 @@
 """The noise of many samples at once: N = Σ (xxᵀ − Σ) over n samples, at a cost that does not grow with n.
 
 For every law, the N that is drawn here has exactly the mean, which is 0, and the covariance of that sum. Its higher
-moments are an approximation. Only the product of the iterate's rows W with N is ever formed.
+moments are an approximation. Only the product of the iterate's rows W with N is ever formed. Leaps and large
+mini-batches both use it.
 
     signs, gaussian, sphere    independent normal entries
     spikes, atoms, a data set  a Poisson count for each atom, which keeps the skew that a rare atom brings
