@@ -28,7 +28,8 @@ from krasulina_core.simulation.leap_plan import with_leaps
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
-from krasulina_core.verification.claims import Changes, RunClaim
+from krasulina_core.verification.claims import Changes
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting, start_radius
 
 from . import compatibility

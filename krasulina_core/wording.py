@@ -1,4 +1,4 @@
-"""A number as people read it, in the notes of verdicts and in all that the application shows."""
+"""Numbers as people read them, in the notes of verdicts and in all that the application shows."""
 
 import math
 
@@ -21,3 +21,11 @@ def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
         return mantissa
     # int drops the plus sign and the leading zero of an exponent such as +07.
     return f"{mantissa}e{int(exponent)}"
+
+
+def digits_to_tell_apart(first: float, second: float, *, fewest: int, most: int) -> int:
+    """The significant digits at which two numbers read differently; the fewest if not even the most show it."""
+    for digits in range(fewest, most + 1):
+        if f"{first:.{digits}g}" != f"{second:.{digits}g}":
+            return digits
+    return fewest

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from krasulina_core.theory.registry import BUILT_IN
-from krasulina_core.verification.claims import RunClaim
 from krasulina_core.verification.means import MeanBound
 from krasulina_core.verification.probabilities import EscapeBound
+from krasulina_core.verification.run_claims import RunClaim
 
 from .coq import Goal
 from .symbols import FULL_RANK, RANK_K, Symbols

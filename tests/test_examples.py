@@ -14,7 +14,7 @@ from matplotlib.text import Text
 
 from krasulina_core import Setting
 from krasulina_core.data.atoms import Atoms
-from krasulina_core.verification.claims import RunClaim
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_experiments import load, run
 from krasulina_experiments.config import claims, plugins
 from krasulina_experiments.config.compose import compose

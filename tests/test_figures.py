@@ -162,6 +162,8 @@ def test_each_shape_draws_its_saved_curves_in_a_row_of_its_own(runs, shape):
     for axes, expected in zip(row.axes, panels, strict=True):
         for label, curve in expected.items():
             saved = result.trajectories[f"{curve}_{claim.id}"]
+            if curve == "high":  # A tail bound says nothing of step 0, so no chance is drawn there.
+                saved = saved[result.trajectories["t"] > 0]
             drawn = lines_of(axes)[label]
             assert np.array_equal(drawn[np.isfinite(drawn)], saved[np.isfinite(saved)])
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from krasulina_core.errors import InputError
-from krasulina_core.verification.claims import RunClaim
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 from .compose import bundled_defaults

@@ -22,9 +22,10 @@ from krasulina_core.arrays import MOST_STEPS, Floats, Steps
 from krasulina_core.errors import InputError
 from krasulina_core.metrics import METRICS, Metric, as_metric
 from krasulina_core.schedules import Schedule
-from krasulina_core.verification.claims import Claim, RunClaim
+from krasulina_core.verification.claims import Claim
 from krasulina_core.verification.options import Suggested
 from krasulina_core.verification.paths import RELATIVE_ROUNDING
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 from .. import compatibility

@@ -12,7 +12,8 @@ from krasulina_core.metrics import DISTANCE, Metric
 from krasulina_core.schedules import Schedule
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE, logged_times_of
 from krasulina_core.simulation.problem import Problem
-from krasulina_core.verification.claims import AS_STATED, Changes, RunClaim
+from krasulina_core.verification.claims import AS_STATED, Changes
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 # The predicted E Δᵗ is averaged over this many of the random starts, or over as many as fit in so many numbers.

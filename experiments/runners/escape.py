@@ -26,9 +26,10 @@ from krasulina_core.theory import (
     theorem2,
     theorem2_sharp,
 )
-from krasulina_core.verification.claims import Finding, RunClaim
+from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.limits import ALPHA, binomial_limits
 from krasulina_core.verification.rates import Fit
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, Setting
 
 from ..config.config import Config

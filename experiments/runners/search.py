@@ -17,8 +17,9 @@ from krasulina_core.search.explorer import UNEVALUATED, Explorer
 from krasulina_core.search.question import BROUGHT_SCHEDULE, Question
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
-from krasulina_core.verification.claims import Changes, RunClaim
+from krasulina_core.verification.claims import Changes
 from krasulina_core.verification.means import MeanBound
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1
 
 from ..config import plugins

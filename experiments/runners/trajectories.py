@@ -13,8 +13,8 @@ import numpy as np
 from krasulina_core.theory import predictions, theorem1, theorem1_any_start, theorem1_sharp
 from krasulina_core.theory.registry import CONSTANT_STEP, DECAYING_STEP
 from krasulina_core.theory.theorem2 import REGIME_SPAN
-from krasulina_core.verification.claims import RunClaim
 from krasulina_core.verification.rates import TRANSIENT_SHARE, Fit, exponential_rate, power_law
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 from ..config.config import Config

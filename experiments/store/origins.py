@@ -7,7 +7,8 @@ asks again, so a later edit to the built-in claims cannot change what an old run
 from collections.abc import Iterable
 from typing import Literal
 
-from krasulina_core.verification.claims import Claim, RunClaim
+from krasulina_core.verification.claims import Claim
+from krasulina_core.verification.run_claims import RunClaim
 
 Origin = Literal["paper", "project", "user"]
 # The `source` of the built-in claims that are not the paper's.

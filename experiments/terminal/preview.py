@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from krasulina_core.verification.claims import Hypothesis, RunClaim
+from krasulina_core.verification.claims import Hypothesis
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 from ..judging import describe

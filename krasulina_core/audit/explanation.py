@@ -9,7 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..verification.claims import Hypothesis, digits_to_tell_apart
+from ..verification.claims import Hypothesis
+from ..wording import digits_to_tell_apart
 from .inequality import Inequality, Printed, Term, aligned, sides_of
 from .instances import Instance, Numbers, Step
 from .intervals import Interval, intervals

@@ -1,7 +1,8 @@
 """The search for a problem that meets the hypotheses of a claim about whole runs, and breaks it.
 
 It is property-based testing with a noisy oracle. Most hypotheses define a thin set, most failures are rare, and a
-simulation can seem to fail by luck. So the search works in stages, which rounds.py puts in order:
+simulation can seem to fail by luck. So the search takes the claim and its rule (question.py) through stages, which
+rounds.py puts in order:
 
 1. Draw a problem (candidates.py) at random (space.py), within the search's limits (validity.py). Change it by small
    moves (moves.py) until it meets the hypotheses (solver.py).
@@ -12,6 +13,7 @@ simulation can seem to fail by luck. So the search works in stages, which rounds
 4. Test the best problems again on fresh samples, since they were chosen for their luck too, and for longer.
 5. Push them beyond the ordinary limits of rank, δ and the like, while their slack falls (pushing.py).
 6. Give more trials to those that are past the bound but within sampling error (settling.py).
+7. If the claim has an unknown constant, see whether its least value keeps growing (growth.py).
 
 A failure is shrunk to a simple problem with round numbers (shrinking.py).
 

@@ -15,8 +15,9 @@ from ..schedules import Formula, Schedule
 from ..simulation.enumeration import enumerable_steps
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
-from ..verification.claims import Changes, RunClaim
+from ..verification.claims import Changes
 from ..verification.options import CLAIMS_SCHEDULE
+from ..verification.run_claims import RunClaim
 from ..verification.setting import NOT_CHOSEN, Setting
 from .candidates import Candidate
 

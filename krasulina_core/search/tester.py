@@ -20,8 +20,8 @@ from ..schedules import Schedule
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
 from ..simulation.weighted import enumerate_paths, sample_paths
-from ..verification.claims import RunClaim
 from ..verification.margins import TOLERANCE, WIDEST_MARGIN, Margins, WeightedPaths
+from ..verification.run_claims import RunClaim
 from ..verification.setting import Setting
 from .candidates import Candidate
 from .plans import FEW_SNAPSHOTS_PER_AXIS, FEWEST_TRIALS, SNAPSHOTS_PER_AXIS, Plan, Planner, snapshot_steps

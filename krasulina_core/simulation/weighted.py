@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, step_list
 from ..metrics import DISTANCE, Metric
-from ..verification.claims import Finding, RunClaim
+from ..verification.claims import Finding
 from ..verification.margins import Snapshot, WeightedPaths
 from ..verification.paths import counted
+from ..verification.run_claims import RunClaim
 from ..verification.setting import Setting
 from . import particles
 from .advance import advance

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..verification.claims import Changes, Claim, RunClaim
+from ..verification.claims import Changes, Claim
+from ..verification.run_claims import RunClaim
 from ..verification.setting import ALGORITHM_1
 from . import theorem1, theorem1_sharp, theorem2, theorem2_sharp
 from .proposition4_drift import PROPOSITION4_DRIFT, PROPOSITION4_DRIFT_TAIL

@@ -35,7 +35,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from ..wording import number
-from .claims import AS_STATED, Changes, Evidence, Finding, RunClaim, Verdict
+from .claims import AS_STATED, Changes, Evidence, Finding, Verdict
 from .constants import Levels
 from .limits import trials_to_refute
 from .margins import Margins, WeightedPaths, allow_for_rounding, log_ratio, progress_from, weighted_mean
@@ -50,6 +50,7 @@ from .paths import (
     Starts,
 )
 from .rates import slope
+from .run_claims import RunClaim
 from .setting import Setting, basin_radius
 
 # A note advises no more trials than this.

@@ -8,10 +8,11 @@ import numpy as np
 
 from ..arrays import Ints, Mask
 from ..metrics import DISTANCE
-from .claims import Changes, Claim, Finding, Hypothesis, RunClaim, not_applicable
+from .claims import Changes, Claim, Finding, Hypothesis, not_applicable
 from .limits import binomial_limits, trials_to_certify
 from .margins import TOLERANCE, Margins, WeightedPaths, exceedance, log_ratio, progress_from
 from .paths import Paths, counted
+from .run_claims import RunClaim
 from .setting import Setting, basin_edge, basin_radius
 
 # A formula's value is raised to this. One that underflowed to 0 would read as the claim that the event never happens.

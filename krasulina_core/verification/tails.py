@@ -29,12 +29,13 @@ from numpy.typing import ArrayLike
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
 from ..wording import number
-from .claims import Changes, Evidence, Finding, RunClaim, Verdict
+from .claims import Changes, Evidence, Finding, Verdict
 from .constants import Levels
 from .limits import ALPHA, binomial_limits, largest_plausible_count, trials_to_certify
 from .margins import Margins, WeightedPaths, allow_for_rounding, exceedance, progress_from
 from .paths import LARGEST_VALUE, TOO_LARGE, Interval, Paths
 from .probabilities import SMALLEST_BOUND, TOO_SMALL
+from .run_claims import RunClaim
 from .setting import Setting
 
 # A frequency over twice the bound rules out `holds` if chance would give it less often than this.

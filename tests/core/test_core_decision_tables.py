@@ -88,7 +88,7 @@ RARE_ESCAPE = {"level": 1e-9, "one_trial": [1e-9, 1e-3, 1e-9]}
     ],
 )
 def test_what_a_step_rests_on(bound, paths, expected):
-    evidence = MeanEvidence(paths, Mean(), np.full(len(STEPS), bound), ceiling=1.0, judge_from=1)
+    evidence = MeanEvidence(paths, Mean(), np.full(len(STEPS), bound), ceiling=1.0, requested=paths.t >= 1)
     assert evidence.support.tolist() == [Support.SKIPPED, *expected]
 
 
@@ -107,5 +107,5 @@ def test_the_trials_count_again_only_once_the_particles_have_agreed_with_them(es
         FLOOR,
         particles={Mean(): repeats},
     )
-    evidence = MeanEvidence(paths, Mean(), np.full(4, 1e-3), ceiling=1.0, judge_from=1)
+    evidence = MeanEvidence(paths, Mean(), np.full(4, 1e-3), ceiling=1.0, requested=paths.t >= 1)
     assert evidence.support[-1] == expected

@@ -15,8 +15,9 @@ from krasulina_core.search.question import Question
 from krasulina_core.simulation.advance import simulate
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.weighted import judge_exactly
-from krasulina_core.verification.claims import Changes, Finding, RunClaim
+from krasulina_core.verification.claims import Changes, Finding
 from krasulina_core.verification.margins import Margins, allow_for_rounding, log_ratio, progress_from
+from krasulina_core.verification.run_claims import RunClaim
 
 
 @dataclass(frozen=True, kw_only=True)
