@@ -154,7 +154,10 @@ def plan_case(
         claims=judged.all,
         left_out=judged.left_out,
         changes=Changes(
-            scale=config.bound_scale, judge_from=config.judge_from, replaced=" and ".join(brought.replaced)
+            scale=config.bound_scale,
+            judge_from=config.judge_from,
+            replaced=" and ".join(brought.replaced),
+            borrowed=brought.used_in_words,
         ),
         metrics=metrics,
         measured_step=seconds_of_a_users_step,

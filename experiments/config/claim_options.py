@@ -29,6 +29,13 @@ class Brought(NamedTuple):
     used: tuple[str, ...] = ()
     replaced: tuple[str, ...] = ()  # by the run's keys
 
+    @property
+    def used_in_words(self) -> str:
+        """For the verdicts on the run's other claims, such as "schedule and batch of the claim mine"."""
+        if self.claim is None or not self.used:
+            return ""
+        return f"{' and '.join(self.used)} of the claim {self.claim.id}"
+
 
 def brought_by(config: Config, claims: Sequence[RunClaim]) -> Brought:
     """What these claims bring. One run cannot serve two that bring different things."""
@@ -40,7 +47,8 @@ def brought_by(config: Config, claims: Sequence[RunClaim]) -> Brought:
         if _functions_of(other) != _functions_of(first):
             raise InputError(
                 f"claim: {first.id} and {other.id} bring different rules, schedules or batches, and a run has one "
-                f"of each. Judge one at a time, as with experiment=trajectories judge={first.id}"
+                "of each. If they mean the same, give both one function. "
+                f"Or else judge one at a time, as with experiment=trajectories judge={first.id}"
             )
     replaced = tuple(name for name in first.brings if is_chosen(config, KEYS[name]))
     return Brought(first, tuple(name for name in first.brings if name not in replaced), replaced)

@@ -25,6 +25,7 @@ from krasulina_core.schedules import Schedule
 from krasulina_core.verification.claims import Claim
 from krasulina_core.verification.options import Suggested
 from krasulina_core.verification.paths import RELATIVE_ROUNDING
+from krasulina_core.verification.ranges import no_unit
 from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
@@ -45,6 +46,9 @@ VALID_ID = re.compile(r"\w[\w-]{0,79}")
 TAKEN_METRIC_NAMES = (*METRICS, "t", "exit_step", "file", "allow_pickle")
 # So many values of an unknown constant are tried, to see that the formula grows with it.
 CONSTANTS_TRIED = 12
+ORDER_OF_OPTIONS = (
+    "A claim's parameters are worked out first, then its batch, then its schedule; each is NaN until then"
+)
 
 
 class NotGrowing(InputError):
@@ -188,12 +192,12 @@ def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
 
 
 def _checked_parameters(claim: RunClaim) -> dict[str, Range]:
-    return {
-        name: replace(
-            allowed, unit=Checked(f"the unit of {name} in the claim {claim.id}", allowed.unit, _check_unit)
-        )
-        for name, allowed in claim.parameters.items()
-    }
+    parameters = dict(claim.parameters)
+    for name, allowed in claim.parameters.items():
+        if allowed.unit is not no_unit:
+            unit = Checked(f"the unit of {name} in the claim {claim.id}", allowed.unit, _check_unit)
+            parameters[name] = replace(allowed, unit=unit)
+    return parameters
 
 
 def _checked_schedule(claim: RunClaim) -> Callable[[Setting], Any] | None:
@@ -261,7 +265,9 @@ def _check_horizon(result: Any, setting: Setting) -> float:
 def _positive_number(result: Any, must_give: str, *, may_be_infinite: bool = False) -> float:
     is_positive = np.ndim(result) == 0 and isinstance(np.asarray(result).item(), int | float) and result > 0
     if not is_positive or (math.isinf(result) and not may_be_infinite):
-        shown = number(result) if isinstance(result, float) and not math.isnan(result) else f"{result!s:.40}"
+        if isinstance(result, float) and math.isnan(result):
+            raise Mistake(f"must give {must_give}, not nan. {ORDER_OF_OPTIONS}")
+        shown = number(result) if isinstance(result, float) else f"{result!s:.40}"
         raise Mistake(f"must give {must_give}, not {shown}")
     return float(result)
 

@@ -52,7 +52,8 @@ FURTHER_DASHES: tuple[LineStyleType, ...] = (
     (0, (2, 3)),
     (0, (9, 2, 2, 2)),
 )
-ONE_STEP_MARK = {"marker": "D", "ms": 6, "ls": "", "clip_on": False}
+# The mark may stand on the axes' edge. It is kept out of the layout, since on a logarithmic axis a zero is far off.
+ONE_STEP_MARK = {"marker": "D", "ms": 6, "ls": "", "clip_on": False, "in_layout": False}
 ROW_INCHES = 3.6
 MOST_ROWS = 6
 # The part of a figure's height that its title takes.

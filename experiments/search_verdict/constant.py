@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from krasulina_core.search.growth import SCALES, growth_along, steepest
 from krasulina_core.search.reports import Ladder
 from krasulina_core.verification.claims import Finding
+from krasulina_core.verification.constants import TOO_FEW_TRIALS
 
 from ..store.summary import Json
 from ..wording import number
@@ -26,9 +27,13 @@ def largest_in_words(finding: Finding) -> list[str]:
     estimate = finding.numbers.get("least_constant")
     if estimate is None:
         return []
+    low = number(finding.numbers["least_constant_low"])
+    if finding.numbers["too_few_for_constant"]:
+        return [
+            f"the problem shown asks for the largest C found, which is at least {low}, and {TOO_FEW_TRIALS}"
+        ]
     if estimate == 0:
         return ["any C would do on the problem shown"]
-    low = number(finding.numbers["least_constant_low"])
     return [f"the problem shown asks for the largest C found, {number(estimate)} (at least {low})"]
 
 
@@ -50,7 +55,7 @@ def growth_in_words(ladders: Sequence[Ladder]) -> str:
     for trend, symbols in symbols_by_trend.items():
         if symbols:
             parts.append(TRENDS_IN_WORDS[trend].format(", ".join(symbols)))
-    return "; ".join(parts)
+    return "; ".join([*parts, "growth with k or δ is not looked for"])
 
 
 def growth_record(ladders: Sequence[Ladder]) -> Json:

@@ -12,6 +12,8 @@ from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import UNEVALUATED
 from krasulina_core.search.reports import Objective, Report, StoppedPush, Tested
 from krasulina_core.search.settling import Doubt
+from krasulina_core.verification.ranges import no_unit
+from krasulina_core.verification.run_claims import RunClaim
 
 from ..store.summary import Json
 from ..wording import counted, number
@@ -26,6 +28,8 @@ FORESEEN_FAILURE = 0.9
 FEWEST_UNDEFINED = 3
 # A note says so if more than this share of the problems under one schedule fell short of the steps that they need.
 MOSTLY = 0.75
+# At most this share of a parameter's values, on a log scale, may lie beyond all that could be afforded.
+MOST_OUT_OF_REACH = 0.25
 # The slacks are counted in bins between these edges, for the figure.
 SLACK_EDGES = 10 ** np.linspace(-2, 4, 31)
 
@@ -33,7 +37,8 @@ SLACK_EDGES = 10 ** np.linspace(-2, 4, 31)
 class Coverage:
     """All the problems of one search. `met` has each that met the hypotheses once, by its longest run."""
 
-    def __init__(self, sampled: Report, optimised: Report, doubts: Sequence[Doubt]) -> None:
+    def __init__(self, claim: RunClaim, sampled: Report, optimised: Report, doubts: Sequence[Doubt]) -> None:
+        self._claim = claim
         self._doubts = doubts
         self._sampled = sampled
         self._optimised = optimised
@@ -109,6 +114,9 @@ class Coverage:
             return f"no run was long enough for the error to move: that takes {needed} steps or more"
         if len(self._ended) < min(FEWEST_ENDS, len(self.with_noise) / 10):
             return self._too_few_ends()
+        for name in self._claim.parameters:
+            if self._share_out_of_reach(name) > MOST_OUT_OF_REACH:
+                return self._range_out_of_reach(name)
         if self.foreseen_failure:
             return f"it may fail beyond a limit of the search: {_still_falling(self.foreseen_failure)}"
         return None
@@ -118,6 +126,24 @@ class Coverage:
         """Of the pushes that stopped short of a foreseen failure, the one that came closest to the bound."""
         crossing = [push for push in self._report.stopped_pushes if push.foreseen_slack < FORESEEN_FAILURE]
         return min(crossing, key=lambda push: push.slack, default=None)
+
+    def _share_out_of_reach(self, name: str) -> float:
+        """The share of a parameter's range in which problems met the hypotheses, but were all too costly to test."""
+        low, high = _span(self._tests, name)
+        least, most = _span([*self._tests, *self._out_of_reach], name)
+        return 1 - math.log(high / low) / math.log(most / least) if most > least else 0.0
+
+    def _range_out_of_reach(self, name: str) -> str:
+        return (
+            f"it was tested only for {self._span_in_words(self._tests, name)}, and the hypotheses were met for "
+            f"{self._span_in_words(self.met, name)}. The others are too costly: the longest run had "
+            f"{number(self._longest_run, 2)} steps. Narrow that range to get a verdict on a part of it"
+        )
+
+    def _span_in_words(self, problems: Sequence[Tested], name: str) -> str:
+        low, high = _span(problems, name)
+        has_unit = self._claim.parameters[name].unit is not no_unit
+        return f"{name} from {number(low, 2)} to {number(high, 2)}{' units' if has_unit else ''}"
 
     def _too_few_ends(self) -> str:
         needed = median_low(tested.end for tested in self.with_noise)
@@ -170,6 +196,9 @@ class Coverage:
         if len(self._tests) < 0.9 * len(self.met):
             tried += f", of which {len(self._tests):,} put it to a test"
         parts = [tried]
+        if self._claim.parameters:
+            spans = [self._span_in_words(self._tests, name) for name in self._claim.parameters]
+            parts.append(f"tested for {', '.join(spans)}")
         if self.with_noise:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
@@ -187,7 +216,8 @@ class Coverage:
         return "; ".join(parts)
 
     def _last_regime(self, best: Sequence[Tested]) -> str:
-        ran = f"{len(self._ended):,} with noise ran to their last regime"
+        end = "their last regime" if self._claim.at is None else "the claim's step"
+        ran = f"{len(self._ended):,} with noise ran to {end}"
         slacks = [tested.slack_for(Objective.LAST_REGIME) for tested in best if tested.noisy_and_ran_to_end]
         least = min(slacks, default=math.inf)
         return f"{ran}, where the least slack is {number(max(least, 1))}" if math.isfinite(least) else ran
@@ -216,21 +246,28 @@ class Coverage:
             f"{_still_falling(push)}, and may level off near {number(push.foreseen_slack, 2)}"
             for push in closest_of_each.values()
         ]
+        return parts + self._too_costly()
+
+    def _too_costly(self) -> list[str]:
+        """The steps that were out of reach. A claim about one step is not tested at all by a shorter run."""
+        if self._claim.at is not None and self._out_of_reach:
+            return [
+                f"too costly to reach: the claim's step on {counted(len(self._out_of_reach), 'problem')}; "
+                f"the longest run had {number(self._longest_run, 2)} steps"
+            ]
 
         schedules = Counter(tested.candidate.schedule.name for tested in self.met)
         short = Counter(tested.candidate.schedule.name for tested in self._out_of_reach)
         mostly_short = [name for name, count in short.items() if count > MOSTLY * schedules[name]]
-        if mostly_short:
-            beyond = [
-                tested for tested in self._out_of_reach if tested.candidate.schedule.name in mostly_short
-            ]
-            longest = max(tested.last_step for tested in beyond)
-            parts.append(
-                f"too costly to reach: the late steps of {len(beyond):,} of the "
-                f"{counted(sum(schedules[name] for name in mostly_short), 'problem')} under "
-                f"schedule={' or '.join(sorted(mostly_short))}, whose runs ended by step {number(longest, 2)}"
-            )
-        return parts
+        if not mostly_short:
+            return []
+        beyond = [tested for tested in self._out_of_reach if tested.candidate.schedule.name in mostly_short]
+        longest = max(tested.last_step for tested in beyond)
+        return [
+            f"too costly to reach: the late steps of {len(beyond):,} of the "
+            f"{counted(sum(schedules[name] for name in mostly_short), 'problem')} under "
+            f"schedule={' or '.join(sorted(mostly_short))}, whose runs ended by step {number(longest, 2)}"
+        ]
 
     # ---- Kinds of problem that a claim is not about
 
@@ -257,6 +294,12 @@ class Coverage:
 def _fell_short(tested: Tested) -> bool:
     """Whether no test could afford the steps that this problem needs."""
     return tested.shortfall > 1 and not tested.noisy_and_ran_to_end
+
+
+def _span(problems: Sequence[Tested], name: str) -> tuple[float, float]:
+    """The least and the largest value of one of the claim's parameters, in its units."""
+    values = [dict(tested.candidate.parameters)[name] for tested in problems]
+    return min(values), max(values)
 
 
 def _still_falling(push: StoppedPush) -> str:

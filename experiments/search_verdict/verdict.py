@@ -42,7 +42,13 @@ from .coverage import Coverage
 from .description import in_words
 
 # The numbers of the run that is shown which are also the search's own.
-COPIED_NUMBERS = ("parameters", "least_constant", "least_constant_low", "least_constant_at")
+COPIED_NUMBERS = (
+    "parameters",
+    "least_constant",
+    "least_constant_low",
+    "least_constant_at",
+    "too_few_for_constant",
+)
 
 
 def search_seconds(question: Question, work: float) -> float:
@@ -111,7 +117,7 @@ class ClaimSearch:
         return [Report.restored(report, self._question.own_schedule) for report in reports]
 
     def _coverage(self) -> Coverage:
-        return Coverage(self._rounds.sampled, self._rounds.optimised, self._rounds.doubts)
+        return Coverage(self._claim, self._rounds.sampled, self._rounds.optimised, self._rounds.doubts)
 
     # ---- The table above
 

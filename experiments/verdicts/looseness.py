@@ -71,8 +71,10 @@ def _ratio(claim: ClaimRecord) -> Ratio | None:
     """The ratio that stands for one case."""
     # With an unknown constant, any ratio would only say where its range happens to end.
     if "least_constant" in claim.numbers:
-        least = claim.numbers["least_constant"]
-        return Ratio(Measure.CONSTANT, math.inf if least is None else least)
+        too_few_trials = claim.numbers.get("too_few_for_constant")
+        measure = Measure.CONSTANT_AT_LEAST if too_few_trials else Measure.CONSTANT
+        least = claim.numbers["least_constant_low" if too_few_trials else "least_constant"]
+        return Ratio(measure, math.inf if least is None else least)
     if claim.slack is None:
         return None
     if claim.verdict == "violated":

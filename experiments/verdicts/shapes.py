@@ -36,6 +36,7 @@ class Measure(Enum):
     closest point: it says nothing of how large the ratio gets, so only the least over the cases is given.
     """
 
+    CONSTANT_AT_LEAST = "least C ≥ {}", "the least C is at least {}, and more trials would say more", True
     CONSTANT = "least C {}", "the least C that the trials allow is {}", False
     RATE = "{}× in rate", "the error falls {} times as fast as it promises", False
     END = "{}× at the end", "the bound ends at {} times the measured error", False
@@ -236,6 +237,8 @@ def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
         quantity=saved.claim.numbers.get("metric", "the metric"),
         measured=Curve(saved.curve("quantile"), QUANTILE_LABEL),
         allowed=Curve(threshold.where(np.isfinite(threshold)), "the threshold"),
+        # For a claim about one step, a zero would be all that there is to see.
+        shows_zeros=bool(np.isfinite(threshold).sum() == 1),
     )
 
 

@@ -106,6 +106,8 @@ class Changes:
     algorithm: str | None = None  # the rule, if it is neither Algorithm 1 nor one that the claim names
     # What the claim brings but the run's keys chose otherwise, such as "schedule and batch".
     replaced: str = ""
+    # What the run took from another claim, such as "schedule and batch of the claim mine".
+    borrowed: str = ""
 
     def describe(self) -> str:
         """The changes in words; empty if there are none."""
@@ -114,6 +116,8 @@ class Changes:
             words.append(f"algorithm={self.algorithm}")
         if self.replaced:
             words.append(f"another {self.replaced} than its own")
+        if self.borrowed:
+            words.append(f"the {self.borrowed}")
         if self.scale != 1:
             words.append(f"the bound times {self.scale:g}")
         if self.judge_from > 1:

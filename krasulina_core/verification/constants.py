@@ -24,6 +24,7 @@ from .setting import UNKNOWN
 BEYOND_THE_RANGE = 1e12
 # In an ordinary run the bisection ends at this relative width.
 PRECISION = 1e-4
+TOO_FEW_TRIALS = "may be far more: the trials are fewer than 1/probability"
 
 # From a value of the constant and some steps to the claim's bound or threshold there.
 LevelWith = Callable[[float, Ints], Floats]
@@ -35,6 +36,8 @@ class Levels(NamedTuple):
     t: Steps
     estimate: Floats
     low: Floats  # a lower confidence limit
+    # Whether some estimate is only the largest of the trials, since its quantile lies further out than they reach.
+    too_few_trials: bool = False
 
     @classmethod
     def beyond_rounding(
@@ -47,7 +50,7 @@ class Levels(NamedTuple):
 
     def from_step(self, first: int) -> "Levels":
         kept = self.t >= float(first)
-        return Levels(self.t[kept], self.estimate[kept], self.low[kept])
+        return self._replace(t=self.t[kept], estimate=self.estimate[kept], low=self.low[kept])
 
 
 class LeastConstant(NamedTuple):
@@ -56,6 +59,7 @@ class LeastConstant(NamedTuple):
     estimate: float
     low: float  # its lower confidence limit
     step: int  # the step that asks for so much
+    too_few_trials: bool = False  # see `Levels`. The estimate may then be far too low
 
     @property
     def standard_error(self) -> float:
@@ -70,13 +74,16 @@ class LeastConstant(NamedTuple):
             "least_constant": self.estimate,
             "least_constant_low": self.low,
             "least_constant_at": self.step,
+            "too_few_for_constant": self.too_few_trials,
         }
 
     def describe(self) -> str:
-        if self.estimate == 0:
-            return f"any {UNKNOWN} would do"
         if math.isinf(self.low):
             return f"no {UNKNOWN} would do, at t = {number(self.step)}"
+        if self.too_few_trials:
+            return f"the least {UNKNOWN} is at least {number(self.low)}, and {TOO_FEW_TRIALS}"
+        if self.estimate == 0:
+            return f"any {UNKNOWN} would do"
         return (
             f"the least {UNKNOWN} that it allows is {number(self.estimate)} "
             f"(at least {number(self.low)}), at t = {number(self.step)}"
@@ -94,7 +101,7 @@ def least_constant(level_with: LevelWith, needed: Levels, unknown: Range, precis
     if too_small:
         with np.errstate(all="ignore"):
             step = needed.t[np.nanargmax(needed.estimate / level_with(too_small, needed.t))]
-    return LeastConstant(max(estimate, low), low, int(step))
+    return LeastConstant(max(estimate, low), low, int(step), needed.too_few_trials)
 
 
 def _bracket(

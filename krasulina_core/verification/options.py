@@ -78,7 +78,7 @@ class Options:
         for name, allowed in self.parameters.items():
             value = setting.parameters.get(name)
             if value is None:
-                value = in_units[name] * allowed.unit(setting)
+                value = in_units[name] * allowed.unit(self.before_its_batch(setting))
             setting = setting.with_parameters(**{name: rounded_up(value) if allowed.whole else float(value)})
         return setting
 
@@ -86,7 +86,7 @@ class Options:
         """The ends of the range of each parameter whose value lies outside it."""
         missed = {}
         for name, allowed in self.parameters.items():
-            unit = allowed.unit(setting)
+            unit = allowed.unit(self.before_its_batch(setting))
             low = allowed.low * unit
             high = rounded_up(allowed.high * unit) if allowed.whole else allowed.high * unit
             if not low * (1 - ROUNDING) <= setting.parameters[name] <= high * (1 + ROUNDING):
@@ -107,6 +107,10 @@ class Options:
         schedule = None if isinstance(self.schedule, Suggested) else self.schedule
         given = {"rule": self.rule, "schedule": schedule, "batch": self.batch}
         return tuple(name for name, function in given.items() if function is not None)
+
+    def before_its_batch(self, setting: Setting) -> Setting:
+        """The setting with a batch of NaN, if it brings one. What is worked out before that must not depend on it."""
+        return setting if self.batch is None else replace(setting, batch=math.nan)
 
     def with_own_steps(self, setting: Setting, but_not: Collection[str] = ()) -> Setting:
         """The setting with the batch size and the schedule that it brings, but for those that are named."""
@@ -147,7 +151,9 @@ def _as_schedule(given: float | StepSizes | Schedule) -> Schedule:
 
 def _require_free_name(name: object) -> None:
     if not isinstance(name, str) or not VALID_NAME.fullmatch(name):
-        raise ValueError(f"a parameter's name is a letter and then letters, digits and _, not {name!r}")
+        raise ValueError(
+            f"a parameter's name is an ASCII letter and then such letters, digits and _, not {name!r}"
+        )
     is_field = name in [entry.name for entry in fields(Setting)]
     if is_field or hasattr(Setting, name) or name == UNKNOWN:
         raise ValueError(

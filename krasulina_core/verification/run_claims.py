@@ -114,7 +114,7 @@ class RunClaim(Claim, Options, ABC):
 
     def accepted(self, changes: Changes) -> Changes:
         """Those of the changes that have a meaning for this claim."""
-        return changes if self.brings else replace(changes, replaced="")
+        return replace(changes, borrowed="") if self.brings else replace(changes, replaced="")
 
     def tau_for_margins(self, tau: float) -> float:
         """The τ of the basin with which the paths for `margins` are to be simulated."""
@@ -144,12 +144,10 @@ class RunClaim(Claim, Options, ABC):
 
     def missed_whatever_it_brings(self, setting: Setting) -> list[Hypothesis]:
         """The unmet hypotheses of a setting that lacks what it brings. Outside them that need not have a value."""
-        if self.batch is not None:
-            setting = replace(setting, batch=math.nan)
         # One with a side that is NaN speaks of the schedule or of the batch.
         return [
             hypothesis
-            for hypothesis in self.assumptions(setting)
+            for hypothesis in self.assumptions(self.before_its_batch(setting))
             if not (hypothesis.met or math.isnan(hypothesis.left) or math.isnan(hypothesis.right))
         ]
 

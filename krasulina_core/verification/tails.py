@@ -186,7 +186,8 @@ class TailBound(RunClaim):
         estimate = _passed_by(values, may_be_over)
         low = _passed_by(values, largest_plausible_count(probability[steps], paths.trials, alpha))
         floors = paths.floors(self.measured_in)[steps]
-        return Levels.beyond_rounding(paths.t[steps], estimate, low, floors, paths.allowance)
+        levels = Levels.beyond_rounding(paths.t[steps], estimate, low, floors, paths.allowance)
+        return levels._replace(too_few_trials=bool((may_be_over == 0).any()))
 
     def informative_steps(self, setting: Setting, t: Ints, changes: Changes) -> Mask:
         limits = self.limits(setting, t, changes.scale)

@@ -140,7 +140,7 @@ def test_a_claim_about_one_step_is_not_judged_at_another(judged):
     claim, _ = judged(f"{RUN} schedule.eta=0.01 steps=5000")
     assert (claim["verdict"], claim["numbers"]["at"]) == ("holds", 1237)
     write(claim_text.format(""))
-    judged(f"{RUN} schedule.eta=0.01 steps=5000", status=3)
+    judged(f"{RUN} schedule.eta=0.01 steps=5000 trials=64", status=3)
 
 
 def test_over_every_path_the_constant_is_its_own_lower_limit(judged):
@@ -226,7 +226,61 @@ def test_claims_share_a_run_only_if_they_bring_the_same(krasulina):
     krasulina(f"{RUN} steps=5 judge=b", status=0)
 
 
+def test_a_claim_that_is_judged_under_what_another_brings_says_so(krasulina):
+    write("""Mine = [
+    MeanBound(id="brings", batch=lambda s: np.inf, schedule=lambda s: 0.5, bound=lambda s, t: 0.6),
+    MeanBound(id="plain", bound=lambda s, t: 0.6),
+]""")
+    krasulina(f"{RUN} steps=20 hydra.run.dir=run", status=0)
+    notes = {claim["id"]: claim["note"] for claim in load("run").claims}
+    assert notes["plain"].startswith("for the schedule and batch of the claim brings: ")
+    assert not notes["brings"].startswith("for ")
+
+
+@pytest.mark.parametrize(("probability", "too_few"), [(1 / 17, True), (1 / 16, False)])
+def test_a_quantile_beyond_the_trials_gives_no_estimate_of_the_constant(krasulina, probability, too_few):
+    write(f"""Mine = TailBound(id="mine", unknown=Range(1e-3, 100), at=lambda s: 5,
+    threshold=lambda s, t: s.C / 1000, probability=lambda s, t: {probability})""")
+    ended = krasulina(f"{RUN} schedule.eta=0.5 hydra.run.dir=run", status=0)
+    (claim,) = load("run").claims
+    assert claim["numbers"]["too_few_for_constant"] is too_few
+    assert ("that it allows is" in claim["note"]) is not too_few
+    assert ("least C ≥" in ended.out) is too_few
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_error_of_zero_at_the_claims_step_is_drawn(judged):
+    write("""Mine = TailBound(id="mine", at=lambda s: 60, schedule=lambda s: 1 / s.b,
+    threshold=lambda s, t: 0.01, probability=lambda s, t: 0.1)""")
+    judged(f"{RUN} data.k=2 data.d=10 init.distance=0.25 trials=128")
+    result = load("run0")
+    assert result.trajectories["quantile_mine"].iloc[-1] == 0
+    figure = result.plot()
+    figure.savefig("again.png")
+    assert figure.subfigs[1].axes[0].get_ylim()[0] <= 0
+
+
+@pytest.mark.parametrize("line", [RUN, SEARCH])
+def test_a_unit_cannot_read_the_batch_that_the_claim_brings(krasulina, line):
+    write(mean("parameters={'T': Range(1, 10, unit=lambda s: s.batch)}, batch=lambda s: 100"))
+    assert "parameters are worked out first, then its batch" in krasulina(line, status=2).err
+
+
 # ---- In a search
+
+
+@pytest.mark.parametrize(
+    ("most", "verdict", "words"),
+    [(30, "holds", "tested for T from "), (1e12, "inconclusive", "it was tested only for T from ")],
+)
+def test_a_range_that_is_mostly_out_of_reach_rules_out_holds(judged, most, verdict, words):
+    write(f"""Mine = MeanBound(id="mine", metric="tangents", hypotheses=one_component,
+    parameters={{"T": Range(2, {most}, whole=True)}},
+    rule=lambda s: Shrinking(1), schedule=lambda s: 1 / s.T, at=lambda s: s.T,
+    bound=lambda s, t: s.initial("tangents") / 2)""")
+    claim, _ = judged(f"{SEARCH} search.problems=150")
+    assert claim["verdict"] == verdict
+    assert words in claim["note"]
 
 
 def test_the_search_finds_a_failure_at_a_parameter_and_its_command_repeats_it(judged):

@@ -208,13 +208,14 @@ def test_a_push_goes_beyond_the_ordinary_rank():
 
 def test_a_slack_that_still_falls_at_a_hard_limit_rules_out_holds(monkeypatch):
     monkeypatch.setattr("krasulina_core.search.pushing.FARTHEST", validity.FARTHEST._replace(rank=481))
-    report = pushed(plateau_of(2000), WIDE, "longer tail")
+    claim = plateau_of(2000)
+    report = pushed(claim, WIDE, "longer tail")
     (stopped,) = Report.restored(json.loads(json.dumps(report.plain())), None).stopped_pushes
     assert (stopped.symbol, stopped.place) == ("rank Σ", 481)
     assert stopped.slack == pytest.approx(2000 / 480, rel=0.1)
 
     many = [replace(report.tested[0], candidate=WIDE.but(tau=1 / n)) for n in range(2, 12)]
-    objection = Coverage(Report(tested=many), report, doubts=[]).objection(str)
+    objection = Coverage(claim, Report(tested=many), report, doubts=[]).objection(str)
     assert "beyond a limit of the search: at rank Σ = 481" in objection
 
 
