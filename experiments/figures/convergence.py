@@ -15,6 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
+from krasulina_core.verification.claims import as_a_clause
+
 from ..store.saved import SavedRun
 from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Measurement, Summary
 from ..verdicts.conclusions import MAIN_RESULTS, Judgement
@@ -112,7 +114,7 @@ def _verdict_on(subject: str, claim: ClaimRecord) -> str:
     """Such as `Theorem 1, for algorithm=oja, holds`."""
     changes = claim.changes.describe()
     if changes:
-        return f"{subject}, for {changes}, {PREDICATES[claim.verdict]}"
+        return f"{subject}, {as_a_clause(changes)}, {PREDICATES[claim.verdict]}"
     return f"{subject} {PREDICATES[claim.verdict]}"
 
 

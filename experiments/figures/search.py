@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from krasulina_core.errors import InputError
+from krasulina_core.verification.claims import as_a_clause
 
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
@@ -92,7 +93,7 @@ def _heading(claim: ClaimRecord) -> str:
     heading = f"{claim.title}: {claim.verdict}"
     changes = claim.changes.describe()
     if changes:
-        heading += f" for {changes}"
+        heading += f" {as_a_clause(changes)}"
     if claim.approximation:
         # The problem shown need not be one that used it. The reason says how many did.
         heading += f" (with the help of {claim.approximation}, an approximation)"

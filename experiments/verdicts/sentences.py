@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from krasulina_core.verification.claims import as_a_clause
+
 from ..wording import counted
 from .conclusions import ERRATA, LEMMAS, MAIN_RESULTS, Conclusion, Judgement, approximated
 from .proofs import MARK
@@ -48,7 +50,7 @@ def _subject(claim: Conclusion) -> str:
         subject = f"{result.name} ({result.gist})"
     else:
         subject = f"The paper's {title}"
-    return f"{subject}, for {claim.changes}," if claim.changes else subject
+    return f"{subject}, {as_a_clause(claim.changes)}," if claim.changes else subject
 
 
 def _predicates(claim: Conclusion) -> list[str]:

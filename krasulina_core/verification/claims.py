@@ -127,10 +127,12 @@ class Changes:
     def qualify(self, note: str) -> str:
         """The note with the changes before it: a verdict on a changed claim must not read as one on the theorem."""
         words = self.describe()
-        if not words:
-            return note
-        opening = words if words.startswith("from") else f"for {words}"
-        return f"{opening}: {note}"
+        return f"{as_a_clause(words)}: {note}" if words else note
+
+
+def as_a_clause(changes: str) -> str:
+    """Some changes as they stand in a sentence: `for algorithm=oja`, or `from step 5 on`."""
+    return changes if changes.startswith("from") else f"for {changes}"
 
 
 AS_STATED = Changes()

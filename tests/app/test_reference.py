@@ -162,7 +162,13 @@ def test_the_other_papers():
 def test_the_table_of_least_constants(run):
     numbers = SUMMARIES[f"papers/{run}"]["claims"][0]["numbers"]
     assert row(PAPERS, run)[:2] == [number(numbers["least_constant"]), number(numbers["least_constant_low"])]
-    assert {ladder["trend"] for ladder in numbers.get("growth", {}).values()} <= {"does not grow"}
+
+
+def test_what_the_manual_says_of_the_growth_of_jains_constant():
+    growth = SUMMARIES["papers/jain_search"]["claims"][0]["numbers"]["growth"]
+    trends = {name: ladder["trend"] for name, ladder in growth.items()}
+    assert trends.pop("gap") == "unclear"
+    assert set(trends.values()) == {"does not grow"}
 
 
 def test_the_readme_marks_the_claims_that_are_proved():
