@@ -21,10 +21,10 @@ reproduce-theorem2: .venv/.has-base ## Theorem 2 and Proposition 4, at the paper
 audit: .venv/.has-base ## every statement of the appendix, and a search on each bound (3 minutes)
 	@$(SUITE) audit
 
-proofs: .venv/.has-base ## the proofs in Coq, and that they speak of this program (3 minutes; needs Coq)
+proofs: .venv/.has-base ## the proofs in Coq, and that they speak of this program (2 minutes; needs Coq)
 	@$(BIN)/python -m proofs
 
-reproduce: .venv/.has-sklearn ## all experiments, then the report (15 minutes)
+reproduce: .venv/.has-sklearn ## all experiments, then the report (8 minutes)
 	@$(SUITE) all
 
 report: .venv/.has-base ## one HTML page from saved runs
@@ -43,7 +43,7 @@ reference: .venv/.has-sklearn ## results/reference, anew from a full make reprod
 	find results/reference -name '*.png' | xargs $(BIN)/python -c "import sys, PIL.Image as I; \
 		[I.open(f).convert('RGB').quantize(dither=I.Dither.NONE).save(f, optimize=True) for f in sys.argv[1:]]"
 
-test: .venv/.has-dev ## linter, type checker and tests (5 minutes)
+test: .venv/.has-dev ## linter, type checker and tests (10 minutes)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from krasulina_core.theory.registry import BUILT_IN
-from krasulina_core.verification.claims import Finding
+from krasulina_core.verification.claims import Changes, Finding
 from krasulina_experiments import commands, load, run
 from krasulina_experiments.config.suites import read_suite
 from krasulina_experiments.report import build_report
@@ -121,6 +121,19 @@ def test_steps_that_were_not_judged_and_a_lone_problem_are_said(runs):
     told = conclusion("mine", summary)
     assert told.origin == "user"
     assert told.counts == "one problem only"
+
+
+@pytest.mark.parametrize(
+    ("changes", "clause"),
+    [
+        (Changes(judge_from=5), "), from step 5 on, holds"),
+        (Changes(scale=2), "), for the bound times 2, holds"),
+    ],
+)
+def test_a_change_to_a_claim_reads_as_part_of_the_sentence(runs, changes, clause):
+    summary = runs["theorem1"].typed.model_copy(deep=True)
+    claim_of(summary, "theorem1").changes = changes
+    assert clause in sentence(conclusion("theorem1", summary))
 
 
 def test_a_released_run_gives_its_ratio_of_rates():
