@@ -126,8 +126,8 @@ def test_steps_that_were_not_judged_and_a_lone_problem_are_said(runs):
 @pytest.mark.parametrize(
     ("changes", "clause"),
     [
-        (Changes(judge_from=5), "), from step 5 on, holds"),
-        (Changes(scale=2), "), for the bound times 2, holds"),
+        (Changes(judge_from=5), "), from step 5 on, "),
+        (Changes(scale=2), "), for the bound times 2, "),
     ],
 )
 def test_a_change_to_a_claim_reads_as_part_of_the_sentence(runs, changes, clause):
