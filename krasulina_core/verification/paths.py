@@ -242,8 +242,12 @@ def rounding_floors(metric: Metric, spectrum: Spectrum, floor: float, mean_dista
     """At each step, the value of a metric under which it may be rounding alone. `floor` is that of Δ for the run."""
     k = spectrum.k
     # Even one step is exact only to 1e-16 of the angles that it starts from.
+    share_lost = (8 * EPSILON) ** 2 * k
     distance_before = np.append(0.0, mean_distances[:-1])
-    distance_floors: Floats = np.minimum(floor + (8 * EPSILON) ** 2 * k * distance_before, 0.5)
+    # Some processors round to exactly 0 where others leave a little. Such a 0 may stand for as much as was lost.
+    for step in np.flatnonzero(distance_before[1:] == 0) + 1:
+        distance_before[step] = share_lost * distance_before[step - 1]
+    distance_floors: Floats = np.minimum(floor + share_lost * distance_before, 0.5)
     if metric is DISTANCE:
         return distance_floors
     # What the metric makes of that Δ, all of it in one angle.

@@ -13,6 +13,7 @@ from scipy import optimize
 from krasulina_core import MeanBound
 from krasulina_core.data.laws import LAWS, Spikes
 from krasulina_core.data.starts import GaussianStart
+from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime
 from krasulina_core.simulation import particles
 from krasulina_core.simulation.advance import logged_times
@@ -30,7 +31,7 @@ from krasulina_core.theory.proposition4_drift import PROPOSITION4_DRIFT, PROPOSI
 from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
 from krasulina_core.theory.theorem1_gaussian_start import THEOREM1_GAUSSIAN_START
 from krasulina_core.theory.theorem2_variance import THEOREM2_VARIANCE
-from krasulina_core.verification.paths import Mean, Moments
+from krasulina_core.verification.paths import Mean, Moments, rounding_floors
 
 RANK_3 = law_of([1, 0.7, 0.4, 0, 0, 0, 0, 0], 3)
 ESCAPING = setting_of(law_of([1, 0.5], 1, Spikes))
@@ -125,6 +126,13 @@ def test_a_bound_under_the_rounding_floor_is_neither_refuted_nor_supported(run):
     (finding,) = run.findings(1)
     assert finding.verdict == "inconclusive"
     assert "rounding floor at every step" in finding.note
+
+
+def test_an_error_that_was_rounded_to_zero_does_not_lower_the_floor():
+    spectrum = law_of([1, 0], 1).spectrum
+    left_a_little = rounding_floors(DISTANCE, spectrum, 1e-290, np.array([1e-25, 6e-58, 3e-91, 5e-124]))
+    rounded_to_zero = rounding_floors(DISTANCE, spectrum, 1e-290, np.array([1e-25, 0, 0, 0]))
+    assert (rounded_to_zero >= left_a_little).all()
 
 
 @pytest.mark.parametrize(("d", "k", "rows", "expected"), [(12, 2, 6, 4), (9, 4, 8, 4 / 3)])
