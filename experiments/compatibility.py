@@ -78,9 +78,8 @@ def gives_a_schedule_object(schedule_of: Callable[["Setting"], object]) -> bool:
     problem = Problem(simple.data, simple.start, simple.schedule, simple.tau, Streams(0))
     try:
         return isinstance(schedule_of(problem.setting(simple.delta, trials=1)), Schedule)
-    except (
-        Exception
-    ):  # It reads a parameter, which that version lacked; or its error is reported when it is used.
+    except Exception:
+        # It reads a parameter, which that version lacked; or its error is reported when it is used.
         return False
 
 

@@ -139,7 +139,8 @@ def plan_case(
     require_memory_for_a_batch(problem)
 
     judged = claims_to_judge(config, claims, users, setting.algorithm)
-    steps = config.steps or _default_steps(judged, setting)
+    only_steps = _only_steps(judged.users, setting)
+    steps = config.steps or _default_steps(judged, setting, only_steps)
     metrics = _metrics_to_log(config, judged.all, setting)
     state_size = problem.rule.state_size(start.rows, problem.dim)
     require_memory(config.trials, state_size, _most_logged(config, steps), len(metrics))
@@ -162,7 +163,7 @@ def plan_case(
         metrics=metrics,
         measured_step=seconds_of_a_users_step,
         logged=config.logged,
-        also_logged=_only_steps(judged.users, setting),
+        also_logged=only_steps,
     )
     _try_schedule(case)
     for claim in judged.users:
@@ -274,12 +275,11 @@ def _starts_to_draw(config: Config) -> int:
     return min(config.trials, config.most_starts)
 
 
-def _default_steps(claims: ClaimsToJudge, setting: Setting) -> int:
+def _default_steps(claims: ClaimsToJudge, setting: Setting, only_steps: Sequence[int]) -> int:
     """The steps that put a claim to the test: the first claim whose hypotheses are met and which asks for some.
 
-    The run also reaches the step of each claim that speaks of one step alone.
+    The run also reaches the `only_steps`, which are those of the claims that speak of one step alone.
     """
-    only_steps = _only_steps(claims.users, setting)
     # A built-in claim counts under any rule, so that runs of different rules are equally long and can be compared.
     for claim in [*_about_any_rule(claims.built_in), *claims.users]:
         if not claim.applies(setting):

@@ -152,7 +152,7 @@ def batch_seconds(problem: Problem) -> float:
         drawing = 5 if law.encoding == encodings.VALUES else 1
         nanoseconds = way.n * (5 + drawing * rank + point)
     elif isinstance(law, SampledLaw):
-        nanoseconds = 30_000 + batches.fresh_samples(law) * (100 + 10 * law.spectrum.d + 0.1 * rows * rank)
+        nanoseconds = _noise_of_a_sampler(law, rows, batches.fresh_samples(law))
     elif law.encoding == encodings.ROWS:
         nanoseconds = 200 + batches.atom_count(law) * (8 + (0.5 + 0.06 * rows) * rank)
     elif law.encoding == encodings.SPIKES:
@@ -160,6 +160,11 @@ def batch_seconds(problem: Problem) -> float:
     else:
         nanoseconds = 100 + rank * (4 * rank + point)
     return NANOSECOND * (nanoseconds + 2 * rows * rank)
+
+
+def _noise_of_a_sampler(law: SampledLaw, rows: int, samples: int) -> float:
+    """The nanoseconds of one draw of noise from so many fresh samples, for a batch or for a leap."""
+    return 30_000 + samples * (100 + 10 * law.spectrum.d + 0.1 * rows * law.spectrum.rank)
 
 
 def _batched_update(problem: Problem) -> float:
@@ -257,9 +262,7 @@ def leap_seconds(problem: Problem) -> float:
     law, rows, rank = problem.law, problem.start.rows, problem.law.spectrum.rank
     flow = 40 * rows + (2 + 0.25 * rows) * rows * problem.dim
     if isinstance(law, SampledLaw):
-        noise = 30_000 + fresh_samples(law, law.rarest_chance) * (
-            100 + 10 * law.spectrum.d + 0.1 * rows * rank
-        )
+        noise = _noise_of_a_sampler(law, rows, fresh_samples(law, law.rarest_chance))
     elif law.encoding == encodings.ROWS:
         points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
         noise = 200 + points * (8 + (0.5 + 0.06 * rows) * rank)

@@ -29,9 +29,8 @@ class Position:
 
     frames: Floats
     spectrum: Spectrum
-    eigenvectors: Floats | None = (
-        None  # as rows, one for each positive eigenvalue; by default, the first axes
-    )
+    # As rows, one for each positive eigenvalue. By default they are the first axes.
+    eigenvectors: Floats | None = None
 
     def in_eigenbasis(self) -> Floats:
         """The frames, with a column for each positive eigenvalue. Any further columns are in Σ's null space."""

@@ -41,12 +41,10 @@ def _draw_ladder(axes: Axes, ladder: Json) -> None:
     title = ladder["trend"]
     if ladder["exponent"] is not None:
         title += f"\nexponent {ladder['exponent']:z.2f}"
-        centre = np.exp(np.log([values[-FITTED_RUNGS:], constants[-FITTED_RUNGS:]]).mean(axis=1))
-        axes.plot(
-            values[-FITTED_RUNGS:],
-            centre[1] * (values[-FITTED_RUNGS:] / centre[0]) ** ladder["exponent"],
-            color=colour,
-        )
+        # The line goes through the geometric means of the points that were fitted.
+        fitted = values[-FITTED_RUNGS:]
+        centre_x, centre_y = np.exp(np.log([fitted, constants[-FITTED_RUNGS:]]).mean(axis=1))
+        axes.plot(fitted, centre_y * (fitted / centre_x) ** ladder["exponent"], color=colour)
     axes.set_title(title, fontsize=9, color=RED if ladder["trend"] == "grows" else "black")
 
     axes.set_xlabel(ladder["symbol"])

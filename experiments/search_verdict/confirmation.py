@@ -124,11 +124,9 @@ class ConfirmingRuns:
         steps = worst.candidate.steps if worst.exact else min(worst.candidate.steps, 10 * step + 20)
         candidate = worst.candidate.but(steps=steps)
         size = self._size(candidate, TRIALS[1], RUN_SECONDS)
-        return (
-            self._run(candidate, size, exact=True)
-            if worst.exact
-            else self._twice_if_violated(candidate, size)
-        )
+        if worst.exact:
+            return self._run(candidate, size, exact=True)
+        return self._twice_if_violated(candidate, size)
 
     def command(self, candidate: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""

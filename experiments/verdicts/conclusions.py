@@ -87,7 +87,7 @@ class Judgement(NamedTuple):
 
 
 def approximated(judgements: Sequence[Judgement]) -> list[str]:
-    """A phrase on how many of these verdicts are approximate, in a list that is empty if none does."""
+    """A phrase on how many of these verdicts are approximate, in a list that is empty if none is."""
     names = [judgement.entry.approximation for judgement in judgements]
     count = sum(map(bool, names))
     if count == 0:

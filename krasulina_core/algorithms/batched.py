@@ -20,7 +20,7 @@ class BatchRule(Rule):
     - ``basis(state)`` gives k′ rows that span the estimate.
 
     The key `batch` sets the samples in a batch. At `batch=1`, A is xxᵀ, and at `batch=inf` it is Σ. The rule never
-    sees the samples themselves, which lets a batch of 1e9 cost no more than one of 1e4. All that `Rule` says of
+    sees the samples themselves, so the cost of a step stops growing once the batch is large. All that `Rule` says of
     states and lost trials holds here too.
 
     See Also

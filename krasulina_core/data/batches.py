@@ -60,10 +60,8 @@ class Way(ABC):
 
     def times(self, rows: Floats, states: Words) -> Floats:
         """rows·A for each trial. `rows` is trial × row × rank, and `states` has each trial's random generator."""
-        at_once = max(1, ENTRIES_AT_ONCE // self.entries_held(rows.shape[1]))
         product = np.empty(rows.shape)
-        for first in range(0, len(rows), at_once):
-            some = slice(first, first + at_once)
+        for some in noise.in_groups(len(rows), self.entries_held(rows.shape[1]), ENTRIES_AT_ONCE):
             product[some] = self._times(np.ascontiguousarray(rows[some]), states[some])
         return product
 
@@ -255,9 +253,8 @@ class Batches(NamedTuple):
         """Each trial's A in turn."""
         rank = self.way.law.spectrum.rank
         dim = self.eigenvectors.shape[1]
-        at_once = max(1, ENTRIES_AT_ONCE // dim**2)
-        for first in range(0, len(self.states), at_once):
-            states = self.states[first : first + at_once]
+        for some in noise.in_groups(len(self.states), dim**2, ENTRIES_AT_ONCE):
+            states = self.states[some]
             in_range = self.way.times(np.tile(np.eye(rank), (len(states), 1, 1)), states)
             if len(self.eigenvectors):
                 matrices = self.eigenvectors.T @ in_range @ self.eigenvectors

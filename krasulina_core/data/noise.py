@@ -14,6 +14,7 @@ coordinates are independent, and so it is added only for the others.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
@@ -37,12 +38,17 @@ ENTRIES_AT_ONCE = 2**15
 
 def times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float = 0.0) -> Floats:
     """rows·N for each trial. `rows` is trial × row × rank, and `states` has each trial's random generator."""
-    at_once = max(1, ENTRIES_AT_ONCE // _entries_held(law, rows.shape[1]))
     product = np.empty(rows.shape)
-    for first in range(0, len(rows), at_once):
-        some = slice(first, first + at_once)
+    for some in in_groups(len(rows), _entries_held(law, rows.shape[1]), ENTRIES_AT_ONCE):
         product[some] = _times_noise(law, rows[some], n, states[some], gain)
     return product
+
+
+def in_groups(trials: int, entries_each: int, most_entries: int) -> Iterator[slice]:
+    """The trials in groups that hold at most so many numbers, or singly if one alone holds more."""
+    at_once = max(1, most_entries // entries_each)
+    for first in range(0, trials, at_once):
+        yield slice(first, first + at_once)
 
 
 def _times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float) -> Floats:

@@ -84,15 +84,13 @@ class Tested:
     # The steps that it needs, over those that a test can afford; 1 if they are within reach.
     shortfall: float = 1.0
     leaps: bool = False
-    allowance: float = (
-        TOLERANCE  # the share of the bound that rounding or an approximation may add to the error
-    )
+    # The share of the bound that rounding or an approximation may add to the error.
+    allowance: float = TOLERANCE
     least_probability: float = 0.0  # the least positive one that the trials resolved; 0 if there is none
     trials: int = 0
     work: float = 1.0  # that the test took
-    constant: LeastConstant | None = (
-        None  # the least value of the claim's unknown constant that the test allows
-    )
+    # The least value of the claim's unknown constant that the test allows.
+    constant: LeastConstant | None = None
 
     @property
     def could_have_failed(self) -> bool:

@@ -271,9 +271,8 @@ class Tester:
         claim = self._question.claim
         with_own_starts = self.pose(candidate, trials)
         # The run has been planned, so the new starts must not change what the claim brings to it.
-        is_as_planned = _steps_asked_for(claim, with_own_starts.setting) == _steps_asked_for(
-            claim, posed.setting
-        )
+        planned = _steps_asked_for(claim, posed.setting)
+        is_as_planned = _steps_asked_for(claim, with_own_starts.setting) == planned
         return with_own_starts if is_as_planned and claim.applies(with_own_starts.setting) else posed
 
 

@@ -70,14 +70,9 @@ def made_valid(candidate: Candidate, largest: Sizes, *, stays_in_span: bool) -> 
 
 def with_parameters_in_range(candidate: Candidate, ranges: Mapping[str, Range]) -> Candidate:
     """With each of the claim's own parameters within its range."""
-    clipped = [
-        (name, _clipped(value, ranges[name].low, ranges[name].high)) for name, value in candidate.parameters
-    ]
-    return (
-        candidate.but(parameters=tuple((name, float(value)) for name, value in clipped))
-        if clipped
-        else candidate
-    )
+    for name, value in candidate.parameters:
+        candidate = candidate.with_parameter(name, _clipped(value, ranges[name].low, ranges[name].high))
+    return candidate
 
 
 def _clipped(value: Number, low: Number, high: Number) -> Number:

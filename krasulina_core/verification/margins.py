@@ -79,9 +79,8 @@ class Margins:
     slack: Floats  # the ratio to report, with no allowance for noise; under 1 is past the bound
     progress: Floats  # how far the error has moved from its start, as a logarithm
     tested: Mask  # the steps at which the claim could have been seen to fail
-    needed: Levels | None = (
-        None  # how high its level would have to be, for a kind that can have an unknown constant
-    )
+    # How high the bound or threshold would have to be, for a kind that can have an unknown constant.
+    needed: Levels | None = None
 
     @classmethod
     def of(
