@@ -33,7 +33,7 @@ from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting, start_radius
 
 from . import compatibility
-from .config import plugins
+from .config import mistakes, plugins
 from .config.algorithm import build_rule, rule_name
 from .config.checked_rule import CheckedRule
 from .config.claim_options import Brought, brought_by, explained, require_known_parameters, with_parameters
@@ -319,7 +319,7 @@ def _try_users_rule_and_law(config: Config, problem: Problem, algorithm: str) ->
     runs_users_code = isinstance(problem.rule, CheckedRule) or plugins.is_plugin(config, "data")
     if not runs_users_code:
         return None
-    with plugins.users_code(f"algorithm={algorithm} on these data"):
+    with mistakes.users_code(f"algorithm={algorithm} on these data"):
         return probe(problem)
 
 

@@ -16,7 +16,7 @@ from krasulina_core import Setting
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.verification.run_claims import RunClaim
 from krasulina_experiments import load, run
-from krasulina_experiments.config import claims, plugins
+from krasulina_experiments.config import claims, mistakes, plugins
 from krasulina_experiments.config.compose import compose
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -313,7 +313,7 @@ def test_a_new_kind_of_claim_needs_only_its_line_in_the_table(monkeypatch):
     with pytest.raises(ValueError, match="a StepInequality or a list of them, not MedianBound"):
         claims.users_bounds(config, taken=[])
 
-    checks = {"median": lambda result, setting, t: plugins.numbers_at(result, t)}
+    checks = {"median": lambda result, setting, t: mistakes.numbers_at(result, t)}
     monkeypatch.setitem(claims.FORMULA_CHECKS, MedianBound, checks)
     (checked,) = claims.users_bounds(config, taken=[])
     with pytest.raises(ValueError, match=r"the median of the claim mine .* is negative at t = 3"):

@@ -27,7 +27,7 @@ from krasulina_core.arrays import EPSILON, Floats, Mask
 from krasulina_core.errors import InputError
 from krasulina_core.kernels.interface import BasinCheck, StepInputs
 
-from .plugins import users_code
+from .mistakes import users_code
 
 
 @dataclass(frozen=True)

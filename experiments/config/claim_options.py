@@ -15,8 +15,8 @@ from krasulina_core.verification.setting import Setting
 from .compose import bundled_defaults
 from .config import Config
 from .known_keys import did_you_mean
+from .mistakes import Checked
 from .overrides import group_of
-from .plugins import Checked
 
 # The key or group that chooses each thing that a claim may bring.
 KEYS = {"rule": "algorithm", "schedule": "schedule", "batch": "batch"}

@@ -31,10 +31,10 @@ from krasulina_core.verification.setting import Setting
 
 from .. import compatibility
 from ..wording import number
-from . import plugins
+from . import mistakes, plugins
 from .checked_rule import checked
 from .config import Config
-from .plugins import Check, Checked, Mistake
+from .mistakes import Check, Checked, Mistake
 from .schedule import check_step_sizes
 
 AnyClaim = TypeVar("AnyClaim", bound=Claim)
@@ -56,11 +56,11 @@ class NotGrowing(InputError):
 
 
 def _any_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
-    return plugins.numbers_at(result, t, signed=True)
+    return mistakes.numbers_at(result, t, signed=True)
 
 
 def _nonnegative_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
-    return plugins.numbers_at(result, t)
+    return mistakes.numbers_at(result, t)
 
 
 # Each kind of claim about runs that a user may write, with the check of each of its `formulas`.

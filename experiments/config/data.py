@@ -28,7 +28,7 @@ from krasulina_core.simulation.streams import Streams
 from krasulina_core.verification.setting import ROUNDING, start_radius
 
 from ..datafiles import FileOptions, read_rows
-from . import plugins
+from . import mistakes, plugins
 from .config import Config
 from .keys import Count, Keys, NonNegative, Positive, Several, Text, choice, kind_of, typed_path
 
@@ -264,7 +264,7 @@ def _users_law(config: Config) -> SampledLaw:
     sampler = plugins.load(config, "data", reserved=("k",))
     if not isinstance(sampler, Sampler):
         raise InputError(f"data._target_ must give a krasulina_core.Sampler, not {type(sampler).__name__}")
-    with plugins.users_code("the sampler of `data`"):
+    with mistakes.users_code("the sampler of `data`"):
         return SampledLaw.of(sampler, k, Streams(config.seed).generator("check"))
 
 

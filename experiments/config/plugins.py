@@ -1,28 +1,22 @@
-"""Loading a user's rule, law, schedule or claim, and reporting the mistakes in it.
+"""Loading a user's rule, law, schedule or claim.
 
 A group of keys is a plugin if it has `_target_: file.Object`. Its other keys are the arguments of that object.
 
 A user's file is run, and not imported. So a notebook sees each edit, and cloudpickle sends the file's objects to
 workers by value, which works on a cluster that lacks the file.
-
-A mistake in a user's code is bad input, and no crash. `users_code` reports an exception with the user's file and
-line, and `Checked` does the same for a function that returns something unusable.
 """
 
 import importlib.util
 import inspect
 import sys
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
 from krasulina_core.arrays import Floats
 from krasulina_core.data.sampler import Sampler
@@ -30,11 +24,9 @@ from krasulina_core.errors import InputError
 
 from .config import Config
 from .known_keys import did_you_mean
+from .mistakes import MODULE_PREFIX, Checked, users_code
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
-# Users' modules get this prefix, so that their `random.py` hides no library, and their lines can be found in
-# a traceback.
-MODULE_PREFIX = "krasulina_plugin_"
 
 
 class Target(NamedTuple):
@@ -42,9 +34,6 @@ class Target(NamedTuple):
 
     module: str
     name: str
-
-
-# Loading
 
 
 def is_plugin(config: Config, group: str) -> bool:
@@ -188,93 +177,3 @@ def _run_file(name: str, path: Path) -> ModuleType:
         # cloudpickle sends an object by value only if its module cannot be imported.
         del sys.modules[module.__name__]
     return module
-
-
-# Reporting mistakes
-
-
-@contextmanager
-def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
-    """Report an exception in this block as bad input, with the last line of a user's file that it came through.
-
-    `what` names the code in the message. An InputError, or an exception of the type `passing`, is left as it is.
-    """
-    try:
-        yield
-    except (InputError, passing):
-        raise
-    except Exception as error:
-        place = ""
-        for frame, line in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
-                place = f" ({frame.f_globals['__file__']}, line {line})"
-        raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
-
-
-class Mistake(Exception):
-    """What is wrong with the result of a user's function, as the end of a sentence about that function."""
-
-
-# A check takes a function's result and then its arguments. It returns the result to use, or raises a `Mistake`.
-Check = Callable[..., Any]
-
-
-@dataclass(frozen=True)
-class Checked:
-    """A user's function, whose exceptions and unusable results are reported as bad input, with a file and line.
-
-    `what` names the function in messages. Without `reports_errors`, its own exceptions are left as they are.
-    """
-
-    what: str
-    function: Callable[..., Any]
-    check: Check = lambda result, *arguments: result
-    reports_errors: bool = True
-
-    def __call__(self, *arguments: Any) -> Any:
-        if not callable(self.function):
-            raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
-        with users_code(self.what, passing=InputError if self.reports_errors else Exception):
-            result = self.function(*arguments)
-        try:
-            return self.check(result, *arguments)
-        except Mistake as mistake:
-            raise InputError(f"{self.what}{self.place} {mistake}") from None
-        except (TypeError, ValueError) as error:
-            # The check could not turn the result into floats.
-            raise InputError(f"{self.what}{self.place} must give real numbers ({error})") from None
-
-    @property
-    def place(self) -> str:
-        """Where the function is defined, as " (file, line n)", or nothing if it is not written in Python."""
-        # It may be a functools.partial, or an object with a __call__ method.
-        function = getattr(self.function, "func", self.function)
-        code = getattr(function, "__code__", None)
-        if code is None:
-            code = getattr(type(function).__call__, "__code__", None)
-        if code is None:
-            return ""
-        return f" ({code.co_filename}, line {code.co_firstlineno})"
-
-
-def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = False) -> Floats:
-    """The result of a user's formula, as a float for each of the steps t. One number stands for all steps.
-
-    NaN is a `Mistake`. So is a negative value unless `signed`, and an infinite one if `finite`.
-    """
-    given = np.asarray(result).astype(np.float64, casting="same_kind")
-    if given.shape not in ((), t.shape):
-        raise Mistake(
-            f"must give a number or an array like t, of shape {t.shape}, not one of shape {given.shape}"
-        )
-    values = np.full(t.shape, given)
-
-    faults = [("NaN", np.isnan(values))]
-    if not signed:
-        faults.append(("negative", values < 0))
-    if finite:
-        faults.append(("infinite", np.isinf(values)))
-    for fault, is_faulty in faults:
-        if is_faulty.any():
-            raise Mistake(f"is {fault} at t = {t[is_faulty][0]:,.0f}")
-    return values

@@ -17,7 +17,7 @@ from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule, S
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.setting import Setting
 
-from . import plugins
+from . import mistakes, plugins
 from .config import Config
 from .keys import LARGEST_COUNT, Keys, NonNegative, Positive, Whole, kind_of
 
@@ -124,8 +124,8 @@ def _checked_step_sizes(
     name: str, bind: Callable[[Mapping[str, Any]], StepSizes], arguments: Mapping[str, Any]
 ) -> StepSizes:
     """The user's function of the steps at these values of its keys, with a check of what it returns."""
-    return plugins.Checked(f"the schedule {name}", bind(arguments), check_step_sizes)
+    return mistakes.Checked(f"the schedule {name}", bind(arguments), check_step_sizes)
 
 
 def check_step_sizes(result: Any, t: Floats) -> Floats:
-    return plugins.numbers_at(result, t, finite=True)
+    return mistakes.numbers_at(result, t, finite=True)

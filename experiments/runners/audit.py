@@ -20,7 +20,7 @@ from ..config.claims import users_inequalities
 from ..config.compose import compose
 from ..config.config import Config
 from ..config.keys import Count, Keys, Several, Text, choice
-from ..config.plugins import users_code
+from ..config.mistakes import users_code
 from ..execution.engine import Engine
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
