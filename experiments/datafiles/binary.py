@@ -11,7 +11,8 @@ from numpy.lib import format as npy
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .table import Columns, FileOptions, check_shape, quoted
+from .matrix import check_finite, check_matrix_shape, check_real, to_float_rows
+from .table import Columns, FileOptions, quoted
 
 # What NumPy and zipfile raise on a damaged, encrypted or foreign file.
 FORMAT_ERRORS = (
@@ -23,8 +24,6 @@ FORMAT_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
 )
-# NumPy's codes for booleans, signed and unsigned integers, and floats.
-REAL_KINDS = "biuf"
 MOST_ARRAYS_LISTED = 10
 # So much is read past the end of an array, to reach the end of its stream.
 TRAILING_BYTES = 1 << 20
@@ -99,10 +98,10 @@ def _read_matrix(stream: IO[bytes], options: FileOptions) -> Floats:
     stored = npy.read_array(stream, allow_pickle=False)
     if options.exclude:
         stored = stored.take(columns.kept, axis=1)
-    rows = np.ascontiguousarray(stored, dtype=np.float64)
+    rows = to_float_rows(stored, copy=False)
     # A compressed stream is checked for damage only when its end is reached.
     stream.read(TRAILING_BYTES)
-    _check_finite(rows, columns)
+    check_finite(rows, columns)
     return rows
 
 
@@ -110,18 +109,5 @@ def _check_header(header: ArrayHeader) -> None:
     """Refuse an array that is not a matrix of real numbers, or is too large."""
     if header.dtype.hasobject:
         raise InputError("it holds pickled objects, which are never loaded; save an array of numbers")
-    if header.dtype.kind not in REAL_KINDS:
-        raise InputError(f"it holds values of type {quoted(str(header.dtype))}, not real numbers")
-    if len(header.shape) != 2 or 0 in header.shape:
-        raise InputError(f"its array has shape {header.shape}; save a matrix with a row for each sample")
-    check_shape(*header.shape)
-
-
-def _check_finite(rows: Floats, columns: Columns) -> None:
-    """Refuse the first entry that is NaN or infinite. `rows` has only the kept columns."""
-    finite = np.isfinite(rows)
-    if finite.all():
-        return
-    i, j = divmod(int(finite.argmin()), rows.shape[1])
-    cause = "is NaN" if np.isnan(rows[i, j]) else "is infinite"
-    raise columns.cell_error(row=i + 1, column=columns.kept[j], cause=cause)
+    check_real(header.dtype)
+    check_matrix_shape(header.shape)
