@@ -8,7 +8,8 @@ from krasulina_core.algorithms.rule import Rule
 from krasulina_core.data.laws import Law
 from krasulina_core.schedules import Constant
 from krasulina_experiments.config.algorithm import RULES
-from krasulina_experiments.config.checked_rule import CheckedCompiledRule, CheckedRule
+from krasulina_experiments.config.checked_compiled import CheckedCompiledRule
+from krasulina_experiments.config.checked_rule import CheckedRule
 
 from .contenders import file_law, ours, problem_on
 from .timing import one_core, print_table, race, rows_of

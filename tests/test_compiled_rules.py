@@ -21,7 +21,8 @@ from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
 from krasulina_experiments import run
-from krasulina_experiments.config.checked_rule import CheckedRule, checked
+from krasulina_experiments.config.checked_compiled import checked
+from krasulina_experiments.config.checked_rule import CheckedRule
 
 AdaOja = runpy.run_path(Path(__file__).parents[1] / "examples/adaoja.py")["AdaOja"]
 IDS = np.arange(12)

@@ -10,7 +10,7 @@ from krasulina_core.data.laws import Law
 from krasulina_core.errors import InputError
 
 from . import plugins
-from .checked_rule import checked
+from .checked_compiled import checked
 from .config import Config
 from .keys import kind_of
 

@@ -32,7 +32,7 @@ from krasulina_core.verification.setting import Setting
 from .. import compatibility
 from ..wording import number
 from . import mistakes, plugins
-from .checked_rule import checked
+from .checked_compiled import checked
 from .config import Config
 from .mistakes import Check, Checked, Mistake
 from .schedule import check_step_sizes
