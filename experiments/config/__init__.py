@@ -4,7 +4,7 @@
 2. `compose` has Hydra apply them to the files of conf/, and gives a `Config`. `keys` checks the values, and
    `known_keys` knows which keys and options exist.
 3. `data`, `schedule`, `algorithm` and `claims` each build the core's objects from their groups of keys. Where a
-   group names a user's code, `plugins` loads it, `mistakes` reports its mistakes, and
+   group names a user's code, `plugins` loads it, `mistakes` reports its mistakes, `places` finds their lines, and
    `checked_rule` and `checked_compiled` guard a user's rule.
 
 `restating` goes the other way, from a config back to overrides.

@@ -4,7 +4,6 @@ A mistake in a user's code is bad input, and no crash. `users_code` reports an e
 line, and `Checked` does the same for a function that returns something unusable.
 """
 
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,14 +14,12 @@ import numpy as np
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-# Users' modules get this prefix, so that their `random.py` hides no library, and their lines can be found in
-# a traceback.
-MODULE_PREFIX = "krasulina_plugin_"
+from .places import place_of_error, place_of_function
 
 
 @contextmanager
 def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
-    """Report an exception in this block as bad input, with the last line of a user's file that it came through.
+    """Report an exception in this block as bad input, with the last line of a user's code that it came through.
 
     `what` names the code in the message. An InputError, or an exception of the type `passing`, is left as it is.
     """
@@ -30,12 +27,8 @@ def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[Non
         yield
     except (InputError, passing):
         raise
-    except Exception as error:
-        place = ""
-        for frame, line in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals.get("__name__", "").startswith(MODULE_PREFIX):
-                place = f" ({frame.f_globals['__file__']}, line {line})"
-        raise InputError(f"{what} failed{place}: {type(error).__name__}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{what} failed{place_of_error(error)}: {type(error).__name__}: {error}") from error
 
 
 class Mistake(Exception):
@@ -74,14 +67,7 @@ class Checked:
     @property
     def place(self) -> str:
         """Where the function is defined, as " (file, line n)", or nothing if it is not written in Python."""
-        # It may be a functools.partial, or an object with a __call__ method.
-        function = getattr(self.function, "func", self.function)
-        code = getattr(function, "__code__", None)
-        if code is None:
-            code = getattr(type(function).__call__, "__code__", None)
-        if code is None:
-            return ""
-        return f" ({code.co_filename}, line {code.co_firstlineno})"
+        return place_of_function(self.function)
 
 
 def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = False) -> Floats:

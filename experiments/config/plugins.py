@@ -24,7 +24,8 @@ from krasulina_core.errors import InputError
 
 from .config import Config
 from .known_keys import did_you_mean
-from .mistakes import MODULE_PREFIX, Checked, users_code
+from .mistakes import Checked, users_code
+from .places import MODULE_PREFIX
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
 
