@@ -1,4 +1,4 @@
-"""Each rule on a file of full-rank data: nanoseconds a trial-step on one core."""
+"""Each rule on a file of full-rank data: nanoseconds a trial-step on one core. Then the start of a compiled rule."""
 
 import runpy
 from dataclasses import replace
@@ -12,6 +12,7 @@ from krasulina_experiments.config.checked_compiled import CheckedCompiledRule
 from krasulina_experiments.config.checked_rule import CheckedRule
 
 from .contenders import file_law, ours, problem_on
+from .scaling import FIRST_RUNS, best_seconds
 from .timing import one_core, print_table, race, rows_of
 
 # For each (d, k), the trials in one block.
@@ -48,7 +49,18 @@ def measure(d: int, k: int) -> dict[str, float]:
     return race(contenders, rounds=4)
 
 
+def later_starts() -> list[list[str]]:
+    """The wall time of a tiny run in a new process, once its rule is on disk, against the first rule's."""
+    seconds = best_seconds(*FIRST_RUNS.values(), repeats=4)
+    return [
+        [name, f"{taken:.1f}", f"{taken - seconds[0]:+.1f}", f"{taken / seconds[0]:.2f}"]
+        for name, taken in zip(FIRST_RUNS, seconds, strict=True)
+    ]
+
+
 def main() -> None:
     with one_core():
         columns = [measure(d, k) for d, k in SHAPES]
     print_table(["(d, k)", *map(str, SHAPES)], rows_of(columns))
+    print()
+    print_table(["a second tiny run of", "wall seconds", "over the default", "ratio"], later_starts())

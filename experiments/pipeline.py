@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from krasulina_core.errors import Halted, InputError
+from krasulina_core.kernels import jit
 from krasulina_core.simulation.leap_plan import with_leaps
 
 from .config.compose import compose
@@ -101,6 +102,8 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
     `choose_folder` may create the run's folder. It is called only once the plan is accepted, so that a run which
     is refused leaves nothing behind.
     """
+    if not jit.is_enabled():
+        raise InputError("a run needs numba's compiler: unset NUMBA_DISABLE_JIT")
     # With one BLAS thread no number depends on the cores. NaN and infinity are results here, not warnings.
     with threadpool_limits(1), np.errstate(all="ignore"), within_memory():
         _check_keys_against_experiment(config)

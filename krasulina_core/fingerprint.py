@@ -79,7 +79,7 @@ def globals_read_by(code: CodeType) -> set[tuple[str, ...]]:
     """Each global that some code reads, with the attributes that it then takes: `a.b.c` gives ("a", "b", "c")."""
     paths: list[list[str]] = []
     in_path = False
-    for instruction in _instructions(code):
+    for instruction in instructions_of(code):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             paths.append([instruction.argval])
             in_path = True
@@ -95,12 +95,12 @@ def fixed_signatures(compiled: Any) -> list[Any] | None:
     return None if compiled._can_compile else list(compiled.nopython_signatures)
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+def instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
     """The instructions of some code, and of the functions that are nested in it."""
     yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if inspect.iscode(constant):
-            yield from _instructions(constant)
+            yield from instructions_of(constant)
 
 
 @dataclasses.dataclass
@@ -241,7 +241,7 @@ def _parts_of_code(code: CodeType) -> list[Any]:
 def _imports_of(function: FunctionType) -> list[ModuleType]:
     """The user's modules that a function imports in its body."""
     modules = []
-    for instruction in _instructions(function.__code__):
+    for instruction in instructions_of(function.__code__):
         if instruction.opname == "IMPORT_NAME" and not is_installed(instruction.argval):
             with suppress(Exception):  # the function will report it, if it gets that far
                 modules.append(importlib.import_module(instruction.argval))

@@ -3,15 +3,21 @@
 Compiling takes seconds, so the tests share few rules.
 """
 
+import pickle
 import runpy
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cloudpickle
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from krasulina_core import CompiledRule
+from krasulina_core import CompiledRule, orthonormalise
+from krasulina_core.algorithms.krasulina import Oja
 from krasulina_core.data.laws import Sphere
 from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.data.starts import BasinStart
@@ -126,6 +132,114 @@ def test_a_linalgerror_loses_one_trial_at_its_step_and_spares_the_rest():
 def test_a_fault_in_mid_run_is_named(wrap, fault, message):
     with pytest.raises(ValueError, match=message):
         moved(problem_of(wrap(Faulty(fault))), [50])
+
+
+def halving(rule, count):
+    return rule.base**-count
+
+
+@numba.njit
+def next_seed(seed):
+    return (seed * 6364136223846793005 + 1442695040888963407) // 2**40
+
+
+class Tricky(CompiledRule):
+    """Oja's rule, with one more line for each kind of trick. A part of the state holds what that line gives."""
+
+    def __init__(self, trick, base=2):
+        self.trick = trick
+        self.base = base
+
+    def init(self, W):
+        return W, np.zeros((2, 2)), 0
+
+    def step(self, state, x, eta):
+        W, C, t = state
+        s = W @ x
+        if self.trick == "power":
+            eta *= halving(self, 1)
+        elif self.trick == "late":
+            eta *= halving(self, int(t) // 50)
+        elif self.trick == "transpose":
+            C[0, 1] += 1e-20 * s[0]
+            C += C.T
+        elif self.trick == "noise":
+            C[0, 0] = np.sign(np.sum(W[0] * W[1]))
+            C[1, 1] = np.sum(s * s) - np.sum((s @ W) ** 2)
+        elif self.trick == "dependent":
+            eta = 1e20
+        elif self.trick == "wrap":
+            C[0, 0] = next_seed(int(C[0, 0]))
+        return orthonormalise(W + eta * np.outer(s, x)), C, t + 1
+
+    def basis(self, state):
+        if self.trick == "basis":
+            return state[0] + halving(self, 3)
+        return state[0]
+
+
+@pytest.mark.parametrize(("trick", "step"), [("power", 1), ("basis", 1), ("transpose", 2), ("late", 58)])
+def test_a_rule_that_numba_reads_otherwise_is_refused(trick, step):
+    with pytest.raises(ValueError, match=rf"Tricky \(.*\) gives other numbers compiled .* at step {step}\."):
+        moved(problem_of(checked(Tricky(trick))), [30, 100])
+
+
+@pytest.mark.parametrize("trick", ["none", "noise", "dependent", "wrap"])
+def test_rounding_is_no_reason_to_refuse_a_rule_and_the_comparison_changes_no_path(trick):
+    got, _ = moved(problem_of(checked(Tricky(trick))), [100])
+    expected, _ = moved(problem_of(Tricky(trick)), [100])
+    assert_array_equal(got.state[0], expected.state[0])
+    assert_array_equal(got.peak, expected.peak)
+
+
+def test_a_helper_may_read_the_attributes_of_self():
+    problem = problem_of(checked(Tricky("power", base=2.0)))
+    got, _ = moved(problem, [20])
+    expected, _ = moved(replace(problem, rule=Oja(), schedule=Constant(0.05)), [20])
+    assert_allclose(got.peak, expected.peak, atol=1e-12)
+
+
+CELL = """
+import numpy as np
+from krasulina_core import CompiledRule
+GAIN = 1.0
+def gained(eta):
+    return GAIN * eta
+class Counting(CompiledRule):
+    def init(self, W):
+        return W, 0.0
+    def step(self, state, x, eta):
+        return state[0], state[1] + gained(eta)
+    def basis(self, state):
+        return state[0]
+"""
+IN_A_WORKER = """
+import pickle, sys
+import numpy as np
+from krasulina_core.simulation.advance import advance
+from krasulina_core.simulation.trials import begin
+for problem in map(pickle.loads, pickle.load(sys.stdin.buffer)):
+    trials, _ = advance(problem, begin(problem, np.arange(2)), [10])
+    print(round(trials.state[1][0], 9), sum(problem.rule._compilation.loop.stats.cache_hits.values()))
+"""
+
+
+def test_each_version_of_a_notebooks_rule_is_compiled_once_and_serves_another_process():
+    notebook = {"__name__": "__main__"}
+    exec(compile(CELL, "<cell 1>", "exec"), notebook)
+    rule = notebook["Counting"]()
+    sent = []
+    for gain in (1.0, 3.0):
+        notebook["GAIN"] = gain
+        problem = problem_of(checked(rule))
+        trials, _ = moved(problem, [10])
+        assert_allclose(trials.state[1], gain)
+        sent.append(cloudpickle.dumps(problem))
+
+    worker = subprocess.run(
+        [sys.executable, "-c", IN_A_WORKER], input=pickle.dumps(sent), capture_output=True, check=True
+    )
+    assert worker.stdout.decode().splitlines() == ["1.0 1", "3.0 1"]
 
 
 FILE = """\

@@ -5,7 +5,7 @@
    `known_keys` knows which keys and options exist.
 3. `data`, `schedule`, `algorithm` and `claims` each build the core's objects from their groups of keys. Where a
    group names a user's code, `plugins` loads it, `mistakes` reports its mistakes, `places` finds their lines, and
-   `checked_rule` and `checked_compiled` guard a user's rule.
+   `checked_rule`, `checked_compiled` and `against_python` guard a user's rule.
 
 `restating` goes the other way, from a config back to overrides.
 

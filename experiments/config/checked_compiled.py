@@ -1,16 +1,20 @@
-"""A user's compiled rule, whose failures are reported with the user's line."""
+"""A user's compiled rule, whose failures are reported with the user's line, and which must do what its text says."""
 
 import re
 import traceback
+from functools import cached_property
 from pathlib import Path
+from typing import Any, cast
 
 from krasulina_core.algorithms.batched import BatchRule
-from krasulina_core.algorithms.compiled import CompiledRule, first_unfinished
+from krasulina_core.algorithms.compiled import Compilation, CompiledRule, first_unfinished
 from krasulina_core.algorithms.rule import Rule, States, move_in_python
 from krasulina_core.errors import InputError
 from krasulina_core.kernels.interface import BasinCheck, StepInputs
 
+from .against_python import Comparison, OneTrial
 from .checked_rule import CheckedBatchRule, CheckedRule
+from .mistakes import users_code
 
 
 class CheckedCompiledRule(CheckedRule):
@@ -20,10 +24,30 @@ class CheckedCompiledRule(CheckedRule):
 
     def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         self._compile(states, inputs, basin)
+        trial = OneTrial.copied_from(states, inputs, basin)
+        self._move_or_explain(states, inputs, basin)
+        if trial is not None:
+            self._comparison.follow(trial)
+
+    @cached_property
+    def _compilation(self) -> Compilation:
+        """Each run makes its own wrapper, and so sees the user's code as it is at its start."""
+        with users_code(f"algorithm: compiling {type(self.rule).__name__}"):
+            return Compilation.of(cast(CompiledRule, self.rule))
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self._compilation, CheckedRule(self.rule))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker looks at the code for itself.
+        return type(self), (self.rule,)
+
+    def _move_or_explain(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         clock_before = basin.clock.copy()
         exit_step_before = basin.exit_step.copy()
         try:
-            self.rule.move(states, inputs, basin)
+            self._compilation.move(states, inputs, basin)
         except Exception as error:
             # Compiled code names no line when it fails. So Python takes the steps of the failed trial again,
             # and should raise the better error.
@@ -39,8 +63,9 @@ class CheckedCompiledRule(CheckedRule):
     def _compile(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         """Move by no steps, which only compiles the rule. An error here is therefore the compiler's."""
         no_steps = inputs._replace(etas=inputs.etas[:0])
+        compilation = self._compilation
         try:
-            self.rule.move(states, no_steps, basin)
+            compilation.move(states, no_steps, basin)
         except Exception as error:
             raise InputError(self._why_not_compiled(error)) from error
 
@@ -48,18 +73,19 @@ class CheckedCompiledRule(CheckedRule):
         """Numba's report, which runs to pages, cut down to the user's line and the cause."""
         step_code = type(self.rule).step.__code__
         report = _numba_report(error)
+        files = {Path(file).name: file for file in self._compilation.code.files}
+        any_file = "|".join(map(re.escape, files))
         # Numba writes a place as `file", line 9`, as `file (9)` or as `file:9`.
-        file_name = re.escape(Path(step_code.co_filename).name)
-        place = re.search(rf'\S*\b{file_name}(?:", line | \(|:)(?P<line>\d+)', report)
+        place = re.search(rf'\S*(?<!\w)(?P<file>{any_file})(?:", line | \(|:)(?P<line>\d+)', report)
         if place:
-            line = int(place["line"])
+            file, line = files[place["file"]], int(place["line"])
             cause = _innermost_cause(report[: place.start()])
         else:
-            line = step_code.co_firstlineno
+            file, line = step_code.co_filename, step_code.co_firstlineno
             cause = _innermost_cause(report)
         return (
             f"algorithm: numba cannot compile {type(self.rule).__name__} "
-            f"({step_code.co_filename}, line {line}): {cause}. "
+            f"({file}, line {line}): {cause}. "
             "Rewrite that line, or run the rule in Python, with Rule as its base class"
         )
 

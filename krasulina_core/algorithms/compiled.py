@@ -4,25 +4,22 @@ Numba cannot compile a method of an ordinary object. So `step` and `basis` are c
 their `self` is a named tuple of the attributes that they read. The values of those attributes are arguments of
 the loop, so one compiled loop serves every rule of a class.
 
-A user's rule is compiled anew in each process, with every index checked. Only a class that is marked `built_in`
-is cached on disk and runs unchecked.
+A user's rule is compiled from a `Snapshot` of its code, with every index checked, and is cached on disk under that
+snapshot's digest. Only a class that is marked `built_in` runs unchecked.
 """
 
-import inspect
 from collections import namedtuple
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
-from types import CodeType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
 
-from ..geometry import orthonormalise
+from ..fingerprint import fingerprint
 from ..kernels.interface import BasinCheck, StepInputs, distance_of, is_moving, next_samples, record_distance
 from ..kernels.jit import kernel
-from ..kernels.linear import gram_schmidt
 from ..kernels.states import (
     are_finite,
     as_parts,
@@ -33,6 +30,7 @@ from ..kernels.states import (
     write_parts,
 )
 from .rule import Rule, States
+from .snapshot import Snapshot, attributes_read_by, snapshot_of
 
 # A compiled `Rule.move`, which takes the values of the rule's attributes in place of the rule.
 Loop = Callable[[tuple[Any, ...], States, StepInputs, BasinCheck], None]
@@ -42,17 +40,18 @@ class CompiledRule(Rule):
     """A `Rule` whose `step` and `basis` are compiled by numba, into one loop with the sampling and the basin check.
 
     You write the same methods as for a `Rule`: `step`, and `init` and `basis` unless the state is the matrix W
-    itself. Every other method and attribute is internal. Compiling takes about ten seconds in each run, and makes
-    a step tens of times as fast.
+    itself. Every other method and attribute is internal. Compiling makes a step tens of times as fast. It
+    takes about ten seconds, and the result is kept on disk until the methods, or anything that they read, change.
 
     `__init__` and `init` are ordinary Python. `step` and `basis` may use only:
 
     - the part of Python and NumPy that numba supports;
     - `orthonormalise`, on a float64 matrix;
-    - the other functions of their own file;
+    - your own functions, to which they may pass `self`, and your global constants;
     - the attributes of `self` whose names do not start with an underscore, but no method of `self`.
 
-    Indices are checked, as in Python.
+    Indices are checked, as in Python. Numba gives a few expressions another meaning: an integer to a negative
+    power is 0. So a run takes some of its steps in Python too, and refuses the rule if the two differ.
 
     Examples
     --------
@@ -78,12 +77,31 @@ class CompiledRule(Rule):
 
     def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         """Internal. As `Rule.move`, in a compiled loop."""
-        names = _attributes_read_by(self)
-        loop = loop_for(type(self), names)
-        values = tuple(_for_numba(getattr(self, name)) for name in names)
+        Compilation.of(self).move(states, inputs, basin)
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """A rule, with its code and attributes as they were at one moment. Numba compiles the loop at its first call."""
+
+    code: Snapshot
+    attributes: Any  # the named tuple that the methods get as `self`
+    loop: Loop
+
+    @classmethod
+    def of(cls, rule: CompiledRule) -> "Compilation":
+        rule_class = type(rule)
+        code = _BUILT_IN.get(rule_class) or snapshot_of(rule_class.step, rule_class.basis)
+        public = sorted(name for name in code.attributes if not name.startswith("_"))
+        names = tuple(name for name in public if hasattr(rule, name) and not callable(getattr(rule, name)))
+        values = (_for_numba(getattr(rule, name)) for name in names)
+        return cls(code, _attributes_class(names)(*values), _make_loop(code, names))
+
+    def move(self, states: States, inputs: StepInputs, basin: BasinCheck) -> None:
+        """As `Rule.move`."""
         while True:
             try:
-                return loop(values, states, inputs, basin)
+                return self.loop(tuple(self.attributes), states, inputs, basin)
             except np.linalg.LinAlgError:
                 # The trial is lost, as in Python. The next call takes it on from its clock, and then the rest.
                 lost_trial = first_unfinished(inputs, basin)
@@ -92,16 +110,17 @@ class CompiledRule(Rule):
 
 
 RuleClass = TypeVar("RuleClass", bound=type[CompiledRule])
-_BUILT_IN: set[type[CompiledRule]] = set()
+_BUILT_IN: dict[type[CompiledRule], Snapshot] = {}
 
 
 def built_in(rule_class: RuleClass) -> RuleClass:
-    """Mark a compiled rule of this package, so that its loop is cached on disk and its indices go unchecked.
+    """Mark a compiled rule of this package, so that its indices go unchecked and its source files identify it.
 
-    Neither is safe for a user's code, which may be wrong, and may change in ways that the cache cannot see. So
-    subclasses do not inherit the mark. A marked rule's methods can call only functions that are already compiled.
+    Neither is safe for a user's code, which may be wrong, and may change while its file does not. So subclasses do
+    not inherit the mark. A marked rule's methods can call only functions that are already compiled.
     """
-    _BUILT_IN.add(rule_class)
+    step, basis = rule_class.step, rule_class.basis
+    _BUILT_IN[rule_class] = Snapshot(step, basis, attributes_read_by([step, basis]))
     return rule_class
 
 
@@ -113,46 +132,25 @@ def first_unfinished(inputs: StepInputs, basin: BasinCheck) -> int:
     return int(np.argmax(unfinished))
 
 
-def _attributes_read_by(rule: CompiledRule) -> tuple[str, ...]:
-    """The names of the rule's public attributes, other than methods, that `step` or `basis` mentions."""
-    rule_class = type(rule)
-    mentioned = _names_in(rule_class.step.__code__) | _names_in(rule_class.basis.__code__)
-    public = sorted(name for name in mentioned if not name.startswith("_"))
-    return tuple(name for name in public if hasattr(rule, name) and not callable(getattr(rule, name)))
-
-
-def _names_in(code: CodeType) -> set[str]:
-    """The names of the attributes and globals in some code, and in the functions that are nested in it."""
-    names = set(code.co_names)
-    for constant in code.co_consts:
-        if inspect.iscode(constant):
-            names |= _names_in(constant)
-    return names
-
-
 def _for_numba(value: Any) -> Any:
     """An attribute's value as the loop takes it. A list, as a YAML file gives, becomes an array."""
     return np.array(value) if isinstance(value, list) else value
 
 
-def loop_for(rule_class: type[CompiledRule], attribute_names: tuple[str, ...]) -> Loop:
-    """The loop that moves the trials of a class of rules. Numba compiles it at its first call."""
-    return _make_loop(rule_class.step, rule_class.basis, attribute_names, rule_class in _BUILT_IN)
+@cache
+def _attributes_class(names: tuple[str, ...]) -> Any:
+    # Numba's error messages call a named tuple by its name, and the rule's author knows this one as `self`.
+    return namedtuple("self", names)
 
 
 @cache
-def _make_loop(
-    python_step: Any, python_basis: Any, attribute_names: tuple[str, ...], is_built_in: bool
-) -> Loop:
-    """The loop around these two methods. It is the compiled counterpart of `rule.move_in_python`."""
-    if not is_built_in:
-        _allow_calls_within_file(python_step)
-        _allow_calls_within_file(python_basis)
-    options = {"error_model": "numpy", "boundscheck": not is_built_in, "no_cpython_wrapper": True}
-    step = numba.njit(python_step, **options)
-    basis = numba.njit(python_basis, **options)
-    # Numba's error messages call a named tuple by its name, and the rule's author knows this one as `self`.
-    Attributes = namedtuple("self", attribute_names)  # type: ignore[misc]
+def _make_loop(code: Snapshot, attribute_names: tuple[str, ...]) -> Loop:
+    """The loop around a rule's two methods. It is the compiled counterpart of `rule.move_in_python`."""
+    is_users = code not in _BUILT_IN.values()
+    options = {"error_model": "numpy", "boundscheck": is_users, "no_cpython_wrapper": True}
+    step = numba.njit(code.step, **options)
+    basis = numba.njit(code.basis, **options)
+    Attributes = _attributes_class(attribute_names)
 
     def move(values: tuple[Any, ...], states: States, inputs: StepInputs, basin: BasinCheck) -> None:
         rule = Attributes(*values)
@@ -186,30 +184,7 @@ def _make_loop(
                             break
             write_parts(states, trial, parts)
 
-    return kernel(move, on_disk=is_built_in)
-
-
-def _allow_calls_within_file(method: Any) -> None:
-    """Let compiled code call the functions of the file that defines `method`. Each is compiled only if called."""
-    file_globals = method.__globals__
-    for value in file_globals.values():
-        if inspect.isfunction(value) and value.__globals__ is file_globals:
-            _allow_calls_of(value)
-
-
-@cache  # so that a function is registered only once
-def _allow_calls_of(function: Any) -> None:
-    register_jitable(error_model="numpy", boundscheck=True)(function)
-
-
-@overload(orthonormalise)
-def _compiled_orthonormalise(rows):  # type: ignore[no-untyped-def]  # numba wants the inner function's very signature
-    """What compiled code runs when it calls `orthonormalise`. Here `rows` is the type of the argument."""
-
-    def implementation(rows):  # type: ignore[no-untyped-def]
-        frame = rows.copy()
-        gram_schmidt(frame)
-        return frame
-
-    is_float_matrix = getattr(rows, "ndim", 0) == 2 and rows.dtype == numba.float64
-    return implementation if is_float_matrix else None
+    if not is_users:
+        return kernel(move)
+    digest = fingerprint((code.digest, attribute_names))
+    return kernel(move, on_disk=code.is_complete, closure_digest=digest)

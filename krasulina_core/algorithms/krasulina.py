@@ -14,7 +14,7 @@ from ..arrays import Floats, Ints
 from ..data.batches import Batches
 from ..errors import InputError
 from ..geometry import as_frame, as_matrix, orthonormalise
-from ..kernels import batching
+from ..kernels import batching, jit
 from ..kernels.interface import BasinCheck, StepInputs
 from ..kernels.narrow import LANES, narrow_kernel
 from ..kernels.step import AS_SCHEDULED, GREEDY, NEGLIGIBLE, OJA, UNSPECIALISED, Specialisation
@@ -81,6 +81,8 @@ def krasulina_update(W0: ArrayLike, X: ArrayLike, eta: ArrayLike) -> Floats:
         raise InputError(f"eta must be a number or one for each of X's {len(samples)} rows, not {etas.shape}")
     if not (np.isfinite(etas) & (etas > 0)).all():
         raise InputError("eta must be positive and finite")
+    if not jit.is_enabled():
+        raise InputError("krasulina_update needs numba's compiler: unset NUMBA_DISABLE_JIT")
     result = frame_after(frame, samples, np.full(len(samples), etas))
     if not np.isfinite(result).all():
         raise InputError("eta times the squared length of a row of X overflows")

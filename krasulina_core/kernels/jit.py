@@ -8,7 +8,8 @@ machines with a shared home can, may swap their files. So a cached kernel's name
 its code depends on:
 
 - its source file, and every file of the project that this imports, directly or not;
-- the values in its closure, and for a function among them, that function's source files too;
+- the values in its closure, and for a function among them, that function's source files too; or the digest of
+  a user's rule;
 - the processor, and the version of numba.
 
 The files are found by following the imports, so there is no list to keep up.
@@ -25,6 +26,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.sigutils import normalize_signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,17 +47,26 @@ _INLINED_OPTIONS = {
 }
 
 
-def kernel(function: Function, *, on_disk: bool = True) -> Function:
-    """Compile a function that Python calls. It releases the GIL, and by default is cached on disk."""
+def kernel(function: Function, *, on_disk: bool = True, closure_digest: str = "") -> Function:
+    """Compile a function that Python calls. It releases the GIL, and by default is cached on disk.
+
+    A closure that holds a user's code cannot be judged by its files, so the caller gives a digest of it.
+    """
     compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    if on_disk:
+    if on_disk and is_enabled():
         processor = compiled.targetctx.codegen().magic_tuple()
         # Without its source, or a folder to write in, the kernel goes uncached.
         with suppress(OSError, RuntimeError):
+            closure = closure_digest or [_describe(cell.cell_contents) for cell in function.__closure__ or ()]
             # Numba names the cache files, and the symbols in them, after `__qualname__`.
-            function.__qualname__ += f"_{_fingerprint(function, processor):08x}"
+            function.__qualname__ += f"_{_checksum(function, closure, processor):08x}{closure_digest}"
             compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)
+
+
+def is_enabled() -> bool:
+    """Whether numba compiles. Under NUMBA_DISABLE_JIT the kernels can be imported, but most cannot run."""
+    return not numba.config.DISABLE_JIT
 
 
 def inlined(function: Function) -> Function:
@@ -76,20 +87,24 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            compiled = super().load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             with suppress(OSError):
                 self.flush()
             return None
+        # Two processes that save a kernel for different types at the same moment may take the same file.
+        fits = compiled is not None and compiled.signature.args == normalize_signature(signature)[0]
+        return compiled if fits else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:
+            return  # it holds an address, such as that of a large global array, and numba would warn
         with suppress(Exception):
             super().save_overload(signature, compiled)
 
 
-def _fingerprint(function: Callable[..., Any], processor: tuple[str, ...]) -> int:
+def _checksum(function: Callable[..., Any], closure: Any, processor: tuple[str, ...]) -> int:
     """A checksum of all that the machine code of `function` depends on."""
-    closure = [_describe(cell.cell_contents) for cell in function.__closure__ or ()]
     dependencies = [_describe(function), closure, processor, numba.__version__]
     return zlib.crc32(repr(dependencies).encode())
 

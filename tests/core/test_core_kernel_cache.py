@@ -1,4 +1,4 @@
-"""The cache of compiled code on disk: it never serves stale code, never stops a run, and holds no user's rule."""
+"""The cache of compiled code on disk: it never serves stale code, and never stops a run."""
 
 import ast
 import importlib
@@ -7,9 +7,12 @@ import inspect
 import os
 import subprocess
 import sys
+import tempfile
 from collections import namedtuple
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
@@ -116,7 +119,7 @@ def new_wide_kernel():
 
 
 def new_rule_loop():
-    return compiled._make_loop.__wrapped__(ImplicitKrasulina.step, ImplicitKrasulina.basis, (), True)
+    return compiled._make_loop.__wrapped__(compiled._BUILT_IN[ImplicitKrasulina], ())
 
 
 @pytest.mark.parametrize(
@@ -165,7 +168,7 @@ def test_each_kind_of_processor_has_its_own_cache_files(monkeypatch):
     assert name_on("znver4", "+avx") == names[0]
 
 
-# Which rules are cached.
+# Which rules have their indices checked.
 
 
 class UsersRule(CompiledRule):
@@ -181,12 +184,17 @@ class UsersSubclass(ImplicitKrasulina):
 
 
 @pytest.mark.parametrize(
-    ("rule_class", "is_built_in"),
-    [(ImplicitKrasulina, True), (VarianceReducedPCA, True), (UsersRule, False), (UsersSubclass, False)],
+    ("rule", "is_built_in"),
+    [
+        (ImplicitKrasulina(), True),
+        (VarianceReducedPCA(np.ones(2), 4), True),
+        (UsersRule(), False),
+        (UsersSubclass(), False),
+    ],
 )
-def test_only_built_in_rules_are_cached_and_go_without_index_checks(rule_class, is_built_in):
-    loop = compiled.loop_for(rule_class, ())
-    assert isinstance(loop._cache, FunctionCache) == is_built_in
+def test_every_rule_is_cached_and_only_built_in_ones_go_without_index_checks(rule, is_built_in):
+    loop = compiled.Compilation.of(rule).loop
+    assert isinstance(loop._cache, FunctionCache)
     closure = inspect.getclosurevars(loop.py_func).nonlocals
     for method in ("step", "basis"):
         assert closure[method].targetoptions["boundscheck"] == (not is_built_in)
@@ -223,3 +231,46 @@ def test_a_cache_that_is_full_or_damaged_is_done_without_and_then_mended(tmp_pat
     empty_code_file.touch()
     assert cache_hits_in(tmp_path) == 0
     assert cache_hits_in(tmp_path) == 1
+
+
+def test_code_that_was_saved_in_the_file_of_other_types_is_not_served(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def new_kernel():
+        return jit.kernel(lambda value: value + value)
+
+    first = new_kernel()
+    assert (first(1), first(0.25)) == (2, 0.5)
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+
+    second = new_kernel()
+    assert (second(0.25), second(1)) == (0.5, 2)
+    assert sum(second.stats.cache_hits.values()) == 1
+
+
+def test_a_kernel_runs_with_no_folder_to_write_in(monkeypatch):
+    def read_only(*arguments, **options):
+        raise PermissionError
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", read_only)  # by which numba tries a folder
+    kernel = jit.kernel(lambda: 7, closure_digest="of_a_users_rule")
+    assert not isinstance(kernel._cache, FunctionCache)
+    assert kernel() == 7
+
+
+def test_without_the_compiler_the_estimator_works_and_a_run_is_refused(tmp_path):
+    script = (
+        "import sys\n"
+        "from krasulina_core.estimator import MatrixKrasulina\n"
+        "from krasulina_experiments import cli\n"
+        "print(MatrixKrasulina(1).fit([[0, 0], [5, 12], [10, 24]]).components_[0].dot([5, 12]).round(6))\n"
+        "sys.exit(cli.main(['steps=5']))"
+    )
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 2, done.stderr
+    assert "unset NUMBA_DISABLE_JIT" in done.stderr
+    assert done.stdout.strip() == "13.0"
