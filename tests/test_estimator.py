@@ -1,5 +1,6 @@
 """The scikit-learn estimator, against exact PCA and IncrementalPCA."""
 
+import inspect
 import pickle
 import subprocess
 import sys
@@ -260,6 +261,45 @@ def test_partial_fit_goes_on_from_fit():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@both_methods
+def test_has_every_attribute_method_and_argument_of_incremental_pca_but_copy(method):
+    X = pd.DataFrame(gaussian(100)).add_prefix("x")
+    ours, theirs = fitted(X, method), IncrementalPCA(3).fit(X)
+    public = {name for name in dir(theirs) if not name.startswith("_")} - {"copy"}
+    assert {name for name in dir(ours) if not name.startswith("_")} == public | {"n_passes", "random_state"}
+    for name in public:
+        our_member, their_member = getattr(ours, name), getattr(theirs, name)
+        if callable(their_member):
+            assert list(inspect.signature(our_member).parameters) == list(
+                inspect.signature(their_member).parameters
+            )
+        else:
+            assert np.shape(our_member) == np.shape(their_member)
+
+
+@both_methods
+@pytest.mark.parametrize(("batch_size", "expected"), [(100, 100), (None, 1024), (1, 15)])
+def test_the_fitted_batch_size_is_the_length_of_a_step(method, batch_size, expected, monkeypatch):
+    lengths = []
+    with_block = sketch.Sketch.with_block
+
+    def measured(self, rows):
+        lengths.append(rows.shape[0])
+        return with_block(self, rows)
+
+    monkeypatch.setattr(sketch.Sketch, "with_block", measured)
+    model = fitted(gaussian(1100), method, batch_size=batch_size)
+    assert model.batch_size_ == lengths[0] == expected
+
+
+def test_input_is_checked_whatever_check_input_says():
+    X = gaussian(200)
+    model = MatrixKrasulina(3, random_state=1, batch_size=100).partial_fit(X, check_input=False)
+    assert_array_equal(model.components_, fitted(X, "partial_fit").components_)
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(X * np.nan, check_input=False)
+
+
 def test_passes_scikit_learns_checks():
     results = check_estimator(MatrixKrasulina())
     assert "passed" in {result["status"] for result in results}

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils import Tags, assert_all_finite, check_array, check_random_state, check_scalar
+    from sklearn.utils.metadata_routing import UNUSED
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError(
@@ -101,6 +102,8 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         The number of components.
     n_samples_seen_ : int
         The rows given to the last `fit`, and to every `partial_fit` since.
+    batch_size_ : int
+        The rows in one step: `batch_size` or its default, raised to the rows of the iterate if it has more.
     n_features_in_ : int
         The number of features.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -128,6 +131,10 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     mean_ = _OnDemand()
     var_ = _OnDemand()
 
+    # `check_input` is an option, and no data for a pipeline to route.
+    __metadata_request__partial_fit: ClassVar = {"check_input": UNUSED}
+
+    batch_size_: int
     _sketch: Sketch
     # The components as they were last computed, whose signs the next ones follow.
     _last_components: Floats | None
@@ -174,9 +181,10 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         with self._all_or_nothing():
             rows = self._checked_rows(X, reset=True)
             passes = self._checked_count("n_passes", default=_DEFAULT_PASSES)
-            batch_size = self._checked_count("batch_size", default=block_length(rows))
             rng = check_random_state(self.random_state)
-            sketch = _shuffled_pass(self._empty_sketch(rows, rng), rows, batch_size, rng)
+            sketch = self._empty_sketch(rows, rng)
+            self.batch_size_ = self._rows_in_a_step(rows, sketch)
+            sketch = _shuffled_pass(sketch, rows, self.batch_size_, rng)
             refined = refine(sketch, rows, passes)
             self._last_components = None
             self._set_sketch(refined.sketch)
@@ -186,7 +194,7 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
+    def partial_fit(self, X: ArrayLike, y: object = None, check_input: bool = True) -> Self:
         """Go on learning from the rows of X, reading them once.
 
         Apart from the components' signs, the result does not depend on how a stream is cut into calls. Rows
@@ -197,6 +205,8 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The next samples. One row is enough.
         y : ignored
+        check_input : bool, default=True
+            Taken as by `IncrementalPCA`, but X is checked either way: one NaN would spoil the model for good.
 
         Returns
         -------
@@ -211,7 +221,6 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         with self._all_or_nothing():
             is_first_call = not self.__sklearn_is_fitted__()
             rows = self._checked_rows(X, reset=is_first_call)
-            batch_size = self._checked_count("batch_size", default=block_length(rows))
             if is_first_call:
                 sketch = self._empty_sketch(rows, check_random_state(self.random_state))
                 self._last_components = None
@@ -221,7 +230,8 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 raise InputError(
                     f"n_components was {self.n_components_} and is now {self.n_components}; call fit"
                 )
-            self._set_sketch(sketch.with_rows(rows, block_length=max(batch_size, sketch.capacity)))
+            self.batch_size_ = self._rows_in_a_step(rows, sketch)
+            self._set_sketch(sketch.with_rows(rows, block_length=self.batch_size_))
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
@@ -330,6 +340,10 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded_estimator_state(state, Sketch))
+        if self.__sklearn_is_fitted__() and "batch_size_" not in state:
+            # Older pickles lack it. Their rows are taken to have been dense, unless sparse ones are still waiting.
+            rows = self._sketch.waiting[-1] if self._sketch.waiting else self._sketch.frame
+            self.batch_size_ = self._rows_in_a_step(rows, self._sketch)
 
     @property
     def _n_features_out(self) -> int:
@@ -370,6 +384,10 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         if value is None:
             return default
         return int(check_scalar(value, parameter, Integral, min_val=1))
+
+    def _rows_in_a_step(self, rows: Rows, sketch: Sketch) -> int:
+        """The length of a block, for rows of this kind and width."""
+        return max(self._checked_count("batch_size", default=block_length(rows)), sketch.capacity)
 
     def _empty_sketch(self, rows: Rows, rng: np.random.RandomState) -> Sketch:
         """Check the remaining parameters, and start a sketch for a stream that begins with these rows."""
@@ -416,9 +434,8 @@ _ON_DEMAND = [name for name, value in vars(MatrixKrasulina).items() if isinstanc
 def _shuffled_pass(sketch: Sketch, rows: Rows, batch_size: int, rng: np.random.RandomState) -> Sketch:
     """The sketch after all the rows, dealt into blocks at random."""
     shuffled = rng.permutation(rows.shape[0])
-    length = max(batch_size, sketch.capacity)
-    for start in range(0, len(shuffled), length):
-        chosen = np.sort(shuffled[start : start + length])  # so that memory is read in order
+    for start in range(0, len(shuffled), batch_size):
+        chosen = np.sort(shuffled[start : start + batch_size])  # so that memory is read in order
         sketch = sketch.with_block(rows[chosen])
     return sketch
 

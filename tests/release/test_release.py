@@ -406,5 +406,7 @@ def test_a_pickled_estimator_transforms_and_goes_on_learning_as_released(release
     model = pickle.loads((folder / f"{method}.pickle").read_bytes())
     assert_estimator_as_released(model, rows["first"], folder / f"{method}_opened.npz")
 
+    batch_size_when_opened = model.batch_size_
     model.partial_fit(rows["later"])
+    assert model.batch_size_ == batch_size_when_opened
     assert_estimator_as_released(model, rows["first"], folder / f"{method}_continued.npz")

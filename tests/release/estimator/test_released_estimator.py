@@ -23,7 +23,7 @@ def test_transforms_to_the_same_numbers(method):
     for model in (load(method), pickle.loads(pickle.dumps(load(method)))):
         assert_allclose(model.transform(SAVED["X"]), SAVED[method], atol=1e-13)
         assert_allclose(model.singular_values_**2 / 199, model.explained_variance_)
-        assert (model.n_components_, model.n_samples_seen_) == (2, 200)
+        assert (model.n_components_, model.n_samples_seen_, model.batch_size_) == (2, 200, 1024)
 
 
 def test_what_was_not_saved_is_not_made_up(method):
