@@ -21,7 +21,7 @@ from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import LAWS, Law
 from krasulina_core.data.sampler import SampledLaw, Sampler
-from krasulina_core.data.spectrum import RANK_TOLERANCE, Spectrum, flat_tail
+from krasulina_core.data.spectrum import RANK_TOLERANCE, Spectrum, counts_as_rounding, flat_tail
 from krasulina_core.data.starts import BasinStart, GaussianStart, Start, TiltedStart
 from krasulina_core.errors import InputError
 from krasulina_core.simulation.streams import Streams
@@ -146,9 +146,10 @@ def _require_usable_spectrum(spectrum: Spectrum) -> None:
     if not SMALLEST <= spectrum.lambda_k <= spectrum.lambda_1 <= LARGEST:
         raise InputError(f"data: λ₁ and λₖ must lie between {SMALLEST:g} and {LARGEST:g}. Rescale the data")
     if spectrum.gap <= RANK_TOLERANCE * spectrum.lambda_k:
+        why = f" A gap of at most {RANK_TOLERANCE:g} λₖ counts as rounding." if spectrum.gap > 0 else ""
         raise InputError(
             f"data.k={spectrum.k} leaves no gap: eigenvalues {spectrum.k} and {spectrum.k + 1} are both "
-            f"{spectrum.lambda_k:.6g}, so the top subspace is not unique. Change data.k or data.eigenvalues"
+            f"{spectrum.lambda_k:.6g}, so the top subspace is not unique.{why} Change data.k or data.eigenvalues"
         )
 
 
@@ -214,8 +215,10 @@ def _atoms(keys: AtomKeys) -> Atoms:
                 f"data.eigenvalues must have one entry for each of an atom's {columns}, largest first"
             )
         law = Atoms.with_spectrum(points, weights, Spectrum.of(keys.eigenvalues, keys.k))
-    if keys.k > law.spectrum.rank:
-        raise InputError(f"data.k={keys.k} is above the rank of data.atoms, which is {law.spectrum.rank}")
+    rank = law.spectrum.rank
+    if keys.k > rank:
+        why = f". {counts_as_rounding(rank)}" if rank > 0 and keys.k <= min(points.shape) else ""
+        raise InputError(f"data.k={keys.k} is above the rank of data.atoms, which is {rank}{why}")
     return replace(law, spectrum=_padded(law.spectrum, keys.d))
 
 

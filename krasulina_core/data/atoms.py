@@ -40,8 +40,13 @@ class Atoms(Law):
         roots = np.sqrt(probabilities)[:, None]
         # The SVD of the weighted points whitens them without forming C, which would square the condition number.
         left, singular_values, right = np.linalg.svd(roots * points, full_matrices=False)
-        if len(singular_values) < spectrum.rank or singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
-            raise InputError(f"data.atoms must span {spectrum.rank} dimensions, to have data.eigenvalues")
+        too_flat = f"data.atoms must span {spectrum.rank} dimensions, to have data.eigenvalues"
+        if len(singular_values) < spectrum.rank:
+            raise InputError(too_flat)
+        if singular_values[-1] <= RANK_TOLERANCE * singular_values[0]:
+            raise InputError(
+                f"{too_flat}. A spread of at most {RANK_TOLERANCE:g} of the largest counts as rounding"
+            )
         whitened = left @ right / roots
         return cls(spectrum, points=whitened * np.sqrt(spectrum.eigenvalues), weights=probabilities)
 

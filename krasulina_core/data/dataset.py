@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..kernels import encodings, generators
 from .laws import Law
 from .moments import CHUNK_VALUES, FiniteMoments, Moments
-from .spectrum import PrincipalAxes, Spectrum, principal_axes
+from .spectrum import PrincipalAxes, Spectrum, counts_as_rounding, principal_axes
 
 # Limits on the size of the largest value. The theorems' constants hold its eighth power, which must fit in float64.
 SMALLEST_SIZE = 1e-30
@@ -47,10 +47,22 @@ class DataSet(Law):
             cause = "every row is the same" if centre else "every value is zero"
             raise InputError(f"data.k={k} is above the rank of the data, which is 0: {cause}")
 
-        eigenvalues, axes, remainder = _axes_above_rounding(rows, squared_spacings)
-        if k > len(eigenvalues):
+        principal = _axes_of_rows(rows)
+        eigenvalues, axes, remainder = _axes_above_rounding(principal, rows.shape, squared_spacings)
+        rank = len(eigenvalues)
+        if k > rank:
+            n, d = rows.shape
+            if k > min(n - 1 if centre else n, d):
+                why = f"They have {n:,} rows of {d:,} columns"
+            elif rank < len(principal.eigenvalues):
+                why = (
+                    f"Eigenvalue {rank + 1} counts as rounding: floating-point numbers as large as these values "
+                    "are too coarse to show it"
+                )
+            else:
+                why = counts_as_rounding(rank)
             after = " after centring" if centre else ""
-            raise InputError(f"data.k={k} is above the rank of the data, which is {len(eigenvalues)}{after}")
+            raise InputError(f"data.k={k} is above the rank of the data, which is {rank}{after}. {why}")
         return cls(Spectrum(eigenvalues, d=rows.shape[1], k=k), rows=rows @ axes.T, remainder=remainder)
 
     @cached_property
@@ -100,7 +112,7 @@ def _check_size(rows: Floats, name: str) -> None:
     if size != 0 and not SMALLEST_SIZE <= size <= LARGEST_SIZE:
         raise InputError(
             f"the data's {name} reach {size:.3g}, outside {SMALLEST_SIZE:g} to {LARGEST_SIZE:g}; "
-            "rescale the file at data.path"
+            "rescale the data"
         )
 
 
@@ -135,10 +147,12 @@ def _axes_of_rows(rows: Floats) -> PrincipalAxes:
     return in_basis._replace(axes=in_basis.axes @ basis.T)
 
 
-def _axes_above_rounding(rows: Floats, squared_spacings: Floats) -> PrincipalAxes:
-    """The principal axes of the rows, less the last ones if the rounding of the values accounts for them."""
-    n, d = rows.shape
-    eigenvalues, axes, remainder = _axes_of_rows(rows)
+def _axes_above_rounding(
+    principal: PrincipalAxes, shape: tuple[int, ...], squared_spacings: Floats
+) -> PrincipalAxes:
+    """The principal axes of rows of this shape, less the last ones if the values' rounding accounts for them."""
+    n, d = shape
+    eigenvalues, axes, remainder = principal
 
     # Rounding has variance spacing²/12, and its largest sample eigenvalue is (1 + √(d/n))² times that: the edge
     # of the Marchenko–Pastur law. The floor is three times as high.

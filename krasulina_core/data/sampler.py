@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..geometry import as_matrix
 from .laws import Law
-from .spectrum import RANK_TOLERANCE, Spectrum, principal_axes
+from .spectrum import RANK_TOLERANCE, Spectrum, counts_as_rounding, principal_axes
 
 # A sampler is always asked for this many samples, since its first ones may depend on how many are asked for.
 SAMPLES_PER_CALL = 512
@@ -101,8 +101,10 @@ class SampledLaw(Law):
         eigenvalues, axes, remainder = principal_axes(covariance)
         if abs(remainder) > RANK_TOLERANCE * d:
             raise InputError("data: the covariance has a negative eigenvalue")
-        if k > len(eigenvalues):
-            raise InputError(f"data.k={k} is above the rank of the covariance, which is {len(eigenvalues)}")
+        rank = len(eigenvalues)
+        if k > rank:
+            why = f". {counts_as_rounding(rank)}" if rank > 0 and k <= d else ""
+            raise InputError(f"data.k={k} is above the rank of the covariance, which is {rank}{why}")
 
         law = cls(Spectrum(eigenvalues, d=d, k=k), sampler, axes, checked=np.empty(0))
         samples = law._raw_samples(rng, at_least=CHECK_SAMPLES)

@@ -112,6 +112,14 @@ class PrincipalAxes(NamedTuple):
     remainder: float  # the sizes of the dropped eigenvalues, summed, as a share of the trace
 
 
+def counts_as_rounding(rank: int) -> str:
+    """The sentence that says why `principal_axes` kept only so many eigenvalues, for the refusal of a larger k."""
+    return (
+        f"Eigenvalue {rank + 1} is at most {RANK_TOLERANCE:g} of the first, so it counts as rounding. "
+        "If it is real, rescale the coordinates"
+    )
+
+
 def principal_axes(covariance: Floats) -> PrincipalAxes:
     """Decompose a symmetric matrix, and drop the eigenvalues under RANK_TOLERANCE·λ₁."""
     ascending, eigenvectors = np.linalg.eigh(covariance)
