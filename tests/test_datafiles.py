@@ -36,6 +36,13 @@ def read(tmp_path):
     return read
 
 
+def as_r_writes(row_names, separator=" "):
+    """Return the text of R's write.table, whose header has no cell for the rows' names."""
+    lines = [['"a"', '"b"', '"c"']]
+    lines += [[f'"{name}"', *map(str, row)] for name, row in zip(row_names, ROWS.tolist(), strict=True)]
+    return "".join(separator.join(cells) + "\n" for cells in lines)
+
+
 SAME_AS_CLEAN = {
     "header": NAMED,
     "no header": BARE,
@@ -68,6 +75,19 @@ SAME_AS_CLEAN = {
     "index and numbered header": pd.DataFrame(ROWS).to_csv(),
     "numbered header": pd.DataFrame(ROWS).to_csv(index=False),
     "R": TABLE.set_axis(range(1, len(ROWS) + 1)).to_csv(sep=" ", index_label=False),
+    "R with named rows": as_r_writes(f"plot {n}" for n in range(12)),
+    "R with names and no quotes": as_r_writes("abcdefghijkl", separator="\t").replace('"', ""),
+    "R with a subset of numbered rows": as_r_writes(range(3, 39, 3)),
+    "R with names like comments": as_r_writes(f"#{n}" for n in range(12)),
+    "R and a comment below": as_r_writes("abcdefghijkl") + '# n = 12\n# from "site B", 2024\n',
+    "R and a comment of numbers": as_r_writes("abcdefghijkl") + "# 12 3 2024\n",
+    "comment under the header of an index": TABLE.to_csv().replace("\n", "\n# in metres\n", 1),
+    "comment below": NAMED + "# 12 rows\n",
+    "comments below an empty line": BARE + "\n# checked, 3, 2024\n\n  # mean,1,2\n#\n",
+    "more comments than rows": NAMED.replace(",", ";") + "# version 1,5 of 2,5\n" * 30,
+    "comment with an open quote": NAMED.replace("\n", '\n# a, "b\n').replace('# a, "b\n', "", 1),
+    "a sample put aside": NAMED + "#1.5,2.5,3.5\n",
+    "index and a comment below": TABLE.to_csv() + "# end,,,\n",
 }
 
 
@@ -92,6 +112,12 @@ def test_a_form_gives_exactly_the_clean_rows(read, form):
             {"header": True},
             [[0.5, 0.2], [0.1, 0.3]] * 2,
         ),
+        (
+            "a b\n7 1 5\n4 2 3\n",
+            r"skip_rows=1.*exclude=\[1\]",
+            {"skip_rows": 1, "exclude": (1,)},
+            [[1, 5], [2, 3]],
+        ),
         ("a,b\n-,kg\n1,5\n", "data.skip_rows=2", {"skip_rows": 2}, [[1, 5]]),
         ("a,b,3\n1,5,2\n", "data.header", {"header": True}, [[1, 5, 2]]),
         ("Run 3, site B\n1,5,2\n", "data.skip_rows=1", {"skip_rows": 1}, [[1, 5, 2]]),
@@ -114,6 +140,46 @@ def test_the_key_that_a_message_names_settles_it(read, content, message, keys, e
     with pytest.raises(InputError, match=message):
         read(content)
     assert_array_equal(read(content, **keys), expected)
+
+
+def spectra(columns, spreads):
+    return np.random.default_rng(1).normal(size=(40, columns)) * spreads
+
+
+@pytest.mark.parametrize(
+    ("header", "samples"),
+    [
+        ([610.0, 611.5, 614.0, 615.5, 619.0], spectra(5, [1, 1, 900, 1, 1])),
+        ([1720.5, 1650.0, 1602.5, 1455.0], spectra(4, [900, 1, 900, 1])),
+        ([7301.0, 5114.0, 9020.0, 6457.0], spectra(4, [1, 1, 1, 9000])),
+        # Counts that are as large as the wavelengths in every column.
+        (1e7 / np.arange(20_000, 19_000, -50), 500 + spectra(20, 100)),
+    ],
+)
+def test_a_header_of_numbers_over_noisy_columns_is_asked_about(read, header, samples):
+    text = pd.DataFrame(samples, columns=header).to_csv(index=False)
+    with pytest.raises(InputError, match=r"data\.header"):
+        read(text)
+    assert_array_equal(read(text, header=True), samples)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        np.sort(spectra(20, 1), axis=1),
+        np.vstack([[0.1, 0.3, 0.4, 0.9], spectra(4, 1)]),
+        np.vstack([[0.1, 0.3, 0.4, 900], spectra(4, 1)]),
+    ],
+    ids=["all rows rise", "the first rises by chance", "it has an outlier too"],
+)
+def test_a_first_sample_that_rises_is_no_header(read, samples):
+    assert_array_equal(read(pd.DataFrame(samples).to_csv(index=False, header=False)), samples)
+
+
+def test_a_label_or_a_quoted_line_that_begins_like_a_comment_is_kept(read, caplog):
+    text = 'id,a,b\nx,1,5\n"y\n# z",2,3\n#7,4,4\n# the end\n'
+    assert_array_equal(read(text, exclude=("id",)), [[1, 5], [2, 3], [4, 4]])
+    assert "Row 5" in caplog.text
 
 
 def text_with_one_bad_line(line, *, row, header):
@@ -154,6 +220,10 @@ def test_a_bad_row_is_named_and_never_dropped(read, line, row, header):
         ("Run 3\n\nx1;x2;x3\n;;\n", {}, "no rows"),
         ("0,1\n", {"header": True}, "no rows"),
         ("a,b\ncat,dog\n", {}, "no numbers"),
+        (BARE + "#####,1,2\n", {}, "row 13, column 1"),
+        (BARE + "\n# name: Y\n" + BARE, {}, "row 14.*another table"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 0.5\n", {}, r"ends in \.mtx"),
+        ("# name: X\n# type: sparse matrix\n1 1 0.5\n", {}, "Octave"),
         ("1:5\n", {}, "data.separator"),
         ("a,b\n1,5,2,5\n", {}, "row 1 has width 2"),
         ("a;b\n1.234,5;2,5\n", {}, "thousands"),
@@ -355,8 +425,17 @@ def test_rank_k_up_to_rounding_is_rank_k(n, d, dtype, offset):
     assert data.spectrum.rank == 3
     rounding = d * float(np.spacing(np.abs(stored).max())) ** 2 / data.spectrum.trace
     assert data.remainder <= rounding + d * np.finfo(float).eps
-    with pytest.raises(InputError, match=r"data.k=4 is above the rank.* 3"):
+    with pytest.raises(
+        InputError, match=r"data.k=4 is above the rank.* 3.*Eigenvalue 4.* counts as rounding"
+    ):
         DataSet.of(stored.astype(np.float64), 4)
+
+
+def test_a_refused_k_is_told_whether_rounding_or_the_shape_limits_the_rank():
+    with pytest.raises(InputError, match=r"which is 2 .*Eigenvalue 3 is at most 1e-12 .* counts as rounding"):
+        DataSet.of(ROWS.copy(), 3)
+    with pytest.raises(InputError, match=r"which is 2 after centring\. They have 3 rows of 5 columns$"):
+        DataSet.of(of_rank(3, 3, 5), 3)
 
 
 def test_the_remainder_is_the_share_of_variance_dropped():

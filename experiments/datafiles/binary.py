@@ -1,5 +1,6 @@
-"""Read NPY and NPZ files. An array's header is checked before its values are read, and no pickle is loaded."""
+"""Read NPY and NPZ files, dense or sparse. Headers are checked before values are read, and no pickle is loaded."""
 
+import math
 import tokenize
 import zipfile
 import zlib
@@ -7,16 +8,19 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
+from scipy import sparse
 
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .matrix import check_finite, check_matrix_shape, check_real, to_float_rows
-from .table import Columns, FileOptions, quoted
+from .matrix import check_indices, check_matrix_shape, check_real, choose_array, kept_rows
+from .table import FileOptions, check_count, damage_refused
 
-# What NumPy and zipfile raise on a damaged, encrypted or foreign file.
+# What NumPy, SciPy and zipfile raise on a damaged, encrypted or foreign file.
 FORMAT_ERRORS = (
     ValueError,
+    TypeError,
+    KeyError,
     EOFError,
     SyntaxError,
     RuntimeError,
@@ -24,9 +28,15 @@ FORMAT_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
 )
-MOST_ARRAYS_LISTED = 10
 # So much is read past the end of an array, to reach the end of its stream.
 TRAILING_BYTES = 1 << 20
+PADDING = b"\0 \r\n"
+
+# `scipy.sparse.save_npz` writes all of the first set, and the places of the values in some of the second.
+SPARSE_PARTS = {"format", "shape", "data"}
+SPARSE_PLACES = {"indices", "indptr", "offsets", "row", "col", "coords"}
+
+SEVERAL_SAVES = "as when arrays are saved to one open file in turn. Stack them, and save them in one call"
 
 
 class ArrayHeader(NamedTuple):
@@ -36,47 +46,66 @@ class ArrayHeader(NamedTuple):
     dtype: np.dtype[Any]
 
 
-def read_binary(stream: IO[bytes], suffix: str, options: FileOptions) -> Floats:
-    """Read the matrix of a file whose `suffix` is ".npy" or ".npz"."""
-    try:
-        if suffix == ".npy":
-            return _read_matrix(stream, options)
-        with zipfile.ZipFile(stream) as archive:
-            member = _choose_member(archive, options.array)
-            with archive.open(member) as member_stream:
-                return _read_matrix(member_stream, options)
-    except InputError:
-        raise  # It is a ValueError too, but already names its cause.
-    except FORMAT_ERRORS as error:
-        raise InputError(f"it is damaged, or no {suffix[1:].upper()} file ({error})") from error
+def read_npy(stream: IO[bytes], options: FileOptions) -> Floats:
+    """Read the matrix of an NPY file."""
+    with damage_refused("NPY", FORMAT_ERRORS):
+        return kept_rows(_read_dense(stream), options)
 
 
-def _choose_member(archive: zipfile.ZipFile, wanted: str | None) -> str:
-    """Return the member of an NPZ file that holds the array `wanted`, or else the only matrix."""
-    member_by_array = {
-        member.removesuffix(".npy"): member for member in archive.namelist() if member.endswith(".npy")
-    }
-    if not member_by_array:
-        raise InputError("it holds no array")
-    listed = ", ".join(map(quoted, list(member_by_array)[:MOST_ARRAYS_LISTED]))
+def read_npz(stream: IO[bytes], options: FileOptions) -> Floats:
+    """Read one matrix of an NPZ file, from `numpy.savez` or `scipy.sparse.save_npz`."""
+    with damage_refused("NPZ", FORMAT_ERRORS), zipfile.ZipFile(stream) as archive:
+        names = [member.removesuffix(".npy") for member in archive.namelist() if member.endswith(".npy")]
+        if not names:
+            raise InputError("it holds no array")
+        # Of several archives in a row, zipfile sees only the last.
+        if min(member.header_offset for member in archive.infolist()) > 0:
+            raise InputError(f"more bytes come before its arrays, {SEVERAL_SAVES}")
 
-    if wanted is not None:
-        if wanted not in member_by_array:
-            raise InputError(f"data.array={wanted} is not among its arrays: {listed}")
-        return member_by_array[wanted]
-
-    # Vectors beside a matrix are taken for labels or weights.
-    members = list(member_by_array.values())
-    matrices = [member for member in members if _count_axes(archive, member) >= 2]
-    candidates = matrices if matrices else members
-    if len(candidates) > 1:
-        raise InputError(f"it holds the arrays {listed}; choose one with data.array=NAME")
-    return candidates[0]
+        headers = {name: _header_of(archive, name) for name in names}
+        matrices = [name for name, header in headers.items() if len(header.shape) >= 2]
+        if _holds_sparse_matrix(names, matrices):
+            if options.array is not None:
+                raise InputError("it holds one sparse matrix, so data.array has no meaning")
+            return kept_rows(_read_sparse(stream, archive, headers), options)
+        with archive.open(choose_array(names, matrices, options.array) + ".npy") as member:
+            return kept_rows(_read_dense(member), options)
 
 
-def _count_axes(archive: zipfile.ZipFile, member: str) -> int:
-    with archive.open(member) as stream:
-        return len(_peek_at_header(stream).shape)
+def _holds_sparse_matrix(names: list[str], matrices: list[str]) -> bool:
+    """Whether the arrays are the parts of a sparse matrix, with no dense matrix beside them."""
+    has_parts = SPARSE_PARTS.issubset(names) and not SPARSE_PLACES.isdisjoint(names)
+    return has_parts and set(matrices) <= SPARSE_PARTS | SPARSE_PLACES
+
+
+def _read_sparse(stream: IO[bytes], archive: zipfile.ZipFile, headers: dict[str, ArrayHeader]) -> Any:
+    _check_values(headers["data"])
+    for header in headers.values():
+        check_count(math.prod(header.shape))
+    with archive.open("shape.npy") as member:
+        shape = npy.read_array(member, allow_pickle=False)
+    check_matrix_shape(tuple(int(side) for side in shape))
+
+    stream.seek(0)
+    matrix = sparse.load_npz(stream)
+    check_indices(matrix)
+    return matrix
+
+
+def _read_dense(stream: IO[bytes]) -> Any:
+    header = _peek_at_header(stream)
+    _check_values(header)
+    check_matrix_shape(header.shape)
+    matrix = npy.read_array(stream, allow_pickle=False)
+    # This also finds damage to a compressed stream, which is checked only when its end is reached.
+    if stream.read(TRAILING_BYTES).strip(PADDING):
+        raise InputError(f"more bytes follow its array, {SEVERAL_SAVES}")
+    return matrix
+
+
+def _header_of(archive: zipfile.ZipFile, name: str) -> ArrayHeader:
+    with archive.open(f"{name}.npy") as member:
+        return _peek_at_header(member)
 
 
 def _peek_at_header(stream: IO[bytes]) -> ArrayHeader:
@@ -89,25 +118,8 @@ def _peek_at_header(stream: IO[bytes]) -> ArrayHeader:
     return ArrayHeader(shape, dtype)
 
 
-def _read_matrix(stream: IO[bytes], options: FileOptions) -> Floats:
-    header = _peek_at_header(stream)
-    _check_header(header)
-    no_names = [""] * header.shape[1]
-    columns = Columns.without(no_names, options.exclude)
-
-    stored = npy.read_array(stream, allow_pickle=False)
-    if options.exclude:
-        stored = stored.take(columns.kept, axis=1)
-    rows = to_float_rows(stored, copy=False)
-    # A compressed stream is checked for damage only when its end is reached.
-    stream.read(TRAILING_BYTES)
-    check_finite(rows, columns)
-    return rows
-
-
-def _check_header(header: ArrayHeader) -> None:
-    """Refuse an array that is not a matrix of real numbers, or is too large."""
+def _check_values(header: ArrayHeader) -> None:
+    """Refuse an array that is not of real numbers."""
     if header.dtype.hasobject:
         raise InputError("it holds pickled objects, which are never loaded; save an array of numbers")
     check_real(header.dtype)
-    check_matrix_shape(header.shape)

@@ -25,6 +25,8 @@ GROUPED_NUMBER = re.compile(r"[+−-]?\d{1,3}([.,'’\s]\d{3})+([.,]\d+)?")
 AMBIGUOUS_NUMBER = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 # A cell such as 5;2, which is left when 1,5;2,5 is split at the wrong sign.
 TWO_NUMBERS = re.compile(r"[\d.,]+[\t;|] ?-?[\d.,]+")
+# How programs write a missing value. The last form is a spreadsheet's error, such as #DIV/0!.
+MISSING_VALUE = re.compile(r"NA|#?N/A|n/a|NULL|null|None|[?.-]|#[A-Z/0]+[!?]")
 
 # The separators that are tried. The earlier wins a tie: 1,5;2,5 holds two numbers whether it is split at
 # semicolons or at commas.
@@ -33,11 +35,31 @@ SEPARATORS = "\t;|, "
 TRIAL_LENGTH = 2000
 
 
+class Layout(NamedTuple):
+    """How the samples of a text file are written."""
+
+    separator: str
+    decimal: str
+    columns: Columns
+    first_row: int  # the line of the first sample, from 1
+
+
 class Record(NamedTuple):
     """The cells of one row of a text file."""
 
     row: int  # the line of the file on which the cells start, from 1
     cells: list[str]
+    has_quoted_label: bool = (
+        False  # the first cell is in quotes, and some other is not; known only in the head
+    )
+
+    @property
+    def looks_like_comment(self) -> bool:
+        """Whether the row begins with a "#" that is not that of a missing value, such as #N/A."""
+        first_cell = self.cells[0]
+        return first_cell.startswith("#") and not (
+            self.has_quoted_label or MISSING_VALUE.fullmatch(first_cell)
+        )
 
     @property
     def extent(self) -> int:
@@ -49,6 +71,11 @@ class Record(NamedTuple):
 
     def count_numbers(self) -> int:
         return len([cell for cell in self.cells if is_number(cell)])
+
+
+def without_comments(records: Sequence[Record]) -> Sequence[Record]:
+    """The records that have a say in the layout: all but the comments, unless there are no others."""
+    return [record for record in records if not record.looks_like_comment] or records
 
 
 def split_lines(
@@ -107,6 +134,7 @@ def is_grouped_number(cell: str) -> bool:
 def find_separator(head: Sequence[str]) -> str:
     """Choose the separator that splits the first lines of a file into the most numbers."""
     lines = [line[:TRIAL_LENGTH].strip() for line in head if line.strip()]
+    lines = [line for line in lines if not line.startswith("#")] or lines
     # Only the later half is tried, so that a title has no say.
     later_lines = lines[len(lines) // 2 :]
     return max(SEPARATORS, key=lambda separator: _count_numbers_split_by(separator, later_lines))
@@ -178,7 +206,7 @@ def find_decimal(samples: Sequence[Record], columns: Columns, separator: str) ->
 
 def _number_cells(samples: Sequence[Record], columns: Columns) -> Iterator[NumberCell]:
     """Yield the cells of the kept columns that hold numbers, row by row."""
-    for record in samples:
+    for record in without_comments(samples):
         for column in columns.kept:
             if column >= len(record.cells):
                 continue  # A short row is refused later, when it is read.

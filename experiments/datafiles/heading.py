@@ -26,11 +26,9 @@ import numpy as np
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .cells import Record, is_number, to_number
+from .cells import MISSING_VALUE, Record, is_grouped_number, is_number, to_number, without_comments
 from .table import FileOptions
 
-# How programs write a missing value. The last form is a spreadsheet's error, such as #DIV/0!.
-MISSING_VALUE = re.compile(r"NA|#?N/A|n/a|NULL|null|None|[?.-]|#[A-Z/0]+[!?]")
 # A digit that begins a number, unlike the one in x1.
 NUMBER_START = re.compile(r"(?<![\w.])\d")
 SEPARATOR = re.compile("[,;|\t]")
@@ -43,6 +41,11 @@ EVEN_SPACING = 1e-6
 # A number is far from those below it if it lies so many of their ranges from their mean. It takes a few rows to tell.
 FAR_IN_RANGES = 3
 FEWEST_ROWS_FOR_A_RANGE = 4
+# A row stands out if this share of its numbers is far. Fewer will do if they rise or fall throughout, like wavelengths.
+FAR_SHARE = 0.75
+FAR_SHARE_IF_IN_ORDER = 0.5
+# Order alone will do if its chance is under this. For independent columns that takes about eight of them.
+UNLIKELY_ORDER = 0.01
 
 NO_ROWS = "it has no rows of samples, only a header"
 
@@ -75,11 +78,14 @@ def find_heading(head: Sequence[Record], options: FileOptions) -> Heading:
 
     if above and _can_be_header(above[-1], table):
         return _with_header(_choose_header(above, table), table)
+    uncommented = without_comments(above)
+    if above and above[-1].looks_like_comment and _is_header_over_comments(uncommented[-1], table):
+        return _with_header(uncommented[-1], table)
     if above and not _is_title(above[-1]):
         misfit = above[-1]
         raise InputError(
             f"row {misfit.row} has width {len(misfit.cells)}, but the rows below have width {_width(table)}. "
-            f"Mend it, or pass over it with data.skip_rows={misfit.row}"
+            f"Mend it, or pass over it with data.skip_rows={misfit.row}{_advice_on_row_names(misfit, table)}"
         )
 
     # Only a title is above the numbers, so any header is their first row.
@@ -87,6 +93,13 @@ def find_heading(head: Sequence[Record], options: FileOptions) -> Heading:
     if options.header or has_excluded_name or _begins_with_numeric_header(table):
         return _with_header(table[0], table[1:])
     return _without_header(table)
+
+
+def _advice_on_row_names(misfit: Record, samples: Sequence[Record]) -> str:
+    """A header that lacks one cell may be R's, over row names that cannot be told from data."""
+    if len(misfit.cells) != _width(samples) - 1:
+        return ""
+    return ". If the first column names the rows, add data.exclude=[1]"
 
 
 def _without_header(samples: Sequence[Record]) -> Heading:
@@ -99,7 +112,7 @@ def _with_header(header: Record, samples: Sequence[Record]) -> Heading:
     names = [cell.strip() for cell in header.cells[: header.extent]]
     if _lacks_index_name(header, samples):
         names.insert(0, "")
-    elif _is_comment(header):
+    elif header.looks_like_comment:
         # numpy.savetxt writes "# a,b,c". If spaces separate the cells, the "#" is a cell of its own.
         names[0] = names[0].lstrip("# ")
         if not names[0]:
@@ -110,6 +123,7 @@ def _with_header(header: Record, samples: Sequence[Record]) -> Heading:
 
 def _width(samples: Sequence[Record]) -> int:
     """The usual number of cells, less the empty ones that a separator at the end of every line adds."""
+    samples = without_comments(samples)
     usual = statistics.mode(len(record.cells) for record in samples)
     return max(record.extent for record in samples if len(record.cells) == usual)
 
@@ -119,7 +133,7 @@ def _width(samples: Sequence[Record]) -> int:
 
 def _start_of_numbers(head: Sequence[Record]) -> int:
     """Return the index of the first row of numbers, or of the first of the damaged samples just above it."""
-    counts = [0 if _is_comment(record) else record.count_numbers() for record in head]
+    counts = [0 if record.looks_like_comment else record.count_numbers() for record in head]
     if not any(counts):
         if _is_header_alone(head):
             raise InputError(NO_ROWS)
@@ -167,15 +181,9 @@ def _is_mostly_missing(record: Record) -> bool:
     return 2 * len(missing) >= len(filled)
 
 
-def _is_comment(record: Record) -> bool:
-    """Whether a row begins with a "#" that is not that of a missing value, such as #N/A."""
-    first_cell = record.cells[0]
-    return first_cell.startswith("#") and not MISSING_VALUE.fullmatch(first_cell)
-
-
 def _is_title(record: Record) -> bool:
     """Whether a row is a comment, or a single cell of text."""
-    if _is_comment(record):
+    if record.looks_like_comment:
         return True
     return record.extent == 1 and record.count_numbers() == 0 and not _is_mostly_missing(record)
 
@@ -195,19 +203,40 @@ def _can_be_header(record: Record, samples: Sequence[Record]) -> bool:
     return _lacks_index_name(record, samples)
 
 
+def _is_header_over_comments(record: Record, samples: Sequence[Record]) -> bool:
+    """Whether a row that comments part from the samples is their header. A row with numbers is another table's."""
+    return record.count_numbers() == 0 and not _is_title(record) and _can_be_header(record, samples)
+
+
 def _lacks_index_name(header: Record, samples: Sequence[Record]) -> bool:
-    """Whether the table is R's, whose write.table numbers the rows and gives that column no cell in the header."""
-    return (
-        len(samples) > 2  # A first column of just 1, or 1 and 2, may be real data.
-        and _are_numbered(samples, first=1)
-        and len(header.cells) == _width(samples) - 1
-        and not _is_comment(header)
-    )
+    """Whether the table is R's, whose write.table gives the rows' names or numbers no cell in the header."""
+    if header.looks_like_comment or len(header.cells) != _width(samples) - 1:
+        return False
+    samples = without_comments(samples)
+    # A first column of just 1, or 1 and 2, may be real data.
+    are_numbered = len(samples) > 2 and _are_numbered(samples, first=1)
+    return are_numbered or _are_named(samples)
+
+
+def _are_named(samples: Sequence[Record]) -> bool:
+    """Whether the first column holds a different name for each row."""
+    are_distinct = len({record.cells[0] for record in samples}) == len(samples)
+    return are_distinct and all(map(_begins_with_name, samples))
+
+
+def _begins_with_name(record: Record) -> bool:
+    label = record.cells[0].strip()
+    if is_number(label) or is_grouped_number(label):
+        # R quotes the numbers that are names, such as those of a subset of rows. Other programs quote for a comma.
+        return record.has_quoted_label and "," not in label
+    return bool(label)
 
 
 def _are_numbered(samples: Sequence[Record], *, first: int) -> bool:
     """Whether the first column counts the rows, from `first` on."""
-    return all(record.cells[0] == str(number) for number, record in enumerate(samples, first))
+    return all(
+        record.cells[0] == str(number) for number, record in enumerate(without_comments(samples), first)
+    )
 
 
 def _choose_header(above: Sequence[Record], samples: Sequence[Record]) -> Record:
@@ -244,7 +273,7 @@ def _begins_with_numeric_header(table: Sequence[Record]) -> bool:
     # The first row's numbers are compared with those below, in the rows that have a number under each of them.
     number_columns = [column for column, cell in enumerate(cells) if is_number(cell)]
     top = [cells[column] for column in number_columns]
-    long_enough = [record for record in rest if len(record.cells) >= len(cells)]
+    long_enough = [record for record in without_comments(rest) if len(record.cells) >= len(cells)]
     below = _rows_of_numbers(long_enough, number_columns)
     if len(top) < 2 or not below:
         return False
@@ -287,12 +316,13 @@ def _is_whole(cell: str) -> bool:
 
 
 def _stands_out(top: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether the top row alone is evenly spaced, like years, or is far from the rest in every column."""
+    """Whether the top row alone is evenly spaced like years, in order like wavelengths, or far from the rest."""
     values = np.array([_values_of(row) for row in (top, *below)])
     if not np.isfinite(values).all():
         return False
     with np.errstate(over="ignore", invalid="ignore"):
-        return _first_alone_is_evenly_spaced(values) or _first_is_far_from_rest(values)
+        signs_of_a_header = _first_alone_is_evenly_spaced, _first_alone_is_in_order, _first_is_far_from_rest
+        return any(shows_sign(values) for shows_sign in signs_of_a_header)
 
 
 def _values_of(cells: Sequence[str]) -> list[float | None]:
@@ -307,8 +337,24 @@ def _first_alone_is_evenly_spaced(rows: Floats) -> bool:
 
 
 def _first_is_far_from_rest(rows: Floats) -> bool:
+    """Whether the first row is far from the rest in most columns. A noisy column may have a range that holds it."""
     first, rest = rows[0], rows[1:]
     if len(rest) < FEWEST_ROWS_FOR_A_RANGE:
         return False
     distances = np.abs(first - rest.mean(axis=0))
-    return bool((distances > FAR_IN_RANGES * np.ptp(rest, axis=0)).all())
+    is_far = distances > FAR_IN_RANGES * np.ptp(rest, axis=0)
+    # Any two numbers are in order.
+    is_in_order = len(first) > 2 and len(set(np.sign(np.diff(first)))) == 1
+    return bool(is_far.mean() >= (FAR_SHARE_IF_IN_ORDER if is_in_order else FAR_SHARE))
+
+
+def _first_alone_is_in_order(rows: Floats) -> bool:
+    """Whether only the first row rises or falls throughout, and a row like the others would hardly do so."""
+    directions = np.sign(np.diff(rows, axis=1))
+    first, rest = directions[0], directions[1:]
+    agrees = rest == first
+    if len(set(first)) > 1 or agrees.all(axis=1).any():
+        return False
+    # Laplace's rule of succession, for each pair of neighbouring columns.
+    chances = (agrees.sum(axis=0) + 1) / (len(rest) + 2)
+    return bool(chances.prod() < UNLIKELY_ORDER)

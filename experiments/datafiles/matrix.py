@@ -1,5 +1,6 @@
-"""Turn an array into rows of samples. An array from Python and one from a binary file get the same checks."""
+"""Turn an array into rows of samples. An array from Python and one from a file get the same checks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from scipy import sparse
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .table import Columns, check_shape, quoted
+from .table import PASS_AN_ARRAY, Columns, FileOptions, check_shape, quoted
 
 # NumPy's codes for booleans, signed and unsigned integers, and floats.
 REAL_KINDS = "biuf"
+MOST_ARRAYS_LISTED = 10
 # An array from Python has no `data.exclude`, and its user counts from 0.
 ARRAY_REMEDY = "Mend it, or leave its row or column out. Both are counted from 1 here"
 
@@ -35,9 +37,9 @@ def _rows_of_array(array: object) -> Floats:
         names = [str(name) for name in array.columns]
     else:
         matrix = array if sparse.issparse(array) else _as_numpy(array)
-        rows = to_float_rows(matrix, copy=True)
+        rows = _float_rows(matrix, copy=True)
         names = [""] * rows.shape[1]
-    check_finite(rows, Columns.without(names, exclude=()), ARRAY_REMEDY)
+    _check_finite(rows, Columns.without(names, exclude=()), ARRAY_REMEDY)
     return rows
 
 
@@ -50,13 +52,13 @@ def _rows_of_frame(frame: pd.DataFrame) -> Floats:
                 "Convert it, or leave it out"
             )
     check_matrix_shape(frame.shape)
-    return to_float_rows(frame.to_numpy(dtype=np.float64, na_value=np.nan), copy=True)
+    return _float_rows(frame.to_numpy(dtype=np.float64, na_value=np.nan), copy=True)
 
 
 def _as_numpy(array: object) -> NDArray[Any]:
     """Return the array that NumPy makes of an object. A masked entry is refused, and its value never used."""
     try:
-        masked = np.ma.array(array, copy=False)
+        masked: np.ma.MaskedArray = np.ma.array(array, copy=False)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"NumPy cannot make a matrix of it ({error})") from error
     if masked.ndim == 0:
@@ -64,17 +66,56 @@ def _as_numpy(array: object) -> NDArray[Any]:
     check_real(masked.dtype)
     if np.ma.is_masked(masked):
         raise InputError(
-            f"{np.ma.count_masked(masked):,} of its entries are masked. Fill them, or leave their rows out"
+            f"{np.count_nonzero(masked.mask):,} of its entries are masked. Fill them, or leave their rows out"
         )
     return np.asarray(masked)
 
 
-def to_float_rows(matrix: Any, *, copy: bool) -> Floats:
+def choose_array(names: Sequence[str], matrices: Sequence[str], wanted: str | None) -> str:
+    """Choose the array `wanted`, or else the only matrix. Vectors beside it are taken for labels or weights."""
+    listed = ", ".join(map(quoted, names[:MOST_ARRAYS_LISTED]))
+    if wanted is not None:
+        if wanted not in names:
+            raise InputError(f"data.array={wanted} is not among its arrays: {listed}")
+        chosen = wanted
+    elif len(set(matrices)) > 1:
+        raise InputError(f"it holds the arrays {listed}; choose one with data.array=NAME")
+    elif matrices:
+        chosen = matrices[0]
+    elif len(names) == 1:
+        chosen = names[0]
+    else:
+        raise InputError(
+            f"none of its arrays ({listed}) is a matrix of numbers. Save one, or {PASS_AN_ARRAY}"
+        )
+    if names.count(chosen) > 1:
+        raise InputError(f"it holds several arrays named {quoted(chosen)}. Stack them, and save them as one")
+    return chosen
+
+
+def kept_rows(matrix: Any, options: FileOptions) -> Floats:
+    """Turn a dense or sparse matrix that was read from a file into rows, without the columns to exclude."""
+    rows = _float_rows(matrix, copy=False)
+    no_names = [""] * rows.shape[1]
+    columns = Columns.without(no_names, options.exclude)
+    if options.exclude:
+        rows = rows.take(columns.kept, axis=1)
+    _check_finite(rows, columns)
+    return rows
+
+
+def check_indices(matrix: Any) -> None:
+    """Raise ValueError if a sparse matrix from a file points outside itself. SciPy would write there unchecked."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+
+
+def _float_rows(matrix: Any, *, copy: bool) -> Floats:
     """Check a dense or sparse matrix, and return it as C-contiguous float64. `copy` asks for a new array."""
     check_real(matrix.dtype)
     # A sparse matrix may be small in memory, and far too large once it is dense.
     check_matrix_shape(matrix.shape)
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         matrix = matrix.toarray(order="C")
         copy = False
     # A long double may overflow, and is then refused as infinite.
@@ -95,7 +136,7 @@ def check_matrix_shape(shape: tuple[int, ...]) -> None:
     check_shape(*shape)
 
 
-def check_finite(rows: Floats, columns: Columns, remedy: str | None = None) -> None:
+def _check_finite(rows: Floats, columns: Columns, remedy: str | None = None) -> None:
     """Refuse the first entry that is NaN or infinite. `rows` has only the kept columns."""
     finite = np.isfinite(rows)
     if finite.all():

@@ -19,8 +19,10 @@ import numpy as np
 from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
-from .binary import read_binary
-from .table import FileOptions, quoted
+from .binary import read_npy, read_npz
+from .matlab import is_text, read_mat
+from .matrix_market import has_banner, read_matrix_market
+from .table import FileOptions, damage_refused, quoted
 from .text import read_text
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -28,11 +30,33 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.op
 UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 MOST_FILES_LISTED = 3
 
-TEXT_KEYS = ("header", "skip_rows", "separator", "decimal", "encoding")
 # In a shorter file, a first column that rises by 1 in each row may be real data.
 FEWEST_COUNTED_ROWS = 10
 
 logger = logging.getLogger(__name__)
+
+
+class Format(NamedTuple):
+    """A kind of file: its reader, and the keys that the reader heeds besides `data.exclude`."""
+
+    read: Callable[[IO[bytes], FileOptions], Floats]
+    keys: tuple[str, ...] = ()
+
+
+TEXT = Format(read_text, keys=("header", "skip_rows", "separator", "decimal", "encoding"))
+FORMAT_BY_SUFFIX = {
+    ".npy": Format(read_npy),
+    ".npz": Format(read_npz, keys=("array",)),
+    ".mat": Format(read_mat, keys=("array",)),
+    ".mtx": Format(read_matrix_market),
+}
+
+
+class Content(NamedTuple):
+    """What a file holds once it is unpacked."""
+
+    stream: IO[bytes]
+    suffix: str  # in lower case: ".npy" for x.NPY.gz
 
 
 def read_rows(path: Path, options: FileOptions) -> Floats:
@@ -52,34 +76,32 @@ def _read(path: Path, options: FileOptions) -> Floats:
     if not path.is_file():
         raise InputError("it is not a file" if path.exists() else "there is no such file")
     with _unpacked(path) as content:
-        _refuse_keys_of_other_formats(options, content.suffix)
-        if content.suffix in (".npy", ".npz"):
-            return read_binary(content.stream, content.suffix, options)
-        return read_text(content.stream, options)
+        file_format = _format_of(content)
+        _refuse_keys_of_other_formats(options, file_format)
+        return file_format.read(content.stream, options)
 
 
-def _refuse_keys_of_other_formats(options: FileOptions, suffix: str) -> None:
+def _format_of(content: Content) -> Format:
+    """The format that the file's ending names. Two endings are also given to plain tables of text."""
+    if content.suffix == ".mat" and is_text(content.stream):
+        return TEXT
+    if content.suffix == ".mtx" and not has_banner(content.stream):
+        logger.warning("The .mtx file has no Matrix Market banner, so it is read as a plain table.")
+        return TEXT
+    return FORMAT_BY_SUFFIX.get(content.suffix, TEXT)
+
+
+def _refuse_keys_of_other_formats(options: FileOptions, file_format: Format) -> None:
     """Refuse a key that the user has set, and that this format's reader would ignore."""
-    ignored: list[str] = []
-    if suffix in (".npy", ".npz"):
-        ignored.extend(TEXT_KEYS)
-    if suffix != ".npz":
-        ignored.append("array")
+    heeded = ("exclude", *file_format.keys)
     defaults = FileOptions()
-    for key in ignored:
-        if getattr(options, key) != getattr(defaults, key):
+    for key in vars(options):
+        if key not in heeded and getattr(options, key) != getattr(defaults, key):
             raise InputError(f"data.{key} has no meaning for this kind of file")
 
 
 def _first_column_counts_rows(rows: Floats) -> bool:
     return len(rows) >= FEWEST_COUNTED_ROWS and bool((np.diff(rows[:, 0]) == 1).all())
-
-
-class Content(NamedTuple):
-    """What a file holds once it is unpacked."""
-
-    stream: IO[bytes]
-    suffix: str  # in lower case: ".npy" for x.NPY.gz
 
 
 @contextmanager
@@ -93,8 +115,8 @@ def _unpacked(path: Path) -> Iterator[Content]:
         if suffix != ".zip" and suffix not in DECOMPRESSORS:
             yield Content(file, suffix)
             return
-        # Most damage shows only while the caller reads, so the `yield` is inside the `try`.
-        try:
+        # Most damage shows only while the caller reads, so the `yield` is inside this `with`.
+        with damage_refused(suffix[1:], UNPACKING_ERRORS):
             if suffix == ".zip":
                 archive = opened.enter_context(zipfile.ZipFile(file))
                 inner_name = _only_file_in(archive)
@@ -103,8 +125,6 @@ def _unpacked(path: Path) -> Iterator[Content]:
                 inner_name = path.stem
                 stream = opened.enter_context(DECOMPRESSORS[suffix](file))
             yield Content(stream, _suffix_of(inner_name))
-        except UNPACKING_ERRORS as error:
-            raise InputError(f"it is damaged, or no {suffix[1:]} file ({error})") from error
 
 
 def _suffix_of(name: str) -> str:

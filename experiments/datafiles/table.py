@@ -2,7 +2,8 @@
 
 import difflib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -22,6 +23,8 @@ MARKS = {"tab": "\t", "\\t": "\t", "semicolon": ";", "pipe": "|", "comma": ",", 
 RESERVED_SIGNS = '.+-"\r\n\0'
 # A message shows at most this many characters of a cell or a name.
 LONGEST_QUOTATION = 40
+# The way out for data that no reader takes.
+PASS_AN_ARRAY = 'load the data in Python, and pass the array: run("trajectories", ["data.k=2"], data=X)'
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class FileOptions:
     exclude
         The columns to leave out, by name or by their number from 1.
     array
-        The name of an array in an NPZ file.
+        The name of an array in an NPZ or MAT file.
     """
 
     header: bool | None = None
@@ -113,6 +116,23 @@ def _is_text_encoding(name: object) -> bool:
 
 def _is_list_of_columns(value: object) -> bool:
     return isinstance(value, tuple | list) and all(type(entry) in (str, int) for entry in value)
+
+
+@contextmanager
+def damage_refused(format_name: str, errors: tuple[type[Exception], ...]) -> Iterator[None]:
+    """Refuse the file if a library raises one of the `errors` by which it reports a damaged or foreign file."""
+    try:
+        yield
+    except InputError:
+        raise  # It is a ValueError too, but already names its cause.
+    except errors as error:
+        raise InputError(f"it is damaged, or no {format_name} file ({error})") from error
+
+
+def check_count(values: int) -> None:
+    """Refuse a sparse matrix that stores this many values, if that is too many."""
+    if values > MAX_VALUES:
+        raise InputError(f"its {values:,} values pass the limit of {MAX_VALUES:,}; use a part of the data")
 
 
 def check_length(characters: int) -> None:

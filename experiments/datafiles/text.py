@@ -7,7 +7,6 @@ that is too large is refused early. Last, the samples are read, and every row is
 import array
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from io import TextIOWrapper
 from itertools import islice
 from typing import IO, TextIO
@@ -18,6 +17,7 @@ from krasulina_core.arrays import Floats
 from krasulina_core.errors import InputError
 
 from .cells import (
+    Layout,
     Record,
     find_decimal,
     find_separator,
@@ -27,9 +27,11 @@ from .cells import (
     to_number,
     to_numbers,
 )
-from .heading import find_heading
+from .comments import blank_comments
+from .heading import NO_ROWS, find_heading
 from .table import (
     MAX_LINE_LENGTH,
+    PASS_AN_ARRAY,
     Columns,
     FileOptions,
     check_length,
@@ -47,31 +49,44 @@ MOST_EMPTY_LINES = 2_000_000
 # Lines are counted in blocks of this many characters.
 BLOCK_LENGTH = 1 << 20
 
-
-@dataclass(frozen=True)
-class Layout:
-    """How the samples of a text file are written."""
-
-    separator: str
-    decimal: str
-    columns: Columns
-    first_row: int  # the line of the first sample, from 1
+# Lines that mark a matrix which is listed entry by entry. Such a list would pass for a table of samples.
+REFUSAL_BY_MARK = {
+    "%%MatrixMarket": "it is a Matrix Market file, which is read only if its name ends in .mtx",
+    "# type: sparse": "it holds a sparse matrix as Octave's text; save it with -v7",
+}
 
 
 def read_text(file: IO[bytes], options: FileOptions) -> Floats:
     """Read the samples of a text file. The file must be seekable."""
     try:
         with TextIOWrapper(file, encoding=options.encoding) as stream:
-            layout = _find_layout(stream, options)
-            stream.seek(0)
-            _check_size(stream, layout)
-            stream.seek(0)
-            return _read_samples(stream, layout)
+            return _read_table(stream, options)
     except UnicodeError as error:
-        raise InputError(
-            f"it is not {options.encoding.removesuffix('-sig')} text. Name its encoding, such as "
-            "data.encoding=cp1252 or data.encoding=utf-16, or save it as CSV, TSV, NPY or NPZ"
-        ) from error
+        raise _not_text_error(options) from error
+
+
+def _read_table(stream: TextIO, options: FileOptions) -> Floats:
+    try:
+        layout = _find_layout(stream, options)
+        stream.seek(0)
+        _check_size(stream, layout)
+        stream.seek(0)
+        return _read_samples(stream, layout)
+    except InputError as error:
+        # Some binary files can be decoded. Advice on their rows and cells would mislead.
+        stream.seek(0)
+        if "\0" in stream.read(HEAD_CHARACTERS):
+            raise _not_text_error(options) from error
+        raise
+
+
+def _not_text_error(options: FileOptions) -> InputError:
+    return InputError(
+        f"it is not {options.encoding.removesuffix('-sig')} text. The formats that are read are text (CSV, TSV), "
+        ".npy, .npz, .mat and .mtx, and a packed file must end in .gz, .bz2, .xz or .zip. "
+        f"For any other format, {PASS_AN_ARRAY}. "
+        "For other text, set data.encoding=cp1252, data.encoding=utf-16 or the like"
+    )
 
 
 def _lines(stream: TextIO) -> Iterator[str]:
@@ -90,6 +105,7 @@ def _find_layout(stream: TextIO, options: FileOptions) -> Layout:
     lines = _lines(stream)
     skipped = _skip(lines, options.skip_rows or 0)
     head = _read_head(lines)
+    _refuse_list_of_entries(head)
 
     separator = options.separator_mark
     if separator is None:
@@ -98,7 +114,9 @@ def _find_layout(stream: TextIO, options: FileOptions) -> Layout:
     records = []
     for record in split_lines(head, separator, first_row=skipped + 1):
         check_shape(rows=1, columns=len(record.cells))
-        records.append(record)
+        line = head[record.row - skipped - 1]
+        has_quoted_label = line.lstrip().startswith('"') and line.count('"') < 2 * record.extent
+        records.append(record._replace(has_quoted_label=has_quoted_label))
     if not records:
         raise InputError(f"data.skip_rows={options.skip_rows} leaves no rows" if skipped else "it is empty")
 
@@ -109,6 +127,12 @@ def _find_layout(stream: TextIO, options: FileOptions) -> Layout:
     if decimal is None:
         decimal = find_decimal(heading.samples, columns, separator)
     return Layout(separator=separator, decimal=decimal, columns=columns, first_row=heading.samples[0].row)
+
+
+def _refuse_list_of_entries(head: list[str]) -> None:
+    for mark, refusal in REFUSAL_BY_MARK.items():
+        if any(line.startswith(mark) for line in head):
+            raise InputError(refusal)
 
 
 def _skip(lines: Iterator[str], count: int) -> int:
@@ -152,7 +176,8 @@ def _check_size(stream: TextIO, layout: Layout) -> None:
 
 
 def _read_samples(stream: TextIO, layout: Layout) -> Floats:
-    lines = islice(_lines(stream), layout.first_row - 1, None)
+    from_first_sample = islice(_lines(stream), layout.first_row - 1, None)
+    lines = blank_comments(from_first_sample, layout)
     # An array of doubles grows in place, and NumPy takes it over without a copy.
     values = array.array("d")
     width = layout.columns.width
@@ -160,6 +185,8 @@ def _read_samples(stream: TextIO, layout: Layout) -> Floats:
         if len(record.cells) != width:
             _check_odd_width(record, layout)
         values.fromlist(_read_sample(record, layout))
+    if not values:
+        raise InputError(NO_ROWS)
     return np.frombuffer(values).reshape(-1, len(layout.columns.kept))
 
 
