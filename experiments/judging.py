@@ -226,8 +226,7 @@ def _plan_particles(case: Case, logged_times: Steps) -> _ParticlePlan:
     """Spend the budget by the cost model and never by a timing, so that the seed alone fixes the result."""
     repeats = particles.repeats_for(case.problem, case.trials)
     path_seconds = repeats * cost.particle_seconds_until(case.problem, logged_times)
-    trials_seconds = replace(case, measured_step=None).seconds
-    budget = max(PARTICLE_SECONDS, trials_seconds)
+    budget = max(PARTICLE_SECONDS, case.budget_seconds)
 
     affordable = budget / path_seconds[-1]
     most = int(np.clip(affordable, FEWEST_PARTICLES, MOST_PARTICLES))

@@ -57,6 +57,8 @@ PROBLEM_OVERHEAD_SECONDS = 0.01
 GAUSSIAN_START_SECONDS = 2e-4
 # In a run that confirms a search: what a trial costs beside its steps, in seeking its streams and in being judged.
 TRIAL_SECONDS = 3e-5
+# An array of more numbers than this is read from memory, and not from the processor's cache.
+CACHED_ENTRIES = 2**21
 
 
 # ---- Update rules
@@ -330,6 +332,28 @@ def prediction_seconds(problem: Problem, starts: int, steps: int) -> float:
     k = problem.law.spectrum.k
     columns = problem.law.spectrum.rank + problem.start.rows
     return starts * _logged_steps(steps) * 4e-11 * k**2 * (k + columns)
+
+
+class BasisCost(NamedTuple):
+    """What the random basis of a rotated run costs beyond `run_seconds`. It grows as rank Σ × d."""
+
+    unshared: float  # making it, and each worker's copy of it at each logged step
+    per_step: float  # waiting for memory, in one step of one trial
+
+
+def random_basis_cost(problem: Problem, steps: int) -> BasisCost:
+    """Nothing, unless the problem is rotated."""
+    if not problem.rotated:
+        return BasisCost(0.0, 0.0)
+    vectors = min(problem.dim, problem.law.spectrum.rank + problem.start.rows)
+    making = (60 + 0.13 * vectors) * vectors * problem.dim
+    entries = problem.law.spectrum.rank * problem.dim
+    fits_in_cache = entries <= CACHED_ENTRIES
+    # Only the kernel of Algorithm 1 and its kin copies the basis.
+    copies = _logged_steps(steps) if isinstance(problem.rule, KernelRule) and not problem.batched else 0
+    copying = (2 if fits_in_cache else 6) * entries
+    waiting = 0 if fits_in_cache else 0.2 * entries
+    return BasisCost(NANOSECOND * (making + copies * copying), NANOSECOND * waiting)
 
 
 def resampling_seconds(particles: int) -> float:

@@ -92,9 +92,18 @@ class Case:
     @property
     def seconds(self) -> float:
         """The estimated time of the simulation on one core."""
+        basis = cost.random_basis_cost(self.problem, self.steps)
+        return self._moving_seconds(self.step_seconds + basis.per_step) + basis.unshared
+
+    @property
+    def budget_seconds(self) -> float:
+        """The time that sets the number of particles. It decides seeded results, so it rests on no timing."""
+        return self._moving_seconds(cost.step_seconds(self.problem))
+
+    def _moving_seconds(self, step_seconds: float) -> float:
         if self.problem.leaps:
             return cost.leaping_seconds(self.problem, self.trials, self.times)
-        return cost.run_seconds(self.problem, self.trials, self.steps, self.step_seconds)
+        return cost.run_seconds(self.problem, self.trials, self.steps, step_seconds)
 
     def serial_seconds(self, workers: int) -> float:
         """The time that so many workers need beyond `seconds`/`workers`, because some work cannot be shared.
@@ -105,8 +114,6 @@ class Case:
         lost_to_idling = self.seconds * (1 / busy_workers - 1 / workers)
         # Under batches every block comes back to Python at each step, and threads do that in turn.
         in_python = self.steps * cost.block_seconds(self.problem) * (busy_workers - 1 / busy_workers)
-        return (
-            lost_to_idling
-            + in_python
-            + cost.prediction_seconds(self.problem, self.predicted_starts, self.steps)
-        )
+        on_the_basis = cost.random_basis_cost(self.problem, self.steps).unshared * (1 - 1 / busy_workers)
+        predicting = cost.prediction_seconds(self.problem, self.predicted_starts, self.steps)
+        return lost_to_idling + in_python + on_the_basis + predicting

@@ -11,6 +11,8 @@ from krasulina_core.kernels.narrow import LANES
 from krasulina_core.schedules import Constant
 from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
+from krasulina_experiments.config.compose import compose
+from krasulina_experiments.runners.arrival import Arrival
 
 
 def estimate(d, k, tail, trials, steps, **options):
@@ -36,3 +38,18 @@ def test_batch_pca_pays_for_eigenvectors_at_logged_steps_and_at_each_step_in_the
     inside = estimate(250, 1, tail=0.0, trials=1, steps=2000, rule=BatchPCA())
     assert 200 < outside / eigenvectors < 250
     assert inside / eigenvectors > 2000
+
+
+def arrival(d, trials):
+    keys = f"data=full_rank schedule=constant steps=50 trials={trials} arrival.d=[{d}] arrival.extra_rows=[1]"
+    return Arrival(compose(["experiment=arrival", *keys.split()]))
+
+
+def test_a_short_run_in_a_large_random_basis_pays_mostly_for_the_basis():
+    experiment = arrival(d=2500, trials=4)
+    (case,) = experiment.cases
+    # The QR decomposition alone takes d³ multiplications, and no core does 1e11 in a second.
+    assert experiment.seconds > 2500**3 / 1e11 + case.budget_seconds
+    assert experiment.seconds_on(4) > 0.8 * experiment.seconds
+    # The particles' budget decides seeded results, so it leaves the basis out.
+    assert case.budget_seconds == cost.run_seconds(case.problem, 4, 50, cost.step_seconds(case.problem))
