@@ -12,7 +12,7 @@ def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
     if value is None or math.isnan(value):
         return "–"
     if math.isinf(value):
-        return "∞"
+        return "∞" if value > 0 else "−∞"
     # The format g would give 1,024 an exponent. The half allows for a value such as 999.7, which rounds up.
     if 10**digits <= abs(value) + 0.5 < EXPONENT_FROM:
         return f"{value:,.0f}"

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from krasulina_core.errors import InputError
+from krasulina_core.verification.claims import needs
 from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
@@ -97,5 +98,4 @@ def explained(error: InputError, claim: RunClaim, setting: Setting) -> InputErro
         return error
     if not missed:
         return error
-    needs = "; ".join(hypothesis.describe() for hypothesis in missed)
-    return InputError(f"{error}. This problem is outside the claim, which needs {needs}")
+    return InputError(f"{error}. This problem is outside the claim, which {needs(missed)}")

@@ -23,7 +23,6 @@ from ..store.saved import read_summary, read_trajectories
 from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
 from ..store.sweep_table import approximated_by, label, numbered_runs, read_table, swept_keys
 from ..verdicts.tables import measurement_row, notes
-from ..wording import number
 
 RELATION_SIGNS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The first and the last bytes of every PNG file.
@@ -179,11 +178,7 @@ def _read_png(path: Path) -> bytes:
 
 def hypothesis_sides(saved: HypothesisRecord) -> str:
     """The two sides of a hypothesis: "0.1 ≤ 0.25", or "0.3 against 0.25" if it is unmet. Empty for yes or no."""
-    hypothesis = saved.restored
-    if not hypothesis.has_numbers:
-        return ""
-    relation = RELATION_SIGNS[saved.relation] if saved.met else "against"
-    return f"{number(hypothesis.left, digits=4)} {relation} {number(hypothesis.right, digits=4)}"
+    return saved.restored.sides(RELATION_SIGNS[saved.relation] if saved.met else "against")
 
 
 # Sweeps

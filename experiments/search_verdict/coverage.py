@@ -12,6 +12,7 @@ from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import UNEVALUATED
 from krasulina_core.search.reports import Objective, Report, StoppedPush, Tested
 from krasulina_core.search.settling import Doubt
+from krasulina_core.verification.claims import quoted_if_prose
 from krasulina_core.verification.ranges import no_unit
 from krasulina_core.verification.run_claims import RunClaim
 
@@ -179,7 +180,8 @@ class Coverage:
         if always_raised:
             raise InputError(hardest.removeprefix(f"{UNEVALUATED}: "))
         return (
-            f"only {met} of {met + given_up:,} problems met the hypotheses: {count:,} did not meet {hardest}"
+            f"only {met} of {met + given_up:,} problems met the hypotheses: "
+            f"{count:,} did not meet {quoted_if_prose(hardest)}"
         )
 
     def _too_few_tests(self) -> str:

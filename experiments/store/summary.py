@@ -69,10 +69,13 @@ class HypothesisRecord(Record):
     @property
     def restored(self) -> Hypothesis:
         """The hypothesis as the core holds it, with a float on each side."""
-        # JSON holds both NaN and infinity as null. A NaN meets no hypothesis, so in one that was met, null is ∞.
+        # JSON holds both NaN and infinity as null. A NaN meets no hypothesis, so in one that was met, null is
+        # ∞ on the larger side, and −∞ on the smaller.
         null = math.inf if self.met else math.nan
-        left = null if self.left is None else self.left
-        right = null if self.right is None else self.right
+        null_on_the_left = -null if self.relation in ("<", "<=") else null
+        null_on_the_right = -null if self.relation in (">", ">=") else null
+        left = null_on_the_left if self.left is None else self.left
+        right = null_on_the_right if self.right is None else self.right
         return Hypothesis(self.name, left, self.relation, right)
 
 

@@ -77,20 +77,13 @@ def _show_hypotheses(claims: Sequence[RunClaim], setting: Setting) -> None:
     by_text: dict[tuple[str, str], _SharedHypothesis] = {}
     for claim in claims:
         for hypothesis in claim.assumptions(setting):
-            shared = by_text.setdefault((hypothesis.name, _sides(hypothesis)), _SharedHypothesis(hypothesis))
+            shared = by_text.setdefault((hypothesis.name, hypothesis.sides()), _SharedHypothesis(hypothesis))
             shared.claim_ids.append(claim.id)
 
     rows: list[list[Cell]] = []
     for (name, sides), shared in by_text.items():
         rows.append([name, sides, _met_cell(shared.hypothesis), ", ".join(shared.claim_ids)])
     show_table(("hypothesis", "here", "met", "needed by"), rows)
-
-
-def _sides(hypothesis: Hypothesis) -> str:
-    """The values of the two sides, or nothing for a yes-or-no hypothesis."""
-    if not hypothesis.has_numbers:
-        return ""
-    return f"{number(hypothesis.left, digits=4)} against {number(hypothesis.right, digits=4)}"
 
 
 def _met_cell(hypothesis: Hypothesis) -> Text:

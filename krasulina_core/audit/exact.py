@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..verification.claims import Finding
+from ..verification.claims import Finding, needs
 from . import counterexamples, explanation
 from .inequality import RELATIONS, Inequality, sides_of
 from .instances import Instance
@@ -32,7 +32,7 @@ def _judge(claim: Inequality, instance: Instance, explained: bool) -> Finding:
     for assumption, shown in zip(assumptions, hypotheses, strict=True):
         is_met = RELATIONS[assumption.relation](assumption.left, assumption.right)
         if not np.all(is_met):
-            return finding("not_applicable", "exact", f"needs {shown.describe()}")
+            return finding("not_applicable", "exact", needs([shown]))
 
     left_sides, right_sides = sides_of(claim, instance)
     left, right = intervals(left_sides[0]), intervals(right_sides[0])

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..verification.claims import Finding
+from ..wording import number
 from . import counterexamples, exact, explanation, worst_case
 from .inequality import Inequality
 from .regions import Ingredients, Region, regions_of
@@ -191,7 +192,7 @@ def _verdict_without_failure(
         "typical_tightness": _median_ratio(sampled),
         "instance": explanation.describe(closest),
     }
-    note = f"no failure in {admitted:,} instances; the sides come within a ratio of {tightness:.3g}"
+    note = f"no failure in {admitted:,} instances; the sides come within a ratio of {number(tightness)}"
     return holds(note, slack=1 / tightness, numbers=numbers)
 
 

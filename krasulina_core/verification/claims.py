@@ -1,18 +1,22 @@
 """What all claims share: hypotheses, the statement, and the finding that judging one gives."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from ..arrays import Floats
-from ..wording import number
+from ..wording import digits_to_tell_apart, number
 from .setting import ROUNDING
 
 Verdict = Literal["holds", "violated", "inconclusive", "vacuous", "not_applicable"]
 Evidence = Literal["exact", "certified", "empirical", "approximate"]
 # What a claim bounds. It is saved with each verdict, and says how the application draws and words it.
 Shape = Literal["mean", "tail", "probability", "inequality"]
+
+# The names of hypotheses that can follow "needs": "a Gaussian start", or a formula with no verb before any colon.
+NAME_OF_A_THING = re.compile(r"an? |(?![^:]*\b(is|are|has|have)\b).*[=≠<≤>≥∈]")
 
 
 @dataclass(frozen=True)
@@ -70,15 +74,42 @@ class Hypothesis:
 
     @property
     def has_numbers(self) -> bool:
-        """Whether the two sides are worth reading. They are not for a plain yes or no, or where the left is NaN."""
+        """Whether it compares two numbers. A plain yes or no does not, nor does one whose left side is NaN."""
         yes_or_no = self.relation == "==" and self.right == 1 and self.left in (0, 1)
         return not (yes_or_no or math.isnan(self.left))
 
+    def sides(self, between: str = "against") -> str:
+        """The two sides, such as "1.5 against 1". It is empty if they are not worth reading."""
+        both_infinite = math.isinf(self.left) and math.isinf(self.right)
+        if not self.has_numbers or math.isnan(self.right) or both_infinite:
+            return ""
+        if self.met:
+            return f"{number(self.left, 4)} {between} {number(self.right, 4)}"
+        if self.left == self.right:
+            return f"both sides are {number(self.left, 4)}"
+        digits = digits_to_tell_apart(self.left, self.right, fewest=4, most=17)
+        return f"{number(self.left, digits)} {between} {number(self.right, digits)}"
+
     def describe(self) -> str:
         """The name, with the two sides if they are worth reading."""
-        if not self.has_numbers:
-            return self.name
-        return f"{self.name} ({self.left:.4g} against {self.right:.4g})"
+        sides = self.sides()
+        return f"{self.name} ({sides})" if sides else self.name
+
+
+def quoted_if_prose(name: str) -> str:
+    """The name of a hypothesis as the object of a verb. One that may be a sentence itself is put in quotes."""
+    return name if NAME_OF_A_THING.match(name) else f"“{name}”"
+
+
+def needs(unmet: Sequence[Hypothesis]) -> str:
+    """Unmet hypotheses as the predicate of a sentence: `needs k = 1 (3 against 1); “k is odd” to be true`."""
+    phrases = []
+    for hypothesis in unmet:
+        phrase = quoted_if_prose(hypothesis.name)
+        if phrase != hypothesis.name:
+            phrase += " to be true"
+        phrases.append(replace(hypothesis, name=phrase).describe())
+    return "needs " + "; ".join(phrases)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,7 +190,7 @@ class Finding:
 
 def not_applicable(claim: Claim, hypotheses: Sequence[Hypothesis]) -> Finding | None:
     """The finding for a claim with an unmet hypothesis; None if it may be judged."""
-    unmet = [hypothesis.describe() for hypothesis in hypotheses if not hypothesis.met]
+    unmet = [hypothesis for hypothesis in hypotheses if not hypothesis.met]
     if not unmet:
         return None
-    return Finding(claim, "not_applicable", "exact", "needs " + "; ".join(unmet), hypotheses)
+    return Finding(claim, "not_applicable", "exact", needs(unmet), hypotheses)

@@ -282,7 +282,7 @@ class _Verdict:
             return Finding(claim, "inconclusive", "empirical", note, curves=self._curves())
         if (evidence.bound[evidence.requested] >= evidence.ceiling).all():  # row 2
             symbol = claim.measured_in.symbol
-            note = f"the bound never falls under {evidence.ceiling:.4g}, which {symbol} cannot exceed"
+            note = f"the bound never falls under {number(evidence.ceiling, 4)}, which {symbol} cannot exceed"
             return Finding(claim, "vacuous", "exact", note, curves=self._curves())
 
         if evidence.refutation:  # row 3
@@ -327,7 +327,7 @@ class _Verdict:
         t = number(self._evidence.t[refutation.column])
         bound = self._evidence.bound[refutation.column]
         what = "by particles, the expectation" if refutation.by_particles else "the mean"
-        return f"at t = {t} {what} is at least {refutation.lower_limit:.3g}, and the bound is {bound:.3g}"
+        return f"at t = {t} {what} is at least {number(refutation.lower_limit)}, and the bound is {number(bound)}"
 
     def _excess_note(self) -> str:
         """Where the estimate is over the bound, and how many trials might refute it."""
@@ -354,9 +354,9 @@ class _Verdict:
         if math.isinf(least):
             note = "the mean is 0"
         elif math.isfinite(last):
-            note = f"bound/mean is {least:.3g} at its least and {last:.3g} at the end"
+            note = f"bound/mean is {number(least)} at its least and {number(last)} at the end"
         else:
-            note = f"bound/mean is {least:.3g} at its least, and the mean ends at 0"
+            note = f"bound/mean is {number(least)} at its least, and the mean ends at 0"
         if least < 1 - RELATIVE_ROUNDING:
             excuse = f"the error of {self._paths.approximation}" if self._paths.allowance else "rounding"
             note += f" (over the bound, but within sampling error or {excuse})"

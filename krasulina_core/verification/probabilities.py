@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Ints, Mask
 from ..metrics import DISTANCE
+from ..wording import number
 from .claims import Changes, Claim, Finding, Hypothesis, not_applicable
 from .limits import binomial_limits, trials_to_certify
 from .margins import TOLERANCE, Margins, WeightedPaths, exceedance, log_ratio, progress_from
@@ -127,12 +128,12 @@ def judge_probability(
     tally = _tally(count, trials)
 
     if bound >= 1:
-        return finding("vacuous", "exact", f"it bounds a probability by {bound:.3g}")
+        return finding("vacuous", "exact", f"it bounds a probability by {number(bound)}")
     if low > bound * (1 + allowance):
-        note = f"{tally}: at least {low:.3g}, over {bound:.3g}"
+        note = f"{tally}: at least {number(low)}, over {number(bound)}"
         return finding("violated", "certified", note, slack=bound / low)
     if high <= bound:
-        note = f"{tally}: at most {high:.3g}, under {bound:.3g}"
+        note = f"{tally}: at most {number(high)}, under {number(bound)}"
         return finding("holds", "certified", note, slack=bound / high)
 
     if bound == SMALLEST_BOUND:
@@ -142,5 +143,5 @@ def judge_probability(
         # Four times the trials halve the width of the interval.
         needed = max(needed, 4 * trials)
     where = "lies in" if low <= bound else "is within the error of leaps of"
-    note = f"{tally}: {bound:.3g} {where} [{low:.3g}, {high:.3g}]; it takes {needed:.3g} trials or more"
+    note = f"{tally}: {number(bound)} {where} [{number(low)}, {number(high)}]; it takes {number(needed)} trials or more"
     return finding("inconclusive", "empirical", note)

@@ -254,8 +254,8 @@ class RunClaim(Claim, Options, ABC):
         limit = margins.limit[deciding]
         digits = digits_to_tell_apart(measured, limit, fewest=3, most=8)
         note = (
-            f"over every path, {self.quantity} is {measured:.{digits}g} at t = {t}, "
-            f"and the bound is {limit:.{digits}g}"
+            f"over every path, {self.quantity} is {number(measured, digits)} at t = {t}, "
+            f"and the bound is {number(limit, digits)}"
         )
         finding = replace(
             sampled,

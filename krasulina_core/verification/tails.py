@@ -267,18 +267,18 @@ class _Verdict:
         t = number(self._t[i])
         tally = f"at t = {t}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
         if self._refuted.any():  # row 4
-            note = f"{tally}: a chance of at least {self._low[i]:.3g}, and the bound is {bound:.3g}"
+            note = f"{tally}: a chance of at least {number(self._low[i])}, and the bound is {number(bound)}"
             worst = float(self._threshold_over_quantile[i])
             return self._with_numbers("violated", "certified", note + self._remedy(), worst)
         if self._doubted.any():  # row 5
-            note = f"{tally}, where the bound is {bound:.3g}: use more trials"
+            note = f"{tally}, where the bound is {number(bound)}: use more trials"
             return self._with_numbers("inconclusive", "empirical", note)
         blind_spot = self._blind_spot()
         if blind_spot:  # rows 6 and 7
             return self._with_numbers("inconclusive", "empirical", blind_spot)
 
         excuse = " (over it, but within sampling error)" if self._counts[i] > bound * self._trials else ""
-        note = f"{tally}, where the bound is {bound:.3g}{excuse}; {self._extent()}"
+        note = f"{tally}, where the bound is {number(bound)}{excuse}; {self._extent()}"
         slack = float(bound / self._high[i]) if self._certified[i] else None
         if self._certified[self._informative].all():  # row 8
             return self._with_numbers("holds", "certified", note, slack)
@@ -310,7 +310,10 @@ class _Verdict:
             return None if means_never else TOO_SMALL
         needed = trials_to_certify(largest, self._alpha)
         if needed > self._trials:  # row 7
-            return f"{self._trials:,} trials cannot resolve a chance of {largest:.3g}: it takes {needed:.3g} or more"
+            return (
+                f"{self._trials:,} trials cannot resolve a chance of {number(largest)}: "
+                f"it takes {number(needed)} or more"
+            )
         return None
 
     @cached_property
@@ -341,7 +344,7 @@ class _Verdict:
     def _remedy(self) -> str:
         """What the threshold would have to be where it is worst, and from which step it is refuted."""
         i = self._deciding_step
-        remedy = f"; the threshold is {self._threshold[i]:.3g}, and would have to be {self._quantile[i]:.3g}"
+        remedy = f"; the threshold is {number(self._threshold[i])}, and would have to be {number(self._quantile[i])}"
         first = int(self._refuted.argmax())
         return remedy if first == i else f"{remedy}; it first fails at t = {number(self._t[first])}"
 
