@@ -1,4 +1,4 @@
-"""Escaping any text for Markdown, LaTeX or Matplotlib, so that it reads as that text and never as markup.
+"""Escaping any text for Markdown, LaTeX, Matplotlib or a spreadsheet, so that it is never read as markup.
 
 Titles, notes and names come from users' claims and files, and this project's own are full of mathematical signs.
 """
@@ -48,6 +48,8 @@ MATHTEXT_SCRIPTS = {"<sub>": "_", "<super>": "^"}
 
 # The signs of Markdown and of its tables and formulas, and the @, :// and www. from which GitHub makes links.
 MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|$~@]|:(?=//)|(?<=www)\.")
+# How a spreadsheet's formula starts. Apostrophes before it count too, so that one more can be added and taken off.
+FORMULA_START = re.compile(r"['\s]*[=+\-@]")
 
 
 def markdown(value: object) -> str:
@@ -66,6 +68,18 @@ def latex(value: object) -> str:
 def mathtext(text: str) -> str:
     """The text for Matplotlib: Greek letters, signs and scripts are set as mathematics, which any font can show."""
     return "".join(_mathtext_character(character) for character in text)
+
+
+def spreadsheet(cell: object) -> object:
+    """A cell of a CSV file. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    if isinstance(cell, str) and FORMULA_START.match(cell):
+        return f"'{cell}"
+    return cell
+
+
+def from_spreadsheet(text: str) -> str:
+    """The text that `spreadsheet` was given."""
+    return text.removeprefix("'") if FORMULA_START.match(text) else text
 
 
 def _one_line(value: object) -> str:

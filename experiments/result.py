@@ -3,6 +3,7 @@
 Matplotlib is slow to import, so the figures are imported only when one is asked for.
 """
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -160,7 +161,7 @@ class Sweep:
     Methods
     -------
     plot(ax=None, measurement=None)
-        The measurements against the swept key.
+        The measurements, or a claim's slack or least constant, against the swept key.
 
     Examples
     --------
@@ -186,11 +187,18 @@ class Sweep:
     def runs(self) -> list[Result]:
         """The runs that finished, with or without a violation, in the order of the table.
 
-        They are read on first use. Refused, unfinished and damaged runs are left out, so a run's number is its
-        `path.name`, and need not be its place in this list.
+        They are read on first use. Refused, unfinished, damaged and deleted runs are left out, so a run's number is
+        its `path.name`, and need not be its place in this list. Damage that `table` does not show gives a warning.
         """
         finished = self.table["status"].isin([FINISHED, VIOLATED])
-        return [load_run(self.path / str(number)) for number in self.table["run"][finished]]
+        folders = [self.path / str(number) for number in self.table["run"][finished]]
+        runs = []
+        for folder in filter(Path.exists, folders):
+            try:
+                runs.append(load_run(folder))
+            except InputError as error:
+                warnings.warn(f"Run {folder.name} is left out: {error}", stacklevel=3)
+        return runs
 
     def plot(self, ax: "Axes | None" = None, measurement: str | None = None) -> "Figure":
         """Draw the measurements against the swept key, with their 99.9% intervals.
@@ -201,9 +209,11 @@ class Sweep:
         Parameters
         ----------
         ax : matplotlib.axes.Axes, optional
-            If given, one measurement is drawn on these axes. Otherwise a new figure has a panel for each.
-        measurement : {"rate", "slope", "level", "plateau", "last_mean", "escape"}, optional
-            The measurement to draw on `ax`. By default it is that of the first panel of the whole figure.
+            If given, one measurement is drawn on these axes. Otherwise a new figure is made.
+        measurement : str, optional
+            "rate", "slope", "level", "plateau", "last_mean" or "escape"; or a claim's column of `table`,
+            "slack.<claim id>" or "least_constant.<claim id>". Without the id, each claim that has it gets a curve.
+            By default a new figure has a panel for each of the first six that the runs call for, and `ax` the first.
 
         Returns
         -------
@@ -213,7 +223,7 @@ class Sweep:
         Raises
         ------
         ValueError
-            If `measurement` is none of those names, or is given without `ax`.
+            If `measurement` is none of those names, or no run has that number of a claim.
 
         Examples
         --------
@@ -230,9 +240,7 @@ class Sweep:
 
         if ax is not None:
             return sweep_figure.draw_on(ax, self.table, measurement)
-        if measurement:
-            raise InputError("measurement chooses the panel to draw on ax; pass ax too")
-        return sweep_figure.draw(self.path, self.table)
+        return sweep_figure.draw(self.path, self.table, measurement)
 
     def __repr__(self) -> str:
         verdicts = [column for column in self.table if str(column).startswith("verdict.")]

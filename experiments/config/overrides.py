@@ -1,6 +1,7 @@
 """Overrides: the KEY=VALUE words of a command, read and written in Hydra's grammar."""
 
 import itertools
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -101,14 +102,23 @@ def _with_literal_dollars(text: str) -> str:
 
 
 def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
-    """The overrides of each run of a sweep, in Hydra's order: the last swept key varies fastest."""
-    axes = []
-    run_count = 1
+    """The overrides of each run of a sweep, in Hydra's order: the last swept key varies fastest.
+
+    As in Hydra, if a swept key is given again, its new values take the place of the old.
+    """
+    axes: list[list[str]] = []
+    place_of_swept: dict[str, int] = {}
     for override in overrides:
+        key = key_of(override)
         axis = _alternatives(normalise(override, sweep=True))
+        if key in place_of_swept:
+            axes[place_of_swept[key]] = axis
+            continue
+        if len(axis) > 1:
+            place_of_swept[key] = len(axes)
         axes.append(axis)
-        run_count *= len(axis)
-    if not 0 < run_count <= MAX_SWEEP_RUNS:
+
+    if not 0 < math.prod(map(len, axes)) <= MAX_SWEEP_RUNS:
         raise InputError(f"a sweep must have between 1 and {MAX_SWEEP_RUNS:,} runs")
     return [list(run) for run in itertools.product(*axes)]
 

@@ -24,7 +24,7 @@ from ..store.sweep_table import FINISHED, VIOLATED, approximated_by, fixed_keys,
 from ..wording import number
 from .scales import log_axis, positive_range
 from .style import BLACK, BLUE, GREEN, GREY, ORANGE, POINTS_PER_INCH, PURPLE, SKY, own_style, titled_figure
-from .sweep_layout import QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, column
+from .sweep_layout import CLAIM_QUANTITIES, QUANTITIES, VERDICT, Layout, SweepCurve, SweptAxis, column
 
 CAPTION = (
     "The measurements of each run against the swept key, with their intervals and, dashed, what theory predicts. "
@@ -83,9 +83,9 @@ LOGARITHMIC_FROM = 15
 Legend = dict[str, Line2D]
 
 
-def draw(folder: Path, table: pd.DataFrame) -> Figure:
-    """The whole figure of the sweep in `folder`: a panel for each quantity, over one legend."""
-    layout = Layout.of(table)
+def draw(folder: Path, table: pd.DataFrame, measurement: str | None = None) -> Figure:
+    """The figure of the sweep in `folder`: a panel for each quantity, or for one `measurement`, over one legend."""
+    layout = Layout.of(table, measurement)
     columns = min(len(layout.quantities), 2)
     rows = math.ceil(len(layout.quantities) / columns)
     legend_columns = columns + 1
@@ -99,7 +99,7 @@ def draw(folder: Path, table: pd.DataFrame) -> Figure:
     title = textwrap.shorten(f"A sweep over {swept}", int(9 * width))
     subtitle = [
         fixed_keys(folder, table),
-        *_on_intervals(table),
+        *_on_intervals(table, layout),
         *_on_leaps(table),
         *_on_troubled_runs(table),
     ]
@@ -115,14 +115,12 @@ def draw(folder: Path, table: pd.DataFrame) -> Figure:
     return figure
 
 
-def draw_on(axes: Axes, table: pd.DataFrame, quantity: str | None) -> Figure:
+def draw_on(axes: Axes, table: pd.DataFrame, measurement: str | None) -> Figure:
     """Draw one panel on a user's axes, and return their figure. By default it is the whole figure's first panel."""
     if not isinstance(axes, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not {type(axes).__name__}")
-    if quantity not in (None, *QUANTITIES):
-        raise InputError(f"measurement must be one of {', '.join(QUANTITIES)}, not {quantity!r}")
-    layout = Layout.of(table)
-    legend = _draw_panel(axes, table, layout, quantity or layout.quantities[0])
+    layout = Layout.of(table, measurement)
+    legend = _draw_panel(axes, table, layout, layout.quantities[0])
     if legend:
         shown = _in_order(legend)
         for text in axes.legend(shown.values(), shown.keys()).get_texts():
@@ -130,9 +128,11 @@ def draw_on(axes: Axes, table: pd.DataFrame, quantity: str | None) -> Figure:
     return axes.figure.figure
 
 
-def _on_intervals(table: pd.DataFrame) -> list[str]:
+def _on_intervals(table: pd.DataFrame, layout: Layout) -> list[str]:
     """The line of the subtitle that explains the bars, if there are any."""
-    if not any("_low" in str(name) for name in table.columns):
+    if layout.quantities == ["least_constant"]:
+        return ["Bars reach down to the lower confidence limit"]
+    if layout.quantities == ["slack"] or not any("_low" in str(name) for name in table.columns):
         return []
     line = "Bars are 99.9% intervals"
     keys = swept_keys(table)
@@ -195,6 +195,7 @@ class _Points(NamedTuple):
     high: pd.Series
     predicted: pd.Series
     unseen: pd.Series
+    violated: pd.Series
 
 
 class _QuantityPanel:
@@ -216,8 +217,12 @@ class _QuantityPanel:
         others = _finite(
             [values for points in drawn for values in (points.low, points.high, points.predicted)]
         )
+        if self._quantity == "slack":
+            # The scale is chosen with this line in view, since a slack is read by its distance from it.
+            self._axes.axhline(1, color=GREY, ls="--", lw=0.8)
+            estimates = np.append(estimates, 1)
         _set_up_y_axis(self._axes, estimates, others)
-        self._axes.set_ylabel(QUANTITIES[self._quantity])
+        self._axes.set_ylabel((QUANTITIES | CLAIM_QUANTITIES)[self._quantity])
         return self._legend
 
     def _draw_curve(self, order: int, curve: SweepCurve) -> _Points:
@@ -245,6 +250,11 @@ class _QuantityPanel:
         estimate = curve.values(self._quantity)
         high = curve.values(f"{self._quantity}_high")
         unseen = (estimate == 0) & (self._quantity == "escape")
+        violated = curve.rows["status"] == VIOLATED
+        if self._quantity in CLAIM_QUANTITIES:
+            violated = curve.values("verdict") == "violated"
+            # A least constant has only a lower limit.
+            high = estimate
         return _Points(
             x=self._layout.x.places[curve.rows.index],
             y=estimate.where(~unseen, high),
@@ -253,6 +263,7 @@ class _QuantityPanel:
             high=high,
             predicted=curve.values(f"{self._quantity}_predicted"),
             unseen=unseen,
+            violated=violated,
         )
 
     def _draw_means_over_seeds(self, points: _Points, colour: str) -> None:
@@ -296,12 +307,11 @@ class _QuantityPanel:
         for approximation, sign in APPROXIMATED.items():
             marked = _rests_on(rows, approximation) & ~missing
             self._sign(sign, x[marked], y[marked], at_value)
-        status = rows["status"]
-        violated = status == VIOLATED
+        violated = points.violated
         self._sign(VIOLATION, x[violated & ~missing], y[violated & ~missing], at_value)
 
         at_foot = axes.get_xaxis_transform() + sidestep
-        ran = status.isin([FINISHED, VIOLATED])
+        ran = rows["status"].isin([FINISHED, VIOLATED])
         for sign, runs in [(NO_RESULT, ~ran), (NOT_MEASURED, ran), (VIOLATION, violated)]:
             places = x[runs & missing]
             self._sign(sign, places, np.zeros(len(places)), at_foot)

@@ -2,7 +2,8 @@
 
 All of it is read from sweep.csv, which has a row for each run. A measurement there has up to four columns, such as
 `rate`, `rate_low`, `rate_high` and `rate_predicted`. If a run has several cases, each has its own columns, which end
-with the name of the case in brackets, as in `rate_low[d_100]`.
+with the name of the case in brackets, as in `rate_low[d_100]`. The columns of a claim end with its id, as in
+`least_constant_low.mine`.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from krasulina_core.errors import InputError
 
 from ..store.sweep_table import label, spelt, swept_keys
 
@@ -21,6 +24,8 @@ FITS = {
     "plateau": "plateau of Δ",
 }
 QUANTITIES = {**FITS, "last_mean": "mean Δ at the last step", "escape": "P(outside the basin)"}
+# Those that each claim has for itself. They are drawn only on request.
+CLAIM_QUANTITIES = {"slack": "slack: bound over measured", "least_constant": "least constant C"}
 # In place of a quantity, for a panel of the runs' verdicts.
 VERDICT = "verdict"
 
@@ -31,15 +36,15 @@ def column(table: pd.DataFrame, name: str) -> "pd.Series[Any]":
 
 
 class SweepCurve(NamedTuple):
-    """The runs of one curve, and the ending of the columns of its case. Runs at one x differ only in their seeds."""
+    """The runs of one curve. Runs at one x differ only in their seeds."""
 
     name: str
     rows: pd.DataFrame
-    case_ending: str
+    ending: str  # of the columns of its case or its claim
 
     def values(self, name: str) -> "pd.Series[Any]":
-        """A measured column, such as `rate_low`, for the runs and the case of this curve."""
-        return column(self.rows, name + self.case_ending)
+        """A column, such as `rate_low`, for the runs and the case or claim of this curve."""
+        return column(self.rows, name + self.ending)
 
 
 class SweptAxis(NamedTuple):
@@ -59,10 +64,17 @@ class Layout:
     quantities: list[str]
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Layout":
+    def of(cls, table: pd.DataFrame, measurement: str | None = None) -> "Layout":
+        """The layout of the whole figure, or of one `measurement`, such as `rate`, `slack` or `slack.<claim id>`."""
         x = _swept_axis(table)
-        endings = _case_endings(table)
-        return cls(x, _curves(table, x, endings), _quantities(table, endings))
+        if measurement is None or measurement in QUANTITIES:
+            endings = _case_endings(table)
+            quantities = [measurement] if measurement else _quantities(table, endings)
+            return cls(x, _curves(table, x, endings, shown_by="last_step"), quantities)
+
+        endings = _claim_endings(table, measurement)
+        quantity = measurement.partition(".")[0]
+        return cls(x, _curves(table, x, endings, shown_by="verdict"), [quantity])
 
 
 def _swept_axis(table: pd.DataFrame) -> SweptAxis:
@@ -88,8 +100,25 @@ def _case_endings(table: pd.DataFrame) -> list[str]:
     return endings or [""]
 
 
-def _curves(table: pd.DataFrame, x: SweptAxis, endings: list[str]) -> list[SweepCurve]:
-    """A curve for each case at each combination of the swept keys, but for the x axis's key and the seed."""
+def _claim_endings(table: pd.DataFrame, measurement: str) -> list[str]:
+    """The ending `.<claim id>` of each claim that a measurement asks for, and that has a value of it in some run."""
+    endings: dict[str, list[str]] = {}
+    for name in map(str, table.dropna(axis=1, how="all").columns):
+        quantity, _, claim_id = name.partition(".")
+        if quantity in CLAIM_QUANTITIES:
+            endings.setdefault(quantity, []).append(f".{claim_id}")
+            endings[name] = [f".{claim_id}"]
+    if measurement not in endings:
+        choices = ", ".join([*QUANTITIES, *endings])
+        raise InputError(f"in this sweep, measurement must be one of {choices}, not {measurement!r}")
+    return endings[measurement]
+
+
+def _curves(table: pd.DataFrame, x: SweptAxis, endings: list[str], *, shown_by: str) -> list[SweepCurve]:
+    """A curve for each case or claim at each combination of the swept keys, but for the x axis's key and the seed.
+
+    A value in the column `shown_by`, with an ending, shows that a run has that case or claim.
+    """
     other_keys = [key for key in swept_keys(table) if key not in (x.key, "seed")]
     placed = table[x.places.notna()]
     row_labels = [label({key: row[key] for key in other_keys}) for _, row in placed.iterrows()]
@@ -97,11 +126,11 @@ def _curves(table: pd.DataFrame, x: SweptAxis, endings: list[str]) -> list[Sweep
     curves = []
     for keys_label in dict.fromkeys(row_labels):
         rows = placed[[row_label == keys_label for row_label in row_labels]]
-        ran = [ending for ending in endings if column(rows, f"last_step{ending}").notna().any()]
+        ran = [ending for ending in endings if column(rows, shown_by + ending).notna().any()]
         # Runs that gave no result still get a curve, on which they are marked.
         for ending in ran or endings[:1]:
-            case = ending.removeprefix("[").removesuffix("]")
-            name = ", ".join(part for part in (keys_label, case) if part)
+            case_or_claim = ending.removeprefix(".").removeprefix("[").removesuffix("]")
+            name = ", ".join(part for part in (keys_label, case_or_claim) if part)
             curves.append(SweepCurve(name, rows, ending))
     return curves
 

@@ -12,6 +12,7 @@ from krasulina_core.theory.registry import proof_of
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Paths
 
+from .. import escaping
 from ..config.config import Config
 from .files import as_json_values, write_arrays, write_json, write_text
 from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES, TRIALS
@@ -74,7 +75,7 @@ class CaseResult:
         low, high = in_basin.band
         q05, median, q95 = np.quantile(overall.values, [0.05, 0.5, 0.95], axis=0)
         return {
-            "case": name,
+            "case": escaping.spreadsheet(name),
             "t": self.paths.t,
             "mean": overall.mean,
             "mean_in_basin": in_basin.mean,

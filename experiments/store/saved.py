@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from krasulina_core.arrays import Floats, step_array
 from krasulina_core.errors import InputError
 
+from .. import escaping
 from .files import read_arrays, read_json
 from .folder import CASES, FORMAT, IDENTITY, SUMMARY, TRAJECTORIES, TRIALS
 from .summary import Json, Summary
@@ -156,5 +157,8 @@ def _parse_trajectories(content: bytes) -> pd.DataFrame:
     table = table.astype({column: "float64" for column in table if column not in NOT_FLOATS})
     if table["t"].isna().any():
         raise ValueError("a row has no t")
+    table["case"] = (
+        table["case"].map(escaping.from_spreadsheet, na_action="ignore").astype(table["case"].dtype)
+    )
     table["t"] = step_array(table["t"].to_numpy())
     return table

@@ -18,6 +18,7 @@ from krasulina_core.arrays import LARGEST_EXACT_STEP
 from krasulina_core.errors import InputError
 from krasulina_core.verification.paths import Moments
 
+from .. import escaping
 from ..config.overrides import MAX_SWEEP_RUNS, key_of, value_of
 from ..wording import approximations
 from .files import read_json
@@ -139,7 +140,8 @@ def tabulate(folder: Path, values: Sequence[Mapping[str, Any]], refusals: Mappin
             cells = {"status": REFUSED, "note": refusals[number]}
         else:
             cells = _cells_of_run(folder / str(number))
-        rows.append({"run": number, **swept, **cells})
+        row = {"run": number, **swept, **cells}
+        rows.append({column: escaping.spreadsheet(cell) for column, cell in row.items()})
 
     leading = ["run", *_all_keys(values), "status", "note"]
     others = [column for column in _all_keys(rows) if column not in leading]
@@ -274,9 +276,14 @@ def read_table(folder: Path) -> pd.DataFrame:
         content = path.read_bytes() if is_sweep_table(path) else _tabulate_from_runs(folder)
         if not content.endswith(b"\n"):
             raise ValueError("its last line is cut short")
-        return pd.read_csv(BytesIO(content), keep_default_na=False, na_values=[""])
+        table = pd.read_csv(BytesIO(content), keep_default_na=False, na_values=[""])
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read ({error})") from None
+
+    for column in table:
+        if pd.api.types.infer_dtype(table[column]) == "string":
+            table[column] = table[column].map(escaping.from_spreadsheet, na_action="ignore")
+    return table
 
 
 def _tabulate_from_runs(folder: Path) -> bytes:

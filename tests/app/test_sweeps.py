@@ -1,13 +1,17 @@
 """A sweep ends with a table and a figure, in which no run is missing."""
 
+import csv
 import shutil
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from krasulina_experiments import load, sweep
+from krasulina_experiments import Sweep, load, sweep
+from krasulina_experiments.config.overrides import expand_sweep
+from krasulina_experiments.store.sweep_table import read_table, tabulate
 from krasulina_experiments.sweep import save_figure
 
 SMALL = "-m schedule=theorem1_sharp data.law=sphere steps=30 trials=32 hydra.sweep.dir=sweep"
@@ -108,3 +112,97 @@ def test_a_users_table_is_left_alone_and_a_dry_run_writes_none(krasulina, tmp_pa
     shutil.move("sweep/1", "sweep/second")
     with pytest.raises(ValueError, match="not the folder of a run"):
         load("sweep")
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("tau=0.1,0.2,0.3 tau=0.6,0.7", ["tau=0.6", "tau=0.7"]),
+        ("tau=0.1,0.2 +tau=0.6", ["tau=0.6"]),
+        ("tau=0.1,0.2 seed=4,5 tau=0.6", ["tau=0.6 seed=4", "tau=0.6 seed=5"]),
+        ("a=1,2 b=3,4 a=5,6", ["a=5 b=3", "a=5 b=4", "a=6 b=3", "a=6 b=4"]),
+        ("seed=range(20000) seed=3", ["seed=3"]),
+    ],
+)
+def test_a_swept_key_that_is_given_again_takes_its_last_values(typed, expected):
+    assert [" ".join(run) for run in expand_sweep(typed.split())] == expected
+
+
+def cells_of(path):
+    with path.open(newline="") as file:
+        return [cell for row in csv.reader(file) for cell in row]
+
+
+def test_no_text_is_a_formula_in_a_spreadsheet_and_all_is_loaded_as_it_was(tmp_path):
+    texts = ["=2*3", "@MAX(B2)", "+a", "-a", "\t=A1", "'=A1", "'tis", "a=b"]
+    values = [{"name": text, "shift": -1.5} for text in texts]
+    (tmp_path / "sweep.csv").write_bytes(tabulate(tmp_path, values, refusals={0: "=A2 is refused"}))
+    assert {cell for cell in cells_of(tmp_path / "sweep.csv") if cell.strip().startswith(tuple("=+-@"))} == {
+        "-1.5"
+    }
+    table = read_table(tmp_path)
+    assert list(table["name"]) == texts
+    assert set(table["shift"]) == {-1.5}
+    assert table["note"][0] == "=A2 is refused"
+
+
+def test_a_table_of_an_earlier_version_keeps_its_text(tmp_path):
+    (tmp_path / "sweep.csv").write_text("run,name,status,note\n0,=2*3,refused,'x' is odd\n1,'tis,finished,\n")
+    table = read_table(tmp_path)
+    assert list(table["name"]) == ["=2*3", "'tis"]
+    assert table["note"][0] == "'x' is odd"
+
+
+def test_the_name_of_a_case_is_no_formula_either(krasulina, gated, tmp_path):
+    (tmp_path / "mine/algorithm/-A1.yaml").write_text("_target_: gated.Gated\ngate: absent\n")
+    line = "--config-dir mine experiment=compare algorithm=-A1 compare.algorithms=[oja] compare.sizes=[1]"
+    krasulina(f"{line} steps=4 trials=4 workers=1 hydra.run.dir=run", status=0)
+    assert "-A1" not in cells_of(tmp_path / "run/trajectories.csv")
+    assert set(load("run").trajectories["case"]) == {"oja", "-A1"}
+
+
+def test_the_other_runs_are_given_when_one_is_deleted_or_damaged(krasulina, tmp_path):
+    krasulina(f"{SMALL} seed=3,4,5", status=0)
+    shutil.rmtree("sweep/0")
+    with warnings.catch_warnings(action="error"):
+        assert [result.summary["config"]["seed"] for result in load("sweep").runs] == [4, 5]
+    assert len(points(load("sweep").plot().axes[0], "o")) == 3
+    krasulina("--report sweep", status=0)
+
+    (tmp_path / "sweep/2/trajectories.csv").write_text("")
+    with pytest.warns(UserWarning, match="Run 2 is left out"):
+        assert [result.path.name for result in load("sweep").runs] == ["1"]
+
+
+def test_a_claims_slack_and_least_constant_are_drawn(tmp_path):
+    table = pd.DataFrame(
+        {
+            "run": [0, 1, 2],
+            "data.k": [1, 2, 4],
+            "status": ["finished", "violated", "violated"],
+            "note": [None, "other", "mine"],
+            "verdict.mine": ["holds", "holds", "violated"],
+            "slack.mine": [3.0, 2.0, 0.5],
+            "least_constant.mine": [0.3, 0.5, 2.0],
+            "least_constant_low.mine": [0.2, 0.4, 1.5],
+            "verdict.other": ["holds", "violated", "holds"],
+            "slack.other": [9.0, 0.1, 8.0],
+            "verdict.idle": "not_applicable",
+            "slack.idle": np.nan,
+        }
+    )
+    swept = Sweep(tmp_path, table)
+
+    axes = Figure().subplots()
+    swept.plot(axes, "slack.mine")
+    # The last point is there twice, since a ring marks the violation of this claim, and of no other.
+    assert points(axes, "o") == [(1, 3), (2, 2), (4, 0.5), (4, 0.5)]
+
+    (axes,) = swept.plot(measurement="least_constant.mine").axes
+    (bars,) = axes.collections
+    assert [list(bar[:, 1]) for bar in bars.get_segments()] == [[0.2, 0.3], [0.4, 0.5], [1.5, 2.0]]
+
+    (legend,) = swept.plot(measurement="slack").legends
+    assert [text.get_text() for text in legend.get_texts()] == ["mine", "other", "a claim is violated"]
+    with pytest.raises(ValueError, match=r"slack\.other, not 'slack\.idle'"):
+        swept.plot(measurement="slack.idle")
