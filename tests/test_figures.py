@@ -47,6 +47,8 @@ RUNS = {
     "uneven": f"theorem1 {SMALL} steps=6000 data.condition=2",
     "other_metric": "trajectories algorithm=oja claim=huang_niles_weed_ward data=spectrum "
     "data.eigenvalues=[1,0.25,0.1] init.distance=0.3333 schedule.eta=1e-5 steps=1000 trials=16",
+    "tail_in_theorem": "theorem1 algorithm=oja schedule=falling claim=oja_tail delta=0.2 steps=60 trials=32",
+    "users_mean": "trajectories claim=start_is_free schedule=constant schedule.eta=0.05 steps=20 trials=64",
     "tail_search": "search algorithm=grouse claim=zhang_balzano_isotropic search.problems=12",
 }
 QUANTILE = "the least threshold that the trials would meet"
@@ -305,6 +307,73 @@ def test_runs_overlay_in_the_users_style(runs):
     low, high = axes.get_ylim()
     assert all(low <= min(line.get_ydata()) and max(line.get_ydata()) <= high for line in drawn)
     assert axes.bbox.count_contains(axes.get_legend().get_window_extent().corners()) == 4
+
+
+def heights_by_label(axes):
+    return {on_one_line(label): heights for label, heights in lines_of(axes).items()}
+
+
+def assert_in_view_and_clear_of_the_legend(axes):
+    axes.figure.canvas.draw()
+    legend = axes.get_legend().get_window_extent()
+    low, high = axes.get_ylim()
+    for line in axes.lines:
+        points = line.get_xydata()[np.isfinite(line.get_xydata()).all(axis=1)]
+        assert low <= points[:, 1].min() <= points[:, 1].max() <= high
+        assert not legend.count_contains(axes.transData.transform(points))
+
+
+@pytest.mark.parametrize(
+    ("name", "claims_curve", "measured_curve", "measured_label"),
+    [
+        ("trajectories", "threshold", "quantile", "90% quantile of"),
+        ("tail_in_theorem", "threshold", "quantile", "80% quantile of"),
+        ("other_metric", "bound", "measured", "measured E["),
+    ],
+)
+def test_a_panel_has_a_threshold_or_a_bound_in_any_metric(
+    runs, name, claims_curve, measured_curve, measured_label
+):
+    result = runs[name]
+    claim = result.typed.claims[-1]
+    with matplotlib.rc_context({"font.size": 7}):
+        axes = column_axes()
+        result.plot(ax=axes)
+    for start, curve in (claim.title, claims_curve), (measured_label, measured_curve):
+        (drawn,) = [heights for label, heights in heights_by_label(axes).items() if label.startswith(start)]
+        assert np.array_equal(drawn[1:], result.trajectories[f"{curve}_{claim.id}"][1:])
+    assert_in_view_and_clear_of_the_legend(axes)
+
+
+def test_a_panel_shows_the_mean_that_violated_a_bound(runs):
+    result = load(runs["users_mean"].path)
+    result.claims[0]["verdict"] = "violated"
+    result.claims[0]["numbers"]["particles_from"] = 1
+    for column in "measured", "low", "high":
+        result.trajectories[f"{column}_start_is_free"] = 0.125
+    axes = column_axes()
+    result.plot(ax=axes)
+    drawn = heights_by_label(axes)
+    assert set(drawn["measured mean"]) == {0.125}
+    assert "A far start costs only a constant: violated" in drawn
+
+
+def test_the_panel_of_a_search_names_its_claim(runs):
+    result = runs["tail_search"]
+    axes = column_axes()
+    result.plot(ax=axes)
+    assert on_one_line(legend_of(axes)[-1]).startswith(result.claims[0]["title"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("experiment", ["theorem1", "trajectories"])
+def test_a_run_that_starts_at_the_solution_is_drawn_in_silence(experiment, tmp_path):
+    result = run(experiment, ["init.distance=0", "steps=6", "trials=4", f"hydra.run.dir={tmp_path}"])
+    assert (result.trajectories["mean"] == 0).all()
+    axes = column_axes()
+    result.plot(ax=axes)
+    axes.figure.canvas.draw()
+    assert "mean (0 at every step)" in words_of(axes.figure)
 
 
 def test_a_name_owns_up_to_further_differences(runs):

@@ -1,8 +1,8 @@
 """One figure for each run, drawn only from its saved files.
 
 `FIGURES` says which figure each experiment has. `style` and `scales` hold what all figures share, `claim_panels`
-draws claims as `verdicts.shapes` describes them, and `overlay` makes room for several runs on a user's axes.
-The figure of a sweep is in `sweep_figure`.
+draws claims as `verdicts.shapes` describes them, and `overlay` makes room for several runs on a user's axes,
+and `legend_room` for their legend. The figure of a sweep is in `sweep_figure`.
 """
 
 from collections.abc import Callable

@@ -2,9 +2,11 @@
 
 A bound on the mean of Δ is a line in the main panel. Any other claim with curves to show, such as a tail bound or
 a bound in another metric, gets a row of panels under the main one. `verdicts.shapes` says what is in that row.
+A user's axes have no such rows, so there the first panel of each is drawn into the main one.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -53,7 +55,10 @@ FURTHER_DASHES: tuple[LineStyleType, ...] = (
     (0, (9, 2, 2, 2)),
 )
 # The mark may stand on the axes' edge. It is kept out of the layout, since on a logarithmic axis a zero is far off.
-ONE_STEP_MARK = {"marker": "D", "ms": 6, "ls": "", "clip_on": False, "in_layout": False}
+ONE_STEP_MARK = {"marker": "D", "markevery": None, "ms": 6, "ls": "", "clip_on": False, "in_layout": False}
+# On a user's axes a run has one colour, and its bounds are broken lines. So markers tell its measured curves apart.
+FURTHER_MARKERS = "s^vP"
+SPACED_MARKS: dict[str, Any] = {"markevery": 0.1, "ms": 3.5}
 ROW_INCHES = 3.6
 MOST_ROWS = 6
 # The part of a figure's height that its title takes.
@@ -74,6 +79,12 @@ def main_panel_claims(run: SavedRun, case: str) -> list[ClaimRecord]:
         for claim in run.typed.claims
         if claim.case == case and f"bound_{claim.id}" in run.trajectories and not has_own_row(claim)
     ]
+
+
+def claims_with_rows(run: SavedRun, case: str) -> list[ClaimRecord]:
+    """The other claims of one case that apply and have curves to show, as many as a figure has room for."""
+    judged = [claim for claim in run.typed.claims if claim.case == case and claim.verdict != "not_applicable"]
+    return [claim for claim in judged if has_own_row(claim)][:MOST_ROWS]
 
 
 def with_changes(name: str, claim: ClaimRecord) -> str:
@@ -141,10 +152,13 @@ def _bound_style(
         return _BoundStyle(f"the paper's bound ({result})", "the paper's bound", RED, "--")
     if claim is best:
         return _BoundStyle(f"this project's best bound ({claim.title})", "this project's bound", BLACK, "-.")
-    # Matplotlib leaves a label that starts with an underscore out of the legend.
-    name = f" {claim.title}" if claim.title.startswith("_") else claim.title
     colour, dashes = next(further_styles)
-    return _BoundStyle(name, name, colour, dashes)
+    return _BoundStyle(_title(claim), _title(claim), colour, dashes)
+
+
+def _title(claim: ClaimRecord) -> str:
+    # Matplotlib leaves a label that starts with an underscore out of the legend.
+    return f" {claim.title}" if claim.title.startswith("_") else claim.title
 
 
 def _label(name: str, claim: ClaimRecord, best: ClaimRecord | None) -> str:
@@ -161,6 +175,44 @@ def _short_label(name: str, claim: ClaimRecord) -> str:
     return label if claim.verdict == "holds" else f"{label}: {claim.verdict}"
 
 
+# Other claims on a user's axes
+
+
+def briefly_labelled(comparison: Comparison, claim: ClaimRecord) -> Comparison:
+    """The comparison for a user's axes. They have no heading, so the claim's line has its title and verdict."""
+    measured = comparison.measured
+    allowed = comparison.allowed
+    name = f"{_title(claim)} ({allowed.short_label})" if allowed.short_label else _title(claim)
+    return replace(
+        comparison,
+        measured=measured._replace(label=measured.short_label or measured.label),
+        allowed=allowed._replace(label=_short_label(name, claim)),
+    )
+
+
+def draw_rows_into_main_panel(
+    axes: Axes, run: SavedRun, case: str, x: pd.Series, colour: ColorType
+) -> list[pd.Series]:
+    """Draw each tail bound's threshold, or bound in another metric, with what it bounds. Return their values."""
+    dashes = cycle(FURTHER_DASHES)
+    for claim in main_panel_claims(run, case):
+        # The bounds on the mean of Δ have taken the first dashes.
+        if claim.origin == "user" and claim.verdict != "not_applicable":
+            next(dashes)
+
+    drawn = []
+    for claim, marker in zip(claims_with_rows(run, case), cycle(FURTHER_MARKERS)):
+        saved = ClaimOnCase(claim, run.typed.cases[case], run.curves(case))
+        comparison = briefly_labelled(presentation(claim).run_panels[0](saved), claim)
+        measured_style = {"marker": marker, **SPACED_MARKS}
+        allowed_style = {"ls": next(dashes)}
+        draw_comparison(
+            axes, x, comparison, colour=colour, measured_style=measured_style, allowed_style=allowed_style
+        )
+        drawn += comparison.values
+    return drawn
+
+
 # Rows of their own
 
 
@@ -171,8 +223,7 @@ def figure_with_claim_rows(
 
     `height` is that of the figure without any such row.
     """
-    judged = [claim for claim in run.typed.claims if claim.case == case and claim.verdict != "not_applicable"]
-    claims = [claim for claim in judged if has_own_row(claim)][:MOST_ROWS]
+    claims = claims_with_rows(run, case)
 
     # The main panel's legend has a line for each bound of the user's.
     users_bounds = [claim for claim in main_panel_claims(run, case) if claim.origin == "user"]
@@ -243,5 +294,6 @@ def draw_comparison(
         plot(comparison.upper_limit, GREY, lw=1)
     if comparison.exact:
         plot(comparison.exact, BLACK, marker="o", ls="", ms=3.5)
-    plot(comparison.allowed, RED, ls="--", **(allowed_style or {}))
+    # In one colour, the marks of a claim about one step differ in being hollow.
+    plot(comparison.allowed, RED, **{"ls": "--", "mfc": "none", **(allowed_style or {})})
     axes.set_ylabel(comparison.quantity)

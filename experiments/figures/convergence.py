@@ -24,7 +24,14 @@ from ..verdicts.looseness import looseness, tightest
 from ..verdicts.sentences import PREDICATES
 from ..verdicts.shapes import LARGEST_DRAWN, MEAN_IN_BASIN, PLAIN_MEAN, Band
 from ..wording import counted, interval, number
-from .claim_panels import draw_bounds, figure_with_claim_rows, main_panel_claims
+from .claim_panels import (
+    SPACED_MARKS,
+    claims_with_rows,
+    draw_bounds,
+    draw_rows_into_main_panel,
+    figure_with_claim_rows,
+    main_panel_claims,
+)
 from .scales import distance_axis, log_axis, shared_time_axis, time_axis
 from .style import (
     BLACK,
@@ -85,7 +92,7 @@ def draw_theorem(run: SavedRun) -> Figure:
 
 
 def theorem_panel(axes: Axes, run: SavedRun) -> None:
-    """The measured mean and the bounds, all in one colour."""
+    """The measured mean and the claims, all in one colour."""
     _draw_means_and_bounds(axes, run, briefly=True)
 
 
@@ -166,6 +173,7 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
     x = shared_time_axis(axes, curves, case) if briefly else time_axis(axes, curves, case)
 
     def draw_mean(label: str, mean: _Mean, **style: Any) -> ColorType:
+        label += _if_zero(mean.values)
         (line,) = axes.plot(x, mean.values, label=label, **style)
         if not briefly:
             line.set_label(label + _how_measured(mean, case))
@@ -178,8 +186,9 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
     # The first mean takes the axes' next colour, which all else of this run shares.
     labelled_means = _labelled_means(run, name, briefly=briefly)
     colour = draw_mean(*labelled_means[0])
+    second_style = {"marker": "x", **SPACED_MARKS} if briefly else {"ls": ":"}
     for label, mean in labelled_means[1:]:
-        draw_mean(label, mean, color=colour, ls=":")
+        draw_mean(label, mean, color=colour, **second_style)
 
     if "mean_by_leaps" in curves and not briefly:
         _draw_check_by_leaps(axes, x, curves["mean_by_leaps"])
@@ -187,7 +196,13 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
     means = [mean.values for _, mean in labelled_means]
     _mark_carried_by_few(axes, x, means[-1], curves, colour, briefly=briefly)
     bounds = draw_bounds(axes, run, name, x, colour=colour if briefly else None)
-    distance_axis(axes, case.rounding_floor, *means, *bounds)
+    others = draw_rows_into_main_panel(axes, run, name, x, colour) if briefly else []
+    distance_axis(axes, case.rounding_floor, *means, *bounds, in_any_metric=others)
+
+
+def _if_zero(mean: pd.Series) -> str:
+    """What the label of a mean adds if a logarithmic axis can show none of it."""
+    return " (0 at every step)" if (mean == 0).all() else ""
 
 
 def _draw_check_by_leaps(axes: Axes, x: pd.Series, mean: pd.Series) -> None:
@@ -211,15 +226,26 @@ def _labelled_means(run: SavedRun, name: str, *, briefly: bool) -> list[tuple[st
     """The means to draw. If trials left the basin, the mean of all is followed by that of the trials that stayed."""
     trials = run.typed.cases[name].trials
     in_basin = run.curves(name)["trials_in_basin"]
+    mean = _short_name_of_the_mean(run, name) if briefly else "mean"
     if (in_basin == trials).all():
-        label = "measured mean" if briefly else f"measured mean of {counted(trials, 'trial')}"
+        label = f"measured {mean}" if briefly else f"measured mean of {counted(trials, 'trial')}"
         return [(label, _mean_as_judged(run, name, [MEAN_IN_BASIN, PLAIN_MEAN]))]
 
-    means = [("mean of all trials", _mean_as_judged(run, name, [PLAIN_MEAN]))]
-    if in_basin.iloc[-1] > 0:
-        label = "mean in the basin" if briefly else "mean of those that stayed near the solution"
+    means = [(f"{mean} of all trials", _mean_as_judged(run, name, [PLAIN_MEAN]))]
+    is_bounded = any(claim.quantity != PLAIN_MEAN for claim in _bounds_that_apply(run, name))
+    if in_basin.iloc[-1] > 0 and (is_bounded or not briefly):
+        label = f"{mean} in the basin" if briefly else "mean of those that stayed near the solution"
         means.append((label, _mean_as_judged(run, name, [MEAN_IN_BASIN])))
     return means
+
+
+def _short_name_of_the_mean(run: SavedRun, name: str) -> str:
+    """Beside curves that may be in other metrics, the mean names its own."""
+    return "mean Δ" if claims_with_rows(run, name) else "mean"
+
+
+def _bounds_that_apply(run: SavedRun, name: str) -> list[ClaimRecord]:
+    return [claim for claim in main_panel_claims(run, name) if claim.verdict != "not_applicable"]
 
 
 def _mean_as_judged(run: SavedRun, name: str, quantities: list[str]) -> _Mean:
@@ -291,7 +317,7 @@ def draw_trajectories(run: SavedRun) -> Figure:
         x, curves["q05"], curves["q95"], color=SKY, alpha=0.3, lw=0, label="5% to 95% of trials"
     )
     axes.plot(x, curves["median"], color=BLUE, ls="--", label="median")
-    axes.plot(x, curves["mean"], color=BLUE, lw=2, label="mean")
+    axes.plot(x, curves["mean"], color=BLUE, lw=2, label="mean" + _if_zero(curves["mean"]))
     shown = [curves["q05"], curves["q95"], curves["mean"]]
 
     if "expectation" in curves and curves["expectation"].notna().any():
@@ -311,15 +337,23 @@ def draw_trajectories(run: SavedRun) -> Figure:
 
 
 def trajectories_panel(axes: Axes, run: SavedRun) -> None:
-    """The mean, over the band of 5% to 95% of the trials."""
+    """The mean, over the band of 5% to 95% of the trials. With a bound on the mean, it is a theorem's panel."""
     ((name, case),) = run.typed.cases.items()
+    if _bounds_that_apply(run, name):
+        # The trials' own mean may end under a bound that particles showed to be violated.
+        theorem_panel(axes, run)
+        return
+
     curves = run.curves(name)
     x = shared_time_axis(axes, curves, case)
-    (line,) = axes.plot(x, curves["mean"], label="mean")
+    (line,) = axes.plot(
+        x, curves["mean"], label=_short_name_of_the_mean(run, name) + _if_zero(curves["mean"])
+    )
     colour = line.get_color()
     axes.fill_between(x, curves["q05"], curves["q95"], color=colour, alpha=0.2, lw=0)
-    bounds = draw_bounds(axes, run, name, x, colour=colour)
-    distance_axis(axes, case.rounding_floor, curves["q05"], curves["q95"], curves["mean"], *bounds)
+    others = draw_rows_into_main_panel(axes, run, name, x, colour)
+    shown = [curves["q05"], curves["q95"], curves["mean"]]
+    distance_axis(axes, case.rounding_floor, *shown, in_any_metric=others)
 
 
 # Dimensions

@@ -24,6 +24,7 @@ from .. import escaping
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import approximations, assignments, number
+from .legend_room import clear_a_corner
 from .style import POINTS_PER_INCH, wrap
 
 # The attribute in which an artist keeps its `_Entry`. Removing the artist then removes its entry too.
@@ -171,7 +172,9 @@ def _write_legend(axes: Axes) -> None:
         shown = _add_grey_sample(axes, artist) if isinstance(artist, Line2D) else artist
         shown.set_label(_typeset(wrap(text, room)))
     # A legend that is too wide may stick out, but does not squeeze the axes.
-    axes.legend().set_in_layout(False)
+    legend = axes.legend()
+    legend.set_in_layout(False)
+    clear_a_corner(axes, legend)
 
 
 def _characters_in_a_label(axes: Axes) -> float:

@@ -1,6 +1,7 @@
 """The scales, limits and ticks of the axes that several figures share."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -132,10 +133,15 @@ def _last_step_before(curves: pd.DataFrame, *, share: float) -> float:
     return float(later["t"].iloc[first_beyond - 1])
 
 
-def distance_axis(axes: Axes, floor: float, *shown: pd.Series) -> None:
-    """Make the y axis a logarithmic one for Δ that covers `shown`, and shade what is under the rounding floor."""
-    low, high = positive_range(*shown)
+def distance_axis(
+    axes: Axes, floor: float, *shown: pd.Series, in_any_metric: Sequence[pd.Series] = ()
+) -> None:
+    """Make the y axis a logarithmic one for Δ that covers `shown`, and shade what is under the rounding floor.
+
+    If it must also cover curves `in_any_metric`, the legend names each one's metric, and the axis none.
+    """
+    low, high = positive_range(*shown, *in_any_metric)
     log_axis(axes, "y", low, high)
-    axes.set_ylabel("error Δ")
+    axes.set_ylabel("error" if in_any_metric else "error Δ")
     if low < floor:
         axes.axhspan(low, floor, color=GREY, alpha=0.15, lw=0, label="rounding floor")

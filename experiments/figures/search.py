@@ -14,7 +14,7 @@ from krasulina_core.verification.claims import as_a_clause
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
-from .claim_panels import draw_comparison
+from .claim_panels import briefly_labelled, draw_comparison
 from .growth import draw_growth
 from .scales import log_axis, positive_range, step_axis, time_axis
 from .style import (
@@ -116,6 +116,8 @@ def _draw_problem(axes: Axes, run: SavedRun, claim: ClaimRecord, *, colour: Colo
     case = run.typed.cases[claim.case]
     curves = run.curves(claim.case)
     comparison = comparison_of(ClaimOnCase(claim, case, curves))
+    if colour is not None:
+        comparison = briefly_labelled(comparison, claim)
 
     # The shortest runs may have only one judged step, and a line needs two, so their steps are marked by dashes.
     marks = {"marker": "_" if case.steps <= 2 else "", "ms": 16, "mew": 2}

@@ -21,6 +21,7 @@ from krasulina_core.verification.claims import Shape
 from krasulina_core.verification.paths import Mean
 
 from ..store.summary import CaseRecord, ClaimRecord
+from ..wording import number
 
 # The `quantity` of a bound on E Δ, and of one on E[Δ | Gₜ], the mean over the trials that stayed in the basin.
 PLAIN_MEAN = Mean().symbol
@@ -68,6 +69,8 @@ class Curve(NamedTuple):
     values: pd.Series
     label: str
     ceiling: float = math.inf
+    # For a user's axes, where curves of several quantities may share a panel. By default the label is kept.
+    short_label: str = ""
 
 
 class Band(NamedTuple):
@@ -142,7 +145,8 @@ class Presentation:
     # to test its rate.
     bounds_a_mean: bool = False
     # The panels, from left to right, of the row that the claim gets in the figure of a run. A bound on the mean of Δ
-    # itself needs no row, as it is drawn in the main panel.
+    # itself needs no row, as it is drawn in the main panel. The first compares errors, and not chances, since on a
+    # user's axes it is drawn into the main panel.
     run_panels: Sequence[Callable[[ClaimOnCase], Comparison]] = ()
     # The panel of the problem that a search found. None for a shape that the search does not take.
     search_panel: Callable[[ClaimOnCase], Comparison] | None = None
@@ -168,7 +172,7 @@ def _ratio_of_means(claim: ClaimRecord) -> Ratio | None:
 def _mean_in_a_run(saved: ClaimOnCase) -> Comparison:
     return Comparison(
         quantity=saved.claim.quantity,
-        measured=Curve(saved.curve("measured"), "measured"),
+        measured=Curve(saved.curve("measured"), "measured", short_label=f"measured {saved.claim.quantity}"),
         band=Band(saved.curve("low"), saved.curve("high")),
         allowed=Curve(saved.curve("bound"), "the bound", ceiling=LARGEST_DRAWN),
     )
@@ -231,12 +235,25 @@ def _where_spoken_of(saved: ClaimOnCase, name: str) -> pd.Series:
     return saved.curve(name).where(np.isfinite(saved.curve("threshold")))
 
 
+def _quantile(saved: ClaimOnCase, metric: str) -> Curve:
+    """The quantile that the threshold must not fall under. Its level is named if it is the same at every step."""
+    chances = _where_spoken_of(saved, "probability").dropna().unique()
+    if len(chances) != 1 or not 0 < chances[0] < 1:
+        name = "quantile"
+    elif chances[0] >= 0.001:
+        name = f"{number(100 * (1 - chances[0]), 4)}% quantile"
+    else:
+        name = f"(1 − {number(chances[0])})-quantile"
+    return Curve(_where_spoken_of(saved, "quantile"), QUANTILE_LABEL, short_label=f"{name} of {metric}")
+
+
 def _threshold_in_a_run(saved: ClaimOnCase) -> Comparison:
     threshold = saved.curve("threshold")
+    metric = saved.claim.numbers.get("metric", "the metric")
     return Comparison(
-        quantity=saved.claim.numbers.get("metric", "the metric"),
-        measured=Curve(saved.curve("quantile"), QUANTILE_LABEL),
-        allowed=Curve(threshold.where(np.isfinite(threshold)), "the threshold"),
+        quantity=metric,
+        measured=_quantile(saved, metric),
+        allowed=Curve(threshold.where(np.isfinite(threshold)), "the threshold", short_label="threshold"),
         # For a claim about one step, a zero would be all that there is to see.
         shows_zeros=bool(np.isfinite(threshold).sum() == 1),
     )
@@ -262,9 +279,10 @@ def _tail_in_a_search(saved: ClaimOnCase) -> Comparison:
     judged = partial(_where_spoken_of, saved)
     has_quantile = (saved.curve("quantile") > 0).any()
     if has_quantile and saved.claim.verdict != "violated":
+        metric = saved.claim.numbers["run"].get("metric", "the metric")
         return Comparison(
-            quantity=saved.claim.numbers["run"].get("metric", "the metric"),
-            measured=Curve(judged("quantile"), QUANTILE_LABEL),
+            quantity=metric,
+            measured=_quantile(saved, metric),
             allowed=_allowed(judged("threshold")),
             shows_zeros=True,
         )
