@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import platform
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -18,6 +19,10 @@ from krasulina_core.errors import Halted, InputError
 CONNECT_SECONDS = 4
 DISTRIBUTION = "matrix-krasulina"
 SCHEDULER_LOST = "cluster: the scheduler went away in mid-run"
+WORKERS_KILLED = (
+    "cluster: one task has killed several workers. They may need more memory, "
+    "or have joined in mid-run with another version of Python"
+)
 
 
 class Cluster:
@@ -27,6 +32,7 @@ class Cluster:
         self._client = _connect(address)
         try:
             self._require_workers(address)
+            self._require_same_python()
             self._require_same_version()
         except InputError:
             self.close()
@@ -38,6 +44,15 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise InputError(f"cluster: the scheduler at {address} has no workers") from None
+
+    def _require_same_python(self) -> None:
+        """Tasks carry bytecode, which crashes any other minor version of Python."""
+        needed = _minor_version(platform.python_version())
+        for worker, found in self._client.run(platform.python_version).items():
+            if _minor_version(found) != needed:
+                raise InputError(
+                    f"cluster: {worker} runs Python {found}, and needs the client's Python {needed}"
+                )
 
     def _require_same_version(self) -> None:
         """Tasks name this package's functions, so every worker must have it in the client's version."""
@@ -72,7 +87,7 @@ class Cluster:
         except (CancelledError, ClosedClientError):
             raise Halted(SCHEDULER_LOST) from None
         except KilledWorker:
-            raise Halted("cluster: one task has killed several workers. They may need more memory") from None
+            raise Halted(WORKERS_KILLED) from None
 
     def close(self) -> None:
         # A client that has lost its scheduler logs a long traceback here, which would bury our message.
@@ -94,6 +109,11 @@ def _connect(address: str) -> Any:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cluster: no Dask scheduler answers at {address} ({error})") from None
+
+
+def _minor_version(python_version: str) -> str:
+    """3.12 for 3.12.4."""
+    return ".".join(python_version.split(".")[:2])
 
 
 async def _fetch_result(task: Any) -> Any:

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from distributed import Client
@@ -152,6 +153,27 @@ def test_a_scheduler_that_dies_while_a_result_is_fetched_stops_the_run(launch, t
 def test_an_error_in_a_task_is_not_taken_for_a_lost_scheduler(cluster):
     with closing(cluster_module.Cluster(cluster.client.scheduler.address)) as pool, pytest.raises(KeyError):
         pool.submit(operator.getitem, pool.share({}), "absent").result(PATIENCE_SECONDS)
+
+
+@pytest.mark.parametrize(("later_minor", "status"), [(1, 2), (0, 0)])
+def test_a_worker_needs_the_clients_minor_version_of_python(
+    later_minor, status, cluster, krasulina, tmp_path
+):
+    pretended = f"3.{sys.version_info.minor + later_minor}.99"
+    worker = max(cluster.client.nthreads())
+
+    def pretend(dask_worker):
+        dask_worker.pretence = mock.patch("platform.python_version", return_value=pretended)
+        dask_worker.pretence.start()
+
+    cluster.client.run(pretend, workers=[worker])
+    try:
+        ended = krasulina(f"steps=10 trials=2 {cluster.key}", status=status)
+    finally:
+        cluster.client.run(lambda dask_worker: dask_worker.pretence.stop(), workers=[worker])
+    if later_minor:
+        ended.assert_refused(worker, f"runs Python {pretended}", f"Python 3.{sys.version_info.minor}")
+        assert not list(tmp_path.iterdir())
 
 
 def test_an_unreachable_scheduler_is_refused_and_leaves_no_folder(krasulina, tmp_path, monkeypatch):
