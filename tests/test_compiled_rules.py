@@ -29,6 +29,7 @@ from krasulina_core.simulation.trials import begin
 from krasulina_experiments import run
 from krasulina_experiments.config.checked_compiled import checked
 from krasulina_experiments.config.checked_rule import CheckedRule
+from krasulina_experiments.execution.probe import probe
 
 AdaOja = runpy.run_path(Path(__file__).parents[1] / "examples/adaoja.py")["AdaOja"]
 IDS = np.arange(12)
@@ -138,6 +139,10 @@ def halving(rule, count):
     return rule.base**-count
 
 
+def divided(rule, eta):
+    return eta / rule.divisor
+
+
 @numba.njit
 def next_seed(seed):
     return (seed * 6364136223846793005 + 1442695040888963407) // 2**40
@@ -146,9 +151,12 @@ def next_seed(seed):
 class Tricky(CompiledRule):
     """Oja's rule, with one more line for each kind of trick. A part of the state holds what that line gives."""
 
-    def __init__(self, trick, base=2):
+    base = 2
+    divisor = 4.0
+
+    def __init__(self, trick):
         self.trick = trick
-        self.base = base
+        self.calls = [0]
 
     def init(self, W):
         return W, np.zeros((2, 2)), 0
@@ -158,6 +166,10 @@ class Tricky(CompiledRule):
         s = W @ x
         if self.trick == "power":
             eta *= halving(self, 1)
+        elif self.trick == "helper":
+            eta = divided(self, eta)
+        elif self.trick == "leak":
+            self.calls[0] += 1
         elif self.trick == "late":
             eta *= halving(self, int(t) // 50)
         elif self.trick == "transpose":
@@ -193,10 +205,15 @@ def test_rounding_is_no_reason_to_refuse_a_rule_and_the_comparison_changes_no_pa
 
 
 def test_a_helper_may_read_the_attributes_of_self():
-    problem = problem_of(checked(Tricky("power", base=2.0)))
+    problem = problem_of(checked(Tricky("helper")))
     got, _ = moved(problem, [20])
-    expected, _ = moved(replace(problem, rule=Oja(), schedule=Constant(0.05)), [20])
+    expected, _ = moved(replace(problem, rule=Oja(), schedule=Constant(0.1 / 4)), [20])
     assert_allclose(got.peak, expected.peak, atol=1e-12)
+
+
+def test_a_list_that_compiled_code_changes_is_noticed():
+    with pytest.raises(ValueError, match=r"self\.calls changes"):
+        probe(problem_of(checked(Tricky("leak"))))
 
 
 CELL = """

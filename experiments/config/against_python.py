@@ -23,19 +23,20 @@ from krasulina_core.errors import InputError
 from krasulina_core.kernels.interface import BasinCheck, StepInputs, distance_of, next_samples
 
 from .checked_rule import CheckedRule
+from .places import place_of_function
 
 # 1, 2, 3, 4, 6, 8, 12, 18, …: about six steps in each decade, both odd and even.
 COMPARED_STEPS = tuple(math.ceil(1.5**power) for power in range(100))
 
-# Two results agree if they differ by at most this share of their size, or the second if the rule uses float32,
-ROUNDING = 1e-11
-SINGLE_ROUNDING = 1e-5
-# plus this share of the change that the step made,
+# Two results agree if they differ by at most the sum of three terms. The first is this many roundings of their size,
+# in float64, or in float32 if the rule uses it.
+ROUNDINGS = {np.float64: 50_000, np.float32: 100}
+# The second is this share of the change that the step made.
 SHARE_OF_CHANGE = 1e-5
-# plus this many times as much as Python's own result moves when its input is nudged by these relative amounts.
-# That spares a step that magnifies rounding, or that branches on it.
+# The third is this many times as much as Python's own result moves when its input is nudged by each of these numbers
+# of roundings. That spares a step that magnifies rounding, or that branches on it.
 NUDGE_MARGIN = 100
-NUDGES = np.geomspace(1e-15, 1e-13, 16)
+NUDGES = np.geomspace(2, 50, 16)
 
 # What a step gives: the parts of the new state, and 1 + Δ while the trial is in the basin.
 Outcome = list[Floats]
@@ -89,12 +90,18 @@ class Comparison:
         due = [step for step in COMPARED_STEPS if start < step <= end and (step, shapes) not in self.done]
         for step in due:
             trial.move_to(step - 1, self.compilation)
-            has_halted = trial.basin.stop and trial.basin.exit_step[0] >= 0
-            if has_halted or not are_finite(trial.states)[0]:
-                return
             with np.errstate(all="ignore"):
+                if self._has_ended(trial):
+                    return
                 self._compare_step(trial, step)
             self.done.add((step, shapes))
+
+    def _has_ended(self, trial: OneTrial) -> bool:
+        """Whether the trial has halted, or is lost: its state is not finite, or its rows are dependent."""
+        states, inputs, basin = trial
+        if basin.stop and basin.exit_step[0] >= 0:
+            return True
+        return bool(np.isnan(self.in_python.bases(states, basin.rows, inputs.eigenvectors.shape[1])).any())
 
     def _compare_step(self, trial: OneTrial, number: int) -> None:
         step = _Step.taken_by(trial, number, self.compilation)
@@ -109,9 +116,10 @@ class Comparison:
             pass  # a helper may work only when compiled; any other mistake is reported below
         if step.agrees_with(self.in_python.step, self.in_python.rule.basis):
             return
+        rule = self.in_python.rule
         raise InputError(
-            f"algorithm: {type(self.in_python.rule).__name__} ({code.step.__code__.co_filename}, line "
-            f"{code.step.__code__.co_firstlineno}) gives other numbers compiled than in Python, at step {number:,}. "
+            f"algorithm: {type(rule).__name__}{place_of_function(rule.step)} gives other numbers compiled than in "
+            f"Python, at step {number:,}. "
             "Under numba an integer to a negative power is 0, integers overflow, and C += C.T reads what it has "
             "just written. Rewrite such a line, or use Rule as the base class"
         )
@@ -126,7 +134,7 @@ class _Step:
     eta: float
     outcome: Outcome
     distance: Callable[[Floats], float] | None  # Δ of a basis, if the trial was in the basin
-    rounding: float
+    precision: type[np.floating]
 
     @classmethod
     def taken_by(cls, trial: OneTrial, number: int, compilation: Compilation) -> "_Step":
@@ -150,8 +158,12 @@ class _Step:
             eta=float(inputs.etas[index]),
             outcome=outcome,
             distance=distance if in_basin else None,
-            rounding=SINGLE_ROUNDING if compilation.code.uses_float32 else ROUNDING,
+            precision=np.float32 if compilation.code.uses_float32 else np.float64,
         )
+
+    @property
+    def _rounding(self) -> float:
+        return float(np.finfo(self.precision).eps)
 
     def agrees_with(self, step: Method, basis: Method) -> bool:
         """Whether these Python methods give the compiled outcome, up to rounding."""
@@ -164,7 +176,7 @@ class _Step:
         gaps = _gaps(map(np.abs, expected), map(np.abs, self.outcome))
         sizes = np.array([np.abs(part).max(initial=0) for part in expected])
         changes = _gaps(expected[: len(self.before)], [part[0] for part in self.before])
-        allowed = self.rounding * sizes
+        allowed = ROUNDINGS[self.precision] * self._rounding * sizes
         allowed[: len(changes)] += SHARE_OF_CHANGE * changes
         if (gaps <= allowed).all():
             return True
@@ -198,7 +210,7 @@ class _Step:
         def nudged(values: Floats, size: float) -> Floats:
             return values * (1 + size * rng.standard_normal(values.shape))
 
-        for size in NUDGES:
+        for size in NUDGES * self._rounding:
             # Whole numbers in the state stay as they are, since they may be counts.
             before = tuple(np.where(part % 1 == 0, part, nudged(part, size)) for part in self.before)
             yield self._outcome_of(step, basis, before, nudged(self.x, size))

@@ -6,12 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+import cloudpickle
+
 from krasulina_core.algorithms.batched import BatchRule
 from krasulina_core.algorithms.compiled import Compilation, CompiledRule, first_unfinished
 from krasulina_core.algorithms.rule import Rule, States, move_in_python
 from krasulina_core.errors import InputError
 from krasulina_core.kernels.interface import BasinCheck, StepInputs
 
+from . import places
 from .against_python import Comparison, OneTrial
 from .checked_rule import CheckedBatchRule, CheckedRule
 from .mistakes import users_code
@@ -28,6 +31,11 @@ class CheckedCompiledRule(CheckedRule):
         self._move_or_explain(states, inputs, basin)
         if trial is not None:
             self._comparison.follow(trial)
+
+    def attributes(self) -> dict[str, bytes]:
+        """As for any rule, but those that compiled code reads are taken as it has them: a list is an array there."""
+        as_compiled = self._compilation.attributes._asdict()
+        return super().attributes() | {name: cloudpickle.dumps(value) for name, value in as_compiled.items()}
 
     @cached_property
     def _compilation(self) -> Compilation:
@@ -84,8 +92,7 @@ class CheckedCompiledRule(CheckedRule):
             file, line = step_code.co_filename, step_code.co_firstlineno
             cause = _innermost_cause(report)
         return (
-            f"algorithm: numba cannot compile {type(self.rule).__name__} "
-            f"({file}, line {line}): {cause}. "
+            f"algorithm: numba cannot compile {type(self.rule).__name__}{places.place(file, line)}: {cause}. "
             "Rewrite that line, or run the rule in Python, with Rule as its base class"
         )
 
