@@ -111,6 +111,7 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
         _refuse_a_search_that_cannot_confirm(config)
 
         with closing(Workers(config.workers, config.cluster)) as workers:
+            workers.require_can_run(experiment.cases)
             experiment = _with_auto_method_decided(experiment, workers.parallelism)
             config = config.model_copy(update={"auto_leaps": experiment.config.auto_leaps})
             if config.dry_run:

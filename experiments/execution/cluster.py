@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from importlib.metadata import version
+from io import BytesIO
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -32,11 +34,11 @@ class Cluster:
         self._client = _connect(address)
         try:
             self._require_workers(address)
-            self._require_same_python()
             self._require_same_version()
         except InputError:
             self.close()
             raise
+        self._other_python = self._find_other_python()
         self.size = int(sum(self._client.nthreads().values()))
 
     def _require_workers(self, address: str) -> None:
@@ -45,14 +47,13 @@ class Cluster:
         except TimeoutError:
             raise InputError(f"cluster: the scheduler at {address} has no workers") from None
 
-    def _require_same_python(self) -> None:
-        """Tasks carry bytecode, which crashes any other minor version of Python."""
+    def _find_other_python(self) -> str | None:
+        """The refusal for a worker that runs another minor version of Python, if there is one."""
         needed = _minor_version(platform.python_version())
         for worker, found in self._client.run(platform.python_version).items():
             if _minor_version(found) != needed:
-                raise InputError(
-                    f"cluster: {worker} runs Python {found}, and needs the client's Python {needed}"
-                )
+                return f"cluster: {worker} runs Python {found}, and this run's code needs Python {needed}"
+        return None
 
     def _require_same_version(self) -> None:
         """Tasks name this package's functions, so every worker must have it in the client's version."""
@@ -63,13 +64,20 @@ class Cluster:
             if found != needed:
                 raise InputError(f"cluster: {worker} needs {DISTRIBUTION} {needed}, not: {found}")
 
+    def require_can_run(self, value: Any) -> None:
+        """Refuse a value that holds bytecode, as a user's rule does, if that would crash a worker's Python."""
+        if self._other_python and _holds_bytecode(value):
+            raise InputError(self._other_python)
+
     def share(self, value: Any) -> Any:
+        self.require_can_run(value)
         # A task, not scattered data, so that the scheduler can make it again when a worker dies.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(cloudpickle.loads, cloudpickle.dumps(value), pure=False)
 
     def submit(self, function: Callable[..., Any], handle: Any, *args: Any) -> Future[Any]:
+        self.require_can_run((function, args))
         # The call goes as bytes, since Dask would search plain arguments for tasks of its own.
         pickled_call = cloudpickle.dumps((function, args))
         task = self._client.submit(_call_on_worker, handle, pickled_call, pure=False)
@@ -114,6 +122,20 @@ def _connect(address: str) -> Any:
 def _minor_version(python_version: str) -> str:
     """3.12 for 3.12.4."""
     return ".".join(python_version.split(".")[:2])
+
+
+def _holds_bytecode(value: Any) -> bool:
+    """Whether some code in it is pickled by value. The package's own functions mostly go by name."""
+    found = False
+
+    class Finder(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            nonlocal found
+            found = found or isinstance(part, CodeType)
+            return super().reducer_override(part)
+
+    Finder(BytesIO()).dump(value)
+    return found
 
 
 async def _fetch_result(task: Any) -> Any:

@@ -55,6 +55,11 @@ class Workers:
             return self.size
         return min(self.size, usable_cores())
 
+    def require_can_run(self, cases: Sequence[Case]) -> None:
+        """Refuse cases whose code a cluster's workers cannot run, before anything is written."""
+        if self._cluster:
+            self._cluster.require_can_run([(case.problem, case.metrics) for case in cases])
+
     def pool(self, *, holds_gil: bool, seconds: float) -> Pool:
         """The pool that suits a piece of work, which would take so many `seconds` on one core."""
         if self._cluster:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -155,25 +155,37 @@ def test_an_error_in_a_task_is_not_taken_for_a_lost_scheduler(cluster):
         pool.submit(operator.getitem, pool.share({}), "absent").result(PATIENCE_SECONDS)
 
 
-@pytest.mark.parametrize(("later_minor", "status"), [(1, 2), (0, 0)])
-def test_a_worker_needs_the_clients_minor_version_of_python(
-    later_minor, status, cluster, krasulina, tmp_path
-):
-    pretended = f"3.{sys.version_info.minor + later_minor}.99"
+@contextmanager
+def pretended_python(cluster, version):
+    """One of the workers says that it runs this version of Python. It gives that worker's address."""
     worker = max(cluster.client.nthreads())
 
     def pretend(dask_worker):
-        dask_worker.pretence = mock.patch("platform.python_version", return_value=pretended)
+        dask_worker.pretence = mock.patch("platform.python_version", return_value=version)
         dask_worker.pretence.start()
 
     cluster.client.run(pretend, workers=[worker])
     try:
-        ended = krasulina(f"steps=10 trials=2 {cluster.key}", status=status)
+        yield worker
     finally:
         cluster.client.run(lambda dask_worker: dask_worker.pretence.stop(), workers=[worker])
-    if later_minor:
-        ended.assert_refused(worker, f"runs Python {pretended}", f"Python 3.{sys.version_info.minor}")
-        assert not list(tmp_path.iterdir())
+
+
+def test_a_users_code_needs_the_clients_minor_version_of_python(cluster, gated, krasulina, tmp_path):
+    gated.gate.unlink()
+    users_rule = f"{gated.line} steps=10 {cluster.key}"
+    minor = sys.version_info.minor
+    with pretended_python(cluster, f"3.{minor + 1}.0") as worker:
+        krasulina(users_rule).assert_refused(
+            worker, f"runs Python 3.{minor + 1}.0", f"needs Python 3.{minor}"
+        )
+        assert not (tmp_path / "results").exists()
+        search = "--config-dir mine experiment=search algorithm=gated judge_any_algorithm=true"
+        krasulina(f"{search} {cluster.key}").assert_refused(worker, "runs Python")
+        # Built-in code goes by name, and so runs on any Python.
+        krasulina(f"steps=10 trials=2 {cluster.key}", status=0)
+    with pretended_python(cluster, f"3.{minor}.99"):
+        krasulina(users_rule, status=0)
 
 
 def test_an_unreachable_scheduler_is_refused_and_leaves_no_folder(krasulina, tmp_path, monkeypatch):
