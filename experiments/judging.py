@@ -23,7 +23,7 @@ from krasulina_core.verification.probabilities import frequency
 from krasulina_core.verification.setting import Setting
 
 from .config.config import Config
-from .config.restating import claim_keys
+from .config.restating import restate_claim
 from .execution.case import Case
 from .execution.engine import Engine
 from .store.outcome import CaseResult
@@ -51,7 +51,9 @@ def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool
     record.overflowed = paths.overflowed
     record.rounding_floor = paths.floor
 
-    result = CaseResult(paths, record, findings, curves={"prediction": _prediction(case, paths)})
+    result = CaseResult(
+        paths, record, findings, curves={"prediction": _prediction(case, paths)}, problem=case.problem
+    )
     result.notes += _notes_on_lost_trials(case, paths)
     result.notes += _notes_on_claims_left_out(case)
     _warn_of_untested_conjectures(config, result)
@@ -117,7 +119,8 @@ def search_command(config: Config) -> str:
 
     It keeps the claim, the rule and a schedule of the user's own. The search varies all else.
     """
-    return config.command_with(["experiment=search", *claim_keys(config, with_schedule=True)])
+    claim = restate_claim(config, with_schedule=True)
+    return config.command_with(["experiment=search", *claim.overrides], claim.objects)
 
 
 # ---- The record of a case
@@ -130,7 +133,7 @@ def describe(case: Case) -> CaseRecord:
     law = case.problem.law
     return CaseRecord.described(
         algorithm=setting.algorithm,
-        law=_law_name(law),
+        law=law_name(law),
         samples=len(law.rows) if isinstance(law, DataSet) else None,
         d=spectrum.d,
         k=spectrum.k,
@@ -153,7 +156,7 @@ def describe(case: Case) -> CaseRecord:
     )
 
 
-def _law_name(law: Law) -> str:
+def law_name(law: Law) -> str:
     """The name under which a law is recorded: `rows` for a data set, and `own` for a user's sampler."""
     if isinstance(law, DataSet):
         return "rows"

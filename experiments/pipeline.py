@@ -3,23 +3,32 @@
 The `krasulina` command and the Python function `run` both come through `execute`.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from krasulina_core.algorithms.rule import Rule
+from krasulina_core.arrays import Floats
+from krasulina_core.data.sampler import Sampler
 from krasulina_core.errors import Halted, InputError
 from krasulina_core.kernels import jit
 from krasulina_core.simulation.leap_plan import with_leaps
+from krasulina_core.verification.claims import Claim
 
 from .config.compose import compose
 from .config.config import FOLDER_KEYS, Config
+from .config.data import build_law
 from .config.keys import LARGEST_COUNT, choice
+from .config.objects import given_objects, python_call, sent_by_value
 from .config.overrides import group_of, key_of
-from .config.restating import claim_keys
+from .config.restating import restate_claim
 from .config.schedule import is_constant_or_inverse_time
 from .execution.engine import Engine, Workers
 from .execution.memory import within_memory
@@ -31,6 +40,7 @@ from .runners.experiment import Experiment
 from .store.files import write_json
 from .store.folder import SUMMARY, Destination, RunFolder
 from .store.outcome import Outcome
+from .store.problems import Unsaved
 from .store.saved import read_trajectories
 from .store.summary import Summary
 from .terminal.console import say
@@ -47,7 +57,14 @@ HYDRA_KEYS_IN_USE = (*FOLDER_KEYS, "hydra.searchpath")
 
 
 def run(
-    experiment: str, overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None = None
+    experiment: str,
+    overrides: Sequence[str] = (),
+    *,
+    config_dir: str | PathLike[str] | None = None,
+    claim: Claim | Sequence[Claim] | None = None,
+    algorithm: Rule | None = None,
+    data: ArrayLike | Sampler | None = None,
+    schedule: Callable[[Floats], ArrayLike] | None = None,
 ) -> Result | None:
     """Run an experiment, as `krasulina experiment=NAME KEY=VALUE …` does, and return its result.
 
@@ -64,6 +81,15 @@ def run(
         keys. Each takes one value: to sweep, call `run` in a loop.
     config_dir
         A folder with your own YAML and Python files, as for `--config-dir`. See docs/extending.md.
+    claim
+        A `MeanBound` or a `TailBound` of your own, or a list of them. The audit takes a `StepInequality`.
+    algorithm
+        A `Rule`, `CompiledRule` or `BatchRule` of your own. It goes by the name of its class.
+    data
+        An array with a sample in each row, or a `Sampler`. Either needs the override "data.k=…". Rows are centred,
+        unless "data.centre=false", and are drawn with replacement. Your array is not changed.
+    schedule
+        A function from an array of steps t = 1, 2, … to their step sizes.
 
     Returns
     -------
@@ -77,6 +103,12 @@ def run(
         Wherever the command exits with 2: for bad input, or a run that would take longer than `max_minutes`. A
         violated claim raises nothing, and is a verdict in the result.
 
+    Notes
+    -----
+    The four objects may be defined in a notebook. Each is checked as one from a file is, and is sent whole to the
+    workers. It is not saved, so `load` opens the run without it. A folder refuses an object that has changed since
+    its run began.
+
     Examples
     --------
     >>> from krasulina_experiments import run
@@ -88,12 +120,37 @@ def run(
     (64, 11)
     >>> (result.path / "summary.json").is_file()
     True
+
+    A conjecture of your own, that the error never grows on average:
+
+    >>> from krasulina_core import MeanBound
+    >>> mine = MeanBound(id="mine", hypotheses=lambda s: [], bound=lambda s, t: s.initial_distance)
+    >>> result = run("trajectories", ["steps=20"], claim=mine, schedule=lambda t: 0.2 / t)
+    >>> result.summary["command"]
+    'run("trajectories", ["steps=20"], claim=mine, schedule=lambda t: 0.2 / t)'
     """
     if isinstance(overrides, str):
         raise InputError(f"overrides must be a list, such as {overrides.split()}")
-    config = compose([f"experiment={experiment}", *overrides], Path(config_dir) if config_dir else None)
+    arguments = {"claim": claim, "algorithm": algorithm, "data": data, "schedule": schedule}
+    objects = given_objects(arguments, caller=sys._getframe(1))
+    config = compose(
+        [f"experiment={experiment}", *overrides], Path(config_dir) if config_dir else None, objects
+    )
     config = as_begun(config, config.folder)
-    return execute(config, lambda: Destination(config.folder).resolve(config.experiment))
+
+    destination = Destination(config.folder)
+    try:
+        with sent_by_value(objects):
+            return execute(config, lambda: destination.resolve(config.experiment))
+    except KeyboardInterrupt:
+        if destination.path is not None:
+            say(f"Stopped. To resume:\n{_call_that_resumes(config, destination.path)}", stderr=True)
+        raise
+
+
+def _call_that_resumes(config: Config, folder: Path) -> str:
+    overrides = [override for override in config.overrides if key_of(override) not in FOLDER_KEYS]
+    return python_call([*overrides, f"hydra.run.dir={folder}"], config.config_dir, config.objects)
 
 
 def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
@@ -124,11 +181,15 @@ def execute(config: Config, choose_folder: Callable[[], Path]) -> Result | None:
 
             folder = RunFolder(choose_folder(), identity(config))
             folder.check()
+            problems = {case.name: case.problem for case in experiment.cases}
             if folder.finished:
                 say("This run had already finished, and is not repeated.", "yellow", stderr=True)
             else:
-                _conduct_and_save(experiment, folder, workers)
-    return load_run(folder.path.absolute())
+                outcome = _conduct_and_save(experiment, folder, workers)
+                problems = {name: case.problem for name, case in outcome.cases.items()}
+
+    schedules = {name: problem.schedule for name, problem in problems.items()}
+    return load_run(folder.path.absolute(), Unsaved(partial(build_law, config), schedules))
 
 
 def _check_keys_against_experiment(config: Config) -> None:
@@ -151,7 +212,7 @@ def _check_keys_against_experiment(config: Config) -> None:
         raise InputError(
             f"method=leaps cannot be used in experiment={config.experiment}, which needs single steps"
         )
-    for override in config.overrides:
+    for override in (*config.overrides, *config.objects):
         key = key_of(override)
         is_unused_hydra_key = key.startswith(("hydra.", "hydra/")) and key not in HYDRA_KEYS_IN_USE
         if is_unused_hydra_key or key in ignored or group_of(override) in ignored:
@@ -174,7 +235,7 @@ def _plan(config: Config) -> Experiment:
 def _refuse_a_search_that_cannot_confirm(config: Config) -> None:
     """A search confirms its findings by commands. Refuse it at once if no command can state its claim and rule."""
     if config.experiment == "search":
-        claim_keys(config, with_schedule=True)
+        restate_claim(config, with_schedule=True)
 
 
 def _with_auto_method_decided(experiment: Experiment, workers: int) -> Experiment:
@@ -227,13 +288,14 @@ def _advice_on_leaps(experiment: Experiment) -> str:
     return ". A new run with method=leaps would approximate it"
 
 
-def _conduct_and_save(experiment: Experiment, folder: RunFolder, workers: Workers) -> None:
+def _conduct_and_save(experiment: Experiment, folder: RunFolder, workers: Workers) -> Outcome:
     """Simulate, judge and save, with the folder locked against other processes."""
     with folder.held(), workers.watched():
         with ProgressBar(experiment.config.experiment, experiment.seconds) as progress:
             engine = Engine(workers, folder.checkpoints, folder.owner, progress)
             outcome = experiment.conduct(engine)
         _save(folder.path, experiment, outcome)
+    return outcome
 
 
 def _save(folder: Path, experiment: Experiment, outcome: Outcome) -> None:

@@ -4,7 +4,7 @@ Matplotlib is slow to import, so the figures are imported only when one is asked
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -15,6 +15,8 @@ import pandas as pd
 
 from krasulina_core.errors import InputError
 
+from .store.folder import CASES, PROBLEM
+from .store.problems import Problem, Unsaved
 from .store.saved import SavedRun, read_summary, read_trajectories
 from .store.sweep_table import (
     FINISHED,
@@ -60,6 +62,8 @@ class Result(SavedRun):
         The rows of `trajectories` for one case.
     distances(case)
         Δ for each trial of a case, at each logged step.
+    problem(case="main")
+        The spectrum, start, law and step sizes of a case, as arrays.
     plot(ax=None, *, label=None)
         The run's figure, or its main panel on your own axes.
 
@@ -76,6 +80,56 @@ class Result(SavedRun):
     >>> print(last["t"], last["mean_in_basin"] < last["bound_theorem1_sharp"])
     20 True
     """
+
+    _unsaved: Unsaved = field(default=Unsaved(), kw_only=True)
+
+    def problem(self, case: str = "main") -> Problem:
+        """The problem of one case as plain arrays, to look at or to feed to code of your own.
+
+        Parameters
+        ----------
+        case : str
+            The name of a case, which is a key of `summary["cases"]`. In a search it is a claim's id, and gives the
+            problem on which that claim fails, or came closest to failing.
+
+        Returns
+        -------
+        Problem
+            It has `eigenvalues`, `start`, `atoms`, `weights`, `k`, `steps`, `batch`, `sample(rng, n)` and
+            `step_sizes(t)`, all in Σ's eigenbasis.
+
+        Raises
+        ------
+        ValueError
+            If there is no such case, or its file is missing or damaged.
+
+        Examples
+        --------
+        >>> from krasulina_experiments import run
+        >>> keys = ["data=spectrum", "data.eigenvalues=[4,1,0]", "schedule.eta=0.1", "steps=5", "trials=8"]
+        >>> problem = run("trajectories", keys).problem()
+        >>> problem.eigenvalues
+        array([4., 1., 0.])
+        >>> problem.atoms
+        array([[ 2.,  1.,  0.],
+               [-2.,  1.,  0.]])
+        >>> problem.step_sizes([1, 2])
+        array([0.1, 0.1])
+        """
+        cases = self.typed.cases
+        if case not in cases:
+            raise InputError(f"this run has no case {case!r}. Its cases are: {', '.join(cases) or 'none'}")
+        if not (self.path / CASES / case / PROBLEM).exists():
+            raise InputError(
+                f"{self.path} holds no arrays of its problems, which earlier versions did not save. "
+                f"To have them, run it again:\n{self._command_of(case)}"
+            )
+        return Problem(self.path, case, cases[case], self._unsaved)
+
+    def _command_of(self, case: str) -> str:
+        """The command of the whole run; or for a search, the far quicker one of the problem that it shows."""
+        of_a_search = [claim.numbers.get("command") for claim in self.typed.claims if claim.case == case]
+        return next(filter(None, of_a_search), self.typed.command)
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Figure":
         """Draw the run's figure anew, from the saved files.
@@ -124,8 +178,7 @@ class Result(SavedRun):
             return None
         with pd.option_context("display.max_colwidth", None):
             table = self._verdict_table().to_html(index=False, border=0)
-        paragraphs = [f"<p>{escape(remark)}</p>" for remark in self._remarks()]
-        return table + "".join(paragraphs)
+        return table + "".join(_remark_in_html(remark) for remark in self._remarks())
 
     def _verdict_table(self) -> pd.DataFrame:
         rows = [vars(row) | {"proof": proof_cell(row.proof)} for row in verdict_rows(self.typed.claims)]
@@ -138,6 +191,13 @@ class Result(SavedRun):
 
     def _has_a_proved_claim(self) -> bool:
         return any(claim.proof for claim in self.typed.claims)
+
+
+def _remark_in_html(remark: str) -> str:
+    """A paragraph. A remark's second line is a command, and is set apart to be copied."""
+    words, _, command = remark.partition("\n")
+    block = f'<pre style="white-space: pre-wrap">{escape(command)}</pre>' if command else ""
+    return f"<p>{escape(words)}</p>{block}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -281,7 +341,7 @@ def load(path: str | PathLike[str]) -> Result | Sweep:
     return load_run(folder)
 
 
-def load_run(folder: Path) -> Result:
-    """The finished run in a folder."""
+def load_run(folder: Path, unsaved: Unsaved | None = None) -> Result:
+    """The finished run in a folder, with what is still known of it besides."""
     written, typed = read_summary(folder)
-    return Result(folder, written, read_trajectories(folder, typed))
+    return Result(folder, written, read_trajectories(folder, typed), _unsaved=unsaved or Unsaved())

@@ -1,8 +1,8 @@
 """What lets a run go on in a folder where it was begun.
 
-A run's identity is all that fixes its numbers: its config, and the files that it reads. A folder is resumed only by
-a run with the same identity. A default may change between versions of this package, and `as_begun` sees to it that
-the same command still resumes the same run.
+A run's identity is all that fixes its numbers: its config, the files that it reads and the objects that it is given.
+A folder is resumed only by a run with the same identity. A default may change between versions of this package, and
+`as_begun` sees to it that the same command still resumes the same run.
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from .config.compose import bundled_defaults, compose
 from .config.config import VOLATILE_KEYS, Config
 from .config.data import data_file
 from .config.known_keys import GROUPS
+from .config.objects import OBJECT_KEY
 from .config.overrides import key_of
 from .store.folder import Identity, flattened, recorded_identity
 from .terminal.console import say
@@ -32,6 +33,7 @@ def identity(config: Config) -> Identity:
         version=version(PACKAGE),
         config=fixed_keys,
         files=_file_digests(config),
+        objects={group: given.digest for group, given in config.objects.items()},
         auto_leaps=bool(config.auto_leaps),
         keys_at_default=partial(_keys_at_default, config),
     )
@@ -41,7 +43,7 @@ def _file_digests(config: Config) -> dict[str, str]:
     """The SHA-256 of the data file and of each of the user's Python files, by the key that names the file."""
     files = {"data.path": data_file(config)}
     for group in plugins.PLUGIN_GROUPS:
-        if plugins.is_plugin(config, group):
+        if plugins.is_plugin(config, group) and group not in config.objects:
             files[f"{group}._target_"] = plugins.source_file(config, group)
 
     digests = {}
@@ -81,7 +83,7 @@ def _with_earlier_defaults(config: Config, stored: Mapping[str, Any], folder: Pa
 
     note = f"Note: the run in {folder} was begun with {' '.join(restoring)}, and keeps that."
     say(note, "yellow", stderr=True)
-    restored = compose([*config.overrides, *restoring], config.config_dir)
+    restored = compose([*config.overrides, *restoring], config.config_dir, config.objects)
     return restored.with_caveats(config.caveats)
 
 
@@ -93,7 +95,7 @@ def _changed_values(config: Config, stored: Mapping[str, Any]) -> dict[str, Any]
 
 def _names_an_option(key: str) -> bool:
     """Whether the key says which experiment, law, start, schedule, rule or claim is used."""
-    return key == "experiment" or key.endswith((".kind", "._target_"))
+    return key == "experiment" or key.endswith((".kind", "._target_", f".{OBJECT_KEY}"))
 
 
 def _was_typed(config: Config, key: str) -> bool:

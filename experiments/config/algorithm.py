@@ -36,7 +36,7 @@ RULES: dict[str, Callable[[Law], Rule]] = {
 
 
 def rule_name(config: Config) -> str:
-    """The name by which claims and saved files know the rule. A user's rule is named for its YAML file."""
+    """The name by which claims and saved files know the rule. A user's rule is named for its YAML file or its class."""
     if not plugins.is_plugin(config, "algorithm"):
         return kind_of(config.tree, "algorithm", RULES)
     name = config.options["algorithm"]
@@ -51,5 +51,5 @@ def build_rule(config: Config, law: Law) -> Rule:
         return make_rule(law)
     rule = plugins.load(config, "algorithm")
     if not isinstance(rule, Rule):
-        raise InputError(f"algorithm._target_ must give a krasulina_core.Rule, not {type(rule).__name__}")
+        raise InputError(f"algorithm must be a krasulina_core.Rule, not {type(rule).__name__}")
     return checked(rule)

@@ -25,6 +25,7 @@ from krasulina_core.errors import InputError
 from .config import Config
 from .keys import typed_path
 from .known_keys import BUNDLED, GROUPS, did_you_mean, dotted_keys, key_owners, options, unknown_key
+from .objects import Objects, keys_with, stand_ins
 from .overrides import key_of, normalise, parse
 
 SWEEP_IN_CONFIG = (
@@ -42,20 +43,29 @@ class Composed(NamedTuple):
     sweep_folder: Path | None
 
 
-def compose(overrides: Sequence[str], config_dir: Path | None = None) -> Config:
-    """The config that the overrides give, with options from conf/ and from the user's `config_dir`."""
+def compose(
+    overrides: Sequence[str], config_dir: Path | None = None, objects: Objects | None = None
+) -> Config:
+    """The config that the overrides give, with options from conf/ and from the user's `config_dir`.
+
+    Each of the `objects` takes the place of a group.
+    """
+    objects = objects or {}
     if config_dir is not None and not config_dir.is_dir():
         raise InputError(f"--config-dir: {config_dir} is not a folder")
     normalised = [normalise(override) for override in overrides]
     for override in normalised:
         _check_override(override, config_dir)
 
-    composed = _compose_with_hydra(normalised, config_dir)
+    composed = _compose_with_hydra([*stand_ins(objects, overrides), *normalised], config_dir)
     _check_tree(composed.tree)
+    for group, given in objects.items():
+        composed.tree[group] = keys_with(given, composed.tree[group])
+        composed.choices[group] = given.name
     # JSON would save infinity as null, which means that no batch was chosen.
     if composed.tree.get("batch") == math.inf:
         composed.tree["batch"] = "inf"
-    origin = {"overrides": tuple(overrides), "config_dir": config_dir}
+    origin = {"overrides": tuple(overrides), "config_dir": config_dir, "objects": objects}
     return Config.read({**composed.tree, **composed._asdict(), **origin})
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from krasulina_core.simulation.advance import LOGGED_PER_SCALE
 
 from .keys import AnyNumberOf, BatchSize, Count, Keys, Positive, Several, Share, Step, Text, Whole
+from .objects import Given, Objects, python_call
 from .overrides import key_of
 
 # These keys say on which machines, and whether, a run is made. They may change when it is resumed.
@@ -34,6 +35,8 @@ class Config(Keys):
     overrides: tuple[str, ...]
     # The option chosen for each group, as in `algorithm=NAME`. One in a subfolder has a / in its name.
     choices: dict[str, str]
+    # What `run` was given in place of a group, by the group's name.
+    objects: dict[str, InstanceOf[Given]]
     # The folders that the user has named, by --config-dir, hydra.run.dir and hydra.sweep.dir.
     config_dir: Path | None
     folder: Path | None
@@ -81,17 +84,22 @@ class Config(Keys):
     def with_caveats(self, caveats: Sequence[str]) -> Self:
         return self.model_copy(update={"caveats": tuple(caveats)})
 
-    def command_with(self, overrides: list[str]) -> str:
-        """A shell command with this run's --config-dir and the given overrides."""
+    def command_with(self, overrides: list[str], objects: Objects) -> str:
+        """A shell command with this run's --config-dir and these overrides; or a call of `run`, if it takes objects."""
+        if objects:
+            return python_call(overrides, self.config_dir, objects)
         words = ["krasulina"]
         if self.config_dir is not None:
             words += ["--config-dir", str(self.config_dir)]
         return shlex.join([*words, *overrides])
 
     @property
-    def command(self) -> str:
-        """The command that makes the same run again, in a new folder."""
+    def repeating_overrides(self) -> list[str]:
+        """The overrides that make the same run again, in a new folder."""
         left_out = (*FOLDER_KEYS, "workers", "cluster")
-        return self.command_with(
-            [override for override in self.overrides if key_of(override) not in left_out]
-        )
+        return [override for override in self.overrides if key_of(override) not in left_out]
+
+    @property
+    def command(self) -> str:
+        """The command, or the call of `run`, that makes the same run again."""
+        return self.command_with(self.repeating_overrides, self.objects)

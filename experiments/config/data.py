@@ -6,7 +6,7 @@
 - `atoms` lists a few points and their weights;
 - `file` and `digits` are data sets, whose rows are sampled.
 
-With `data._target_` the law is the user's own `Sampler`.
+With `data._target_` the law is the user's own `Sampler`. `run` may also be given one, or the rows of a data set.
 """
 
 from dataclasses import fields, replace
@@ -76,7 +76,7 @@ class AtomKeys(DataKeys):
 
 
 class DataSetKeys(DataKeys):
-    """The keys that data=file and data=digits share."""
+    """The keys that data=file, data=digits and an array of rows share."""
 
     centre: bool
 
@@ -124,6 +124,11 @@ def data_file(config: Config) -> Path | None:
 def _law_of_its_kind(config: Config, d: int | None) -> Law:
     if plugins.is_plugin(config, "data"):
         return _users_law(config)
+
+    if "data" in config.objects:
+        keys = config.group("data", DataSetKeys)
+        # The rows are centred in place, and an experiment may build its law several times.
+        return DataSet.of(config.objects["data"].value.copy(), keys.k, centre=keys.centre)
 
     kind = kind_of(config.tree, "data", DATA_KINDS)
     if kind == "atoms":

@@ -1,6 +1,7 @@
 """Loading a user's rule, law, schedule or claim.
 
 A group of keys is a plugin if it has `_target_: file.Object`. Its other keys are the arguments of that object.
+It is also one if `run` was given an object for it, which is then the target: see objects.py.
 
 A user's file is run, and not imported. So a notebook sees each edit, and cloudpickle sends the file's objects to
 workers by value, which works on a cluster that lacks the file.
@@ -25,6 +26,7 @@ from krasulina_core.errors import InputError
 from .config import Config
 from .known_keys import did_you_mean
 from .mistakes import Checked, users_code
+from .objects import OBJECT_KEY
 from .places import MODULE_PREFIX
 
 PLUGIN_GROUPS = ("algorithm", "data", "schedule", "claim")
@@ -39,6 +41,8 @@ class Target(NamedTuple):
 
 def is_plugin(config: Config, group: str) -> bool:
     """Whether the group names a user's code."""
+    if group in config.objects:
+        return not config.objects[group].is_rows
     return config.tree[group].get("_target_") is not None
 
 
@@ -52,8 +56,9 @@ def source_file(config: Config, group: str) -> Path | None:
 
 
 def arguments_of(config: Config, group: str, reserved: tuple[str, ...] = ()) -> dict[str, Any]:
-    """The keys of a group that are passed to its target: all but `_target_` and those `reserved`."""
-    return {key: value for key, value in config.tree[group].items() if key not in ("_target_", *reserved)}
+    """The keys of a group that are passed to its target: all but the one that names it, and those `reserved`."""
+    not_passed = ("_target_", OBJECT_KEY, *reserved)
+    return {key: value for key, value in config.tree[group].items() if key not in not_passed}
 
 
 def load(config: Config, group: str, reserved: tuple[str, ...] = ()) -> Any:
@@ -122,6 +127,8 @@ def _require_picklable(loaded: Any, what: str) -> None:
 
 def _describe_target(config: Config, group: str) -> str:
     """The target as messages name it."""
+    if group in config.objects:
+        return f"{group}={config.objects[group].written}"
     return f"{group}._target_={config.tree[group]['_target_']}"
 
 
@@ -146,7 +153,9 @@ def _folders_searched(config: Config) -> list[Path]:
 
 
 def _find_target(config: Config, group: str) -> Any:
-    """The object that `_target_` names, from the user's file or else from an installed module."""
+    """The object that `run` was given; or that `_target_` names, in the user's file or an installed module."""
+    if group in config.objects:
+        return config.objects[group].value
     what = _describe_target(config, group)
     target = _parse_target(config, group)
     path = source_file(config, group)

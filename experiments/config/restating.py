@@ -11,13 +11,15 @@ An option may hold an interpolation such as ${tau}. Its value is always stated, 
 another τ and must still judge the same claim.
 
 An override can change or delete a key, but not add one. A config that needs more is refused.
+
+An object that `run` was given has no keys. It is passed on as it is.
 """
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from krasulina_core.errors import InputError
 
@@ -25,6 +27,7 @@ from . import plugins
 from .compose import unresolved_tree
 from .config import Config
 from .known_keys import option_files, options
+from .objects import Objects
 from .overrides import group_of, key_of, written
 
 # The top-level keys that change what a claim says, or what it is judged on.
@@ -35,8 +38,15 @@ DEFAULT_OPTIONS = {"claim": "none", "algorithm": "krasulina"}
 KEY_PART = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 
 
-def claim_keys(config: Config, *, with_schedule: bool, but_not: Collection[str] = ()) -> list[str]:
-    """The overrides that state which claim is judged, how, and under which rule.
+class Restated(NamedTuple):
+    """A claim and how it is judged, as arguments of `compose`."""
+
+    overrides: list[str]
+    objects: Objects
+
+
+def restate_claim(config: Config, *, with_schedule: bool, but_not: Collection[str] = ()) -> Restated:
+    """The overrides and the objects that state which claim is judged, how, and under which rule.
 
     With `with_schedule` they also state the schedule, if it is the user's own. What is at its default is left out,
     and so are the keys and groups in `but_not`.
@@ -46,13 +56,15 @@ def claim_keys(config: Config, *, with_schedule: bool, but_not: Collection[str] 
     if with_schedule and plugins.is_plugin(config, "schedule"):
         groups.append("schedule")
     groups = [group for group in groups if group not in but_not]
+    objects = {group: config.objects[group] for group in groups if group in config.objects}
+    groups = [group for group in groups if group not in objects]
 
     choices = _choices(config, groups)
     given = _given_by(choices, config.config_dir)
     overrides = list(choices)
     for key in [*groups, *(key for key in JUDGING_KEYS if key not in but_not)]:
         overrides += _overrides_between(key, given.get(key), config.tree[key])
-    return _in_typed_order(overrides, config)
+    return Restated(_in_typed_order(overrides, config), objects)
 
 
 def _choices(config: Config, groups: Sequence[str]) -> list[str]:

@@ -5,7 +5,6 @@ every labelled artist carries an `_Entry`, which says what run it is from. After
 anew from those entries, since a run's name depends on how it differs from the others.
 """
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from .. import escaping
+from ..config.overrides import key_of
 from ..store.saved import SavedRun
 from ..store.summary import Json
 from ..wording import approximations, assignments, number
@@ -47,11 +47,8 @@ class _Run:
 
     @classmethod
     def of(cls, run: SavedRun, label: str | None) -> "_Run":
-        overrides = {}
-        for word in shlex.split(run.typed.command):
-            if "=" in word:
-                key, value = word.lstrip("+").split("=", 1)
-                overrides[key] = value
+        overrides = {key_of(word): word.partition("=")[2] for word in run.typed.typed_overrides}
+        overrides |= run.typed.objects
         approximation = approximations(case.approximation for case in run.typed.cases.values())
         return cls(label, run.path.name, overrides, run.typed.config, approximation)
 

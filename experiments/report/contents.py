@@ -123,7 +123,6 @@ def _from_summary(path: Path, name: str, summary: Summary) -> ReportedRun:
     if summary.experiment not in QUESTIONS:
         raise ValueError(f"there is no experiment {summary.experiment!r}")
     claims = [_explained(claim, path) for claim in summary.claims]
-    counterexamples = (path / COUNTEREXAMPLES).glob("*.json")
     return ReportedRun(
         path,
         name,
@@ -136,8 +135,15 @@ def _from_summary(path: Path, name: str, summary: Summary) -> ReportedRun:
         measurements=[measurement_row(measurement) for measurement in summary.measurements],
         notes=notes(summary),
         caveats=summary.caveats,
-        replays={file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in counterexamples},
+        replays=_replays(path, summary),
     )
+
+
+def _replays(path: Path, summary: Summary) -> dict[str, str]:
+    """The command that replays each counterexample. No command can name a claim that `run` was given as an object."""
+    given = [claim.id for claim in summary.claims if claim.origin == "user" and "claim" in summary.objects]
+    files = [file for file in (path / COUNTEREXAMPLES).glob("*.json") if file.stem not in given]
+    return {file.stem: shlex.join(["krasulina", "--replay", str(file)]) for file in files}
 
 
 def _explained(claim: ClaimRecord, folder: Path) -> ClaimRecord:

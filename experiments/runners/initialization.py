@@ -15,17 +15,19 @@ from krasulina_core.arrays import EPSILON, Floats
 from krasulina_core.data.spectrum import flat_tail
 from krasulina_core.data.starts import overlap_draws
 from krasulina_core.errors import InputError
+from krasulina_core.simulation.problem import Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.lemma4 import LEMMA4, LEMMA4_SHARP, Lemma4Setting, sharp_epsilon
 from krasulina_core.verification.paths import Paths
 from krasulina_core.verification.probabilities import frequency
-from krasulina_core.verification.setting import basin_radius, start_radius
+from krasulina_core.verification.setting import NOT_CHOSEN, basin_radius, start_radius
 
 from ..config.config import Config
 from ..config.data import build_law, build_start
 from ..config.keys import Keys, Positive, Share
 from ..execution.engine import Engine
 from ..execution.memory import require_memory
+from ..judging import law_name
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import CaseRecord, Json
 from ..wording import number
@@ -62,7 +64,8 @@ class Initialization(Experiment):
 
     def __init__(self, config: Config, name: str = "main") -> None:
         super().__init__(config)
-        spectrum = build_law(config).spectrum
+        law = build_law(config)
+        spectrum = law.spectrum
         keys = config.group("lemma4", LemmaKeys)
         start = build_start(config, spectrum)
         if start.shared:
@@ -72,6 +75,7 @@ class Initialization(Experiment):
         require_memory(trials=1, state=2 * spectrum.k**2, steps=1, keys="data.k")
 
         self._name = name
+        self._problem = Problem(law, start, NOT_CHOSEN, config.tau, Streams(config.seed))
         self._start = Lemma4Setting(
             spectrum.d, spectrum.k, start.rows, epsilon=keys.epsilon, slack=keys.slack
         )
@@ -150,12 +154,13 @@ class Initialization(Experiment):
             d=start.d,
             k=start.k,
             rows=start.rows,
+            law=law_name(self._problem.law),
             trials=self.config.trials,
             steps=0,
             constants={},
             escape=frequency(paths.escapes, paths.trials),
         )
-        return CaseResult(paths, record)
+        return CaseResult(paths, record, problem=self._problem)
 
 
 def _row_counts(d: int, k: int, tau: float) -> list[int]:

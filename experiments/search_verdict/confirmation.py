@@ -24,7 +24,7 @@ from ..config.compose import compose
 from ..config.config import Config
 from ..config.data import build_law
 from ..config.overrides import key_of
-from ..config.restating import claim_keys
+from ..config.restating import Restated, restate_claim
 from ..execution.engine import Engine
 from ..judging import MOST_PARTICLES, run_case
 from ..planning import plan_case
@@ -130,7 +130,8 @@ class ConfirmingRuns:
 
     def command(self, candidate: Candidate) -> str:
         """The command that runs a problem and judges the claim on it."""
-        return self._config.command_with(self._keys(candidate))
+        stated = self._stated(candidate)
+        return self._config.command_with(stated.overrides, stated.objects)
 
     # ---- Making a run
 
@@ -142,13 +143,14 @@ class ConfirmingRuns:
         self, candidate: Candidate, size: Size, *, exact: bool = False, with_particles: bool = True
     ) -> Run:
         number = next(self._run_numbers)
-        keys = [*self._keys(candidate), f"trials={size.trials}"]
+        stated = self._stated(candidate)
+        keys = [*stated.overrides, f"trials={size.trials}"]
         if size.leaps:
             keys.append("method=leaps")
         if _logged(size.trials) != LOGGED_PER_SCALE:
             keys.append(f"logged={_logged(size.trials)}")
         keys.append("exact=true" if exact else f"seed={self._config.seed + number}")
-        config = compose(keys, self._config.config_dir)
+        config = compose(keys, self._config.config_dir, stated.objects)
         # Version 0.2.0 made other runs, and its checkpoints of them have another name.
         name = f"{self._question.claim.id}_check_{number}"
         case = plan_case(config, build_law(config), name, with_users_claims=True)
@@ -158,18 +160,20 @@ class ConfirmingRuns:
         result = run_case(config, case, self._engine, with_particles=with_particles)
         return Run(candidate, config.command, result)
 
-    def _keys(self, candidate: Candidate) -> list[str]:
+    def _stated(self, candidate: Candidate) -> Restated:
+        """The claim and the problem, without the size of the run."""
         # A run takes what the claim brings only if no key chooses otherwise.
         brought = [KEYS[name] for name in self._question.claim.brings]
+        claim = restate_claim(self._config, with_schedule=not candidate.schedule.is_built_in, but_not=brought)
         overrides = [
             "experiment=trajectories",
-            *claim_keys(self._config, with_schedule=not candidate.schedule.is_built_in, but_not=brought),
+            *claim.overrides,
             f"judge={_as_text(self._question.claim.id)}",
             *keys_of(candidate, self._question),
         ]
         # The problem's own values of a schedule's parameters take the place of those that the search began with.
         last_for_each_key = {key_of(override): override for override in overrides}
-        return list(last_for_each_key.values())
+        return Restated(list(last_for_each_key.values()), claim.objects)
 
     # ---- What a run costs
 

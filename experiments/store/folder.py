@@ -41,7 +41,9 @@ IDENTITY = "run.json"
 SUMMARY = "summary.json"
 TRAJECTORIES = "trajectories.csv"
 CASES = "cases"
-TRIALS = "trials.npz"  # in the folder of each case
+TRIALS = "trials.npz"  # in the folder of each case, as is the next
+PROBLEM = "problem.npz"
+ROWS = "rows.npz"  # beside the folders of the cases, which all have the same data set
 COUNTEREXAMPLES = "counterexamples"
 CHECKPOINTS = "checkpoints"
 LOCK = ".lock"
@@ -91,6 +93,8 @@ class Identity:
         The keys that decide the run's numbers, as a tree.
     files
         A digest of each file that the run reads, by the key that names the file.
+    objects
+        A digest of each object that `run` was given, by the name of its argument.
     auto_leaps
         Whether method=auto chose leaps. A resumed run keeps that choice, whatever its workers and its time limit.
     keys_at_default
@@ -101,6 +105,7 @@ class Identity:
     version: str
     config: Mapping[str, Any]
     files: Mapping[str, str]
+    objects: Mapping[str, str]
     auto_leaps: bool
     keys_at_default: Callable[[], Collection[str]]
 
@@ -157,6 +162,7 @@ class RunFolder:
     def _write_identity(self) -> None:
         own = self._identity
         record = {"format": FORMAT, "version": own.version, "config": own.config, "files": own.files}
+        record["objects"] = own.objects
         record["auto_leaps"] = own.auto_leaps
         write_json(self.path / IDENTITY, record)
 
@@ -204,6 +210,10 @@ class RunFolder:
         for key, digest in self._identity.files.items():
             if recorded["files"].get(key) != digest:
                 raise _refusal(self.path, f"holds a run whose file at {key} has changed since")
+        for argument, digest in self._identity.objects.items():
+            if recorded.get("objects", {}).get(argument) != digest:
+                cause = f"holds a run whose {argument}, or something that it reads, has changed since"
+                raise _refusal(self.path, cause)
 
     def _refuse_another_config(self, recorded: Mapping[str, Any]) -> None:
         """Refuse the folder by the first key whose value there is not its value here, in this run."""

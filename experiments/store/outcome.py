@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from krasulina_core.arrays import Floats
+from krasulina_core.simulation.problem import Problem
 from krasulina_core.theory.registry import proof_of
 from krasulina_core.verification.claims import Finding
 from krasulina_core.verification.paths import Paths
@@ -16,6 +17,7 @@ from .. import escaping
 from ..config.config import Config
 from .files import as_json_values, write_arrays, write_json, write_text
 from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES, TRIALS
+from .problems import write_problem, write_rows
 from .provenance import provenance
 from .summary import CaseRecord, ClaimRecord, Json, Measurement
 
@@ -44,6 +46,8 @@ class CaseResult:
         The fitted rates, levels and the like.
     notes
         Sentences for the reader.
+    problem
+        What was simulated.
     """
 
     paths: Paths
@@ -52,6 +56,7 @@ class CaseResult:
     curves: dict[str, Floats] = field(default_factory=dict)
     measurements: list[Measurement] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    problem: Problem = field(kw_only=True)
 
     def table(self, name: str) -> pd.DataFrame:
         """The rows of trajectories.csv for this case, which is called `name`."""
@@ -120,7 +125,7 @@ class Outcome:
     counterexamples: dict[str, Json] = field(default_factory=dict)
 
     def write_data(self, folder: Path) -> None:
-        """Write the trajectories, the trials and the counterexamples: all but the figures and the summary."""
+        """Write the trajectories, trials, problems and counterexamples: all but the figures and the summary."""
         tables = [case.table(name) for name, case in self.cases.items()]
         if any(case.record.approximation for case in self.cases.values()):
             for table, case in zip(tables, self.cases.values(), strict=True):
@@ -129,6 +134,9 @@ class Outcome:
         write_text(folder / TRAJECTORIES, trajectories.to_csv(index=False, lineterminator="\n"))
         for name, case in self.cases.items():
             write_arrays(folder / CASES / name / TRIALS, case.trials())
+            write_problem(folder, name, case.problem, case.paths.t)
+        if self.cases:
+            write_rows(folder, next(iter(self.cases.values())).problem.law)
         for claim_id, counterexample in self.counterexamples.items():
             write_json(folder / COUNTEREXAMPLES / f"{claim_id}.json", counterexample)
 
@@ -150,6 +158,8 @@ class Outcome:
             "format": FORMAT,
             "experiment": config.experiment,
             "command": config.command,
+            "overrides": config.repeating_overrides,
+            "objects": {group: given.written for group, given in config.objects.items()},
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "claims": [claim.plain() for claim in claims],
             "measurements": [measurement.plain() for measurement in measurements],

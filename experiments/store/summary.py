@@ -6,6 +6,7 @@ by `compatibility`.
 """
 
 import math
+import shlex
 from collections.abc import Callable, Collection
 from dataclasses import asdict
 from typing import Any, Literal, Self
@@ -295,7 +296,10 @@ class Summary(Record):
 
     format: int
     experiment: str
+    # A shell command; or a call of `run`, if that was given `objects`.
     command: str
+    overrides: list[str] | None = None
+    objects: dict[str, str] = {}
     finished: str = ""
     claims: list[ClaimRecord]
     measurements: list[Measurement]
@@ -320,6 +324,12 @@ class Summary(Record):
         copy = summary.model_dump(exclude_unset=True)
         compatibility.fill_in_summary(copy)
         return validate(copy)
+
+    @property
+    def typed_overrides(self) -> list[str]:
+        """The KEY=VALUE words of the command. Earlier versions saved them only within it."""
+        words = shlex.split(self.command) if self.overrides is None else self.overrides
+        return [word for word in words if "=" in word]
 
     def approximation_in(self, case: str) -> str:
         """The approximation that gave the trials of a case, or any verdict that is saved with it; or empty."""

@@ -5,7 +5,6 @@ comes from the runs' own files, so it can also be made on reading, for a sweep t
 or one of version 0.1.0.
 """
 
-import shlex
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
@@ -82,7 +81,7 @@ def swept_values(overrides: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
 
 def _overrides_by_key(words: Sequence[str]) -> dict[str, str]:
     """The last KEY=VALUE for each key, among the words of a command."""
-    return {key_of(word): word for word in words if "=" in word}
+    return {key_of(word): word for word in words}
 
 
 def swept_keys(table: pd.DataFrame) -> list[str]:
@@ -104,14 +103,14 @@ def fixed_keys(folder: Path, table: pd.DataFrame) -> str:
         command = _command_of(path)
         if command is not None:
             swept = swept_keys(table)
-            return " ".join(word for word in command if "=" in word and key_of(word) not in swept)
+            return " ".join(word for word in command if key_of(word) not in swept)
     return ""
 
 
 def _command_of(run: Path) -> list[str] | None:
-    """The words of a run's command, or None if the run is unfinished or its summary is damaged."""
+    """The KEY=VALUE words of a run's command, or None if the run is unfinished or its summary is damaged."""
     try:
-        return shlex.split(read_summary(run).typed.command)
+        return read_summary(run).typed.typed_overrides
     except ValueError:
         return None
 

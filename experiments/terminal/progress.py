@@ -1,18 +1,22 @@
-"""The progress of a run, with the time left: a bar in a terminal, and a line now and then in a pipe."""
+"""The progress of a run, with the time left: a bar in a terminal or a notebook, and a line now and then in a pipe."""
 
 import time
-from typing import Self
+from html import escape
+from typing import Any, Self
 
 from rich import progress
+from rich.console import Console
 
 from ..wording import duration
 from .console import console, say
 
 LINE_EVERY_SECONDS = 10
+# A notebook's bar is first shown after so long, so that a loop of quick runs leaves none. It is redrawn as often.
+REDRAW_SECONDS = 0.5
 
 
 class ProgressBar:
-    """Shows on standard error how much of a run's work is done, for as long as its `with` block lasts.
+    """Shows how much of a run's work is done, for as long as its `with` block lasts.
 
     Work is counted in estimated seconds of one core. The engine raises `total` when it finds more work to do. The
     time left comes from the speed so far, so it is right even if all the estimates are off by one factor.
@@ -20,30 +24,20 @@ class ProgressBar:
 
     def __init__(self, label: str, total: float) -> None:
         self.total = total
-        self._label = label
         self._done = 0.0
         # Work that a checkpoint had saved says nothing of the speed, and is not counted here.
         self._done_since_start = 0.0
         self._started_at = time.monotonic()
-        self._last_line_at = self._started_at
-
-        self._screen = console(stderr=True)
-        self._bar = progress.Progress(
-            progress.TextColumn(label),
-            progress.BarColumn(),
-            progress.TextColumn("{task.fields[state]}"),
-            console=self._screen,
-            transient=True,
-            disable=not self._screen.is_terminal,
-        )
-        self._task = self._bar.add_task(label, total=total, state="starting")
+        self._view = _view_for(label)
 
     def __enter__(self) -> Self:
-        self._bar.__enter__()
+        self._view.open()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._bar.__exit__(None, None, None)
+    def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
+        ending = "stopped" if error_type else "done"
+        share = self._done / self.total if error_type and self.total else 1.0
+        self._view.close(share, f"{ending} after {duration(time.monotonic() - self._started_at)}")
 
     def advance(self, work: float, *, resumed: bool = False) -> None:
         """Count more work as done. It is `resumed` if it was read from a checkpoint."""
@@ -51,15 +45,90 @@ class ProgressBar:
         if not resumed:
             self._done_since_start += work
         if self._done_since_start:
-            self._show()
+            elapsed = time.monotonic() - self._started_at
+            seconds_left = elapsed * (self.total - self._done) / self._done_since_start
+            share = self._done / self.total
+            self._view.show(share, f"{share:.0%}, {duration(seconds_left)} left")
 
-    def _show(self) -> None:
-        now = time.monotonic()
-        elapsed = now - self._started_at
-        seconds_left = elapsed * (self.total - self._done) / self._done_since_start
-        state = f"{self._done / self.total:.0%}, {duration(seconds_left)} left"
 
-        self._bar.update(self._task, total=self.total, completed=self._done, state=state)
-        if not self._screen.is_terminal and now - self._last_line_at >= LINE_EVERY_SECONDS:
+class _View:
+    """A place where progress is shown. `share` is the share of the work that is done, and `state` says it in words."""
+
+    def open(self) -> None:
+        pass
+
+    def show(self, share: float, state: str) -> None:
+        pass
+
+    def close(self, share: float, state: str) -> None:
+        pass
+
+
+def _view_for(label: str) -> _View:
+    if Console().is_jupyter:
+        return _InNotebook(label)
+    return _InTerminal(label) if console(stderr=True).is_terminal else _InPipe(label)
+
+
+class _InTerminal(_View):
+    """A bar on standard error, which goes away at the end."""
+
+    def __init__(self, label: str) -> None:
+        self._bar = progress.Progress(
+            progress.TextColumn(label),
+            progress.BarColumn(),
+            progress.TextColumn("{task.fields[state]}"),
+            console=console(stderr=True),
+            transient=True,
+        )
+        self._task = self._bar.add_task(label, total=1, state="starting")
+
+    def open(self) -> None:
+        self._bar.start()
+
+    def show(self, share: float, state: str) -> None:
+        self._bar.update(self._task, completed=share, state=state)
+
+    def close(self, share: float, state: str) -> None:
+        self._bar.stop()
+
+
+class _InPipe(_View):
+    """A line on standard error now and then."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._shown_at = time.monotonic()
+
+    def show(self, share: float, state: str) -> None:
+        if time.monotonic() - self._shown_at >= LINE_EVERY_SECONDS:
             say(f"{self._label}: {state}", stderr=True)
-            self._last_line_at = now
+            self._shown_at = time.monotonic()
+
+
+class _InNotebook(_View):
+    """One output of the cell, redrawn in place. It is plain HTML, and so needs no widgets."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._shown_at = time.monotonic()
+        self._output: Any = None
+
+    def show(self, share: float, state: str) -> None:
+        if time.monotonic() - self._shown_at >= REDRAW_SECONDS:
+            self._draw(share, state)
+
+    def close(self, share: float, state: str) -> None:
+        if self._output is not None:
+            self._draw(share, state)
+
+    def _draw(self, share: float, state: str) -> None:
+        from IPython.display import display
+
+        text = f"{self._label}: {state}"
+        forms = {"text/plain": text, "text/html": f'<progress value="{share:.3f}"></progress> {escape(text)}'}
+        if self._output is None:
+            self._output = display(forms, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        else:
+            self._output.update(forms, raw=True)
+        self._shown_at = time.monotonic()

@@ -16,7 +16,7 @@ from .preview import show_case, show_prescriptions
 WIDE_SCREEN = 120
 VERDICT_STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
 # The kinds of data that are real samples, on which a reader wants to know what the theorems would ask for.
-DATA_SETS = ("file", "digits")
+DATA_SETS = ("file", "digits", "array")
 
 
 def show_run(run: SavedRun) -> None:

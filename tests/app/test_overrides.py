@@ -17,7 +17,7 @@ import yaml
 from krasulina_core.errors import InputError
 from krasulina_experiments import load
 from krasulina_experiments.config.compose import compose
-from krasulina_experiments.config.restating import claim_keys
+from krasulina_experiments.config.restating import restate_claim
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RESTATED = ("claim", "algorithm", "bound_scale", "judge_from", "judge_any_algorithm")
@@ -42,8 +42,8 @@ def write_experiment(folder, options, keys, base="search"):
 
 
 def assert_restated(config, *more):
-    """The overrides of `claim_keys` give the same claim and rule in another experiment. Returns them."""
-    overrides = claim_keys(config, with_schedule=True)
+    """The overrides of `restate_claim` give the same claim and rule in another experiment. Returns them."""
+    overrides = restate_claim(config, with_schedule=True).overrides
     again = compose(["experiment=trajectories", *overrides, *more], config.config_dir)
     for key in RESTATED:
         # Unlike ==, repr tells 1 from 1.0 and finds NaN equal to itself.
@@ -129,10 +129,10 @@ def test_typed_keys_are_restated_as_they_were_typed(line):
 
 def test_a_schedule_is_restated_only_if_it_is_the_users_and_is_asked_for():
     users = compose(["schedule=falling", "schedule.first=0.1"], EXAMPLES)
-    assert claim_keys(users, with_schedule=True) == ["schedule=falling", "schedule.first=0.1"]
-    assert claim_keys(users, with_schedule=False) == []
+    assert restate_claim(users, with_schedule=True).overrides == ["schedule=falling", "schedule.first=0.1"]
+    assert restate_claim(users, with_schedule=False).overrides == []
     built_in = compose(["schedule=constant", "schedule.eta=0.1"])
-    assert claim_keys(built_in, with_schedule=True) == []
+    assert restate_claim(built_in, with_schedule=True).overrides == []
 
 
 def test_restated_values_survive_to_the_last_bit(mine):
@@ -183,7 +183,7 @@ def test_a_value_that_no_override_can_give_is_refused(mine):
     write(mine / "claim/odd.yaml", "_target_: bounds.step_is_free\nnames: null")
     write_experiment(mine, {"claim": "odd"}, {"claim": {"names": {"a b": 1}}})
     with pytest.raises(InputError, match=r"claim\.names is set in a way that no command can repeat"):
-        claim_keys(compose(["experiment=hunt"], mine), with_schedule=False)
+        restate_claim(compose(["experiment=hunt"], mine), with_schedule=False)
 
 
 def test_restating_composes_once_and_again_after_an_edit(mine, monkeypatch):
@@ -191,8 +191,11 @@ def test_restating_composes_once_and_again_after_an_edit(mine, monkeypatch):
     composing = Mock(wraps=hydra.compose)
     monkeypatch.setattr(hydra, "compose", composing)
     for _ in range(3):
-        assert claim_keys(config, with_schedule=False) == ["algorithm=momentum"]
+        assert restate_claim(config, with_schedule=False).overrides == ["algorithm=momentum"]
     assert composing.call_count == 1
 
     write(mine / "algorithm/momentum.yaml", "_target_: momentum.Momentum\nbeta: 0.9")
-    assert claim_keys(config, with_schedule=False) == ["algorithm=momentum", "algorithm.beta=0.5"]
+    assert restate_claim(config, with_schedule=False).overrides == [
+        "algorithm=momentum",
+        "algorithm.beta=0.5",
+    ]
