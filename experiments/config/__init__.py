@@ -4,7 +4,8 @@
 2. `compose` has Hydra apply them to the files of conf/, and gives a `Config`. `keys` checks the values, and
    `known_keys` knows which keys and options exist.
 3. `data`, `schedule`, `algorithm` and `claims` each build the core's objects from their groups of keys. Where a
-   group names a user's code, `plugins` loads it, `mistakes` reports its mistakes, `places` finds their lines, and
+   group names a user's code, `plugins` loads it. `objects` has what `run` is given in place of files.
+4. `mistakes` reports the mistakes in a user's code, and `places` finds their lines.
    `checked_rule`, `checked_compiled` and `against_python` guard a user's rule.
 
 `restating` goes the other way, from a config back to overrides.

@@ -11,13 +11,27 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 from distributed import Client
 
+from krasulina_core import MeanBound, Rule, orthonormalise
+from krasulina_experiments import run
 from krasulina_experiments.execution import cluster as cluster_module
 
 PATIENCE_SECONDS = 120
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+LOOSE = MeanBound(id="loose", hypotheses=lambda s: [], bound=lambda s, t: 0.9)
+
+
+class PlainOja(Rule):
+    def step(self, W, x, eta):
+        return orthonormalise(W + eta * np.outer(W @ x, x))
+
+
+def falling(t):
+    return 0.05 / t
 
 
 class Cluster:
@@ -105,6 +119,13 @@ def test_a_cluster_gives_the_numbers_of_a_local_run(line, cluster, krasulina, nu
     krasulina(f"{line} {cluster.key} hydra.run.dir=remote", status=0)
     assert tasks_done() > before
     krasulina(f"{line} workers=1 hydra.run.dir=local", status=0)
+    assert numbers("remote") == numbers("local")
+
+
+def test_objects_travel_to_workers_that_lack_their_module(cluster, krasulina, numbers, samples):
+    objects = {"claim": LOOSE, "algorithm": PlainOja(), "data": samples, "schedule": falling}
+    for name, key in {"remote": cluster.key, "local": "workers=1"}.items():
+        run("trajectories", ["data.k=2", "steps=50", "trials=6", key, f"hydra.run.dir={name}"], **objects)
     assert numbers("remote") == numbers("local")
 
 

@@ -35,8 +35,9 @@ def mean_over_every_path(problem, steps):
 
 
 def test_the_worst_problem_of_a_search_reproduces_its_exact_counterexample():
+    # So fast a rate fails within a few steps, and then every path can be followed.
     def bound(eta_t, initial_distance, lambda_k):
-        return initial_distance * np.exp(-eta_t * lambda_k)
+        return initial_distance * np.exp(-3 * eta_t * lambda_k)
 
     claim = MeanBound(
         id="steady",
@@ -77,7 +78,7 @@ def test_the_worst_problem_of_a_search_reproduces_its_exact_counterexample():
     ids=["signs", "spikes", "atoms"],
 )
 def test_the_arrays_give_the_exact_mean_of_a_run(keys, schedule):
-    claim = MeanBound(id="any", hypotheses=lambda s: [], bound=lambda s, t: 9)
+    claim = MeanBound(id="any", hypotheses=lambda s: [], bound=lambda s, t: 0.01)
     made = run("trajectories", [*keys, "steps=3", "trials=4", "exact=true"], claim=claim, schedule=schedule)
     result = load(made.path)
     exact = result.curves("main")["exact_any"].iloc[-1]
