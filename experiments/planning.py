@@ -37,7 +37,8 @@ from .config import mistakes, plugins
 from .config.algorithm import build_rule, rule_name
 from .config.checked_rule import CheckedRule
 from .config.claim_options import Brought, brought_by, explained, require_known_parameters, with_parameters
-from .config.claims import require_growing, users_bounds
+from .config.claims import users_bounds
+from .config.comparing_calls import try_formulas, try_metric
 from .config.config import Config, Method
 from .config.data import build_start
 from .config.keys import choice
@@ -54,8 +55,6 @@ DEFAULT_STEPS = 10_000
 LAST_TRIED_STEP = 10**8
 # A schedule is used at every step, logged or not, so it is also evaluated at each of this many first steps.
 FIRST_STEPS_TRIED = 1000
-# A user's metric is evaluated where every principal angle has one of these values of sin²θ.
-TRIED_SQUARED_SINES = (0, 1e-20, 1e-3, 0.5, 0.9)
 
 
 class ClaimsToJudge(NamedTuple):
@@ -107,7 +106,7 @@ def plan_case(
     method
         It takes the place of the config's, in an experiment that needs single steps or leaps.
     """
-    users = _users_claims(config, claims) if with_users_claims else []
+    users = _users_claims(config) if with_users_claims else []
     brought = brought_by(config, users)
     if rule is None:
         rule = rule_name(config), build_rule(config, law)
@@ -173,9 +172,9 @@ def plan_case(
     return case
 
 
-def _users_claims(config: Config, offered: Sequence[RunClaim]) -> list[RunClaim]:
+def _users_claims(config: Config) -> list[RunClaim]:
     """The user's own claims, or those of them that the key `judge` names."""
-    users = users_bounds(config, taken=compatibility.with_reserved_ids(offered))
+    users = users_bounds(config)
     require_known_parameters(config, users)
     if not config.judge:
         return users
@@ -339,16 +338,11 @@ def _try_schedule(case: Case) -> None:
 def _try_users_claim(claim: RunClaim, case: Case) -> None:
     """Evaluate a user's metric, hypotheses and bound. Each raises an InputError where its value is unusable."""
     setting = case.setting
-    metric = claim.measured_in
-    metric.of(setting.starts)
-    # A metric that the user wrote has no known largest value.
-    if not metric.has_ceiling:
-        metric.at(np.outer(TRIED_SQUARED_SINES, np.ones(setting.spectrum.k)), setting.spectrum)
+    try_metric(claim, setting)
     # Outside its hypotheses a bound need not have a value.
     if claim.applies(setting):
         steps = np.union1d(_steps_to_try(case), step_array(case.also_logged))
-        claim.limits(setting, steps)
-        require_growing(claim, setting, steps)
+        try_formulas(claim, setting, steps)
 
 
 def prescriptions(case: Case) -> list[Json]:

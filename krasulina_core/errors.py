@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Bad input. The message names the key or argument, and the cause."""
 
 
+class FaultyCode(InputError):
+    """A user's code is wrong, on whichever problem that is seen. So the search stops, and skips nothing."""
+
+
 class Halted(InputError):
     """A run cannot go on, because the disk is full, memory ran out or the workers are gone.
 

@@ -86,7 +86,7 @@ class Angles:
     @cached_property
     def squared_sines(self) -> Floats:
         """sin²θᵢ along the last axis, largest first."""
-        return np.minimum(_squared_singular_values(self.residual), 1.0)
+        return self._guarded(np.minimum(_squared_singular_values(self.residual), 1.0))
 
     @cached_property
     def squared_tangents(self) -> Floats:
@@ -96,7 +96,12 @@ class Angles:
         far = self.squared_sines[..., 0] > NEARLY_RIGHT_ANGLE
         squared_cosines[far] = _squared_singular_values(self.overlap[far])[..., ::-1]
         with np.errstate(divide="ignore", over="ignore"):
-            return self.squared_sines / squared_cosines
+            return self._guarded(self.squared_sines / squared_cosines)
+
+    def _guarded(self, values: Floats) -> Floats:
+        """The values, which are read-only if the angles are, as those in a user's `Setting` are."""
+        values.flags.writeable = self.residual.flags.writeable
+        return values
 
 
 def _squared_singular_values(matrices: Floats) -> Floats:
@@ -122,6 +127,8 @@ class Metric:
     largest_at: Callable[[Floats, Spectrum], Floats] | None = None
     # Whether it has a value only for an iterate of k rows. It is NaN for any other.
     needs_k_rows: bool = False
+    # The user's function of sin²θ that it was made of, if any.
+    function: Callable[[Floats], ArrayLike] | None = None
 
     def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[object, ...]]:
         """A built-in metric stays itself in a worker process, where code asks whether a metric `is DISTANCE`."""
@@ -240,4 +247,4 @@ def _metric_from_function(function: Callable[[Floats], ArrayLike], name: str) ->
         # A copy, since other metrics share the array and a user's function may change its argument.
         return np.asarray(function(angles.squared_sines.copy()))
 
-    return Metric(name=name, symbol=name, of=of, has_ceiling=False)
+    return Metric(name=name, symbol=name, of=of, has_ceiling=False, function=function)

@@ -6,7 +6,8 @@
 3. `data`, `schedule`, `algorithm` and `claims` each build the core's objects from their groups of keys. Where a
    group names a user's code, `plugins` loads it. `objects` has what `run` is given in place of files.
 4. `mistakes` reports the mistakes in a user's code, and `places` finds their lines.
-   `checked_rule`, `checked_compiled` and `against_python` guard a user's rule.
+   `checked_rule`, `checked_compiled` and `against_python` guard a user's rule. `claim_fields` and `comparing_calls`
+   find the mistakes in a user's claim that no one result of its functions shows.
 
 `restating` goes the other way, from a config back to overrides.
 

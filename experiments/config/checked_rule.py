@@ -22,6 +22,7 @@ from krasulina_core.arrays import EPSILON, Floats, Mask
 from krasulina_core.errors import InputError
 
 from .mistakes import users_code
+from .places import place_of_function
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class CheckedRule(Rule):
     rule: Rule
 
     def init(self, W: Floats) -> State:
-        with users_code(self._method_name("init")):
+        with users_code(self._method_name("init"), called=self.rule.init):
             state = self._as_checkpointed("init", self.rule.init(W))
         # Only to check `basis` before any step is taken.
         self.rows_of(state, W.shape)
@@ -43,23 +44,27 @@ class CheckedRule(Rule):
             return state
         shapes_before = _shapes(state)
         # The simulator takes a LinAlgError as the loss of that one trial.
-        with users_code(self._method_name("step"), passing=np.linalg.LinAlgError):
+        with users_code(self._method_name("step"), passing=np.linalg.LinAlgError, called=self.rule.step):
             state = self._as_checkpointed("step", self.rule.step(state, x, eta))
         shapes_after = _shapes(state)
         if shapes_after != shapes_before:
             raise InputError(
-                f"{self._method_name('step')} changed the shapes in the state "
+                f"{self._method_and_place('step')} changed the shapes in the state "
                 f"from {shapes_before} to {shapes_after}"
             )
         return state
 
     def rows_of(self, state: State, shape: tuple[int, ...]) -> Floats:
         """What the user's `basis` gives for one state, which must be an array of this shape."""
-        with users_code(self._method_name("basis")):
-            basis = self.rule.basis(state)
+        # A copy, since how often the basis is asked for must not change the path.
+        parts = tuple(part.copy() for part in parts_of(state))
+        with users_code(self._method_name("basis"), called=self.rule.basis):
+            basis = self.rule.basis(parts if len(parts) > 1 else parts[0])
         if not isinstance(basis, np.ndarray) or basis.shape != shape:
             found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
-            raise InputError(f"{self._method_name('basis')} must return a k′ × d array, {shape}, not {found}")
+            raise InputError(
+                f"{self._method_and_place('basis')} must return a k′ × d array, {shape}, not {found}"
+            )
         return basis
 
     def bases(self, states: States, rows: int, dim: int) -> Floats:
@@ -83,6 +88,11 @@ class CheckedRule(Rule):
         """A method of the user's rule, as messages name it."""
         return f"algorithm: {type(self.rule).__name__}.{method}"
 
+    def _method_and_place(self, method: str) -> str:
+        """The same with the line of the method, or with that of `step` if the user has left it as it is in `Rule`."""
+        is_own = getattr(type(self.rule), method) is not getattr(Rule, method)
+        return self._method_name(method) + place_of_function(getattr(self.rule, method if is_own else "step"))
+
     def _as_checkpointed(self, method: str, state: State) -> State:
         """The state that `method` returned, as a checkpoint would restore it: in float64 and in C order.
 
@@ -91,7 +101,7 @@ class CheckedRule(Rule):
         parts = state if isinstance(state, tuple) and len(state) > 1 else (state,)
         if not all(isinstance(part, np.ndarray | np.generic | float | int) for part in parts):
             raise InputError(
-                f"{self._method_name(method)} must return the state, as an array or a tuple of two or more arrays "
+                f"{self._method_and_place(method)} must return the state, as an array or a tuple of two or more arrays "
                 f"and numbers, not {', '.join(type(part).__name__ for part in parts)}"
             )
         # Indexing by () turns an array of no dimensions back into a number, and leaves any other as it is.

@@ -9,7 +9,6 @@ the function's result and then its arguments. It returns the result to use, or r
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,45 +17,59 @@ from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 import numpy as np
 
 from krasulina_core import Hypothesis, MeanBound, Range, Rule, StepInequality, TailBound
-from krasulina_core.arrays import MOST_STEPS, Floats, Steps
+from krasulina_core.arrays import EPSILON, MOST_STEPS, Floats
 from krasulina_core.errors import InputError
 from krasulina_core.metrics import METRICS, Metric, as_metric
 from krasulina_core.schedules import Schedule
+from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Claim
 from krasulina_core.verification.options import Suggested
-from krasulina_core.verification.paths import RELATIVE_ROUNDING
 from krasulina_core.verification.ranges import no_unit
 from krasulina_core.verification.run_claims import RunClaim
-from krasulina_core.verification.setting import Setting
+from krasulina_core.verification.setting import UNKNOWN, Setting
 
 from .. import compatibility
 from ..wording import number
 from . import mistakes, plugins
 from .checked_compiled import checked
+from .claim_fields import (
+    algorithms_of,
+    mistake_in,
+    place_of_claim,
+    require_known_algorithms,
+    require_valid_fields,
+)
+from .comparing_calls import try_inequality
 from .config import Config
-from .mistakes import Check, Checked, Mistake
-from .schedule import check_step_sizes
+from .mistakes import Check, Checked, Mistake, MistakeAnywhere
+from .schedule import SAME_STEP_SIZE, CheckedStepSizes
 
 AnyClaim = TypeVar("AnyClaim", bound=Claim)
 
 RELATIONS = get_args(get_type_hints(Hypothesis)["relation"])
-# An id becomes the name of a column and of a file.
-VALID_ID = re.compile(r"\w[\w-]{0,79}")
 # A metric is saved in trials.npz under its name. These are the other arrays there, and the arguments of np.savez.
 TAKEN_METRIC_NAMES = (*METRICS, "t", "exit_step", "file", "allow_pickle")
-# So many values of an unknown constant are tried, to see that the formula grows with it.
-CONSTANTS_TRIED = 12
+# A difference that should be 0 may round to this.
+LEAST_BOUND = -16 * EPSILON
 ORDER_OF_OPTIONS = (
     "A claim's parameters are worked out first, then its batch, then its schedule; each is NaN until then"
 )
 
 
-class NotGrowing(InputError):
-    """A formula falls as its unknown constant grows. That is a mistake, on whichever problem it is seen."""
-
-
-def _any_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
+def _check_bound(result: Any, setting: Setting, t: Floats) -> Floats:
     return mistakes.numbers_at(result, t, signed=True)
+
+
+def _check_judged_bound(
+    judge_from: int, unknown: Range | None, result: Any, setting: Setting, t: Floats
+) -> Floats:
+    """A bound may be negative only where it is not judged: at early steps, or at a smaller unknown constant."""
+    bound = _check_bound(result, setting, t)
+    if unknown is None or setting.parameters[UNKNOWN] == unknown.high:
+        is_negative = (bound < LEAST_BOUND) & (t >= judge_from)
+        if is_negative.any():
+            raise MistakeAnywhere(f"is negative at t = {number(t[is_negative][0])}, which no error can be")
+    return bound
 
 
 def _nonnegative_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
@@ -65,22 +78,27 @@ def _nonnegative_numbers(result: Any, setting: Setting, t: Floats) -> Floats:
 
 # Each kind of claim about runs that a user may write, with the check of each of its `formulas`.
 FORMULA_CHECKS: dict[type[RunClaim], dict[str, Check]] = {
-    MeanBound: {"bound": _any_numbers},
+    MeanBound: {"bound": _check_bound},
     TailBound: {"threshold": _nonnegative_numbers, "probability": _nonnegative_numbers},
 }
 
 
-def users_bounds(config: Config, taken: Collection[Claim]) -> list[RunClaim]:
+def users_bounds(config: Config, taken: Collection[Claim] = ()) -> list[RunClaim]:
     """The user's claims about whole runs, with their functions checked. No id may be that of a claim in `taken`."""
     claims = _load_claims(config, tuple(FORMULA_CHECKS), taken)
+    for claim in claims:
+        require_known_algorithms(config, claim)
     metrics = _UsersMetrics()
-    return [_checked_bound(claim, metrics) for claim in claims]
+    return [_checked_bound(claim, metrics, config.judge_from) for claim in claims]
 
 
 def users_inequalities(config: Config, taken: Collection[Claim]) -> list[StepInequality]:
     """The user's claims about one step, with their functions checked. No id may be that of a claim in `taken`."""
     claims = _load_claims(config, (StepInequality,), taken)
-    return [_checked_inequality(claim) for claim in claims]
+    inequalities = [_checked_inequality(claim) for claim in claims]
+    for claim, inequality in zip(claims, inequalities, strict=True):
+        try_inequality(inequality, place_of_claim(claim))
+    return inequalities
 
 
 # Loading
@@ -89,45 +107,39 @@ def users_inequalities(config: Config, taken: Collection[Claim]) -> list[StepIne
 def _load_claims(
     config: Config, kinds: tuple[type[AnyClaim], ...], taken: Collection[Claim]
 ) -> list[AnyClaim]:
-    """The claims of these kinds among those that `claim._target_` gives. There are none under claim=none."""
+    """The user's claims of these kinds. There are none under claim=none.
+
+    The id of a built-in theorem is taken in every experiment, since a verdict on it would read as one on the theorem.
+    """
     if not plugins.is_plugin(config, "claim"):
         return []
     claims = [claim for claim in _load_all_claims(config) if isinstance(claim, kinds)]
     if not claims:
         raise InputError(
-            f"claim._target_ gives no {' or '.join(kind.__name__ for kind in kinds)}, which is what "
+            f"claim holds no {' or '.join(kind.__name__ for kind in kinds)}, which is what "
             f"experiment={config.experiment} judges. A StepInequality goes with experiment=audit, and the other "
             "claims with experiment=search, theorem1, theorem2 or trajectories"
         )
-    all_ids = [claim.id for claim in taken] + [claim.id for claim in claims]
     for claim in claims:
-        _require_valid_labels(claim)
-        if all_ids.count(claim.id) > 1:
-            raise InputError(f"claim: the id {claim.id!r} is taken by another claim. Choose a new one")
+        require_valid_fields(claim)
+    all_ids = [other.id for other in (*compatibility.with_reserved_ids(BUILT_IN.values()), *taken)]
+    for claim in claims:
+        if claim.id in all_ids:
+            raise mistake_in(claim, f"the id {claim.id!r} is taken by another claim. Choose a new one")
+        all_ids.append(claim.id)
     return claims
 
 
 def _load_all_claims(config: Config) -> list[Any]:
-    """What `claim._target_` gives, which is one claim or a list of them."""
+    """What the user has given, which is one claim or a list of them."""
     loaded = plugins.load(config, "claim")
     claims = list(loaded) if isinstance(loaded, list | tuple) else [loaded]
     kinds = (*FORMULA_CHECKS, StepInequality)
     for claim in claims:
         if not isinstance(claim, kinds):
             allowed = ", ".join(f"a {kind.__name__}" for kind in kinds)
-            raise InputError(
-                f"claim._target_ must give {allowed} or a list of them, not {type(claim).__name__}"
-            )
+            raise InputError(f"claim must be {allowed} or a list of them, not {type(claim).__name__}")
     return claims
-
-
-def _require_valid_labels(claim: Claim) -> None:
-    for name in ("id", "title", "source", "statement"):
-        label = getattr(claim, name)
-        if not isinstance(label, str):
-            raise InputError(f"claim: the {name} must be text, not {label!r:.80}")
-    if not VALID_ID.fullmatch(claim.id):
-        raise InputError(f"claim: the id {claim.id!r} must be up to 80 letters, digits, _ and -")
 
 
 # Claims about whole runs
@@ -172,11 +184,13 @@ class _UsersMetrics:
         return name not in TAKEN_METRIC_NAMES
 
 
-def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
+def _checked_bound(claim: RunClaim, metrics: _UsersMetrics, judge_from: int) -> RunClaim:
     """The same claim, with each of the user's functions wrapped in its check."""
     checks: dict[str, Check] = {"hypotheses": _check_run_hypotheses, "horizon": _check_horizon}
     checks |= {"rule": _check_rule, "batch": _check_batch, "at": _check_step}
     checks |= _formula_checks(claim)
+    if isinstance(claim, MeanBound):
+        checks["bound"] = partial(_check_judged_bound, judge_from, claim.unknown)
 
     fields: dict[str, Any] = {"parameters": _checked_parameters(claim), "schedule": _checked_schedule(claim)}
     for name, check in checks.items():
@@ -185,10 +199,7 @@ def _checked_bound(claim: RunClaim, metrics: _UsersMetrics) -> RunClaim:
             fields[name] = Checked(f"the {name} of the claim {claim.id}", function, check)
     if hasattr(claim, "metric"):
         fields["metric"] = metrics.metric_for(claim.id, claim.metric)
-    # algorithms="oja" is an easy slip for algorithms=["oja"].
-    if isinstance(claim.algorithms, str):
-        fields["algorithms"] = [claim.algorithms]
-    return replace(claim, **fields)
+    return replace(claim, algorithms=algorithms_of(claim), **fields)
 
 
 def _checked_parameters(claim: RunClaim) -> dict[str, Range]:
@@ -203,27 +214,10 @@ def _checked_parameters(claim: RunClaim) -> dict[str, Range]:
 def _checked_schedule(claim: RunClaim) -> Callable[[Setting], Any] | None:
     if claim.schedule is None or isinstance(claim.schedule, Suggested):
         return claim.schedule
-    if compatibility.gives_a_schedule_object(claim.schedule):
-        return Suggested(claim.schedule)
-    what = f"the schedule of the claim {claim.id}"
-    return Checked(what, claim.schedule, partial(_check_schedule, what))
-
-
-def require_growing(claim: RunClaim, setting: Setting, t: Steps) -> None:
-    """Refuse a bound or a threshold that falls as its unknown constant grows. It would have no least constant."""
-    if claim.unknown is None:
-        return
-    constants = np.geomspace(claim.unknown.low, claim.unknown.high, CONSTANTS_TRIED)
-    levels = np.array([claim.with_constant(float(constant)).level(setting, t) for constant in constants])
-    falls = (levels[1:] < levels[:-1]) & ~np.isclose(levels[1:], levels[:-1], rtol=RELATIVE_ROUNDING, atol=0)
-    if falls.any():
-        i, step = np.argwhere(falls)[0]
-        formula: Checked = getattr(claim, claim.formulas[0])
-        raise NotGrowing(
-            f"{formula.what}{formula.place} must grow with s.C. But at t = {number(t[step])} it falls from "
-            f"{number(levels[i, step])} to {number(levels[i + 1, step])} as C goes from {number(constants[i])} to "
-            f"{number(constants[i + 1])}. Make the unknown constant its reciprocal"
-        )
+    unchecked = Checked(f"the schedule of the claim {claim.id}", claim.schedule)
+    if compatibility.gives_a_schedule_object(unchecked):
+        return Suggested(unchecked)
+    return replace(unchecked, check=partial(_check_schedule, unchecked))
 
 
 def _formula_checks(claim: RunClaim) -> Mapping[str, Check]:
@@ -287,12 +281,17 @@ def _check_step(result: Any, setting: Setting) -> float:
     return step
 
 
-def _check_schedule(what: str, result: Any, setting: Setting) -> Any:
+def _check_schedule(unchecked: Checked, result: Any, setting: Setting) -> Any:
     if isinstance(result, Schedule):
         return result
     if callable(result):
-        return Checked(what, result, check_step_sizes)
-    return _positive_number(result, "a positive step size, or a function from steps to their sizes")
+        return CheckedStepSizes(unchecked.what, result)
+    size = _positive_number(result, "a positive step size, or a function from steps to their sizes")
+    again = float(unchecked(setting))
+    if not math.isclose(size, again, rel_tol=SAME_STEP_SIZE):
+        differs = mistakes.Disagreement(0, size, again)
+        raise MistakeAnywhere(f"gives {differs}. It may not depend on chance or on earlier calls")
+    return size
 
 
 def _check_rule(result: Any, setting: Setting) -> Rule:
@@ -326,15 +325,16 @@ def _checked_inequality(claim: StepInequality) -> StepInequality:
     Their exceptions are let through: the audit also calls them on exact numbers, and tells the errors of that
     arithmetic from the user's own.
     """
-    if claim.relation not in ("<=", "=="):
-        raise InputError(f"claim: the relation of {claim.id} must be <= or ==. For >=, swap the sides")
     of_claim = f"of the claim {claim.id}"
+    guarded = partial(Checked, reports_errors=False)
     return replace(
         claim,
-        hypotheses=Checked(
-            f"the hypotheses {of_claim}", claim.hypotheses, _check_hypotheses, reports_errors=False
-        ),
-        sides=Checked(f"the sides {of_claim}", claim.sides, _check_sides, reports_errors=False),
+        hypotheses=guarded(f"the hypotheses {of_claim}", claim.hypotheses, _check_hypotheses),
+        sides=guarded(f"the sides {of_claim}", claim.sides, _check_sides),
+        parameters={
+            name: replace(span, unit=guarded(f"the unit of {name} in the claim {claim.id}", span.unit))
+            for name, span in claim.parameters.items()
+        },
     )
 
 

@@ -2,37 +2,64 @@
 
 A mistake in a user's code is bad input, and no crash. `users_code` reports an exception with the user's file and
 line, and `Checked` does the same for a function that returns something unusable.
+
+Nothing that a user's function does to its arguments can reach the run. An array that it is given directly, such as
+the steps t, is a copy of its own. A `Setting` is read-only.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import FrozenInstanceError, dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from krasulina_core.arrays import Floats
-from krasulina_core.errors import InputError
+from krasulina_core.errors import FaultyCode, InputError
+from krasulina_core.read_only import read_only
+from krasulina_core.wording import digits_to_tell_apart
 
 from .places import place_of_error, place_of_function
 
+# To see that a function's values do not depend on each other, it is asked again for so many of them at a time.
+ASKED_AGAIN = 32
+# Values under this share of the largest may have lost their digits to rounding, and are not compared.
+NEGLIGIBLE = 1e-14
+
 
 @contextmanager
-def users_code(what: str, passing: type[Exception] = InputError) -> Iterator[None]:
+def users_code(what: str, passing: type[Exception] | tuple[()] = (), called: object = None) -> Iterator[None]:
     """Report an exception in this block as bad input, with the last line of a user's code that it came through.
 
-    `what` names the code in the message. An InputError, or an exception of the type `passing`, is left as it is.
+    `what` names the code in the message. An exception of the type `passing` is left as it is. One that came through
+    no such line, as when a function takes the wrong arguments, gets the place of the function that is `called`.
     """
     try:
         yield
-    except (InputError, passing):
+    except passing:
+        raise
+    except InputError as error:
+        # It has its cause in words already. It lacks only the place, if a user's line has brought it about.
+        if type(error) is InputError and (place := place_of_error(error)):
+            raise InputError(f"{what} failed{place}: {error}") from error
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"{what} failed{place_of_error(error)}: {type(error).__name__}: {error}") from error
+        failed = f"{what} failed{place_of_error(error) or place_of_function(called)}"
+        if isinstance(error, SystemExit):
+            raise FaultyCode(f"{failed}: it calls sys.exit({error.code!r})") from error
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, FrozenInstanceError) or "read-only" in str(error):
+            raise FaultyCode(f"{failed}: {cause}. What it is given is read-only, so change a copy") from error
+        raise InputError(f"{failed}: {cause}") from error
 
 
 class Mistake(Exception):
     """What is wrong with the result of a user's function, as the end of a sentence about that function."""
+
+
+class MistakeAnywhere(Mistake):
+    """A `Mistake` that no missing hypothesis would excuse. It becomes `FaultyCode`."""
 
 
 # A check takes a function's result and then its arguments. It returns the result to use, or raises a `Mistake`.
@@ -52,22 +79,68 @@ class Checked:
     reports_errors: bool = True
 
     def __call__(self, *arguments: Any) -> Any:
-        if not callable(self.function):
-            raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
-        with users_code(self.what, passing=InputError if self.reports_errors else Exception):
-            result = self.function(*arguments)
+        result = self.unchecked(*arguments)
         try:
             return self.check(result, *arguments)
         except Mistake as mistake:
-            raise InputError(f"{self.what}{self.place} {mistake}") from None
+            kind = FaultyCode if isinstance(mistake, MistakeAnywhere) else InputError
+            raise kind(f"{self.what}{self.place} {mistake}") from None
         except (TypeError, ValueError) as error:
             # The check could not turn the result into floats.
             raise InputError(f"{self.what}{self.place} must give real numbers ({error})") from None
+
+    def unchecked(self, *arguments: Any) -> Any:
+        """What the function returns, whatever that is."""
+        if not callable(self.function):
+            raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
+        with users_code(self.what, () if self.reports_errors else Exception, called=self.function):
+            return self.function(*map(_out_of_reach, arguments))
 
     @property
     def place(self) -> str:
         """Where the function is defined, as " (file, line n)", or nothing if it is not written in Python."""
         return place_of_function(self.function)
+
+
+def _out_of_reach(argument: Any) -> Any:
+    """An argument as a user's function gets it."""
+    return argument.copy() if isinstance(argument, np.ndarray) else read_only(argument)
+
+
+class Disagreement(NamedTuple):
+    """Two values that a function has given for one entry of its argument."""
+
+    entry: int
+    first: float
+    second: float
+
+    def __str__(self) -> str:
+        digits = digits_to_tell_apart(self.first, self.second, fewest=3, most=12)
+        return f"{self.first:.{digits}g} in one call and {self.second:.{digits}g} in another"
+
+
+def disagreement(
+    function: Callable[[Any], Floats], argument: NDArray[Any], values: Floats, tolerance: float
+) -> Disagreement | None:
+    """Where a function that gave these `values` for the entries of an array gives others for fewer entries, if it does.
+
+    It is asked for the first half, and then for all but the two ends. That shows a use of the array's length, ends
+    or sum, of chance, or of earlier calls.
+    """
+    negligible = NEGLIGIBLE * np.abs(values[np.isfinite(values)]).max(initial=0)
+    count = len(argument)
+    for start, stop in ((0, (count + 1) // 2), (1, count - 1)):
+        if start >= stop:
+            continue
+        entries = np.arange(start, stop, (stop - start) // ASKED_AGAIN + 1)
+        first, second = values[entries], function(argument[entries])
+        if np.array_equal(first, second):
+            continue
+        differs = ~np.isclose(first, second, rtol=tolerance, atol=negligible, equal_nan=True)
+        if differs.any():
+            i = differs.argmax()
+            return Disagreement(int(entries[i]), first[i], second[i])
+    return None
 
 
 def numbers_at(result: Any, t: Floats, *, signed: bool = False, finite: bool = False) -> Floats:

@@ -9,20 +9,24 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from krasulina_core.arrays import Floats
-from krasulina_core.errors import InputError
+from krasulina_core.errors import FaultyCode, InputError
 from krasulina_core.schedules import Constant, Formula, InverseTime, Schedule, StepSizes, TwoPhase
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.setting import Setting
 
+from ..wording import number
 from . import mistakes, plugins
 from .config import Config
 from .keys import LARGEST_COUNT, Keys, NonNegative, Positive, Whole, kind_of
 
 # A user's schedule is tried at this many steps as soon as it is loaded, before the length of the run is known.
 STEPS_TRIED_ON_LOADING = 10
+# Two step sizes are the same if they agree to this share, which allows for the rounding of float32.
+SAME_STEP_SIZE = 1e-6
 
 # The c of c/(t + t₀). The theorems' constants hold powers of it, which must fit in a float.
 Numerator = Annotated[Positive, Field(le=1e70)]
@@ -124,8 +128,42 @@ def _checked_step_sizes(
     name: str, bind: Callable[[Mapping[str, Any]], StepSizes], arguments: Mapping[str, Any]
 ) -> StepSizes:
     """The user's function of the steps at these values of its keys, with a check of what it returns."""
-    return mistakes.Checked(f"the schedule {name}", bind(arguments), check_step_sizes)
+    return CheckedStepSizes(f"the schedule {name}", bind(arguments))
 
 
-def check_step_sizes(result: Any, t: Floats) -> Floats:
+class CheckedStepSizes:
+    """A user's function of the steps, which must give usable step sizes, and each from its own t alone.
+
+    A run asks for its steps piece by piece, in several processes. Any other function would therefore give a
+    schedule that its author never meant. `what` names the function in messages.
+    """
+
+    def __init__(self, what: str, function: StepSizes) -> None:
+        self._function = mistakes.Checked(what, function, _check_step_sizes)
+        self._first_size: float | None = None
+
+    def __call__(self, t: Floats) -> Floats:
+        sizes: Floats = self._function(t)
+        differs = mistakes.disagreement(self._function, t.ravel(), sizes.ravel(), SAME_STEP_SIZE)
+        if differs:
+            raise self._not_of_t_alone(t.flat[differs.entry], differs)
+        self._require_same_first_size()
+        return sizes
+
+    def _require_same_first_size(self) -> None:
+        """A function that remembers its calls may agree with the last one, and yet not with the first."""
+        size = float(self._function(np.ones(1))[0])
+        if self._first_size is None:
+            self._first_size = size
+        if not math.isclose(size, self._first_size, rel_tol=SAME_STEP_SIZE):
+            raise self._not_of_t_alone(1, mistakes.Disagreement(0, self._first_size, size))
+
+    def _not_of_t_alone(self, step: float, differs: mistakes.Disagreement) -> FaultyCode:
+        return FaultyCode(
+            f"{self._function.what}{self._function.place} gives {differs}, both at t = {number(step)}. "
+            "ηₜ may depend on t alone, and not on t.max(), len(t), chance or earlier calls"
+        )
+
+
+def _check_step_sizes(result: Any, t: Floats) -> Floats:
     return mistakes.numbers_at(result, t, finite=True)

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import Field
 
 from krasulina_core.arrays import step_array
-from krasulina_core.errors import InputError
+from krasulina_core.errors import FaultyCode, InputError
 from krasulina_core.search.candidates import NO_VALUE, Candidate
 from krasulina_core.search.explorer import UNEVALUATED, Explorer
 from krasulina_core.search.question import BROUGHT_SCHEDULE, Question
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.theory.registry import BUILT_IN
+from krasulina_core.theory.registry import BUILT_IN, is_built_in
 from krasulina_core.verification.claims import Changes
 from krasulina_core.verification.means import MeanBound
 from krasulina_core.verification.run_claims import RunClaim
@@ -25,12 +25,14 @@ from krasulina_core.verification.setting import ALGORITHM_1
 from ..config import plugins
 from ..config.algorithm import RULES, build_rule, rule_name
 from ..config.claim_options import KEYS, is_chosen
-from ..config.claims import NotGrowing, require_growing, users_bounds
+from ..config.claims import users_bounds
+from ..config.comparing_calls import try_formulas, try_metric
 from ..config.config import Config
 from ..config.keys import Count, Keys, Several, Text, choice
 from ..config.overrides import key_of
 from ..config.schedule import users_schedule
 from ..execution.engine import Engine
+from ..search_verdict.description import in_words
 from ..search_verdict.verdict import ClaimSearch, search_seconds
 from ..store.outcome import Outcome
 from .experiment import Experiment
@@ -44,7 +46,7 @@ FEWEST_STEPS = 1200
 FEWEST_TESTS = 150
 # The problem for which the config's rule is made.
 SIMPLEST = Candidate()
-# Before the search, a claim's options are tried on so many problems, and its formulas at these steps.
+# Before the search, a user's claim is tried on so many problems, and its formulas at these steps.
 PROBLEMS_TRIED = 20
 STEPS_TRIED = (1, 10, 1000, 10**6)
 
@@ -118,7 +120,7 @@ def _question(config: Config, claim: RunClaim) -> Question:
         allows_leaps=config.method != "steps",
         batch=1 if claim.batch else config.batch or 1,
     )
-    if claim.parameters or claim.unknown or claim.brings or claim.at:
+    if not is_built_in(claim):
         question = _after_trying(question)
     if config.method == "leaps" and not question.rule.has_leaps:
         raise InputError("method=leaps cannot be used: only algorithm=krasulina and algorithm=oja have leaps")
@@ -126,7 +128,7 @@ def _question(config: Config, claim: RunClaim) -> Question:
 
 
 def _after_trying(question: Question) -> Question:
-    """Try the claim's options on a few problems, so that a mistake in them shows before the search.
+    """Try a user's claim on a few problems, so that a mistake in them shows before the search.
 
     If the claim brings its rule, the question gets one that it has made.
     """
@@ -135,29 +137,31 @@ def _after_trying(question: Question) -> Question:
         drawn = [explorer.meet(explorer.space.draw()) for _ in range(PROBLEMS_TRIED)]
         met = [candidate for candidate in drawn if candidate is not None]
         for candidate in met:
-            _require_growing(question, candidate)
+            _try_formulas(question, candidate)
     if met:
         return replace(question, rule=question.problem_of(met[0], Streams(0)).rule)
 
+    claim = question.claim
     errors = [name for name in explorer.report.unmet if name.startswith(UNEVALUATED)]
-    if errors:
+    # Plain hypotheses may have a value only on a few problems, which the search can still find.
+    if errors and (claim.parameters or claim.unknown or claim.brings or claim.at):
         raise InputError(errors[0].removeprefix(f"{UNEVALUATED}: "))
-    if question.claim.rule is not None:
+    if claim.rule is not None:
         ((hardest, _),) = explorer.report.unmet.most_common(1)
         raise InputError(
-            f"claim: none of the first problems met the hypotheses of {question.claim.id}, such as {hardest}"
+            f"claim: none of the first problems met the hypotheses of {claim.id}, such as {hardest}"
         )
     return question
 
 
-def _require_growing(question: Question, candidate: Candidate) -> None:
+def _try_formulas(question: Question, candidate: Candidate) -> None:
     step = question.only_step(candidate)
     try:
-        require_growing(
-            question.claim, question.setting_of(candidate), step_array([step] if step else STEPS_TRIED)
-        )
-    except NotGrowing:
-        raise
+        setting = question.setting_of(candidate)
+        try_metric(question.claim, setting)
+        try_formulas(question.claim, setting, step_array([step] if step else STEPS_TRIED))
+    except FaultyCode as error:
+        raise FaultyCode(f"{error}\nThat happened on this problem: {in_words(candidate, question)}") from None
     except NO_VALUE:
         pass  # The search meets that error too, and reports it with its problem.
 

@@ -8,12 +8,12 @@ the sample has shape (n, atoms), so that the two mix in plain arithmetic.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..data.spectrum import Spectrum
+from ..read_only import read_only, read_only_property
 from ..schedules import Constant, InverseTime, Schedule
 from ..verification.claims import Hypothesis
 from ..verification.setting import Setting
@@ -37,6 +37,10 @@ class Instance:
     """A batch of instances that are only named positive numbers, read as `instance["tau"]`."""
 
     parameters: Mapping[str, Numbers]
+
+    def __post_init__(self) -> None:
+        # A statement's hypotheses and sides, and the search for a worse instance, all read the same arrays.
+        vars(self).update(read_only(vars(self)))
 
     def __getitem__(self, name: str) -> Numbers:
         return self.parameters[name]
@@ -87,12 +91,12 @@ class Step(Instance):
     def eta(self) -> Numbers:
         return self["eta"]
 
-    @cached_property
+    @read_only_property
     def b(self) -> Numbers:
         """The largest ‖x‖²."""
         return dot(self.x, self.x).max(axis=1, keepdims=True)
 
-    @cached_property
+    @read_only_property
     def eigenvalues(self) -> Numbers:
         """The diagonal of Σ, which is all of Σ in these coordinates."""
         return (self.weights[:, :, None] * self.x * self.x).sum(axis=1)
@@ -114,37 +118,37 @@ class Step(Instance):
         """λₖ − λₖ₊₁."""
         return self.lambda_k - self.eigenvalues[:, [self.k]]
 
-    @cached_property
+    @read_only_property
     def frobenius(self) -> Numbers:
         """F = ‖Σ‖_F."""
         return np.sqrt(total(self.eigenvalues**2))
 
-    @cached_property
+    @read_only_property
     def P(self) -> Numbers:
         """The projector onto the row space of W."""
         return self.W.mT @ self.W
 
-    @cached_property
+    @read_only_property
     def missed(self) -> Numbers:
         """U(I − P), the part of the top k eigenvectors that W misses, as k rows."""
         return np.eye(self.k, self.d, dtype=int) - self.P[:, : self.k]
 
-    @cached_property
+    @read_only_property
     def distance(self) -> Numbers:
         """Δ = ‖U(I − P)‖², which rounding cannot make negative."""
         return total(self.missed**2)
 
-    @cached_property
+    @read_only_property
     def s(self) -> Numbers:
         """Wx, the coordinates of each atom in the row space."""
         return self.x @ self.W.mT
 
-    @cached_property
+    @read_only_property
     def p(self) -> Numbers:
         """Px, the projection of each atom onto the row space."""
         return self.s @ self.W
 
-    @cached_property
+    @read_only_property
     def r(self) -> Numbers:
         """x − Px, the residual of each atom."""
         return self.x - self.p
@@ -153,22 +157,22 @@ class Step(Instance):
         """leftᵀ U right."""
         return dot(left[..., : self.k], right[..., : self.k])
 
-    @cached_property
+    @read_only_property
     def g(self) -> Numbers:
         """pᵀUr. To first order in η, a step lowers Δ by 2ηg."""
         return self.through_u(self.p, self.r)
 
-    @cached_property
+    @read_only_property
     def drift(self) -> Numbers:
         """Γ = E g."""
         return self.mean(self.g)
 
-    @cached_property
+    @read_only_property
     def q(self) -> Numbers:
         """η²‖s‖²‖r‖², the squared tangent of the angle by which the step turns the row space."""
         return self.eta**2 * dot(self.s, self.s) * dot(self.r, self.r)
 
-    @cached_property
+    @read_only_property
     def gain(self) -> Numbers:
         """J = Δᵗ − Δᵗ⁺¹, in a closed form that does not subtract two nearly equal distances.
 

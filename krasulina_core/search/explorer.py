@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .. import cost
+from ..errors import FaultyCode
 from ..simulation.enumeration import branches
 from ..simulation.streams import Streams
 from ..verification.claims import Hypothesis
@@ -15,7 +16,7 @@ from .regimes import modelled_error
 from .reports import Objective, Report, Tested, Undefined
 from .solver import Allowed, Solver
 from .space import Space
-from .tester import LONG_TEST, Tester
+from .tester import LONG_TEST, RunFailed, Tester
 
 # The name of the hypothesis that stands in for the claim's own where those raise an error. The error follows it.
 UNEVALUATED = "hypotheses that can be evaluated"
@@ -129,6 +130,8 @@ class Explorer:
         """
         try:
             tested = self.tester.test(candidate, effort, trials, constant_from)
+        except FaultyCode as error:
+            raise RunFailed(candidate, str(error)) from None
         except NO_VALUE as error:
             self.report.undefined.append(Undefined(candidate, str(error)))
             tested = None
@@ -206,6 +209,8 @@ class Explorer:
             setting = self.tester.pose(candidate).setting
             claim.only_step(setting)  # It must have a value too.
             return claim.assumptions(setting)
+        except FaultyCode:
+            raise
         except NO_VALUE as error:
             # It counts as many unmet ones, so that the solver prefers any problem on which they can be evaluated.
             return (

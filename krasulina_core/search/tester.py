@@ -15,7 +15,7 @@ import numpy as np
 from .. import cost
 from ..arrays import Floats, Mask
 from ..data.starts import GaussianStart
-from ..errors import InputError
+from ..errors import FaultyCode, InputError
 from ..schedules import Schedule
 from ..simulation.problem import Problem
 from ..simulation.streams import Streams
@@ -285,6 +285,8 @@ def _schedule_is_valid(schedule: Schedule, steps: int) -> bool:
     """A user's schedule may reject its parameters only at a late step."""
     try:
         schedule.require_valid(steps)
+    except FaultyCode:
+        raise
     except InputError:
         return False
     return True

@@ -1,10 +1,11 @@
 """What all claims share: hypotheses, the statement, and the finding that judging one gives."""
 
+import inspect
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from ..arrays import Floats
 from ..wording import digits_to_tell_apart, number
@@ -112,6 +113,25 @@ def needs(unmet: Sequence[Hypothesis]) -> str:
     return "needs " + "; ".join(phrases)
 
 
+class Line(NamedTuple):
+    """A line of source code."""
+
+    file: str
+    number: int
+
+
+def _line_that_makes_a_claim() -> Line:
+    """The line that has called a claim's class, or `dataclasses.replace`. Only `__post_init__` calls this."""
+    frame = inspect.currentframe()
+    assert frame is not None
+    while frame.f_back is not None:
+        frame = frame.f_back
+        is_constructor = frame.f_code.co_name in ("__init__", "__post_init__")
+        if not is_constructor and frame.f_globals.get("__name__") not in ("dataclasses", "copy"):
+            break
+    return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Claim:
     """A statement that gets a verdict.
@@ -126,6 +146,11 @@ class Claim:
     statement: str = ""
     erratum: bool = False
     shape: ClassVar[Shape] = "inequality"
+    # For messages. It is no field, so that a claim is the same claim wherever it is made.
+    made_at: ClassVar[Line] = Line("an unknown file", 0)
+
+    def __post_init__(self) -> None:
+        vars(self)["made_at"] = _line_that_makes_a_claim()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ order in which they are declared; the batch; the schedule; and then the rule, th
 """
 
 import math
-import numbers
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -20,7 +19,7 @@ from ..algorithms.rule import Rule
 from ..arrays import Ints, Mask
 from ..errors import InputError
 from ..schedules import Constant, Formula, Schedule, StepSizes
-from .ranges import Range, no_unit
+from .ranges import Range, no_unit, require_range
 from .setting import ROUNDING, UNKNOWN, Setting
 
 # A parameter is an attribute of the setting, and a part of the key parameters.NAME.
@@ -58,9 +57,9 @@ class Options:
             raise ValueError("parameters must be a dict from names to Range")
         for name, allowed in self.parameters.items():
             _require_free_name(name)
-            _require_range(f"the parameter {name}", allowed)
+            require_range(f"the parameter {name}", allowed)
         if self.unknown is not None:
-            _require_range("unknown", self.unknown)
+            require_range("unknown", self.unknown)
             if self.unknown.unit is not no_unit or self.unknown.whole:
                 raise ValueError("unknown is a universal constant, so its Range has no unit and is not whole")
 
@@ -159,11 +158,3 @@ def _require_free_name(name: object) -> None:
         raise ValueError(
             f"the parameter {name} would hide s.{name}, which the setting has already. Rename it"
         )
-
-
-def _require_range(what: str, allowed: object) -> None:
-    if not isinstance(allowed, Range):
-        raise ValueError(f"{what} must be a Range(low, high), not {allowed!r:.40}")
-    are_numbers = isinstance(allowed.low, numbers.Real) and isinstance(allowed.high, numbers.Real)
-    if not (are_numbers and 0 < allowed.low <= allowed.high < math.inf):
-        raise ValueError(f"{what} needs 0 < low ≤ high < ∞, not Range({allowed.low!r}, {allowed.high!r})")

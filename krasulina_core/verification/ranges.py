@@ -1,5 +1,7 @@
 """The range of one of a claim's own numbers."""
 
+import math
+import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -56,3 +58,16 @@ class Range:
     high: float
     unit: Callable[[Any], Any] = no_unit
     whole: bool = False
+
+
+def require_range(what: str, allowed: object) -> None:
+    """Raise a ValueError unless this is a usable `Range`. `what` names it in the message."""
+    if not isinstance(allowed, Range):
+        raise ValueError(f"{what} must be a Range(low, high), not {allowed!r:.40}")
+    are_numbers = isinstance(allowed.low, numbers.Real) and isinstance(allowed.high, numbers.Real)
+    if not (are_numbers and 0 < allowed.low <= allowed.high < math.inf):
+        raise ValueError(f"{what} needs 0 < low ≤ high < ∞, not Range({allowed.low!r}, {allowed.high!r})")
+    if not callable(allowed.unit):
+        raise ValueError(f"the unit of {what} must be a function, not {allowed.unit!r:.40}")
+    if allowed.whole not in (True, False):
+        raise ValueError(f"{what} needs whole=True or whole=False, not {allowed.whole!r:.40}")

@@ -44,7 +44,8 @@ class RunClaim(Claim, Options, ABC):
     formulas: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        Claim.__post_init__(self)
+        Options.__post_init__(self)
         if self.rule is not None and self.algorithms:
             raise ValueError("a claim brings its `rule` or names `algorithms`, but not both")
 

@@ -31,10 +31,10 @@ USERS_CODE = """
 from dataclasses import replace
 import numpy as np
 from krasulina_core import Rule
-from krasulina_core.theory.theorem1_sharp import THEOREM1_SHARP
+from krasulina_core.theory.theorem1_any_start import THEOREM1_ANY_START
 
-same = THEOREM1_SHARP
-false = replace(THEOREM1_SHARP, bound=lambda s, t: 1e-9 * THEOREM1_SHARP.bound(s, t))
+same = THEOREM1_ANY_START
+false = replace(same, bound=lambda s, t: 1e-9 * same.bound(s, t))
 
 class Power(Rule):
     def __init__(self, **keys):
@@ -134,7 +134,7 @@ def test_a_users_rule_does_not_pass_for_algorithm_1(mine):
 @pytest.mark.parametrize("name", ["copied", "changed"])
 def test_a_users_claim_with_a_built_in_id_is_not_marked(mine, name):
     result = run("trajectories", [*SMALL, "data=rank_k", f"claim={name}"], config_dir=mine)
-    assert marks(result) == {"theorem1_sharp": None}
+    assert marks(result) == {"theorem1_any_start": None}
 
 
 def test_a_users_copy_neither_borrows_the_mark_nor_overturns_the_theorem(mine):
@@ -142,10 +142,10 @@ def test_a_users_copy_neither_borrows_the_mark_nor_overturns_the_theorem(mine):
     users = run("trajectories", [*SMALL, "data=rank_k", "claim=changed"], config_dir=mine).typed
 
     def conclusions():
-        sharp = [claim for claim in gather({"a": built_in, "b": users}) if claim.id == "theorem1_sharp"]
-        return {(claim.origin, claim.verdict, claim.proof) for claim in sharp}
+        copies = [claim for claim in gather({"a": built_in, "b": users}) if claim.id == "theorem1_any_start"]
+        return {(claim.origin, claim.verdict, claim.proof) for claim in copies}
 
-    assert conclusions() == {("project", "holds", "theorem1_sharp"), ("user", "violated", None)}
+    assert conclusions() == {("project", "holds", "theorem1_any_start"), ("user", "violated", None)}
     # An earlier version's copy is known only by its id and its source.
     users.claims[0].origin = "project"
     assert conclusions() == {("project", "violated", None)}
