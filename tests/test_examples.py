@@ -197,17 +197,23 @@ MISTAKES = {
     "a file name as target": (("algorithm", GOOD, "_target_: mine.py"), "must read file.Object"),
     "a bundled name": (("algorithm", GOOD, "_target_: mine.Mine", "oja"), "name of a bundled one"),
     "a syntax error": (("algorithm", rule("return (")), "SyntaxError.*mine.py, line 7"),
-    "no Rule": (("algorithm", "class Mine: pass"), "must give a krasulina_core.Rule"),
+    "no Rule": (("algorithm", "class Mine: pass"), "must be a krasulina_core.Rule"),
     "an exception": (("algorithm", rule("return w")), r"Mine.step failed \(.*mine.py, line 7\): NameError"),
     "a late exception": (
         ("algorithm", rule("return W[0], W[1] + 1 if W[1] < 30 else oops", COUNTING)),
         r"Mine.step failed \(.*mine.py, line 7\): NameError",
     ),
     "bad linear algebra": (("algorithm", rule("return np.linalg.inv(W)")), r"line 7\): LinAlgError"),
-    "no return": (("algorithm", rule("W += eta")), r"Mine.step .*line 7\) must return the state.* not NoneType"),
+    "no return": (
+        ("algorithm", rule("W += eta")),
+        r"Mine.step .*line 7\) must return the state.* not NoneType",
+    ),
     "a shape that broadcasts": (("algorithm", rule("return W[0]")), r"from \[\(2, 10\)\] to \[\(10,\)\]"),
     "a complex state": (("algorithm", rule("return W + 0j")), "Mine.step failed.*complex"),
-    "no basis": (("algorithm", rule("return W", "def init(self, W): return W, W")), "Mine.basis .* must return"),
+    "no basis": (
+        ("algorithm", rule("return W", "def init(self, W): return W, W")),
+        "Mine.basis .* must return",
+    ),
     "a count in self": (("algorithm", rule("self.n += 1; return W", "n = 0")), "self.n changes"),
     "a count in a global": (
         ("algorithm", "seen = []\n" + rule("seen.append(x); return update(W, x, eta / len(seen))")),
