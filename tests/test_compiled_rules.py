@@ -259,6 +259,14 @@ def test_each_version_of_a_notebooks_rule_is_compiled_once_and_serves_another_pr
     assert worker.stdout.decode().splitlines() == ["1.0 1", "3.0 1"]
 
 
+def test_a_helper_that_numba_cannot_compile_is_found_in_its_own_cell():
+    notebook = {"__name__": "__main__"}
+    exec(compile(CELL, "<first>", "exec"), notebook)
+    exec(compile("def gained(eta):\n    return eta.as_integer_ratio()[0]", "<second>", "exec"), notebook)
+    with pytest.raises(ValueError, match=r"cannot compile Counting \(<second>, line 2\): .*as_integer_ratio"):
+        moved(problem_of(checked(notebook["Counting"]())), [1])
+
+
 FILE = """\
 import numpy as np
 from scipy import linalg
