@@ -35,9 +35,10 @@ class ProgressBar:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *details: object) -> None:
-        ending = "stopped" if error_type else "done"
-        share = self._done / self.total if error_type and self.total else 1.0
-        self._view.close(share, f"{ending} after {duration(time.monotonic() - self._started_at)}")
+        if error_type:
+            self._view.close("stopped", finished=False)
+        else:
+            self._view.close(f"done in {duration(time.monotonic() - self._started_at)}", finished=True)
 
     def advance(self, work: float, *, resumed: bool = False) -> None:
         """Count more work as done. It is `resumed` if it was read from a checkpoint."""
@@ -48,7 +49,8 @@ class ProgressBar:
             elapsed = time.monotonic() - self._started_at
             seconds_left = elapsed * (self.total - self._done) / self._done_since_start
             share = self._done / self.total
-            self._view.show(share, f"{share:.0%}, {duration(seconds_left)} left")
+            # A search may go on well after its planned work, to follow up what it has found.
+            self._view.show(share, f"{share:.0%}, {duration(seconds_left)} left" if share < 1 else "finishing")
 
 
 class _View:
@@ -60,7 +62,7 @@ class _View:
     def show(self, share: float, state: str) -> None:
         pass
 
-    def close(self, share: float, state: str) -> None:
+    def close(self, state: str, *, finished: bool) -> None:
         pass
 
 
@@ -89,7 +91,7 @@ class _InTerminal(_View):
     def show(self, share: float, state: str) -> None:
         self._bar.update(self._task, completed=share, state=state)
 
-    def close(self, share: float, state: str) -> None:
+    def close(self, state: str, *, finished: bool) -> None:
         self._bar.stop()
 
 
@@ -118,9 +120,9 @@ class _InNotebook(_View):
         if time.monotonic() - self._shown_at >= REDRAW_SECONDS:
             self._draw(share, state)
 
-    def close(self, share: float, state: str) -> None:
+    def close(self, state: str, *, finished: bool) -> None:
         if self._output is not None:
-            self._draw(share, state)
+            self._draw(1 if finished else 0, state)
 
     def _draw(self, share: float, state: str) -> None:
         from IPython.display import display

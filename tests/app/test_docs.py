@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDE = ROOT / "docs/guide.md"
 SMALLER = {
     "experiment=theorem2": "steps=1000",
     "experiment=audit": "audit.instances=500",
@@ -45,11 +46,36 @@ def test_commands_run(page, krasulina, samples, tmp_path):
 
 
 @pages_with("python")
-def test_examples_run(page, krasulina):
+def test_examples_run(page, krasulina, capsys):
     names = {}
     for block in blocks(page, "python"):
+        capsys.readouterr()
         exec(compile(block, page.name, "exec"), names)
+        printed = capsys.readouterr().out
+        if page == GUIDE:
+            assert_prints(shown_after(block), printed)
+        elif page.name == "README.md":
+            assert "violated" in printed
+            assert "d = 2," in printed
     assert set(names) > {"__builtins__"}
+
+
+def test_the_guides_first_command_prints_what_it_shows(krasulina):
+    command = blocks(GUIDE, "sh")[0]
+    assert_prints(shown_after(command), krasulina(command, status=0).out)
+
+
+def shown_after(block):
+    """The output that the guide shows below a block of code."""
+    _, found, rest = GUIDE.read_text().partition(f"{block}```\n\n```text\n")
+    assert found, block
+    return rest.partition("```")[0]
+
+
+def assert_prints(shown, printed):
+    """Each piece of the text that is shown was printed. A line with … stands for lines that are left out."""
+    for piece in shown.split("…\n"):
+        assert " ".join(piece.split()) in " ".join(printed.split())
 
 
 @every_page

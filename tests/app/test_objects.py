@@ -337,7 +337,7 @@ run("search", ["search.problems=30"], claim=[loose])
     subprocess.run([sys.executable, ROOT / "notebooks/execute.py", "--save", path], check=True)
 
     bar, table = (output.data["text/html"] for output in nbformat.read(path, 4).cells[0].outputs)
-    assert bar.startswith('<progress value="1.000"></progress> search: done after')
+    assert bar.startswith('<progress value="1.000"></progress> search: done in')
     assert "<table" in table
     assert "violated" in table
     assert "claim=[loose])</pre>" in table

@@ -14,6 +14,7 @@ from krasulina_experiments.wording import interval, number
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results/reference"
 README = (ROOT / "README.md").read_text()
+FINDINGS = (ROOT / "docs/findings.md").read_text()
 SIMULATIONS = (ROOT / "docs/simulations.md").read_text()
 PAPERS = (ROOT / "docs/papers.md").read_text()
 SUMMARIES = {
@@ -37,19 +38,19 @@ def with_interval(fit):
     return f"{number(fit['estimate'])} ({interval(fit['low'], fit['high'])})"
 
 
-def test_the_readmes_verdicts():
+def test_the_listed_verdicts():
     claims = pd.DataFrame(claim for summary in SUMMARIES.values() for claim in summary["claims"])
     tested = claims[~claims.verdict.isin(["not_applicable", "vacuous"])]
     verdicts = tested.groupby("id").verdict.agg(set)
-    listed = dict(re.findall(r"(?m)^\| `(\w+)` \| (\w+) \|", README))
+    listed = dict(re.findall(r"(?m)^\| `(\w+)` \| (\w+) \|", FINDINGS))
     assert {name: {listed.get(name, "holds")} for name in verdicts.index} == verdicts.to_dict()
     assert {"theorem1", "theorem2"} <= set(listed) <= set(verdicts.index)
     audited = SUMMARIES["audit"]["claims"]
     searched = [claim for claim in audited if (claim["case"], claim["verdict"]) == ("search", "holds")]
-    assert f"| {len(searched)} other statements" in README
+    assert f"| {len(searched)} other statements" in FINDINGS
 
 
-def test_the_readmes_numbers():
+def test_the_numbers_beside_the_verdicts():
     escape_by_step = SUMMARIES["theorem1/escape"]
     etas = escape_by_step["details"]["marks"]
     b = next(iter(escape_by_step["cases"].values()))["constants"]["b"]
@@ -67,7 +68,42 @@ def test_the_readmes_numbers():
     }
     for claim_id, texts in quoted.items():
         for text in texts:
-            assert text in row(README, claim_id)[1]
+            assert text in row(FINDINGS, claim_id)[1]
+
+
+def ratios(claim_id, name):
+    """Each value of one of a claim's numbers, from every run that has it."""
+    claims = [
+        claim for summary in SUMMARIES.values() for claim in summary["claims"] if claim["id"] == claim_id
+    ]
+    return [claim["numbers"][name] for claim in claims if claim["numbers"].get(name)]
+
+
+def test_the_readme_quotes_the_best_and_the_worst_of_each_bound():
+    words = " ".join(README.split())
+    assert {f"{ratio:.1f}" for ratio in ratios("theorem1", "rate_ratio")} == {"4.0"}
+    assert "4.0 times as fast as it promises, on every problem" in words
+
+    at_d_3, at_d_100 = (
+        number(SUMMARIES[f"theorem2/{run}"]["claims"][0]["numbers"]["last_ratio"])
+        for run in ("one_component", "ten_components")
+    )
+    worst = number(max(ratios("theorem2", "last_ratio")))
+    assert f"at d = 3 its bound ends at {at_d_3} times" in words
+    assert f"{at_d_100} at d = 100, and {worst} on the worst" in words
+
+    rates = ratios("theorem1_any_start", "rate_ratio")
+    assert f"is {number(max(rates))} times too slow at worst" in words
+    assert f"{min(rates):.2f} to {max(rates):.2f} times" in row(FINDINGS, "theorem1_any_start")[1]
+    levels = ratios("theorem2_variance", "last_ratio")
+    assert f"at {number(max(levels))} times it at worst" in words
+    assert f"{min(levels):.2f} to {max(levels):.0f} times" in row(FINDINGS, "theorem2_variance")[1]
+
+
+def test_the_readmes_count_of_errata():
+    errata = [claim["evidence"] for claim in SUMMARIES["audit"]["claims"] if claim["verdict"] == "violated"]
+    assert sorted(errata) == ["certified"] + 5 * ["exact"]
+    assert "five of them *exact* and one *simulated*" in README
 
 
 def test_the_readmes_plots_can_be_drawn_again():
@@ -107,7 +143,7 @@ def test_the_numbers_quoted_for_leaps():
         with_interval(fits("theorem2/one_component")["mean by leaps / mean by single steps"]) in SIMULATIONS
     )
     at_d_100 = SUMMARIES["theorem2/ten_components"]["claims"][0]["numbers"]
-    assert number(at_d_100["last_ratio"]) in row(README, "theorem2")[1]
+    assert number(at_d_100["last_ratio"]) in row(FINDINGS, "theorem2")[1]
 
 
 @pytest.mark.parametrize("case", ["t0_40", "t0_80", "t0_160", "t0_320"])
@@ -171,9 +207,9 @@ def test_what_the_manual_says_of_the_growth_of_jains_constant():
     assert set(trends.values()) == {"does not grow"}
 
 
-def test_the_readme_marks_the_claims_that_are_proved():
-    listed = re.findall(r"(?m)^\| `(\w+)` \| \w+ \|", README)
-    marked = [name for name in listed if row(README, name)[-1] == "[proved](proofs/Statements.v)"]
+def test_the_claims_that_are_proved_are_marked():
+    listed = re.findall(r"(?m)^\| `(\w+)` \| \w+ \|", FINDINGS)
+    marked = [name for name in listed if row(FINDINGS, name)[-1] == "[proved](../proofs/Statements.v)"]
     assert marked == [name for name in listed if name in PROVED]
 
 
