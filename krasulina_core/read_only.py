@@ -3,7 +3,6 @@
 The run's own arrays stay writeable, since numba would compile its kernels anew for read-only ones.
 """
 
-import copy
 import weakref
 from collections.abc import Callable
 from dataclasses import is_dataclass
@@ -35,6 +34,9 @@ def read_only(value: Value) -> Value:
 
     A list is copied, and anything else is returned as it is.
     """
+    # Most fields are numbers, and the search makes a view for every problem that it considers.
+    if isinstance(value, (float, int, str)):
+        return value
     view: Any = value
     if isinstance(value, np.ndarray):
         view = value.view()
@@ -51,7 +53,7 @@ def read_only(value: Value) -> Value:
 def _view_of_record(record: Any) -> Any:
     view = _VIEWS.get(id(record))
     if view is None:
-        view = copy.copy(record)
+        view = object.__new__(type(record))
         vars(view).update({name: read_only(part) for name, part in vars(record).items()})
         _VIEWS[id(record)] = view
         weakref.finalize(record, _VIEWS.pop, id(record), None)

@@ -110,11 +110,11 @@ def _shown(value: object) -> str:
     return f"{value!r:.60}"
 
 
-def algorithms_of(claim: RunClaim) -> list[str]:
+def algorithms_of(claim: RunClaim) -> tuple[str, ...]:
     """The names of the rules that a claim is about. algorithms="oja" is an easy slip for algorithms=["oja"]."""
     if not claim.algorithms:
-        return []
-    return [claim.algorithms] if isinstance(claim.algorithms, str) else list(claim.algorithms)
+        return ()
+    return (claim.algorithms,) if isinstance(claim.algorithms, str) else tuple(claim.algorithms)
 
 
 def require_known_algorithms(config: Config, claim: RunClaim) -> None:

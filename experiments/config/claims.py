@@ -116,7 +116,7 @@ def _load_claims(
     claims = [claim for claim in _load_all_claims(config) if isinstance(claim, kinds)]
     if not claims:
         raise InputError(
-            f"claim holds no {' or '.join(kind.__name__ for kind in kinds)}, which is what "
+            f"claim gives no {' or '.join(kind.__name__ for kind in kinds)}, which is what "
             f"experiment={config.experiment} judges. A StepInequality goes with experiment=audit, and the other "
             "claims with experiment=search, theorem1, theorem2 or trajectories"
         )

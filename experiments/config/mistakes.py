@@ -85,6 +85,8 @@ class Checked:
         except Mistake as mistake:
             kind = FaultyCode if isinstance(mistake, MistakeAnywhere) else InputError
             raise kind(f"{self.what}{self.place} {mistake}") from None
+        except InputError:
+            raise  # The check has called the function again.
         except (TypeError, ValueError) as error:
             # The check could not turn the result into floats.
             raise InputError(f"{self.what}{self.place} must give real numbers ({error})") from None

@@ -48,6 +48,7 @@ FEWEST_TESTS = 150
 SIMPLEST = Candidate()
 # Before the search, a user's claim is tried on so many problems, and its formulas at these steps.
 PROBLEMS_TRIED = 20
+PROBLEMS_TRIED_WITHOUT_OPTIONS = 4
 STEPS_TRIED = (1, 10, 1000, 10**6)
 
 
@@ -132,19 +133,21 @@ def _after_trying(question: Question) -> Question:
 
     If the claim brings its rule, the question gets one that it has made.
     """
+    claim = question.claim
+    has_options = claim.parameters or claim.unknown or claim.brings or claim.at
+    count = PROBLEMS_TRIED if has_options else PROBLEMS_TRIED_WITHOUT_OPTIONS
     explorer = Explorer(question, Streams(0))
     with np.errstate(all="ignore"):
-        drawn = [explorer.meet(explorer.space.draw()) for _ in range(PROBLEMS_TRIED)]
+        drawn = [explorer.meet(explorer.space.draw()) for _ in range(count)]
         met = [candidate for candidate in drawn if candidate is not None]
         for candidate in met:
             _try_formulas(question, candidate)
     if met:
         return replace(question, rule=question.problem_of(met[0], Streams(0)).rule)
 
-    claim = question.claim
     errors = [name for name in explorer.report.unmet if name.startswith(UNEVALUATED)]
     # Plain hypotheses may have a value only on a few problems, which the search can still find.
-    if errors and (claim.parameters or claim.unknown or claim.brings or claim.at):
+    if errors and has_options:
         raise InputError(errors[0].removeprefix(f"{UNEVALUATED}: "))
     if claim.rule is not None:
         ((hardest, _),) = explorer.report.unmet.most_common(1)

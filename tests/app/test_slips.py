@@ -310,6 +310,14 @@ def test_a_changed_copy_of_a_claim_has_its_own_line_and_equals_the_claim(refused
     assert replace(claim) == claim
 
 
+def test_a_claim_that_is_given_as_an_object_has_its_line_too():
+    claim = MeanBound(id="mine", erratum=None, bound=lambda s, t: 1)
+    with pytest.raises(
+        InputError, match=rf"test_slips.py, line {claim.bound.__code__.co_firstlineno}\): erratum"
+    ):
+        run("trajectories", SMALL, claim=claim)
+
+
 def test_a_claim_may_name_a_rule_that_is_not_run():
     plug("algorithm", "")
     assert claims_of(plug("claim", bound(algorithms="['mine']"))) == {"mine": "not_applicable"}
