@@ -15,6 +15,7 @@ import pandas as pd
 
 from krasulina_core.errors import InputError
 
+from .store.files import read_arrays
 from .store.folder import CASES, PROBLEM
 from .store.problems import Problem, Unsaved
 from .store.saved import SavedRun, read_summary, read_trajectories
@@ -119,17 +120,13 @@ class Result(SavedRun):
         cases = self.typed.cases
         if case not in cases:
             raise InputError(f"this run has no case {case!r}. Its cases are: {', '.join(cases) or 'none'}")
-        if not (self.path / CASES / case / PROBLEM).exists():
-            raise InputError(
-                f"{self.path} holds no arrays of its problems, which earlier versions did not save. "
-                f"To have them, run it again:\n{self._command_of(case)}"
-            )
-        return Problem(self.path, case, cases[case], self._unsaved)
+        if self.typed.lacks_arrays_of_problems:
+            # Planning needs the simulator, which is slow to import.
+            from .replanning import replanned_problem
 
-    def _command_of(self, case: str) -> str:
-        """The command of the whole run; or for a search, the far quicker one of the problem that it shows."""
-        of_a_search = [claim.numbers.get("command") for claim in self.typed.claims if claim.case == case]
-        return next(filter(None, of_a_search), self.typed.command)
+            return replanned_problem(self.path, self.typed, case)
+        saved = read_arrays(self.path / CASES / case / PROBLEM)
+        return Problem(self.path, case, cases[case], saved, self._unsaved)
 
     def plot(self, ax: "Axes | None" = None, *, label: str | None = None) -> "Figure":
         """Draw the run's figure anew, from the saved files.

@@ -16,8 +16,8 @@ from krasulina_core.verification.paths import Paths
 from .. import escaping
 from ..config.config import Config
 from .files import as_json_values, write_arrays, write_json, write_text
-from .folder import CASES, COUNTEREXAMPLES, FORMAT, TRAJECTORIES, TRIALS
-from .problems import write_problem, write_rows
+from .folder import CASES, COUNTEREXAMPLES, FORMAT, PROBLEM, TRAJECTORIES, TRIALS
+from .problems import arrays_of, write_rows
 from .provenance import provenance
 from .summary import CaseRecord, ClaimRecord, Json, Measurement
 
@@ -134,7 +134,7 @@ class Outcome:
         write_text(folder / TRAJECTORIES, trajectories.to_csv(index=False, lineterminator="\n"))
         for name, case in self.cases.items():
             write_arrays(folder / CASES / name / TRIALS, case.trials())
-            write_problem(folder, name, case.problem, case.paths.t)
+            write_arrays(folder / CASES / name / PROBLEM, arrays_of(case.problem, case.paths.t))
         if self.cases:
             write_rows(folder, next(iter(self.cases.values())).problem.law)
         for claim_id, counterexample in self.counterexamples.items():

@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,7 @@ from krasulina_core.simulation import problem as simulated
 from krasulina_core.verification.paths import RELATIVE_ROUNDING
 
 from .files import read_arrays, write_arrays
-from .folder import CASES, PROBLEM, ROWS
+from .folder import CASES, ROWS
 from .summary import CaseRecord
 
 # A data set is saved if it has at most so many values, which take 16 MB.
@@ -39,10 +38,10 @@ HOW_TO_GET_THE_UNSAVED = (
 )
 
 
-def write_problem(folder: Path, case: str, problem: simulated.Problem, logged_steps: ArrayLike) -> None:
-    """Save what the case's record does not say of its problem."""
+def arrays_of(problem: simulated.Problem, logged_steps: ArrayLike) -> dict[str, Floats]:
+    """The contents of problem.npz: what the case's record does not say of its problem."""
     law = problem.law
-    arrays: dict[str, Any] = {"eigenvalues": law.spectrum.eigenvalues}
+    arrays = {"eigenvalues": law.spectrum.eigenvalues}
     if problem.start.shared:
         arrays["start"] = simulated.draw_starts(law, problem.start, problem.streams, np.arange(1))[0]
     if isinstance(law, Atoms):
@@ -53,7 +52,7 @@ def write_problem(folder: Path, case: str, problem: simulated.Problem, logged_st
         first_steps = np.arange(1, min(logged.max(), SAVED_STEP_SIZES) + 1)
         arrays["t"] = np.union1d(first_steps, logged[logged > 0])
         arrays["step_sizes"] = problem.schedule.at(arrays["t"])
-    write_arrays(folder / CASES / case / PROBLEM, arrays)
+    return arrays
 
 
 def write_rows(folder: Path, law: Law) -> None:
@@ -113,7 +112,9 @@ class Problem:
         ηₜ at the steps t = 1, 2, …
     """
 
-    def __init__(self, folder: Path, case: str, record: CaseRecord, unsaved: Unsaved) -> None:
+    def __init__(
+        self, folder: Path, case: str, record: CaseRecord, saved: Mapping[str, Floats], unsaved: Unsaved
+    ) -> None:
         self.k = record.k
         self.steps = record.steps
         self.batch = float(record.batch)
@@ -121,7 +122,7 @@ class Problem:
         self._case = case
         self._record = record
         self._unsaved = unsaved
-        self._saved = read_arrays(folder / CASES / case / PROBLEM)
+        self._saved = saved
 
     @cached_property
     def eigenvalues(self) -> Floats:

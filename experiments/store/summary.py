@@ -326,6 +326,11 @@ class Summary(Record):
         return validate(copy)
 
     @property
+    def lacks_arrays_of_problems(self) -> bool:
+        """Whether the run is of a version that wrote no problem.npz. Those are the ones that saved no `overrides`."""
+        return self.overrides is None
+
+    @property
     def typed_overrides(self) -> list[str]:
         """The KEY=VALUE words of the command. Earlier versions saved them only within it."""
         words = shlex.split(self.command) if self.overrides is None else self.overrides

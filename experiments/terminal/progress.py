@@ -50,7 +50,9 @@ class ProgressBar:
             seconds_left = elapsed * (self.total - self._done) / self._done_since_start
             share = self._done / self.total
             # A search may go on well after its planned work, to follow up what it has found.
-            self._view.show(share, f"{share:.0%}, {duration(seconds_left)} left" if share < 1 else "finishing")
+            self._view.show(
+                share, f"{share:.0%}, {duration(seconds_left)} left" if share < 1 else "finishing"
+            )
 
 
 class _View:

@@ -155,8 +155,8 @@ def test_a_schedule_that_has_changed_since_the_run_is_not_passed_off_as_the_runs
         result.problem().step_sizes(10)
 
 
-def test_a_run_that_kept_no_arrays_gives_its_command():
+def test_a_missing_file_is_named():
     result = run("trajectories", SMALL)
     shutil.rmtree(result.path / "cases")
-    with pytest.raises(ValueError, match="run it again:\nkrasulina experiment=trajectories steps=5"):
+    with pytest.raises(ValueError, match=r"problem\.npz is missing"):
         load(result.path).problem()

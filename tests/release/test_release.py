@@ -410,3 +410,39 @@ def test_a_pickled_estimator_transforms_and_goes_on_learning_as_released(release
     model.partial_fit(rows["later"])
     assert model.batch_size_ == batch_size_when_opened
     assert_estimator_as_released(model, rows["first"], folder / f"{method}_continued.npz")
+
+
+# ---- The problems of runs that saved no arrays
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        *runs_of("0.1.0", "theorem1 theorem2 dimension momentum escape"),
+        *runs_of("0.2.0", "exact arrival"),
+    ],
+)
+def test_an_old_runs_problems_are_those_of_its_command_today(run, repeat):
+    repeat(run)
+    old, new = load(stored("finished", run)), load("run")
+    for case in old.summary["cases"]:
+        planned, saved = old.problem(case), new.problem(case)
+        for name in "eigenvalues", "start", "atoms", "weights", "k", "steps":
+            np.testing.assert_equal(getattr(planned, name), getattr(saved, name))
+        assert_allclose(planned.step_sizes([1, 7]), saved.step_sizes([1, 7]))
+
+
+def test_an_old_search_gives_its_counterexample_as_arrays():
+    result = load(stored("finished", "0.2.0/search_violated"))
+    (claim,) = result.claims
+    problem = result.problem(claim["case"])
+    found = claim["numbers"]["problem"]
+    assert_allclose(problem.eigenvalues[problem.eigenvalues > 0], found["eigenvalues"])
+    assert np.sum(problem.start[:, problem.k :] ** 2) == pytest.approx(result.distances(claim["case"])[0, 0])
+
+
+@pytest.mark.parametrize("run", runs_of("0.1.0", "file box compare"))
+def test_an_old_problem_that_needs_more_than_keys_is_refused_with_its_command(run):
+    result = load(stored("finished", run))
+    with pytest.raises(ValueError, match=re.escape(f"run it again:\n{result.summary['command']}")):
+        result.problem(next(iter(result.summary["cases"])))
