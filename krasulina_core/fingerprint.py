@@ -97,7 +97,9 @@ def fixed_signatures(compiled: Any) -> list[Any] | None:
 
 def instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
     """The instructions of some code, and of the functions that are nested in it."""
-    yield from (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
+    for instruction in dis.get_instructions(code):
+        if instruction.opname != "EXTENDED_ARG":
+            yield instruction
     for constant in code.co_consts:
         if inspect.iscode(constant):
             yield from instructions_of(constant)
@@ -155,7 +157,10 @@ class _Reader:
             return [kind, *value.items()]
         if kind in (set, frozenset):
             # Each member gets a reader of its own, so that none depends on which were read before it.
-            return [kind, *sorted(_Reader(self.is_library, dict(self.met)).digest(each) for each in value)]
+            return [
+                kind,
+                *sorted(_Reader(self.is_library, dict(self.met)).digest(member) for member in value),
+            ]
         if kind in (np.ndarray, np.memmap):
             return ["array", str(value.dtype), value.shape, _entries(value)]
         match value:

@@ -86,12 +86,16 @@ def snapshot_of(step: Function, basis: Function) -> Snapshot:
 
 def attributes_read_by(functions: Iterable[Function]) -> frozenset[str]:
     """The names that follow a dot in some functions."""
-    instructions = (each for function in functions for each in instructions_of(function.__code__))
-    return frozenset(each.argval for each in instructions if each.opname in ("LOAD_ATTR", "LOAD_METHOD"))
+    return frozenset(
+        instruction.argval
+        for function in functions
+        for instruction in instructions_of(function.__code__)
+        if instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+    )
 
 
 def _mentions_float32(function: Function) -> bool:
-    by_name = any(each.argval == "float32" for each in instructions_of(function.__code__))
+    by_name = any(instruction.argval == "float32" for instruction in instructions_of(function.__code__))
     return by_name or any(value is np.float32 for value in function.__globals__.values())
 
 
