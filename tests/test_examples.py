@@ -206,13 +206,13 @@ MISTAKES = {
     "bad linear algebra": (("algorithm", rule("return np.linalg.inv(W)")), r"line 7\): LinAlgError"),
     "no return": (
         ("algorithm", rule("W += eta")),
-        r"Mine.step .*line 7\) must return the state.* not NoneType",
+        r"Mine.step must return the state.* not NoneType \(.*line 7\)",
     ),
     "a shape that broadcasts": (("algorithm", rule("return W[0]")), r"from \[\(2, 10\)\] to \[\(10,\)\]"),
     "a complex state": (("algorithm", rule("return W + 0j")), "Mine.step failed.*complex"),
     "no basis": (
         ("algorithm", rule("return W", "def init(self, W): return W, W")),
-        "Mine.basis .* must return",
+        "Mine.basis must return",
     ),
     "a count in self": (("algorithm", rule("self.n += 1; return W", "n = 0")), "self.n changes"),
     "a count in a global": (

@@ -49,8 +49,8 @@ class CheckedRule(Rule):
         shapes_after = _shapes(state)
         if shapes_after != shapes_before:
             raise InputError(
-                f"{self._method_and_place('step')} changed the shapes in the state "
-                f"from {shapes_before} to {shapes_after}"
+                f"{self._method_name('step')} changed the shapes in the state "
+                f"from {shapes_before} to {shapes_after}{self._place('step')}"
             )
         return state
 
@@ -63,7 +63,8 @@ class CheckedRule(Rule):
         if not isinstance(basis, np.ndarray) or basis.shape != shape:
             found = f"shape {basis.shape}" if isinstance(basis, np.ndarray) else f"a {type(basis).__name__}"
             raise InputError(
-                f"{self._method_and_place('basis')} must return a k′ × d array, {shape}, not {found}"
+                f"{self._method_name('basis')} must return a k′ × d array, {shape}, not {found}"
+                f"{self._place('basis')}"
             )
         return basis
 
@@ -88,10 +89,10 @@ class CheckedRule(Rule):
         """A method of the user's rule, as messages name it."""
         return f"algorithm: {type(self.rule).__name__}.{method}"
 
-    def _method_and_place(self, method: str) -> str:
-        """The same with the line of the method, or with that of `step` if the user has left it as it is in `Rule`."""
+    def _place(self, method: str) -> str:
+        """The line of a method, or that of `step` if the user has left it as it is in `Rule`."""
         is_own = getattr(type(self.rule), method) is not getattr(Rule, method)
-        return self._method_name(method) + place_of_function(getattr(self.rule, method if is_own else "step"))
+        return place_of_function(getattr(self.rule, method if is_own else "step"))
 
     def _as_checkpointed(self, method: str, state: State) -> State:
         """The state that `method` returned, as a checkpoint would restore it: in float64 and in C order.
@@ -101,8 +102,8 @@ class CheckedRule(Rule):
         parts = state if isinstance(state, tuple) and len(state) > 1 else (state,)
         if not all(isinstance(part, np.ndarray | np.generic | float | int) for part in parts):
             raise InputError(
-                f"{self._method_and_place(method)} must return the state, as an array or a tuple of two or more arrays "
-                f"and numbers, not {', '.join(type(part).__name__ for part in parts)}"
+                f"{self._method_name(method)} must return the state, as an array or a tuple of two or more arrays "
+                f"and numbers, not {', '.join(type(part).__name__ for part in parts)}{self._place(method)}"
             )
         # Indexing by () turns an array of no dimensions back into a number, and leaves any other as it is.
         converted = tuple(
