@@ -7,6 +7,7 @@ A user's file is run, and not imported. So a notebook sees each edit, and cloudp
 workers by value, which works on a cluster that lacks the file.
 """
 
+import copy
 import importlib.util
 import inspect
 import sys
@@ -19,6 +20,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from krasulina_core.algorithms.rule import Rule
 from krasulina_core.arrays import Floats
 from krasulina_core.data.sampler import Sampler
 from krasulina_core.errors import InputError
@@ -155,7 +157,9 @@ def _folders_searched(config: Config) -> list[Path]:
 def _find_target(config: Config, group: str) -> Any:
     """The object that `run` was given; or that `_target_` names, in the user's file or an installed module."""
     if group in config.objects:
-        return config.objects[group].value
+        given = config.objects[group].value
+        # A rule that changes itself is refused. The caller's own must stay as it was, or it might pass the next time.
+        return copy.deepcopy(given) if isinstance(given, Rule) else given
     what = _describe_target(config, group)
     target = _parse_target(config, group)
     path = source_file(config, group)

@@ -195,7 +195,8 @@ class SampledLaw(Law):
         largest = np.square(samples).sum(axis=1).max()
         if not largest <= self.b * (1 + B_ROUNDING):  # so written that a b of NaN is refused too
             raise InputError(f"data: a sample has ‖x‖² = {largest:.6g}, above the declared b = {self.b:.6g}")
-        return samples
+        # The sampler may fill the same array again at its next call.
+        return samples.copy()
 
     def _check_covariance(self, declared: Floats, x: Floats) -> None:
         """Raise an InputError if some entry of the declared covariance is far from that of the samples x."""

@@ -221,6 +221,30 @@ def test_bad_objects_are_refused_and_nothing_is_written(keys, objects, message, 
     assert not (tmp_path / "results").exists()
 
 
+def test_a_rule_that_changes_itself_once_is_refused_every_time():
+    class KeepsItsFirstStep(Damped):
+        def step(self, W, x, eta):
+            self.first = getattr(self, "first", eta)
+            return super().step(W, x, self.first)
+
+    rule = KeepsItsFirstStep()
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"self\.first changes"):
+            run("trajectories", SMALL, algorithm=rule)
+
+
+def test_a_sampler_may_fill_one_array_again_and_again():
+    buffer = np.empty((512, 3))
+
+    def sample(rng, n):
+        buffer[:n] = box.sample(rng, n)
+        return buffer[:n]
+
+    laws = box, replace(box, sample=sample)
+    fresh, reused = (run("trajectories", ["data.k=2", *SMALL], data=law).problem() for law in laws)
+    assert np.array_equal(*(problem.sample(np.random.default_rng(0), 2000) for problem in (fresh, reused)))
+
+
 # ---- Resuming
 
 
