@@ -101,7 +101,7 @@ def _every_path(step: Step) -> Sides:
 
 THEOREM1_SHARP_ENUMERATED = StepInequality(
     id=THEOREM1_SHARP.id,
-    title="Sharp Theorem 1, over every sample path of a few steps",
+    title="The large-step bound, over every sample path of a few steps",
     source=THEOREM1_SHARP.source,
     statement=THEOREM1_SHARP.statement,
     rank_k=True,
@@ -244,7 +244,7 @@ def _exponential_moment(step: Step) -> Sides:
 
 EXPONENTIAL_MOMENT = StepInequality(
     id="exponential_moment",
-    title="The step of the supermartingale behind Proposition 4 with the drift",
+    title="The step of the supermartingale behind the chance of escape against the drift",
     source=SOURCE,
     statement=(
         r"\ln \mathbb{E}\,e^{-u J} \le u \eta S \left(\frac{u \eta b^2}{2} - 2\,\mathrm{gap}\right)"
@@ -314,7 +314,7 @@ def _odds_recursion(step: Step) -> Sides:
 
 ODDS_RECURSION = StepInequality(
     id="odds_recursion",
-    title="The step behind Theorem 2 with the true variance",
+    title="The step behind the true-variance bound",
     source=SOURCE,
     statement=(
         r"\mathbb{E}[\varphi^{+} 1(\Delta^{+} \le 1 - \tau)] \le"

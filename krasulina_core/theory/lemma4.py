@@ -88,7 +88,7 @@ def _sharp_failure(start: Lemma4Setting) -> float:
 
 LEMMA4_SHARP = OverlapBound(
     id="lemma4_sharp",
-    title="Sharp Lemma 4",
+    title="Exponential tail of a random start's overlap",
     source="this project",
     statement=(
         r"\mathbb{P}\left(\mathrm{tr}(U P) \le \frac{k k' (1 - \varepsilon)}{d}\right)"

@@ -40,7 +40,7 @@ def _hypotheses(setting: Setting, on_t0: Hypothesis) -> list[Hypothesis]:
 
 PROPOSITION4_DRIFT = EscapeBound(
     id="proposition4_drift",
-    title="Proposition 4 with the drift",
+    title="Safe t₀ given an eigengap",
     source="this project",
     statement=(
         r"t_0 \ge \frac{c b^2 (L + c\,\mathrm{gap})}{4\,\mathrm{gap}\,(1 - \tau - \Delta^0)}"
@@ -53,7 +53,7 @@ PROPOSITION4_DRIFT = EscapeBound(
 
 PROPOSITION4_DRIFT_TAIL = EscapeBound(
     id="proposition4_drift_tail",
-    title="Proposition 4 with the drift, as a function of t₀",
+    title="Chance of escape, against the drift",
     source="this project",
     statement=(
         r"\mathbb{P}(G_t^c) \le \exp\left(-\frac{4\,\mathrm{gap}\,(t_0 + 1) (\mu - v/4)}{c b^2}\right),"

@@ -70,7 +70,7 @@ def _no_right_angle(setting: Setting) -> Hypothesis:
 
 THEOREM1_ANY_START = MeanBound(
     id="theorem1_any_start",
-    title="Theorem 1 from any start",
+    title="Any-start bound",
     source="this project",
     statement=(
         r"\mathbb{E}\,\Delta^t \le \frac{y}{1 + y/k}, \quad y = T^0 (1 - \kappa \eta \lambda_k)^t,"

@@ -42,7 +42,7 @@ def _hypotheses(setting: Setting) -> list[Hypothesis]:
 
 THEOREM1_GAUSSIAN_START = MeanBound(
     id="theorem1_gaussian_start",
-    title="Theorem 1 from a Gaussian start",
+    title="Cost of a random start",
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \frac{k (d - k')}{k' - k - 1} (1 - \kappa \eta \lambda_k)^t",
     algorithms=ALGORITHM_1,

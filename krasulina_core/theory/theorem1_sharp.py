@@ -88,7 +88,7 @@ def monotone_hypotheses(setting: Setting, *on_the_start: Hypothesis) -> list[Hyp
 
 THEOREM1_SHARP = MeanBound(
     id="theorem1_sharp",
-    title="Sharp Theorem 1",
+    title="Large-step bound",
     source="this project",
     statement=r"\mathbb{E}\,\Delta^t \le \Delta^0 [1 - \eta (2 - \eta b) \lambda_k (1 - \Delta^0)]^t",
     algorithms=ALGORITHM_1,
@@ -101,7 +101,7 @@ THEOREM1_SHARP = MeanBound(
 
 PROPOSITION1_SHARP = EscapeBound(
     id="proposition1_sharp",
-    title="Sharp Proposition 1: no iterate leaves the basin",
+    title="No escape on rank-k data",
     source="this project",
     statement=r"\mathbb{P}(G_t^c) = 0",
     algorithms=ALGORITHM_1,

@@ -80,7 +80,7 @@ def _large_t0(setting: Setting) -> Hypothesis:
 
 THEOREM2_SHARP = MeanBound(
     id="theorem2_sharp",
-    title="Sharp Theorem 2",
+    title="Simple 1/t bound",
     source="this project",
     statement=(
         r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{1}{1 - \delta} \left["
@@ -102,7 +102,7 @@ THEOREM2_SHARP = MeanBound(
 
 PROPOSITION4_SHARP = EscapeBound(
     id="proposition4_sharp",
-    title="Sharp Proposition 4",
+    title="Safe t₀ for any spectrum",
     source="this project",
     statement=(
         r"t_0 \ge \frac{b^2 c^2 \max(1, L)}{(1 - \tau - \Delta^0)^2}"
@@ -115,7 +115,7 @@ PROPOSITION4_SHARP = EscapeBound(
 
 PROPOSITION4_SHARP_TAIL = EscapeBound(
     id="proposition4_sharp_tail",
-    title="Sharp Proposition 4, as a function of t₀",
+    title="Chance of escape, from the noise alone",
     source="this project",
     statement=(
         r"\mathbb{P}(G_t^c) \le \exp\left(-\frac{2 (\mu - v/4)^2}{v}\right),"

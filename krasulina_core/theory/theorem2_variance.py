@@ -99,7 +99,7 @@ def _hypotheses(setting: Setting) -> list[Hypothesis]:
 
 THEOREM2_VARIANCE = MeanBound(
     id="theorem2_variance",
-    title="Theorem 2 with the true variance",
+    title="True-variance bound",
     source="this project",
     statement=(
         r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{y}{1 + y}, \quad y = \frac{e^{K v}}{1 - \pi} \left["
