@@ -1,4 +1,9 @@
-"""From a case to its result: simulate it, go on with particles where the trials cannot show a mean, and judge."""
+"""From a case to its result: simulate it, go on with particles where the trials cannot show a mean, and judge.
+
+The particles for one mean get about 20 seconds of one core, or as long as the trials took, and number from 64 to
+1,024. A quarter of them go first. That round is enough if its interval is within a factor of 1.5, and on one side of
+the bound (`MeanEvidence.needs_particles`).
+"""
 
 import math
 from dataclasses import replace

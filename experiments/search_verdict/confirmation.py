@@ -2,6 +2,10 @@
 
 Each run is made from the very keys of the command that is printed for it. So a user who types that command gets
 the same verdict, and a fault in the search's own short simulations cannot make a claim `violated`.
+
+Where every path can be followed, that decides. Otherwise two runs on fresh seeds must both say `violated`. They take
+single steps if those can be afforded, and else leaps. Such a pair errs with a chance of at most 1e-6, and a search
+makes under 100 pairs, so the chance of a false alarm is under 1e-3 a claim.
 """
 
 import itertools

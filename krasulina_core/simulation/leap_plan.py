@@ -1,4 +1,15 @@
-"""Where leaps may begin in a run, and how the steps after that are cut into leaps. leaps.py explains the method."""
+"""Where leaps may begin in a run, and how the steps after that are cut into leaps. leaps.py explains the method.
+
+The first 1,024 steps are single ones. Leaps begin at the first step from which all these limits are kept to the end.
+
+- η·b·λₖ/gap, times the number of factors e² by which the error falls, is at most 2e-3. A leap leaves out terms of
+  order η², and they add up until the error has fallen to the noise. A run that ends before that may allow more, up
+  to ηb = 2e-3.
+- Each atom, or row of a data set, is drawn 30 times in 1/(ηλ₁) steps.
+- A start inside the basin is at least 20k·η·b·λₖ/gap from its edge.
+
+For Gaussian data tr Σ + 2λ₁ stands for b. For an unbounded sampler, the largest ‖x‖² that its checks saw does.
+"""
 
 import math
 from dataclasses import replace

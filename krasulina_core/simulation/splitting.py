@@ -7,6 +7,8 @@ at the step where it did.
 
 If the levels are fixed in advance, the product of the observed shares is unbiased. So a pilot run, on samples of
 its own, chooses them. Independent repeats then give an interval.
+
+The pilot places up to 40 levels, each so that about a fifth of the particles that passed the one before pass it.
 """
 
 from collections.abc import Sequence

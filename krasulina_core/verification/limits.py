@@ -1,4 +1,10 @@
-"""Finite-sample confidence limits. Each is wrong with probability at most `alpha`, whatever the law."""
+"""Finite-sample confidence limits. Each is wrong with probability at most `alpha`, whatever the law.
+
+- A probability gets the two Clopper–Pearson limits of its count.
+- The upper limit of a mean is Hoeffding's relative-entropy bound, and so needs values with a known ceiling.
+- The lower limit of a mean bets against the bound, at eight stakes. `refutes_mean` has the argument. It needs only
+  values that are never negative, and so works at any scale.
+"""
 
 import math
 import sys

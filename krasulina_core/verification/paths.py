@@ -1,4 +1,15 @@
-"""The logged paths of a run, and their statistics at each logged step."""
+"""The logged paths of a run, and their statistics at each logged step.
+
+**A mean that a few trials carry.** The effective number of trials behind a mean is (Σx)²/Σx². A few trials carry
+the mean where that is under min(10, N/4). Among fewer than 100 trials this also happens by chance, so there half of
+the trials must lie a decade under the mean before it is distrusted.
+
+**Rounding.** A run has a floor under which rounding may set the value of Δ (`Problem.rounding_floor`). It is 1e-290
+for a kernel that keeps k′ = k rows orthonormal in Σ's eigenbasis. Otherwise it is k·m·(8u/a)², where m is the number
+of columns of W and u the machine epsilon. The last step's pull towards the solution is a ≈ ηλₖ·min(1, |2 − ηb|),
+kept within [1e-8, 1]. One step is exact only to u times its angles, so at each logged step k(8u)² times the mean at
+the logged step before is added. A value is then compared with (√bound + √floor)²·(1 + 1e-9).
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
