@@ -1,10 +1,14 @@
 """Numbers as people read them, in the notes of verdicts and in all that the application shows."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 USUAL_DIGITS = 3
 # A whole number under this is written in full, and from here on with an exponent.
 EXPONENT_FROM = 1e6
+# The significant digits of a confidence limit: the usual number, and the most.
+LIMIT_DIGITS = 2
+MOST_LIMIT_DIGITS = 8
 
 
 def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
@@ -29,3 +33,34 @@ def digits_to_tell_apart(first: float, second: float, *, fewest: int, most: int)
         if f"{first:.{digits}g}" != f"{second:.{digits}g}":
             return digits
     return fewest
+
+
+def upper_limit(limit: float, allowed: float) -> str:
+    """An upper limit, rounded up so that it stays one, with digits enough to show its side of what is `allowed`."""
+    return _rounded(limit, ROUND_CEILING, allowed)
+
+
+def lower_limit(limit: float, allowed: float) -> str:
+    """A lower limit, rounded down so that it stays one, with digits enough to show its side of what is `allowed`."""
+    return _rounded(limit, ROUND_FLOOR, allowed)
+
+
+def _rounded(limit: float, direction: str, allowed: float) -> str:
+    for digits in range(LIMIT_DIGITS, MOST_LIMIT_DIGITS + 1):
+        rounded = float(Context(prec=digits, rounding=direction).create_decimal(str(limit)))
+        if rounded != allowed and (rounded < allowed) == (limit < allowed):
+            break
+    return number(rounded, digits)
+
+
+def tally(count: int, trials: int, event: str) -> str:
+    """How many trials had an event: "no trial of 128 left the basin", or "3 of 128 trials left the basin"."""
+    if count == 0:
+        return f"no trial of {trials:,} {event}"
+    return f"{count:,} of {trials:,} trials {event}"
+
+
+def excess_in_words(ratio: float) -> str:
+    """By how much a mean is over its bound, given the bound over the mean: "25%" for 0.8."""
+    excess = 1 / ratio - 1 if ratio > 0 else math.inf
+    return f"{number(100 * excess, digits=2)}%"

@@ -50,7 +50,7 @@ def test_the_ratio_of_the_rates_is_that_of_theory(runs):
     claim = claim_of(runs["theorem1"].typed, "theorem1")
     assert claim.numbers["rate_ratio"] == pytest.approx(4, rel=0.01)
     assert claim.slack == claim.numbers["least_ratio"]
-    assert f"{claim.numbers['rate_ratio']:.2f}× in rate" in repr(runs["theorem1"])
+    assert f"error falls {claim.numbers['rate_ratio']:.2f}× as fast" in repr(runs["theorem1"])
 
 
 def test_a_decaying_step_gives_the_ratio_at_the_end_and_its_caveat(runs):
@@ -58,7 +58,7 @@ def test_a_decaying_step_gives_the_ratio_at_the_end_and_its_caveat(runs):
     last = result.trajectories.iloc[-1]
     assert claim_of(result.typed, "theorem2").numbers["rate_ratio"] is None
     for shown in repr(result), result._repr_html_():
-        assert f"{last['bound_theorem2'] / last['mean_in_basin']:.2f}× at the end" in shown
+        assert f"bound ends at {last['bound_theorem2'] / last['mean_in_basin']:.2f}× the error" in shown
         assert "too short to reach the 1/t regime" in shown
     told = conclusion("theorem2", result.typed)
     assert told.counts == "1 holds; too short for the 1/t regime"
@@ -71,27 +71,47 @@ def test_a_run_that_is_too_short_does_not_set_the_looseness(runs):
     long.cases["main"].settled = 10
     claim_of(long, "theorem2").numbers["last_ratio"] = 7000
     told = conclusion("theorem2", short, long)
-    assert told.looseness_cell == "7,000× at the end"
+    assert told.looseness_cell == "bound ends at 7,000× the error"
     assert told.counts == "2 holds; 1 too short for the 1/t regime"
 
 
-def test_a_probability_with_no_event_says_at_least(runs):
-    claim = claim_of(runs["theorem1"].typed, "proposition1")
+def test_a_probability_is_given_as_itself_with_its_limit(runs):
+    summary = runs["theorem1"].typed
+    claim = claim_of(summary, "proposition1")
     # With no event in 128 trials, the upper limit p at level 1e-3 solves (1 − p)¹²⁸ = 1e-3. The bound is δ = 0.1.
-    upper_limit = -math.expm1(math.log(1e-3) / 128)
-    assert looseness_cell([claim]) == f"at least {0.1 / upper_limit:.2f}×"
-    seen = claim.model_copy(update={"numbers": claim.numbers | {"count": 2, "estimate": 0.004}})
-    assert looseness_cell([seen]) == "25× the frequency"
-    split = claim.model_copy(update={"numbers": claim.numbers | {"splitting": {"estimate": 1e-4}}})
-    assert looseness_cell([split]) == "1,000× the frequency"
+    assert 0.052 < -math.expm1(math.log(1e-3) / 128) < 0.053
+    assert (
+        claim.note
+        == "no trial of 128 left the basin, so the chance is under 0.053, where the claim allows 0.1"
+    )
+    assert looseness_cell([claim]) == "chance under 0.053; allows 0.1"
+    assert looseness_cell([claim_of(summary, "proposition1_sharp")]) == "no trial failed; allows none"
+
+    def cell_with(verdict="holds", **numbers):
+        return looseness_cell(
+            [claim.model_copy(update={"verdict": verdict, "numbers": claim.numbers | numbers})]
+        )
+
+    assert cell_with("violated", count=40, low=0.199, high=0.45) == "chance over 0.19; allows 0.1"
+    assert cell_with(exact={"value": 0.03125, "bound": 0.1}) == "chance 0.0312; allows 0.1"
+    split = {"estimate": 1e-4, "low": 8e-5, "high": 1.21e-4, "converged": True}
+    assert cell_with(splitting=split) == "chance under 0.00013; allows 0.1"
+
+
+def test_of_several_chances_the_closest_is_told(runs):
+    unseen = runs["theorem1"].typed
+    seen = unseen.model_copy(deep=True)
+    claim_of(seen, "proposition1").numbers |= {"count": 2, "low": 0.0004, "high": 0.0849}
+    told = sentence(conclusion("proposition1", unseen, seen))
+    assert "on the closest, 2 of 128 trials failed, so the chance is under 0.085, where it allows 0.1" in told
 
 
 def test_a_looseness_that_only_some_problems_have_is_not_said_of_all(runs):
-    unseen = runs["theorem1"].typed
-    seen = unseen.model_copy(deep=True)
-    claim_of(seen, "proposition1").numbers |= {"count": 2, "estimate": 0.004}
-    assert "tested: it allows 25 times" in sentence(conclusion("proposition1", seen, seen))
-    assert "tested: on 1 of them, it allows 25 times" in sentence(conclusion("proposition1", seen, unseen))
+    with_rate = runs["theorem1"].typed
+    without = with_rate.model_copy(deep=True)
+    claim_of(without, "theorem1").numbers["rate_ratio"] = None
+    assert "tested: the error falls" in sentence(conclusion("theorem1", with_rate, with_rate))
+    assert "tested: on 1 of them, the error falls" in sentence(conclusion("theorem1", with_rate, without))
 
 
 def test_a_bound_that_holds_though_it_ends_under_the_mean_says_why(runs):
@@ -141,7 +161,7 @@ def test_a_released_run_gives_its_ratio_of_rates():
     rates = {fit["name"]: fit["estimate"] for fit in written["measurements"]}
     claim = claim_of(typed, "theorem1_sharp")
     assert claim.numbers["rate_ratio"] == rates["rate / sharp rate"]
-    assert looseness_cell([claim]).endswith("in rate")
+    assert looseness_cell([claim]).endswith("as fast")
     assert all("rate_ratio" not in saved["numbers"] for saved in written["claims"])
 
 

@@ -218,7 +218,7 @@ def test_a_new_shape_needs_only_an_entry_in_the_table(runs, monkeypatch):
         claim.quantity = "median Δ"
         (axes,) = [axes for axes in result.plot().axes if axes.get_ylabel() == "the median"]
         assert legend_of(axes) == ["seen", "promised"]
-    assert looseness_cell(single.typed.claims[:1]) == "42× at the end"
+    assert looseness_cell(single.typed.claims[:1]) == "bound ends at 42× the error"
 
 
 def test_a_theorems_figure_has_the_mean_the_papers_bound_and_the_best_of_ours(runs):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
-from ..verdicts.looseness import looseness
+from ..verdicts.looseness import ChanceOfFailure, Looseness, looseness
 from ..verdicts.shapes import Measure
 from .scales import log_axis, positive_range
 from .style import BLUE, GREY, RED, SKY, legend_below, titled_figure, wrap
@@ -43,11 +43,11 @@ CLOSEST_INSTANCE = _Mark("closest instance found", "o", BLUE)
 MEDIAN_INSTANCE = _Mark("median instance", "o", BLUE, hollow=True)
 RATIO_OF_RATES = _Mark("a run: ratio of the rates", "D", GREY)
 RATIO_AT_THE_END = _Mark("a run: ratio at its end", "s", GREY)
-RATIO_OF_CHANCES = _Mark("a run: ratio of the chances, or its lower limit", "^", GREY)
+RATIO_AT_ITS_CLOSEST = _Mark("a run: ratio at its closest", "^", GREY)
 
 
 def draw(run: SavedRun) -> Figure:
-    """A statement that holds gets a mark at its ratio. Any other has its verdict in words."""
+    """A statement that holds gets a mark at its ratio. Any other, and any chance, has its verdict in words."""
     claims = run.typed.claims
     config = run.typed.config
     instances = f"{config['audit']['instances']:,.0f} random instances"
@@ -110,31 +110,37 @@ def _row_labels(claims: Sequence[ClaimRecord]) -> list[str]:
 
 
 def _has_ratio(claim: ClaimRecord) -> bool:
-    return claim.verdict == "holds" and bool(claim.slack)
+    return claim.verdict == "holds" and bool(claim.slack) and isinstance(looseness([claim]), Looseness)
+
+
+def _looseness(claim: ClaimRecord) -> Looseness:
+    """That of a claim which has a ratio, as the table of verdicts gives it."""
+    loose = looseness([claim])
+    assert isinstance(loose, Looseness)
+    return loose
 
 
 def _ratio(claim: ClaimRecord) -> float:
-    """The claim's looseness, as the table of verdicts gives it, up to the end of the axis."""
-    loose = looseness([claim])
-    return min(loose.least, LARGEST_SHOWN) if loose else 1
+    return min(_looseness(claim).least, LARGEST_SHOWN)
 
 
 def _mark_for(claim: ClaimRecord) -> _Mark:
     if claim.case == SEARCHED:
         return CLOSEST_INSTANCE
-    loose = looseness([claim])
-    if loose and loose.measure is Measure.RATE:
-        return RATIO_OF_RATES
-    if loose and loose.measure is Measure.END:
-        return RATIO_AT_THE_END
-    return RATIO_OF_CHANCES
+    marks = {Measure.RATE: RATIO_OF_RATES, Measure.END: RATIO_AT_THE_END}
+    return marks.get(_looseness(claim).measure, RATIO_AT_ITS_CLOSEST)
 
 
 def _write_verdict(axes: Axes, row: int, claim: ClaimRecord) -> None:
     violated = claim.verdict == "violated"
-    confirmed = violated and claim.evidence == "exact"
+    words = claim.verdict.replace("_", " ")
+    loose = looseness([claim])
+    if isinstance(loose, ChanceOfFailure):
+        words += f": {loose.cell}"
+    elif violated and claim.evidence == "exact":
+        words += ": a counterexample is confirmed"
     axes.annotate(
-        "violated: a counterexample is confirmed" if confirmed else claim.verdict.replace("_", " "),
+        words,
         xy=(1, row),
         xytext=(8, 0),
         textcoords="offset points",

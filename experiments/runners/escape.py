@@ -31,6 +31,7 @@ from krasulina_core.verification.limits import ALPHA, binomial_limits
 from krasulina_core.verification.rates import Fit
 from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import ALGORITHM_1, Setting
+from krasulina_core.wording import upper_limit
 
 from ..config.config import Config
 from ..config.data import build_law
@@ -354,7 +355,8 @@ def _supported_by_splitting(finding: Finding, split: Splitting) -> Finding:
     contradicted_by_count = split.high < finding.numbers["low"]
     if contradicted_by_count:
         return finding
-    note = finding.changes.qualify(f"by splitting, at most {number(split.high)}, under {number(bound)}")
+    chance = f"splitting puts the chance of leaving the basin under {upper_limit(split.high, bound)}"
+    note = finding.changes.qualify(f"{chance}, where the claim allows {number(bound)}")
     numbers = {**finding.numbers, "splitting": asdict(split)}
     return replace(finding, verdict="holds", note=note, slack=bound / split.high, numbers=numbers)
 

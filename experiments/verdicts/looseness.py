@@ -1,19 +1,22 @@
-"""How much a bound gives away, by the ratio that means most for its shape. docs/report.md has the table."""
+"""How much a bound gives away, in the terms that mean most for its shape. docs/report.md has the table."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from krasulina_core.wording import lower_limit, tally, upper_limit
+
 from ..store.summary import ClaimRecord
 from ..wording import number
-from .shapes import Measure, Ratio, presentation
+from .shapes import Chance, Measure, Ratio, presentation
 
 # The key to the column of looseness, which stands under the report's table.
 KEY = (
-    "Looseness compares a bound with what it bounds, and 1× is tight. In rate: the error falls so many times as fast "
-    "as the bound. At the end: the bound is so many times the mean at the last judged step. At least: the bad event "
-    "was never seen, so the number of trials sets the ratio."
+    "Looseness compares a bound with what it bounds, and 1× is tight. A chance of failure is given by its 99.9% "
+    "confidence limit, beside what the claim allows, on the problem where the two come closest."
 )
+# The ratios that only repeat a claim's slack. They are shown if no case has anything better.
+SLACKS = (Measure.CLOSEST, Measure.WORST)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Looseness:
 
     @property
     def cell(self) -> str:
-        """For a table, such as `4.00× in rate`."""
+        """For a table, such as `error falls 4.00× as fast`."""
         return self.measure.cell.format(self._range_in_words())
 
     @property
@@ -49,9 +52,61 @@ def _ratio_in_words(ratio: float) -> str:
     return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
 
 
-def looseness(claims: Iterable[ClaimRecord]) -> Looseness | None:
-    """The looseness of one claim, given its verdicts on several cases. None if no case has a ratio."""
-    ratios = [ratio for ratio in map(_ratio, claims) if ratio is not None]
+@dataclass(frozen=True)
+class ChanceOfFailure:
+    """The chance that is closest to what a claim allows, or furthest over it, among so many `cases`."""
+
+    chance: Chance
+    cases: int
+
+    @property
+    def cell(self) -> str:
+        """For a table, such as `chance under 0.053; allows 0.1`."""
+        if self._is_never_and_unseen:
+            return "no trial failed; allows none"
+        return f"chance {self._size_in_words()}; allows {number(self.chance.allowed)}"
+
+    @property
+    def clause(self) -> str:
+        """For a sentence, such as `no trial of 128 failed, so the chance is under 0.053, where it allows 0.1`."""
+        chance = self.chance
+        if self._is_never_and_unseen:
+            return "no trial failed, and it says that none can"
+        if chance.found_by == "counting":
+            opening = f"{tally(chance.failures, chance.trials, 'failed')}, so the chance is"
+        elif chance.found_by == "splitting":
+            opening = "splitting puts the chance of failure"
+        else:
+            opening = "over every path the chance of failure is"
+        clause = f"{opening} {self._size_in_words()}, where it allows {number(chance.allowed)}"
+        return clause if self.cases == 1 else f"on the closest, {clause}"
+
+    @property
+    def _is_never_and_unseen(self) -> bool:
+        """An upper limit would read as a violation of the claim that the event never happens."""
+        return self.chance.allowed == 0 and self.chance.low == 0
+
+    def _size_in_words(self) -> str:
+        chance = self.chance
+        if chance.found_by == "every path":
+            return number(chance.high)
+        if chance.low > chance.allowed:
+            return f"over {lower_limit(chance.low, chance.allowed)}"
+        return f"under {upper_limit(chance.high, chance.allowed)}"
+
+
+def looseness(claims: Iterable[ClaimRecord]) -> Looseness | ChanceOfFailure | None:
+    """The looseness of one claim, given its verdicts on several cases. None if no case has any."""
+    of_cases = [_on_one_case(claim) for claim in claims]
+    chances = [found for found in of_cases if isinstance(found, Chance)]
+    over_cases = _range_of([found for found in of_cases if isinstance(found, Ratio)])
+    if chances and (over_cases is None or over_cases.measure in SLACKS):
+        return ChanceOfFailure(max(chances, key=_share_of_what_is_allowed), cases=len(chances))
+    return over_cases
+
+
+def _range_of(ratios: list[Ratio]) -> Looseness | None:
+    """The range of the earliest `Measure` that any of the ratios has."""
     for measure in Measure:
         values = [ratio.value for ratio in ratios if ratio.measure is measure]
         if values:
@@ -61,30 +116,34 @@ def looseness(claims: Iterable[ClaimRecord]) -> Looseness | None:
     return None
 
 
+def _share_of_what_is_allowed(chance: Chance) -> float:
+    """The limit that is shown, over what the claim allows. If that is 0, the lower limit by itself."""
+    if chance.allowed == 0:
+        return chance.low
+    limit = chance.low if chance.low > chance.allowed else chance.high
+    return limit / chance.allowed
+
+
 def looseness_cell(claims: Iterable[ClaimRecord]) -> str:
     """The looseness for a table, or a dash if there is none."""
     found = looseness(claims)
     return found.cell if found else "–"
 
 
-def _ratio(claim: ClaimRecord) -> Ratio | None:
-    """The ratio that stands for one case."""
+def _on_one_case(claim: ClaimRecord) -> Ratio | Chance | None:
+    """The ratio or the chance that stands for one case."""
     # With an unknown constant, any ratio would only say where its range happens to end.
     if "least_constant" in claim.numbers:
         too_few_trials = claim.numbers.get("too_few_for_constant")
         measure = Measure.CONSTANT_AT_LEAST if too_few_trials else Measure.CONSTANT
         least = claim.numbers["least_constant_low" if too_few_trials else "least_constant"]
         return Ratio(measure, math.inf if least is None else least)
-    if claim.slack is None:
-        return None
-    if claim.verdict == "violated":
-        return Ratio(Measure.WORST, claim.slack)
-    closest = Ratio(Measure.CLOSEST, claim.slack)
     # A search saves the command of its closest problem, and looks for the least slack alone.
     from_a_search = "command" in claim.numbers
-    if from_a_search:
-        return closest
-    return presentation(claim).ratio(claim) or closest
+    for_its_shape = None if from_a_search else presentation(claim).looseness(claim)
+    if for_its_shape or claim.slack is None:
+        return for_its_shape
+    return Ratio(Measure.WORST if claim.verdict == "violated" else Measure.CLOSEST, claim.slack)
 
 
 def tightest(claims: Iterable[ClaimRecord]) -> ClaimRecord | None:

@@ -3,8 +3,8 @@
 A claim saves its `shape` with its verdict. `SHAPES`, at the foot of this file, is the one place that tells shapes
 apart, so a new kind of claim needs an entry there and no other change to the figures, the terminal or the report.
 
-An entry is a few small functions of what was saved. One picks the `Ratio` that says how loose the bound is. The
-others pick the curves to draw, and return them with their labels as a `Comparison`, which `figures` then draws.
+An entry is a few small functions of what was saved. One picks the `Ratio` or the `Chance` that says how loose the
+bound is. The others pick the curves to draw, and return them with their labels as a `Comparison`, for `figures`.
 """
 
 import math
@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,14 +39,8 @@ class Measure(Enum):
 
     CONSTANT_AT_LEAST = "least C ≥ {}", "the least C is at least {}, and more trials would say more", True
     CONSTANT = "least C {}", "the least C that the trials allow is {}", False
-    RATE = "{}× in rate", "the error falls {} times as fast as it promises", False
-    END = "{}× at the end", "the bound ends at {} times the measured error", False
-    FREQUENCY = "{}× the frequency", "it allows {} times the measured chance of failure", False
-    UNSEEN = (
-        "at least {}×",
-        "no trial failed, so it allows at least {} times the true chance of failure",
-        True,
-    )
+    RATE = "error falls {}× as fast", "the error falls {} times as fast as it promises", False
+    END = "bound ends at {}× the error", "the bound ends at {} times the measured error", False
     CLOSEST = "{}× at its closest", "at its closest the bound is {} times what it bounds", True
     WORST = "{}× at its worst", "at its worst the bound is {} times what it bounds", True
 
@@ -61,6 +55,21 @@ class Ratio(NamedTuple):
 
     measure: Measure
     value: float
+
+
+class Chance(NamedTuple):
+    """The chance of a bad event on one case, between its confidence limits, beside what the claim allows.
+
+    It is never given as a ratio: where the event is not seen, the number of trials would set that.
+    """
+
+    low: float
+    high: float
+    allowed: float
+    # The trials that had the event, out of all.
+    failures: int
+    trials: int
+    found_by: Literal["counting", "splitting", "every path"] = "counting"
 
 
 class Curve(NamedTuple):
@@ -139,8 +148,8 @@ class ClaimOnCase:
 class Presentation:
     """How the claims of one shape are drawn and worded."""
 
-    # How loose the bound is on a case that does not violate it. Given None, the claim's saved slack is shown.
-    ratio: Callable[[ClaimRecord], Ratio | None]
+    # How loose the bound is on one case. Given None, the claim's saved slack is shown.
+    looseness: Callable[[ClaimRecord], Ratio | Chance | None]
     # Whether it bounds a mean at every step. Such a bound may be the tightest of a run, and a run may be too short
     # to test its rate.
     bounds_a_mean: bool = False
@@ -162,6 +171,8 @@ def presentation(claim: ClaimRecord) -> Presentation:
 
 def _ratio_of_means(claim: ClaimRecord) -> Ratio | None:
     """The ratio of the rates where both fall exponentially, and else bound over mean at the last judged step."""
+    if claim.verdict == "violated":
+        return None
     if claim.numbers.get("rate_ratio"):
         return Ratio(Measure.RATE, claim.numbers["rate_ratio"])
     if claim.numbers.get("last_ratio"):
@@ -201,16 +212,22 @@ def _mean_in_a_search(saved: ClaimOnCase) -> Comparison:
 # Bounds on the probability of one event
 
 
-def _ratio_of_chances(claim: ClaimRecord) -> Ratio | None:
-    """The bound over the estimated chance of the bad event, or over its upper limit if no trial had the event."""
+def _chance(claim: ClaimRecord) -> Chance | None:
+    """The chance of the bad event, by the sharpest means that the run had."""
     numbers = claim.numbers
-    if "count" not in numbers or claim.slack is None:
+    if "count" not in numbers or claim.verdict == "vacuous":
         return None
-    # Splitting sees events that are too rare to count, so its estimate is preferred.
-    estimated = numbers.get("splitting", numbers)
-    if estimated["estimate"]:
-        return Ratio(Measure.FREQUENCY, numbers["bound"] / estimated["estimate"])
-    return Ratio(Measure.UNSEEN, claim.slack)
+    counted = Chance(numbers["low"], numbers["high"], numbers["bound"], numbers["count"], numbers["trials"])
+    if "exact" in numbers:
+        exact = numbers["exact"]
+        return counted._replace(
+            low=exact["value"], high=exact["value"], allowed=exact["bound"], found_by="every path"
+        )
+    # Splitting sees events that are too rare to count. It is saved with a verdict only if that rests on it.
+    if "splitting" in numbers:
+        split = numbers["splitting"]
+        return counted._replace(low=split["low"], high=split["high"], found_by="splitting")
+    return counted
 
 
 def _escapes_in_a_search(saved: ClaimOnCase) -> Comparison:
@@ -228,6 +245,11 @@ def _escapes_in_a_search(saved: ClaimOnCase) -> Comparison:
 # Tail bounds: at each step, P(metric > threshold) ≤ probability
 
 QUANTILE_LABEL = "the least threshold that the trials would meet"
+
+
+def _chance_over_threshold(claim: ClaimRecord) -> Chance | None:
+    """The slack of a violation says more than its chance, which stops at 1 however wrong the threshold is."""
+    return None if claim.verdict == "violated" else _chance(claim)
 
 
 def _where_spoken_of(saved: ClaimOnCase, name: str) -> pd.Series:
@@ -308,17 +330,17 @@ def _over_every_path(exact: pd.Series) -> Curve | None:
 
 SHAPES: dict[Shape, Presentation] = {
     "mean": Presentation(
-        ratio=_ratio_of_means,
+        looseness=_ratio_of_means,
         bounds_a_mean=True,
         run_panels=[_mean_in_a_run],
         search_panel=_mean_in_a_search,
     ),
     "tail": Presentation(
-        ratio=_ratio_of_chances,
+        looseness=_chance_over_threshold,
         run_panels=[_threshold_in_a_run, _chance_in_a_run],
         search_panel=_tail_in_a_search,
     ),
-    "probability": Presentation(ratio=_ratio_of_chances, search_panel=_escapes_in_a_search),
+    "probability": Presentation(looseness=_chance, search_panel=_escapes_in_a_search),
     # The audit's own figure draws these. Most have only a slack, but one step of Lemma 4 is judged by counting.
-    "inequality": Presentation(ratio=_ratio_of_chances),
+    "inequality": Presentation(looseness=_chance),
 }

@@ -47,7 +47,10 @@ class OverlapBound(Claim):
     def judge(self, start: Lemma4Setting, overlaps: Floats) -> Finding:
         """The verdict from independent draws of the overlap tr(UP)."""
         shortfalls = int(np.count_nonzero(overlaps <= self.threshold(start)))
-        return judge_probability(self, start.hypotheses(), self.failure(start), shortfalls, len(overlaps))
+        event = "started with too little overlap"
+        return judge_probability(
+            self, start.hypotheses(), self.failure(start), shortfalls, len(overlaps), event=event
+        )
 
 
 def wishart_failure(d: int, rows: int, slack: float) -> float:

@@ -34,7 +34,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
-from ..wording import number
+from ..wording import excess_in_words, number
 from .claims import AS_STATED, Changes, Evidence, Finding, Verdict
 from .constants import Levels
 from .limits import trials_to_refute
@@ -353,23 +353,30 @@ class _Verdict:
         least, last = self._ratios.min(), self._ratios[-1]
         if math.isinf(least):
             note = "the mean is 0"
-        elif math.isfinite(last):
-            note = f"bound/mean is {number(least)} at its least and {number(last)} at the end"
         else:
-            note = f"bound/mean is {number(least)} at its least, and the mean ends at 0"
+            note = f"the bound is {number(least)} times the mean where they are closest"
+            note += (
+                f", and {number(last)} times at the end"
+                if math.isfinite(last)
+                else ", and the mean ends at 0"
+            )
         if least < 1 - RELATIVE_ROUNDING:
             excuse = f"the error of {self._paths.approximation}" if self._paths.allowance else "rounding"
-            note += f" (over the bound, but within sampling error or {excuse})"
+            note += (
+                f"; so the mean crosses the bound, by up to {excess_in_words(least)}, which is no violation: "
+                f"it is within sampling error or {excuse}"
+            )
 
         if evidence.uses_particles.any():
-            note += f"; by particles from t = {number(t[evidence.uses_particles][0])}"
+            first = number(t[evidence.uses_particles][0])
+            note += f"; rare paths carry the mean, so it is estimated by particles from t = {first}"
         last_shown = t[evidence.shown][-1]
         if last_shown < t[-1]:
             note += (
                 f"; judged up to t = {number(last_shown)}, after which the bound is under the rounding floor"
             )
         if self._certified_until is not None:
-            note += f"; last certified at t = {number(self._certified_until)}"
+            note += f"; a confidence limit confirms the bound as late as t = {number(self._certified_until)}"
         return note
 
     # ---- What is saved with the verdict

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Ints, Mask
 from ..metrics import DISTANCE
-from ..wording import number
+from ..wording import lower_limit, number, tally, upper_limit
 from .claims import Changes, Claim, Finding, Hypothesis, not_applicable
 from .limits import binomial_limits, trials_to_certify
 from .margins import TOLERANCE, Margins, WeightedPaths, exceedance, log_ratio, progress_from
@@ -20,6 +20,7 @@ from .setting import Setting, basin_edge, basin_radius
 SMALLEST_BOUND = 1e-300
 TOO_SMALL = f"the bound is under {SMALLEST_BOUND:g}, which no number of trials can resolve"
 BETWEEN_LEAPS = "the basin was seen only at the ends of leaps"
+ESCAPED = "left the basin"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +48,9 @@ class EscapeBound(RunClaim):
         if bound == 0:
             finding = self._verdict_on_no_escape(paths)
         else:
-            finding = judge_probability(self, (), bound, paths.escapes, paths.trials, paths.allowance)
+            finding = judge_probability(
+                self, (), bound, paths.escapes, paths.trials, paths.allowance, event=ESCAPED
+            )
         if paths.allowance and finding.verdict != "vacuous":
             return replace(finding, note=f"{finding.note}; {BETWEEN_LEAPS}")
         return finding
@@ -55,13 +58,15 @@ class EscapeBound(RunClaim):
     def _verdict_on_no_escape(self, paths: Paths) -> Finding:
         """One escape refutes a bound of 0. No number of trials brings the upper limit down to it."""
         numbers = {**frequency(paths.escapes, paths.trials), "bound": 0.0}
-        tally = _tally(paths.escapes, paths.trials)
+        counted_escapes = tally(paths.escapes, paths.trials, ESCAPED)
         if paths.escapes:
-            return Finding(self, "violated", "certified", f"{tally}, where none is allowed", numbers=numbers)
+            note = f"{counted_escapes}, where the claim allows none"
+            return Finding(self, "violated", "certified", note, numbers=numbers)
         if paths.allowance:
-            note = f"{tally}, but the claim is about every step"
+            note = f"{counted_escapes}, but the claim is about every step"
             return Finding(self, "inconclusive", "empirical", note, numbers=numbers)
-        return Finding(self, "holds", "empirical", f"{tally}, checked at every step", numbers=numbers)
+        note = f"{counted_escapes} at any step, and the claim is that none can"
+        return Finding(self, "holds", "empirical", note, numbers=numbers)
 
     def tau_for_margins(self, tau: float) -> float:
         """A slightly wider basin. Where Δ stays put on the edge, rounding alone would carry it over."""
@@ -102,10 +107,6 @@ def frequency(count: int, trials: int) -> dict[str, float]:
     return {"estimate": count / trials, "low": low, "high": high, "count": count, "trials": trials}
 
 
-def _tally(count: int, trials: int) -> str:
-    return f"{count:,} of {trials:,} trials"
-
-
 def judge_probability(
     claim: Claim,
     hypotheses: Sequence[Hypothesis],
@@ -113,10 +114,13 @@ def judge_probability(
     count: int,
     trials: int,
     allowance: float = 0.0,
+    *,
+    event: str = "failed",
 ) -> Finding:
     """Judge P(event) ≤ bound from `count` events in `trials` trials. A bound of 0 is taken to have underflowed.
 
     `allowance` is the relative error that leaps may have left. It takes more than that to violate the bound.
+    `event` says what a counted trial did, for the note.
     """
     unmet = not_applicable(claim, hypotheses)
     if unmet:
@@ -125,23 +129,27 @@ def judge_probability(
     seen = frequency(count, trials)
     low, high = seen["low"], seen["high"]
     finding = partial(Finding, claim, hypotheses=hypotheses, numbers={**seen, "bound": bound})
-    tally = _tally(count, trials)
+    counted_events = tally(count, trials, event)
+    at_least = lower_limit(low, bound)
+    at_most = upper_limit(high, bound)
+    allowed = f"where the claim allows {number(bound)}"
 
     if bound >= 1:
         return finding("vacuous", "exact", f"it bounds a probability by {number(bound)}")
     if low > bound * (1 + allowance):
-        note = f"{tally}: at least {number(low)}, over {number(bound)}"
+        note = f"{counted_events}, so the chance is over {at_least}, {allowed}"
         return finding("violated", "certified", note, slack=bound / low)
     if high <= bound:
-        note = f"{tally}: at most {number(high)}, under {number(bound)}"
+        note = f"{counted_events}, so the chance is under {at_most}, {allowed}"
         return finding("holds", "certified", note, slack=bound / high)
 
     if bound == SMALLEST_BOUND:
-        return finding("inconclusive", "empirical", f"{tally}: {TOO_SMALL}")
+        return finding("inconclusive", "empirical", f"{counted_events}: {TOO_SMALL}")
     needed = trials_to_certify(bound)
     if count:
         # Four times the trials halve the width of the interval.
         needed = max(needed, 4 * trials)
-    where = "lies in" if low <= bound else "is within the error of leaps of"
-    note = f"{tally}: {number(bound)} {where} [{number(low)}, {number(high)}]; it takes {number(needed)} trials or more"
-    return finding("inconclusive", "empirical", note)
+    note = f"{counted_events}, so the chance is between {at_least} and {at_most}, {allowed}"
+    if low > bound:
+        note += ", which is within the error of leaps"
+    return finding("inconclusive", "empirical", f"{note}; to decide it takes {number(needed)} trials or more")

@@ -28,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
-from ..wording import number
+from ..wording import lower_limit, number, tally, upper_limit
 from .claims import Changes, Evidence, Finding, Verdict
 from .constants import Levels
 from .limits import ALPHA, binomial_limits, largest_plausible_count, trials_to_certify
@@ -265,20 +265,26 @@ class _Verdict:
         i = self._deciding_step
         bound = self._probability[i]
         t = number(self._t[i])
-        tally = f"at t = {t}, {self._counts[i]:,} of {self._trials:,} trials are over the threshold"
+        counted = f"at t = {t}, {tally(self._counts[i], self._trials, 'passed the threshold')}"
+        allowed = f"where the claim allows {number(bound)}"
         if self._refuted.any():  # row 4
-            note = f"{tally}: a chance of at least {number(self._low[i])}, and the bound is {number(bound)}"
+            note = f"{counted}, so the chance is over {lower_limit(self._low[i], bound)}, {allowed}"
             worst = float(self._threshold_over_quantile[i])
             return self._with_numbers("violated", "certified", note + self._remedy(), worst)
         if self._doubted.any():  # row 5
-            note = f"{tally}, where the bound is {number(bound)}: use more trials"
+            note = f"{counted}, where the claim allows a chance of {number(bound)}: use more trials"
             return self._with_numbers("inconclusive", "empirical", note)
         blind_spot = self._blind_spot()
         if blind_spot:  # rows 6 and 7
             return self._with_numbers("inconclusive", "empirical", blind_spot)
 
-        excuse = " (over it, but within sampling error)" if self._counts[i] > bound * self._trials else ""
-        note = f"{tally}, where the bound is {number(bound)}{excuse}; {self._extent()}"
+        if bound == 0:
+            note = f"{counted}, and the claim is that none can"
+        else:
+            note = f"{counted}, so the chance is under {upper_limit(self._high[i], bound)}, {allowed}"
+        if self._counts[i] > bound * self._trials:
+            note += " (the share of trials is over that, but within sampling error)"
+        note += f"; {self._extent()}"
         slack = float(bound / self._high[i]) if self._certified[i] else None
         if self._certified[self._informative].all():  # row 8
             return self._with_numbers("holds", "certified", note, slack)
@@ -358,11 +364,14 @@ class _Verdict:
     def _extent(self) -> str:
         """Up to which step the claim was certified, and up to which it was judged."""
         if self._is_approximate:
-            extent = f"the trials resolve that chance at {self._certified.sum()} of {self._judged.sum()} judged steps"
+            confirmed = self._certified.sum()
+            extent = (
+                f"the upper limit is within the claim at {confirmed} of {self._judged.sum()} judged steps"
+            )
         elif self._certified_until is None:
-            extent = "certified at no step"
+            extent = "a confidence limit confirms it at no step"
         else:
-            extent = f"last certified at t = {number(self._certified_until)}"
+            extent = f"a confidence limit confirms it as late as t = {number(self._certified_until)}"
         last_judged = self._t[self._judged][-1]
         if last_judged < self._t[self._informative][-1]:
             t = number(last_judged)

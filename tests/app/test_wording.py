@@ -6,7 +6,7 @@ import pytest
 
 from krasulina_core import Hypothesis
 from krasulina_core.verification.claims import needs
-from krasulina_core.wording import number
+from krasulina_core.wording import lower_limit, number, upper_limit
 from krasulina_experiments import load
 from krasulina_experiments.report.contents import hypothesis_sides
 from krasulina_experiments.store.summary import HypothesisRecord
@@ -14,6 +14,13 @@ from krasulina_experiments.store.summary import HypothesisRecord
 
 def test_an_infinity_keeps_its_sign():
     assert (number(math.inf), number(-math.inf)) == ("∞", "−∞")
+
+
+def test_a_limit_is_rounded_outwards_and_stays_on_its_side_of_the_bound():
+    assert (lower_limit(0.0529, allowed=0.01), upper_limit(0.0521, allowed=0.1)) == ("0.052", "0.053")
+    assert upper_limit(0.1041, allowed=0.106) == "0.105"
+    assert lower_limit(0.1004, allowed=0.1) == "0.1004"
+    assert (lower_limit(0.0, allowed=0.1), upper_limit(1.0, allowed=0.1)) == ("0", "1")
 
 
 @pytest.mark.parametrize(

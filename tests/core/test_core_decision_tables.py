@@ -56,8 +56,8 @@ ONE_CARRIES_THE_MEAN = {"level": 1e-9, "one_trial": [1e-9, 1e-3, 1e-3]}
         (1e-3, {}, paths_of(**ONE_CARRIES_THE_MEAN), 1, "inconclusive", "empirical", "a few trials carry"),
         (1e-30, {}, paths_of(level=0.0), 1, "inconclusive", "empirical", "under the rounding floor"),
         (0.5, {}, paths_of(trials=1), 1, "inconclusive", "empirical", "one trial says too little"),
-        (0.5, {}, paths_of(), 1, "holds", "certified", "bound/mean is 50"),
-        (0.02, {}, paths_of(), 1, "holds", "empirical", "bound/mean is 2"),
+        (0.5, {}, paths_of(), 1, "holds", "certified", "is 50 times the mean"),
+        (0.02, {}, paths_of(), 1, "holds", "empirical", "is 2 times the mean"),
     ],
     ids=[f"row {row}" for row in range(1, 12)],
 )

@@ -141,9 +141,9 @@ def test_greedy_grouse_on_spikes_is_a_coupon_collector(factor, verdict):
 @pytest.mark.parametrize(
     ("threshold", "probability", "trials", "verdict", "words"),
     [
-        (0.3, 0.2, 128, "holds", "last certified at t = 10"),
+        (0.3, 0.2, 128, "holds", "confirms it as late as t = 10"),
         (0.3, 1e-9, 128, "inconclusive", "cannot resolve"),
-        (0.3, 0.0, 16, "holds", "certified at no step"),
+        (0.3, 0.0, 16, "holds", "the claim is that none can"),
         (0.2, 0.0, 2, "violated", "at t = 1,"),
         (0.0, 1.0, 16, "vacuous", "probability of 1"),
         (2.0, 0.1, 16, "vacuous", "cannot pass"),
