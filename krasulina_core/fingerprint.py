@@ -75,6 +75,13 @@ def fingerprint(value: object, is_library: Callable[[str], bool] = is_installed)
     return _Reader(is_library).digest(value).hex()
 
 
+def code_run_by(value: object) -> list[CodeType]:
+    """The code that `fingerprint` follows from `value`: a function's own, and that of the user's helpers."""
+    reader = _Reader(is_installed)
+    reader.digest(value)
+    return reader.code
+
+
 def globals_read_by(code: CodeType) -> set[tuple[str, ...]]:
     """Each global that some code reads, with the attributes that it then takes: `a.b.c` gives ("a", "b", "c")."""
     paths: list[list[str]] = []
@@ -112,6 +119,7 @@ class _Reader:
     is_library: Callable[[str], bool]
     # The objects that need no second reading, by id, each with its number. Holding them keeps their ids taken.
     met: dict[int, tuple[int, Any]] = dataclasses.field(default_factory=dict)
+    code: list[CodeType] = dataclasses.field(default_factory=list)  # all that has been read
 
     def digest(self, value: Any) -> bytes:
         kind = type(value)
@@ -157,16 +165,15 @@ class _Reader:
             return [kind, *value.items()]
         if kind in (set, frozenset):
             # Each member gets a reader of its own, so that none depends on which were read before it.
-            return [
-                kind,
-                *sorted(_Reader(self.is_library, dict(self.met)).digest(member) for member in value),
-            ]
+            digests = [_Reader(self.is_library, dict(self.met), self.code).digest(member) for member in value]
+            return [kind, *sorted(digests)]
         if kind in (np.ndarray, np.memmap):
             return ["array", str(value.dtype), value.shape, _entries(value)]
         match value:
             case FunctionType():
                 return self._parts_of_function(value)
             case CodeType():
+                self.code.append(value)
                 return _parts_of_code(value)
             case CellType():
                 with suppress(ValueError):  # the cell may be empty

@@ -13,9 +13,10 @@ from krasulina_core.arrays import Floats, Ints, Steps
 from krasulina_core.audit.inequality import aligned, sides_of
 from krasulina_core.audit.instances import Step
 from krasulina_core.errors import FaultyCode
+from krasulina_core.fingerprint import code_run_by, instructions_of
 from krasulina_core.verification.paths import RELATIVE_ROUNDING
 from krasulina_core.verification.run_claims import RunClaim
-from krasulina_core.verification.setting import Setting
+from krasulina_core.verification.setting import UNKNOWN, Setting
 
 from ..wording import number
 from .mistakes import Checked, disagreement
@@ -76,20 +77,36 @@ def _require_of_t_alone(claim: RunClaim, name: str, setting: Setting, t: Steps) 
 
 
 def _require_growing(claim: RunClaim, setting: Setting, t: Steps) -> None:
-    """Refuse a bound or a threshold that falls as its unknown constant grows. It would have no least constant."""
+    """Refuse a bound or a threshold that lacks its unknown constant, or falls as that grows. It has no least one."""
     if claim.unknown is None:
         return
+    formula: Checked = getattr(claim, claim.formulas[0])
     constants = np.geomspace(claim.unknown.low, claim.unknown.high, CONSTANTS_TRIED)
     levels = np.array([claim.with_constant(float(constant)).level(setting, t) for constant in constants])
+    # On some problems the constant may have no effect, as when it multiplies a noise of 0. That is no mistake.
+    if (levels == levels[0]).all() and not _reads_the_constant(formula):
+        raise FaultyCode(
+            f"{formula.what}{formula.place} never reads s.C, though the claim has an unknown constant. "
+            "Put s.C in it, or leave out unknown=Range(…)"
+        )
+
     falls = (levels[1:] < levels[:-1]) & ~np.isclose(levels[1:], levels[:-1], rtol=RELATIVE_ROUNDING, atol=0)
     if falls.any():
         i, step = np.argwhere(falls)[0]
-        formula: Checked = getattr(claim, claim.formulas[0])
         raise FaultyCode(
             f"{formula.what}{formula.place} must grow with s.C. But at t = {number(t[step])} it falls from "
             f"{number(levels[i, step])} to {number(levels[i + 1, step])} as C goes from {number(constants[i])} to "
             f"{number(constants[i + 1])}. Make the unknown constant its reciprocal"
         )
+
+
+def _reads_the_constant(formula: Checked) -> bool:
+    """Whether some branch of a formula or of its helpers has `.C`, or the string "C" as in `s.parameters["C"]`."""
+    return any(
+        instruction.opname in ("LOAD_ATTR", "LOAD_CONST") and instruction.argval == UNKNOWN
+        for code in code_run_by(formula.function)
+        for instruction in instructions_of(code)
+    )
 
 
 # Claims about one step

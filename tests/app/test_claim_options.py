@@ -179,6 +179,8 @@ MISTAKES = {
     "a constant with a unit": (mean("unknown=Range(1, 5, unit=lambda s: s.b)"), "has no unit"),
     "a negative unit": (mean("parameters={'eps': Range(1, 2, unit=lambda s: -1)}"), "must give a positive"),
     "a bound that falls": (mean("unknown=Range(1, 5)", "0.5 / s.C"), "must grow with s.C"),
+    "a bound without its constant": (mean("unknown=Range(1, 5)", "0.5"), "never reads s.C"),
+    "another C": (mean("unknown=Range(1, 5)", "(lambda C: 0.5 * C)(2)"), "never reads s.C"),
     "a constant elsewhere": (mean("unknown=Range(1, 5), at=lambda s: s.C"), "s.C is given only"),
     "a misspelt parameter": (mean("parameters={'eps': Range(1, 2)}, at=lambda s: s.esp"), "has no esp"),
     "a batch of 0": (mean("batch=lambda s: 0"), "positive number of samples"),
@@ -197,6 +199,13 @@ def test_a_mistake_is_refused_with_its_line_before_anything_is_written(krasulina
     write(code)
     krasulina(f"{command} hydra.run.dir=out").assert_refused(words, f"mine.py, line {FIRST_LINE}")
     assert not Path("out").exists()
+
+
+def test_a_constant_that_a_helper_reads_only_on_other_problems_is_no_mistake(judged):
+    helper = "def noise(s): return s.C * s.noise if s.noise else 0\n"
+    write(helper + mean("unknown=Range(1, 5)", "0.6 + noise(s)"))
+    claim, _ = judged(f"{RUN} steps=20")
+    assert claim["numbers"]["least_constant"] == 0
 
 
 @pytest.mark.parametrize(
