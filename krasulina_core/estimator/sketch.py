@@ -13,6 +13,9 @@ of WMᵀM. So has QᵀM, where Q is an orthonormal basis for the columns of MW�
 and its SVD gives the new W and σ.
 
 A sketch is never changed in place. Its fields are pickled by name, so they cannot be renamed.
+
+A few random rows join W in each step, so that data orthogonal to it are noticed. A step that gains much is repeated
+on the same block. With up to 64 features W is square, and the sketch is exact.
 """
 
 import math
