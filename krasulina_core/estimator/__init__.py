@@ -1,11 +1,11 @@
 """Matrix Krasulina as a scikit-learn estimator.
 
-This module is the interface: it checks the input, and turns the state into fitted attributes. The state and the
-streaming step are in sketch.py, the later passes of `fit` in refinement.py, and the products of dense or sparse
-rows in centred.py. Nothing else in `krasulina_core` needs scikit-learn.
+This module is the interface: it checks the input, and keeps the fitted attributes up to date. Their formulas are in
+attributes.py, the state and the streaming step in sketch.py, the later passes of `fit` in refinement.py, and the
+products of dense or sparse rows in centred.py. Pickles name this module, so the class stays here. Nothing else in
+`krasulina_core` needs scikit-learn.
 """
 
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,9 +19,10 @@ from scipy import sparse
 from ..arrays import Floats
 from ..compatibility import upgraded_estimator_state
 from ..errors import InputError
+from .attributes import oriented, root_degrees_of_freedom, statistics
 from .centred import Centred, Rows, block_length, blocks, entries_are_within
 from .refinement import refine
-from .sketch import ROUNDING, Sketch, norm
+from .sketch import ROUNDING, Sketch
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -410,8 +411,8 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """Set those of the on-demand attributes that the model lacks."""
         sketch = self._sketch.flushed()
         axes = sketch.leading_axes()
-        self._last_components = _oriented(axes.frame, self._last_components)
-        attributes = {"components_": self._last_components, **_statistics(sketch, axes.singular_values)}
+        self._last_components = oriented(axes.frame, self._last_components)
+        attributes = {"components_": self._last_components, **statistics(sketch, axes.singular_values)}
         for name, value in attributes.items():
             self.__dict__.setdefault(name, value)
 
@@ -419,7 +420,7 @@ class MatrixKrasulina(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """What `transform` divides the coordinates by."""
         if not self.whiten:
             return 1.0
-        deviations = self.singular_values_ / _root_degrees_of_freedom(self.n_samples_seen_)
+        deviations = self.singular_values_ / root_degrees_of_freedom(self.n_samples_seen_)
         return np.where(deviations > ROUNDING * deviations[0], deviations, 1.0)
 
     def _with_eigenvalues(self, along: Floats, across: float) -> Floats:
@@ -438,36 +439,3 @@ def _shuffled_pass(sketch: Sketch, rows: Rows, batch_size: int, rng: np.random.R
         chosen = np.sort(shuffled[start : start + batch_size])  # so that memory is read in order
         sketch = sketch.with_block(rows[chosen])
     return sketch
-
-
-def _statistics(sketch: Sketch, singular_values: Floats) -> dict[str, Floats | float]:
-    """The fitted means and variances by name, given the sketch's k leading singular values."""
-    residual = sketch.residual_norm()
-    total = math.hypot(norm(singular_values), residual)
-    shares = (singular_values / total) ** 2 if total else np.zeros_like(singular_values)
-    root_n = _root_degrees_of_freedom(sketch.seen)
-    n_other_axes = min(sketch.seen, sketch.n_features) - sketch.n_components
-    return {
-        "singular_values_": singular_values,
-        "explained_variance_": (singular_values / root_n) ** 2,
-        "explained_variance_ratio_": shares,
-        "noise_variance_": (residual / root_n) ** 2 / n_other_axes if n_other_axes > 0 else 0.0,
-        "mean_": sketch.mean,
-        "var_": sketch.column_deviations() ** 2,
-    }
-
-
-def _root_degrees_of_freedom(n_samples: int) -> float:
-    """√(n − 1), which turns a norm into a standard deviation; 1 for a single sample."""
-    return math.sqrt(max(n_samples - 1, 1))
-
-
-def _oriented(axes: Floats, previous: Floats | None) -> Floats:
-    """Each axis with the sign that agrees with its previous self, or else makes its largest entry positive."""
-    largest_entries = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
-    signs = np.sign(largest_entries)
-    if previous is not None:
-        agreement = np.vecdot(axes, previous)
-        signs = np.where(agreement == 0, signs, np.sign(agreement))
-    oriented: Floats = axes * signs[:, None]
-    return oriented
