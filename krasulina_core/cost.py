@@ -23,7 +23,7 @@ from .algorithms.krasulina import KernelRule
 from .algorithms.rule import Rule
 from .arrays import Floats, Steps
 from .data import batches
-from .data.dataset import DataSet
+from .data.laws import Law
 from .data.noise import BANDS, fresh_samples, fully_drawn
 from .data.sampler import SAMPLES_PER_CALL, SampledLaw
 from .kernels import encodings
@@ -59,6 +59,8 @@ GAUSSIAN_START_SECONDS = 2e-4
 TRIAL_SECONDS = 3e-5
 # An array of more numbers than this is read from memory, and not from the processor's cache.
 CACHED_ENTRIES = 2**21
+# Those of the laws whose noise is drawn as counts: atoms and data sets, and spikes.
+COUNTED_ENCODINGS = (encodings.ROWS, encodings.SPIKES)
 
 
 # ---- Update rules
@@ -132,7 +134,8 @@ def _rule_cost(rule: Rule) -> RuleCost:
 
 def batch_seconds(problem: Problem) -> float:
     """Drawing one trial's batch, and multiplying by it: the iterate, or for a `BatchRule` the identity."""
-    way, law = problem.way, problem.law
+    way = problem.way
+    law = problem.law
     rank = law.spectrum.rank
     rows = rank if isinstance(problem.rule, BatchRule) else problem.start.rows
     point = rows * (4 + 0.2 * rank)  # adding one xxᵀ to the product
@@ -145,7 +148,7 @@ def batch_seconds(problem: Problem) -> float:
     elif isinstance(way, batches.CountsOnAxes):
         nanoseconds = 50 * rank
     elif isinstance(way, batches.Counts):
-        nanoseconds = batches.atom_count(law) * (50 + point)
+        nanoseconds = law.points_to_count * (50 + point)
     elif isinstance(way, batches.SignProducts):
         nanoseconds = rank * (point + way.n / 64) + rank**2 / 2 * (3 + 0.3 * way.n / 64)
     elif isinstance(way, batches.Samples) and is_sampler:
@@ -153,12 +156,11 @@ def batch_seconds(problem: Problem) -> float:
     elif isinstance(way, batches.Samples):
         drawing = 5 if law.encoding == encodings.VALUES else 1
         nanoseconds = way.n * (5 + drawing * rank + point)
+    # The rest is `GaussianNoise`, which each law draws in its own way.
     elif isinstance(law, SampledLaw):
-        nanoseconds = _noise_of_a_sampler(law, rows, batches.fresh_samples(law))
-    elif law.encoding == encodings.ROWS:
-        nanoseconds = 200 + batches.atom_count(law) * (8 + (0.5 + 0.06 * rows) * rank)
-    elif law.encoding == encodings.SPIKES:
-        nanoseconds = 30 + (10 + rows) * rank
+        nanoseconds = _noise_of_a_sampler(law, rows, fresh_samples(law, law.carrying_share))
+    elif law.encoding in COUNTED_ENCODINGS:
+        nanoseconds = _noise_of_counts(law, rows)
     else:
         nanoseconds = 100 + rank * (4 * rank + point)
     return NANOSECOND * (nanoseconds + 2 * rows * rank)
@@ -167,6 +169,14 @@ def batch_seconds(problem: Problem) -> float:
 def _noise_of_a_sampler(law: SampledLaw, rows: int, samples: int) -> float:
     """The nanoseconds of one draw of noise from so many fresh samples, for a batch or for a leap."""
     return 30_000 + samples * (100 + 10 * law.spectrum.d + 0.1 * rows * law.spectrum.rank)
+
+
+def _noise_of_counts(law: Law, rows: int) -> float:
+    """The same from a count for each point. Spikes are quicker, since their points lie on the axes."""
+    rank = law.spectrum.rank
+    if law.encoding == encodings.SPIKES:
+        return 30 + (10 + rows) * rank
+    return 200 + law.points_to_count * (8 + (0.5 + 0.06 * rows) * rank)
 
 
 def _batched_update(problem: Problem) -> float:
@@ -265,11 +275,8 @@ def leap_seconds(problem: Problem) -> float:
     flow = 40 * rows + (2 + 0.25 * rows) * rows * problem.dim
     if isinstance(law, SampledLaw):
         noise = _noise_of_a_sampler(law, rows, fresh_samples(law, law.rarest_chance))
-    elif law.encoding == encodings.ROWS:
-        points = len(law.rows) if isinstance(law, DataSet) else law.atom_count
-        noise = 200 + points * (8 + (0.5 + 0.06 * rows) * rank)
-    elif law.encoding == encodings.SPIKES:
-        noise = 30 + (10 + rows) * rank
+    elif law.encoding in COUNTED_ENCODINGS:
+        noise = _noise_of_counts(law, rows)
     else:
         noise = 30 + (fully_drawn(law) + BANDS) * rank * (2 + 0.3 * rows)
     return NANOSECOND * (3 * flow + 2 * noise)

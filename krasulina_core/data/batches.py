@@ -26,8 +26,7 @@ from ..arrays import Floats, Words
 from ..kernels import batching, counting, generators
 from ..kernels.encodings import STEPS_PER_SIGN_ROW
 from . import noise
-from .dataset import DataSet
-from .laws import Gaussian, Law, Signs, Sphere, Spikes
+from .laws import CountedPoints, Gaussian, Law, Signs, Sphere, Spikes
 from .sampler import SampledLaw
 
 # Up to here a float holds every count.
@@ -126,25 +125,22 @@ def _two_generators(states: Words) -> tuple[Words, Words]:
 
 class Counts(Way):
     def _times(self, rows: Floats, states: Words) -> Floats:
-        points, _ = self._atoms
-        return batching.times_counted_points(rows, points, self._counts(states)) / self.n
+        return batching.times_counted_points(rows, self._of_one_sample.points, self._counts(states)) / self.n
 
     def entries_held(self, rows: int) -> int:
         return super().entries_held(rows) + len(self._chances)
 
     @cached_property
-    def _atoms(self) -> tuple[Floats, Floats]:
-        law = self.law
-        if isinstance(law, DataSet):
-            return law.rows, np.full(len(law.rows), 1 / len(law.rows))
-        return law.atoms()
+    def _of_one_sample(self) -> CountedPoints:
+        return self.law.counted_points(1)
 
     @property
     def _chances(self) -> Floats:
-        return self._atoms[1]
+        return self._of_one_sample.mean_counts
 
     @cached_property
     def _later_chances(self) -> Floats:
+        """For each point, the chance of all the points after it."""
         from_each_on = np.cumsum(self._chances[::-1])[::-1]
         return np.append(from_each_on[1:], 0.0)
 
@@ -173,7 +169,8 @@ class GaussianNoise(Way):
             # Leaps draw only some of the entries. One step on a batch may be long, so here all are drawn.
             summed = math.sqrt(self.n) * noise.by_normal_entries(law, rows, states, law.spectrum.rank)
         elif isinstance(law, SampledLaw):
-            summed = noise.by_fresh_samples(law, rows, self.n, states, fresh_samples(law))
+            samples = noise.fresh_samples(law, law.carrying_share)
+            summed = noise.by_fresh_samples(law, rows, self.n, states, samples)
         else:
             summed = noise.times_noise(law, rows, self.n, states)
         return rows * law.spectrum.eigenvalues + summed / self.n
@@ -201,16 +198,11 @@ def exact_way(law: Law, n: float) -> Way:
         return CountsOnAxes(law, n)
     if isinstance(law, Signs):
         pairs_of_words = law.spectrum.rank**2 / 2 * math.ceil(n / STEPS_PER_SIGN_ROW)
-        if pairs_of_words > WORDS_PER_COUNT * atom_count(law):
+        if pairs_of_words > WORDS_PER_COUNT * law.points_to_count:
             return Counts(law, n)
         # Comparing all pairs of coordinates pays only if a batch has about as many samples as there are coordinates.
         return SignProducts(law, n) if n >= law.spectrum.rank else Samples(law, n)
-    return Counts(law, n) if n > SAMPLES_PER_COUNT * atom_count(law) else Samples(law, n)
-
-
-def atom_count(law: Law) -> float:
-    """The points that counts would be drawn for."""
-    return len(law.rows) if isinstance(law, DataSet) else law.atom_count
+    return Counts(law, n) if n > SAMPLES_PER_COUNT * law.points_to_count else Samples(law, n)
 
 
 def largest_exact(law: Law) -> float:
@@ -226,11 +218,6 @@ def largest_exact(law: Law) -> float:
         share = law.carrying_share
         return math.ceil(max(for_the_rank, CARRYING_SAMPLES) / share) if share else math.inf
     return LARGEST_COUNTED
-
-
-def fresh_samples(law: SampledLaw) -> int:
-    """How many samples stand for the noise of a sampler's batch."""
-    return noise.fresh_samples(law, law.carrying_share)
 
 
 class Batches(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import Floats, Words
 from ..errors import InputError
 from ..kernels import encodings, generators
-from .laws import Law
+from .laws import CountedPoints, Law
 from .moments import CHUNK_VALUES, FiniteMoments, Moments
 from .spectrum import PrincipalAxes, Spectrum, counts_as_rounding, principal_axes
 
@@ -73,6 +73,14 @@ class DataSet(Law):
     @property
     def rarest_chance(self) -> float:
         return 1 / len(self.rows)
+
+    @property
+    def points_to_count(self) -> int:
+        return len(self.rows)
+
+    def counted_points(self, n: float) -> CountedPoints:
+        # The rows are no `atoms`, since x and −x need not be as likely.
+        return CountedPoints(self.rows, np.full(len(self.rows), n / len(self.rows)))
 
     @property
     def table(self) -> Floats:

@@ -12,7 +12,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,13 @@ SEGMENT_DRAWS = 16_392
 
 # From this rank on, `Signs` counts its atoms as infinitely many, since their number would soon overflow float64.
 UNCOUNTED_RANK = 1000
+
+
+class CountedPoints(NamedTuple):
+    """The points of a finite law, and how often some samples hold each on average."""
+
+    points: Floats  # as rows
+    mean_counts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +88,16 @@ class Law(ABC):
     def atoms(self) -> tuple[Floats, Floats]:
         """The values that x can take, up to sign, as rows; and their probabilities. Either sign is as likely."""
         raise NotImplementedError
+
+    @property
+    def points_to_count(self) -> float:
+        """The number of `counted_points`; infinite if the law cannot list them."""
+        return self.atom_count
+
+    def counted_points(self, n: float) -> CountedPoints:
+        """For a sum of xxᵀ over n samples, which needs only a count for each point, whatever its sign."""
+        points, chances = self.atoms()
+        return CountedPoints(points, n * chances)
 
     @cached_property
     def table(self) -> Floats:

@@ -31,7 +31,7 @@ FEWEST_FULLY_DRAWN = 4
 # Of the block that remains, only this many diagonals are drawn, if it has over twice as many.
 BANDS = 4
 # A sampler's noise is drawn from enough samples for this many to carry it. Its excess kurtosis is then about 1/50.
-CARRYING_SAMPLES = 50
+CARRYING_FRESH_SAMPLES = 50
 # Trials are taken so few at a time that their arrays hold this many numbers. Larger arrays are slower to allocate.
 ENTRIES_AT_ONCE = 2**15
 
@@ -58,20 +58,14 @@ def _times_noise(law: Law, rows: Floats, n: float, states: Words, gain: float) -
         return _by_counts_on_axes(law, rows, n, states)
     if isinstance(law, SampledLaw):
         return by_fresh_samples(law, rows, n, states, fresh_samples(law, law.rarest_chance), gain)
-    if isinstance(law, DataSet):
-        points, means = law.rows, np.full(len(law.rows), n / len(law.rows))
-    else:
-        points, chances = law.atoms()
-        means = n * chances
+    points, means = law.counted_points(n)
     return _by_weights(law, rows, points, _excess_counts(states, means), gain * means)
 
 
 def _entries_held(law: Law, rows: int) -> int:
     """About how many numbers are held at once for each trial."""
-    if isinstance(law, DataSet):
-        return rows * len(law.rows)
-    if isinstance(law, Atoms):
-        return rows * len(law.points)
+    if isinstance(law, Atoms | DataSet):
+        return rows * int(law.points_to_count)
     return (rows + BANDS) * law.spectrum.rank
 
 
@@ -164,7 +158,7 @@ def _by_counts_on_axes(law: Spikes, rows: Floats, n: float, states: Words) -> Fl
 
 def fresh_samples(law: SampledLaw, share: float) -> int:
     """How many samples stand for one draw of noise that this share of them carries. They are whole calls."""
-    calls = math.ceil(CARRYING_SAMPLES / (share * law.segment_steps))
+    calls = math.ceil(CARRYING_FRESH_SAMPLES / (share * law.segment_steps))
     return calls * law.segment_steps
 
 
