@@ -9,7 +9,7 @@ import numpy as np
 
 from krasulina_core import Sampler, cost
 from krasulina_core.algorithms.krasulina import CompiledKrasulina, Oja
-from krasulina_core.arrays import Ints, step_array
+from krasulina_core.arrays import step_array
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.batches import LARGEST_COUNTED, GaussianNoise, Way, exact_way, largest_exact
 from krasulina_core.data.laws import Law, Signs, Sphere
@@ -22,7 +22,7 @@ from krasulina_core.simulation.streams import Streams
 from krasulina_core.verification.paths import STANDARD_ERRORS
 from krasulina_experiments.wording import number
 
-from .leap_error import Estimates, distances, log_statistics
+from .approximation import Estimates, distances, log_ratios, trials_within
 from .timing import print_table
 
 COMPARED_AT = (1, 2, 4)
@@ -94,12 +94,16 @@ def examples() -> Iterator[Example]:
 
 
 class Exact(Problem):
+    """A problem whose batches have their exact law, however large they are."""
+
     @cached_property
     def way(self) -> Way:
         return exact_way(self.law, self.batch)
 
 
 class Approximate(Problem):
+    """A problem whose batches get Gaussian noise, however small they are."""
+
     @cached_property
     def way(self) -> Way:
         return GaussianNoise(self.law, self.batch)
@@ -124,14 +128,12 @@ def error_of_gaussian_batches(example: Example, batch: float) -> Estimates:
     ]
     starting = 0 if start.shared else cost.GAUSSIAN_START_SECONDS
     trial_seconds = starting + COMPARED_AT[-1] * sum(map(cost.step_seconds, problems))
-    trials = min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
+    trials = trials_within(SECONDS, trial_seconds, MOST_TRIALS)
     exact, approximate = (distances(problem, step_array(COMPARED_AT), trials) for problem in problems)
 
-    def difference(chosen: Ints) -> np.ndarray:
-        return log_statistics(approximate[chosen]) - log_statistics(exact[chosen])
-
-    of_parts = [difference(part) for part in np.array_split(np.arange(trials), PARTS)]
-    return Estimates(difference(np.arange(trials)), np.std(of_parts, axis=0, ddof=1) / math.sqrt(PARTS))
+    parts = np.array_split(np.arange(trials), PARTS)
+    of_parts = [log_ratios(approximate[part], exact[part]) for part in parts]
+    return Estimates(log_ratios(approximate, exact), np.std(of_parts, axis=0, ddof=1) / math.sqrt(PARTS))
 
 
 def row(example: Example) -> list[str]:
@@ -141,10 +143,9 @@ def row(example: Example) -> list[str]:
     scale = 100 * math.sqrt(batch / limit)
     measured = scale * np.abs(errors.value)
     upper_limits = measured + scale * STANDARD_ERRORS * errors.error
-    cells = [
-        f"{measured[part].max():.2f} ({upper_limits[part].max():.2f})" for part in (slice(1), slice(1, None))
-    ]
-    return [example.name, number(limit), number(batch), *cells]
+    of_mean = f"{measured[0].max():.2f} ({upper_limits[0].max():.2f})"
+    of_quantiles = f"{measured[1:].max():.2f} ({upper_limits[1:].max():.2f})"
+    return [example.name, number(limit), number(batch), of_mean, of_quantiles]
 
 
 def main() -> None:

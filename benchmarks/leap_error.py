@@ -10,7 +10,7 @@ from scipy import optimize
 
 from krasulina_core import Sampler, cost
 from krasulina_core.algorithms.krasulina import CompiledKrasulina, Oja
-from krasulina_core.arrays import Floats, Ints, Steps, step_array
+from krasulina_core.arrays import Steps, step_array
 from krasulina_core.data.atoms import Atoms
 from krasulina_core.data.dataset import DataSet
 from krasulina_core.data.laws import Gaussian, Law, Signs, Sphere, Spikes
@@ -20,19 +20,17 @@ from krasulina_core.data.starts import BasinStart, GaussianStart, Start
 from krasulina_core.errors import InputError
 from krasulina_core.metrics import DISTANCE, UNEXPLAINED, Metric
 from krasulina_core.schedules import Constant, InverseTime, Schedule
-from krasulina_core.simulation.advance import advance
 from krasulina_core.simulation.leap_plan import FEWEST_SINGLE_STEPS, with_leaps
-from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
+from krasulina_core.simulation.problem import APPROXIMATION_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
-from krasulina_core.simulation.trials import begin
 from krasulina_core.verification.paths import STANDARD_ERRORS
 from krasulina_experiments.wording import number
 
+from .approximation import Estimates, distances, log_ratios, trials_within
 from .timing import print_table
 
 # Runs are compared where the step sizes sum to these multiples of 1/gap: in its fall, and at the level of the noise.
 COMPARED_AT = (1.0, 2.0, 3.0, 4.5, 6.0)
-QUANTILES = (0.25, 0.5, 0.9, 0.99)
 # The error is of first order in the step. At so many times the step it is so many times as large, and takes as many
 # times fewer steps to see. That gives a second and far more precise estimate of that part of it.
 MAGNIFIED = 16
@@ -159,39 +157,19 @@ def largest_step(example: Example) -> float:
 # ---- The comparison
 
 
-class Estimates(NamedTuple):
-    """ln(by leaps / by single steps) for the mean and the quantiles of the metric, as statistic × time arrays."""
-
-    value: Floats
-    error: Floats
-
-
-def distances(problem: Problem, times: Steps, trials: int, metric: Metric = DISTANCE) -> Floats:
-    """Δ, or another metric, as a trial × time array."""
-    blocks = np.array_split(np.arange(trials), math.ceil(trials / 1024))
-    logged = [advance(problem, begin(problem, ids), times.tolist(), metrics=[metric])[1] for ids in blocks]
-    return np.vstack([values[0] for values in logged])
-
-
-def log_statistics(values: Floats) -> Floats:
-    return np.log(np.vstack([values.mean(axis=0), np.quantile(values, QUANTILES, axis=0)]))
-
-
 def error_of_leaps(example: Example, eta: float, leaps_from: int, more_trials: int = 1) -> Estimates:
     """The two methods share their starts and their first single steps, and are independent after those."""
     problem, times = pose(example, eta)
     leaping = replace(problem, leaps_from=leaps_from)
     trial_seconds = times[-1] * cost.step_seconds(problem) + cost.particle_seconds_until(leaping, times)[-1]
-    trials = more_trials * min(MOST_TRIALS, 1024 * math.ceil(SECONDS / trial_seconds / 1024))
+    trials = more_trials * trials_within(SECONDS, trial_seconds, MOST_TRIALS)
     exact = distances(problem, times, trials, example.metric)
     by_leaps = distances(leaping, times, trials, example.metric)
 
-    def difference(chosen: Ints) -> Floats:
-        return log_statistics(by_leaps[chosen]) - log_statistics(exact[chosen])
-
     rng = np.random.default_rng(0)
-    resampled = [difference(rng.integers(trials, size=trials)) for _ in range(RESAMPLES)]
-    return Estimates(difference(np.arange(trials)), np.std(resampled, axis=0, ddof=1))
+    resamples = (rng.integers(trials, size=trials) for _ in range(RESAMPLES))
+    resampled = [log_ratios(by_leaps[chosen], exact[chosen]) for chosen in resamples]
+    return Estimates(log_ratios(by_leaps, exact), np.std(resampled, axis=0, ddof=1))
 
 
 def largest_resolved(errors: Estimates) -> str:
@@ -207,7 +185,7 @@ def largest_resolved(errors: Estimates) -> str:
 def row(example: Example) -> list[str]:
     eta = largest_step(example)
     direct = error_of_leaps(example, eta, FEWEST_SINGLE_STEPS)
-    errors_past_allowance = np.maximum(np.abs(direct.value) - LEAPS_ALLOWANCE, 0) / direct.error
+    errors_past_allowance = np.maximum(np.abs(direct.value) - APPROXIMATION_ALLOWANCE, 0) / direct.error
 
     needs_more = not example.start.shared or isinstance(example.law, SampledLaw)
     more_trials = MORE_TRIALS if needs_more else 1

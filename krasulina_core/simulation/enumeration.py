@@ -15,7 +15,7 @@ from .problem import Problem
 from .trials import Trials, basin_check, begin
 
 # A law with one atom has one path, however long the run. Each step still costs a call, so the steps are limited.
-MOST_STEPS = 64
+MOST_ENUMERATED_STEPS = 64
 # The numbers that the iterates of all paths may hold together: 128 MB.
 MOST_ENTRIES = 2**24
 # The paths that a rule in Python can take in about half a minute.
@@ -48,7 +48,7 @@ def enumerable_steps(problem: Problem, paths: float = math.inf) -> int:
     """The steps of the longest run that has at most so many paths, and that the limits above allow."""
     ways = branches(problem)
     if ways == 1:
-        return MOST_STEPS
+        return MOST_ENUMERATED_STEPS
     entries_per_path = problem.start.rows * problem.dim
     most_paths = min(paths, MOST_ENTRIES / entries_per_path)
     if not problem.rule.is_compiled:

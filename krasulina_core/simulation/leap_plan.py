@@ -67,7 +67,7 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
     allowed = np.ones(len(t), dtype=bool)
     for limit in _limits(problem, t, etas):
         # A step size may rise again, so a limit must be kept from a step to the end of the run.
-        allowed &= np.logical_and.accumulate((etas <= limit.largest_etas)[::-1])[::-1]
+        allowed &= _true_to_the_end(etas <= limit.largest_etas)
         if not allowed[:-1].any():
             last_too_large = np.flatnonzero(etas > limit.largest_etas).max(initial=-1)
             raise InputError(
@@ -81,6 +81,11 @@ def with_leaps(problem: Problem, steps: int) -> Problem:
     return replace(
         leaping, no_leaps_across=_around_quick_changes(problem.schedule, t[allowed], etas[allowed])
     )
+
+
+def _true_to_the_end(mask: Mask) -> Mask:
+    """Whether an entry and all those after it are true."""
+    return np.logical_and.accumulate(mask[::-1])[::-1]
 
 
 def _examined_steps(schedule: Schedule, steps: int) -> Floats:
@@ -131,7 +136,8 @@ class _Limit(NamedTuple):
 def _limits(problem: Problem, t: Floats, etas: Floats) -> list[_Limit]:
     law = problem.law
     spectrum = law.spectrum
-    limits = [_Limit(etas * LARGEST_ERROR_SCALE / _error_scale(problem, t, etas), "for leaps to be accurate")]
+    for_accuracy = etas * LARGEST_ERROR_SCALE / _error_scale(problem, t, etas)
+    limits = [_Limit(for_accuracy, "for leaps to be accurate")]
 
     for_rare_atoms = law.rarest_chance / (FEWEST_DRAWS_OF_AN_ATOM * spectrum.lambda_1)
     limits.append(_Limit(np.full(len(t), for_rare_atoms), "for leaps over a sample as rare as the rarest"))
@@ -157,9 +163,11 @@ def _error_scale(problem: Problem, t: Floats, etas: Floats) -> Floats:
     until_forgotten = etas * spectrum.lambda_k * _log_fall(problem, etas) / (2 * spectrum.gap)
     # The run may end first. Between two examined steps, the larger η stands for all.
     squares = np.diff(t) * np.maximum(etas[:-1], etas[1:]) ** 2
-    until_the_end = spectrum.lambda_1 * np.append(np.cumsum(squares[::-1])[::-1], 0.0)
+    squares_to_the_end = np.append(np.cumsum(squares[::-1])[::-1], 0.0)
+    until_the_end = spectrum.lambda_1 * squares_to_the_end
+    accumulated = np.minimum(until_forgotten, until_the_end)
     # However short the run, the noise of one step is off by a share of about ηb.
-    return np.asarray(problem.law.practical_b * np.maximum(etas, np.minimum(until_forgotten, until_the_end)))
+    return np.asarray(problem.law.practical_b * np.maximum(etas, accumulated))
 
 
 def _log_fall(problem: Problem, etas: Floats) -> Floats:

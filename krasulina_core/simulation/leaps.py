@@ -58,7 +58,7 @@ def leap(
         for half in 0, 1:
             leaping.flow(frames, problem.eigenvalues, totals[number, half])
             states = _generator_states(problem, trials, start, half, rng)
-            in_range = frames[:, :, :rank]
+            in_range = frames[:, :, :rank]  # a view of the columns in the range of Σ
             eta = etas[number, half]
             gain = problem.rule.leap_gain * eta
             in_range += eta * times_noise(law, in_range, lengths[number] / 2, states, gain)

@@ -33,7 +33,7 @@ STEP_ROUNDING = 8 * EPSILON
 # The rounding floor takes a step to remove at least this share of the error, which keeps the floor finite.
 LEAST_CONTRACTION = 1e-8
 # Leaps, and Gaussian noise in a batch, are used only where they change a mean or a quantile by less than this share.
-LEAPS_ALLOWANCE = 0.01
+APPROXIMATION_ALLOWANCE = 0.01
 
 
 def draw_starts(law: Law, start: Start, streams: Streams, ids: Ints) -> Floats:
@@ -98,7 +98,7 @@ class Problem:
     @property
     def allowance(self) -> float:
         """The relative error that the method may leave in a mean or a quantile."""
-        return LEAPS_ALLOWANCE if self.approximation else 0.0
+        return APPROXIMATION_ALLOWANCE if self.approximation else 0.0
 
     @property
     def threshold(self) -> float:

@@ -30,7 +30,7 @@ from krasulina_core.simulation.leap_plan import (
     with_leaps,
 )
 from krasulina_core.simulation.leaps import GAUSS_POINTS
-from krasulina_core.simulation.problem import LEAPS_ALLOWANCE, Problem
+from krasulina_core.simulation.problem import APPROXIMATION_ALLOWANCE, Problem
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.simulation.trials import begin
 from krasulina_core.theory import predictions
@@ -181,7 +181,7 @@ def test_the_leaps_gather_the_noise_of_fast_and_slow_directions_alike(schedule, 
 
     for gap in 0.3, 1, 7, 40, 100:
         by_leaps = (lengths / 2 * noise_left(points, gap)).sum()
-        assert by_leaps == pytest.approx(noise_left(every_step, gap).sum(), rel=LEAPS_ALLOWANCE / 3)
+        assert by_leaps == pytest.approx(noise_left(every_step, gap).sum(), rel=APPROXIMATION_ALLOWANCE / 3)
 
 
 @pytest.mark.parametrize("condition", [1, 1e3, 1e9])
@@ -266,8 +266,8 @@ def test_leaps_agree_with_single_steps(problem):
     by_leaps = np.log(simulate(leaping_problem, 512, times).distance)
     differences = (by_leaps - by_steps)[:, 1:]
     error = differences.std(axis=0) / math.sqrt(len(differences))
-    assert (np.abs(differences.mean(axis=0)) < LEAPS_ALLOWANCE + 4 * error).all()
-    assert error[0] < 2 * LEAPS_ALLOWANCE
+    assert (np.abs(differences.mean(axis=0)) < APPROXIMATION_ALLOWANCE + 4 * error).all()
+    assert error[0] < 2 * APPROXIMATION_ALLOWANCE
 
 
 def skewed_atoms(lambda_2):
