@@ -3,12 +3,8 @@
 A case is one problem to simulate (a law, a start, a schedule and a rule), with its numbers of trials and steps and
 the claims that will be judged on it. Each experiment calls `plan_case` once for each of its cases. Bad input is
 found here wherever it can be, since a run may take hours.
-
-`prescriptions` answers another question: which schedule, and how many steps, would each theorem ask for on the
-data of a case?
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,7 +26,7 @@ from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes
 from krasulina_core.verification.run_claims import RunClaim
-from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting, start_radius
+from krasulina_core.verification.setting import ALGORITHM_1, NOT_CHOSEN, Setting
 
 from . import compatibility
 from .config import mistakes, plugins
@@ -46,7 +42,6 @@ from .config.schedule import build_schedule
 from .execution.case import Case
 from .execution.memory import require_memory, require_memory_for_a_batch
 from .execution.probe import probe
-from .store.summary import Json
 
 # The length of a run where neither the user nor a claim asks for one.
 DEFAULT_STEPS = 10_000
@@ -55,6 +50,13 @@ DEFAULT_STEPS = 10_000
 LAST_TRIED_STEP = 10**8
 # A schedule is used at every step, logged or not, so it is also evaluated at each of this many first steps.
 FIRST_STEPS_TRIED = 1000
+
+
+class NamedRule(NamedTuple):
+    """An update rule, and the name by which claims and saved files know it."""
+
+    name: str
+    rule: Rule
 
 
 class ClaimsToJudge(NamedTuple):
@@ -78,7 +80,7 @@ def plan_case(
     with_users_claims: bool = False,
     schedule: Schedule | None = None,
     start: Start | None = None,
-    rule: tuple[str, Rule] | None = None,
+    rule: NamedRule | None = None,
     purpose: str = "",
     rotated: bool = False,
     method: Method | None = None,
@@ -98,7 +100,7 @@ def plan_case(
     with_users_claims
         Whether the user's own claims, from `claim=NAME`, are judged too.
     schedule, start, rule
-        These take the place of the config's, in an experiment that varies them. `rule` is a name and a rule.
+        These take the place of the config's, in an experiment that varies them.
     purpose
         A key of the random streams. Cases with the same purpose see the same samples, and others independent ones.
     rotated
@@ -109,8 +111,7 @@ def plan_case(
     users = _users_claims(config) if with_users_claims else []
     brought = brought_by(config, users)
     if rule is None:
-        rule = rule_name(config), build_rule(config, law)
-    algorithm, update_rule = rule
+        rule = NamedRule(rule_name(config), build_rule(config, law))
     if start is None:
         start = build_start(config, law.spectrum)
     streams = Streams(config.seed).child(purpose)
@@ -120,7 +121,7 @@ def plan_case(
         NOT_CHOSEN,
         config.tau,
         streams,
-        rule=update_rule,
+        rule=rule.rule,
         rotated=rotated,
         batch=config.batch or 1,
     )
@@ -129,8 +130,8 @@ def plan_case(
     # state, and a user's rule can only tell by making one.
     require_memory(config.trials, start.rows * problem.dim, _most_logged(config, config.steps))
 
-    # The schedule is chosen last, since a theorem's schedule depends on the law and on the starts.
-    setting = problem.setting(config.delta, _starts_to_draw(config), algorithm)
+    # The schedule is chosen only now, since a theorem's schedule depends on the law and on the starts.
+    setting = problem.setting(config.delta, _starts_to_draw(config), rule.name)
     if "schedule" not in brought.used:
         setting = setting.with_schedule(schedule or build_schedule(config, setting))
     setting = with_parameters(config, users, setting)
@@ -343,39 +344,3 @@ def _try_users_claim(claim: RunClaim, case: Case) -> None:
     if claim.applies(setting):
         steps = np.union1d(_steps_to_try(case), step_array(case.also_logged))
         try_formulas(claim, setting, steps)
-
-
-def prescriptions(case: Case) -> list[Json]:
-    """For each built-in theorem that prescribes a schedule, what a run at that schedule would take on these data.
-
-    A row has the theorem's `id`, the schedule's parameters, the `steps` that put the theorem to the test, their
-    `seconds` on one core, and the hypotheses that would still be `unmet`.
-    """
-    # Every prescribed schedule is derived from b, the bound on ‖x‖².
-    if math.isinf(case.setting.b):
-        return []
-    assumed = _as_the_theorems_assume(case.setting)
-    rows = []
-    for claim in BUILT_IN.values():
-        if claim.schedule is not None:
-            prescribed = assumed.with_schedule(claim.schedule(assumed))
-            rows.append(_prescription(claim, prescribed, case))
-    return rows
-
-
-def _as_the_theorems_assume(setting: Setting) -> Setting:
-    """The setting with Algorithm 1 as its rule and, in place of random starts, the default Δ⁰ in the basin."""
-    setting = replace(setting, algorithm=ALGORITHM_1[0])
-    if not setting.random_start:
-        return setting
-    radius = start_radius(setting.tau)
-    return replace(setting, initial_distance=radius, least_initial_distance=radius)
-
-
-def _prescription(claim: RunClaim, setting: Setting, case: Case) -> Json:
-    """One row of `prescriptions`. The setting has the schedule that the claim prescribes."""
-    steps = claim.steps_needed(setting)
-    by_single_steps = replace(case.problem, leaps_from=None)
-    seconds = None if steps is None else replace(case, problem=by_single_steps, steps=steps).seconds
-    unmet = [hypothesis.describe() for hypothesis in claim.assumptions(setting) if not hypothesis.met]
-    return {"id": claim.id, **setting.schedule.parameters, "steps": steps, "seconds": seconds, "unmet": unmet}

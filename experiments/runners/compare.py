@@ -37,7 +37,7 @@ from ..config.keys import AnyNumberOf, Count, Keys, Positive, Several, Text, cho
 from ..execution.case import Case
 from ..execution.engine import Engine
 from ..judging import run_case
-from ..planning import plan_case
+from ..planning import NamedRule, plan_case
 from ..store.outcome import Outcome
 from ..store.summary import Measurement
 from ..wording import number
@@ -85,10 +85,9 @@ class Compare(Experiment):
         rules = _rules(config, keys, self._law)
         self._grid = _grid(keys, self._law.spectrum.trace)
         self._tuning_trials = keys.tuning_trials
+        first = self._grid[0].schedule
         self.cases = [
-            plan_case(
-                config, self._law, name, schedule=self._grid[0].schedule, rule=(name, rule), method="steps"
-            )
+            plan_case(config, self._law, name, schedule=first, rule=NamedRule(name, rule), method="steps")
             for name, rule in rules.items()
         ]
 

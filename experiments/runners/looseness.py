@@ -64,7 +64,8 @@ class Looseness(Experiment):
                 claim_id = finding.claim.id
                 name = finding.changes.qualify(f"{claim_id} / mean")
                 result.measurements.append(Measurement.of(case.name, f"looseness_{claim_id}", name, ratio))
-                if claim_id == theorem2.THEOREM2.id and not finding.changes.describe():
+                is_as_stated = not finding.changes.describe()
+                if claim_id == theorem2.THEOREM2.id and is_as_stated:
                     papers_by_d[case.setting.spectrum.d] = _papers_ratios(case, ratio.estimate)
         if len(papers_by_d) > 1:
             outcome.notes.append(_growth_in_words(papers_by_d))

@@ -35,9 +35,8 @@ class NoiseKeys(Keys):
     d: Several[Annotated[Count, Field(ge=2, le=MAX_RANK)]]
     k: Several[Count]
     rho: Several[NonNegative]
-    etas: Several[
-        Several[Positive]
-    ]  # the steps for the paper's figure: a list for each k, an entry for each ρ
+    # The steps for the paper's figure: a list for each k, with an entry for each ρ.
+    etas: Several[Several[Positive]]
     fixed_eta: Positive
 
 

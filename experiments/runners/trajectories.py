@@ -22,12 +22,13 @@ from ..config.data import build_law
 from ..execution.case import Case
 from ..execution.engine import Engine
 from ..judging import run_case
-from ..planning import plan_case, prescriptions
+from ..planning import plan_case
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Json, Measurement
 from ..wording import number
 from .experiment import Experiment
 from .leap_check import LeapCheck
+from .prescriptions import prescriptions
 
 # The step that is suggested for full-rank data lets Δ level off under this.
 SUGGESTED_PLATEAU = 0.01
@@ -106,10 +107,10 @@ def _warn_of_large_steps(case: Case, result: CaseResult) -> None:
         scale = spectrum.trace
         symbol = "η·tr Σ"
 
-    last_step = scale * float(setting.schedule.at(case.steps))
+    eta_scaled = scale * float(setting.schedule.at(case.steps))
     can_overshoot = rule.is_algorithm_1 or (rule.uses_step_size and spectrum.rank > spectrum.k)
-    is_the_claims = any("schedule" in claim.brings for claim in case.claims)
-    if last_step <= theorem1_sharp.MONOTONE_LIMIT or not can_overshoot or is_the_claims:
+    a_claim_chose_the_steps = any("schedule" in claim.brings for claim in case.claims)
+    if eta_scaled <= theorem1_sharp.MONOTONE_LIMIT or not can_overshoot or a_claim_chose_the_steps:
         return
 
     suggested = 1 / scale
@@ -117,7 +118,7 @@ def _warn_of_large_steps(case: Case, result: CaseResult) -> None:
     if plateau_over_eta > 0:
         suggested = min(suggested, SUGGESTED_PLATEAU / plateau_over_eta)
     result.notes.append(
-        f"The steps are too large for these data: {symbol} = {number(last_step)} at the end, and above 2 a step can "
+        f"The steps are too large for these data: {symbol} = {number(eta_scaled)} at the end, and above 2 a step can "
         f"overshoot. Try schedule=constant schedule.eta={suggested:.1g}."
     )
 
@@ -126,11 +127,11 @@ def _warn_of_large_steps_on_batches(case: Case, result: CaseResult) -> None:
     """Add a note if Algorithm 1 overshoots even with no noise. Oja's rule then only nears the power method."""
     spectrum = case.setting.spectrum
     least = spectrum.eigenvalues[-1] if spectrum.rank == spectrum.d else 0.0
-    last_step = (spectrum.lambda_1 - least) * float(case.setting.schedule.at(case.steps))
-    if case.problem.rule.is_algorithm_1 and last_step > theorem1_sharp.MONOTONE_LIMIT:
+    eta_scaled = (spectrum.lambda_1 - least) * float(case.setting.schedule.at(case.steps))
+    if case.problem.rule.is_algorithm_1 and eta_scaled > theorem1_sharp.MONOTONE_LIMIT:
         result.notes.append(
-            f"The steps are too large for these data: η(λ₁ − λ_d) = {number(last_step)} at the end, and above 2 a step "
-            f"overshoots at any batch. Try schedule=constant schedule.eta={1 / spectrum.trace:.1g}."
+            f"The steps are too large for these data: η(λ₁ − λ_d) = {number(eta_scaled)} at the end, and above 2 a "
+            f"step overshoots at any batch. Try schedule=constant schedule.eta={1 / spectrum.trace:.1g}."
         )
 
 

@@ -112,7 +112,11 @@ class Options:
         return setting if self.batch is None else replace(setting, batch=math.nan)
 
     def with_own_steps(self, setting: Setting, but_not: Collection[str] = ()) -> Setting:
-        """The setting with the batch size and the schedule that it brings, but for those that are named."""
+        """The setting with the batch size and the schedule that it brings, but for those that are named.
+
+        It must have its parameters already. That is a call of its own, since a run shares them among its claims, and
+        since hypotheses are read in between: outside them the batch and the schedule need not have a value.
+        """
         if self.batch is not None and "batch" not in but_not:
             size = self.batch(setting)
             setting = replace(setting, batch=size if math.isinf(size) else rounded_up(size))
