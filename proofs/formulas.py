@@ -13,6 +13,7 @@ import numpy as np
 
 from krasulina_core.theory import proposition4_drift, theorem1, theorem2, theorem2_sharp, theorem2_variance
 from krasulina_core.verification.probabilities import EscapeBound
+from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
 
 from . import sources
@@ -120,7 +121,6 @@ def _settings_for(proved: ProvedClaim) -> list[Symbols]:
 def _bound_goals(proved: ProvedClaim, symbols: Symbols, t: int) -> Iterator[Goal]:
     """The claim's bound at step t has the value of the statement's."""
     setting = symbols.setting()
-    claim = proved.claim
     blanks = {"t": str(t), "sigma2": exact(symbols.noise)}
     if proved.name == "theorem2_variance":
         best = theorem2_variance.log_odds_bounds(setting, np.array(t)).argmin()
@@ -128,20 +128,24 @@ def _bound_goals(proved: ProvedClaim, symbols: Symbols, t: int) -> Iterator[Goal
         blanks["epsilon"] = exact(grid[best])
         yield _epsilon_goal(symbols, grid.min(), grid.max())
 
-    each = [
+    of_starts = [
         start.in_coq(proved.bound.format(T0=exact(start.squared_tangents), **blanks))
         for start in symbols.each_start
     ]
     # Over random starts, a bound on the mean may be the mean of their bounds. The others take the worst start.
-    in_coq = (
-        f"(({' + '.join(each)}) / {len(each)})" if proved.name == "theorem1_any_start" else _largest(each)
-    )
-    value = (
-        claim.bound(setting)
-        if isinstance(claim, EscapeBound)
-        else claim.limits(setting, np.array([t]))["bound"][0]
-    )
+    if proved.name == "theorem1_any_start":
+        in_coq = f"(({' + '.join(of_starts)}) / {len(of_starts)})"
+    else:
+        in_coq = _largest(of_starts)
+
+    value = _bound_in_python(proved.claim, setting, t)
     yield _value_goal(f"the bound of {proved.name} at t = {t}", symbols, in_coq, value)
+
+
+def _bound_in_python(claim: RunClaim, setting: Setting, t: int) -> float:
+    if isinstance(claim, EscapeBound):
+        return claim.bound(setting)  # It is the same at every step.
+    return float(claim.limits(setting, np.array([t]))["bound"][0])
 
 
 def _epsilon_goal(symbols: Symbols, least: float, largest: float) -> Goal:

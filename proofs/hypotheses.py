@@ -62,8 +62,10 @@ def cases_for_all(random: Random) -> list[tuple[ProvedClaim, Symbols]]:
 
 def goal(proved: ProvedClaim, symbols: Symbols) -> Goal:
     """Coq agrees with the Python on whether the claim applies. With random starts it must apply to each."""
-    each = [start.in_coq(f"standing_assumptions /\\ {proved.hypotheses}") for start in symbols.each_start]
-    everywhere = " /\\ ".join(each)
+    of_starts = [
+        start.in_coq(f"standing_assumptions /\\ {proved.hypotheses}") for start in symbols.each_start
+    ]
+    everywhere = " /\\ ".join(of_starts)
     lacking = unmet(proved, symbols)
     if lacking:
         return Goal(

@@ -77,8 +77,11 @@ def audit(project: Project, files: Mapping[str, Path], types: Sequence[Goal]) ->
     # Listing assumptions is slow, so it is done for each theorem only when one of them is at fault.
     (unexpected,) = unexpected_assumptions(project.prove(header, types, _listing([theorems])))
     if unexpected:
-        each = unexpected_assumptions(project.prove(header, [], _listing([[name] for name in theorems])))
-        faults = [f"{name}: {', '.join(found)}" for name, found in zip(theorems, each, strict=True) if found]
+        one_by_one = _listing([[name] for name in theorems])
+        by_theorem = unexpected_assumptions(project.prove(header, [], one_by_one))
+        faults = [
+            f"{name}: {', '.join(found)}" for name, found in zip(theorems, by_theorem, strict=True) if found
+        ]
         raise CheckFailed("\n".join(["a proof rests on more than the classical axioms:", *faults]))
 
 

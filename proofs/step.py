@@ -37,6 +37,8 @@ TOLERANCE = 1e-13
 SHAPES = ((1, 2), (1, 3), (2, 3), (2, 4), (3, 5), (4, 6), (3, 9))
 # The values of η‖x‖², from the small steps of a long run to steps far larger than any theorem allows.
 STEP_SIZES = (Fraction(1, 300), Fraction(1, 10), Fraction(1, 2), Fraction(2), Fraction(30))
+# The ways in which the kernels may take a step. `Instance.branch` names them.
+KERNEL_BRANCHES = 4
 
 Fractions = NDArray[np.object_]
 Step = Callable[[Floats, Floats, float], Floats]
@@ -75,7 +77,7 @@ def check(project: Project) -> list[str]:
     """Compare each form of Algorithm 1 with the proved program, and see that Oja's rule would not pass."""
     instances = draw_instances(Random(0))
     branches = Counter(instance.branch for instance in instances)
-    if len(branches) < 4:
+    if len(branches) < KERNEL_BRANCHES:
         raise CheckFailed(f"the instances reach only these branches of the kernels: {', '.join(branches)}")
     cases = list(zip(instances, proved_projectors(project, instances), strict=True))
 
