@@ -29,7 +29,7 @@ from .store.summary import ClaimRecord, Summary
 from .store.sweep_table import label, swept_values
 from .sweep import save_sweep
 from .terminal.console import say
-from .terminal.overview import show_briefly, show_conclusions, show_overview
+from .terminal.overview import say_paragraph, show_briefly, show_conclusions, show_overview
 from .terminal.results import show_counterexample, show_run, show_verdicts
 
 # The exit statuses. A crash exits with Python's 1.
@@ -154,11 +154,11 @@ class Command:
         show_conclusions(batch.summaries)
         status = _conclude_batch(batch.summaries, refused=list(batch.refusals))
         for caveat in suite.caveats:
-            say(caveat, "yellow")
+            say_paragraph(caveat, "yellow")
 
         folder = self._destination.path
         if folder is not None and folder.is_dir() and not any_config.dry_run:
-            _write_report([folder], folder)
+            _write_report([folder], folder, batch.refusals)
         return status
 
     def _read_suite(self, name: str) -> Suite:
@@ -241,10 +241,12 @@ def _check_folders(folder: Path, configs: Mapping[str, Config]) -> None:
             RunFolder(folder / name, identity(config)).check()
 
 
-def _write_report(runs: list[Path], folder: Path | None = None) -> None:
+def _write_report(
+    runs: list[Path], folder: Path | None = None, refusals: Mapping[str, str] | None = None
+) -> None:
     from .report import build_report
 
-    say(f"Report: {build_report(runs, folder)}", "bold")
+    say(f"Report: {build_report(runs, folder, refusals)}", "bold")
 
 
 def _complain(error: InputError) -> None:
@@ -269,9 +271,9 @@ def _conclude_batch(summaries: Mapping[str, Summary], refused: Sequence[str]) ->
             runs_by_surprise.setdefault(surprise, []).append(run)
 
     if refused:
-        say(f"Refused: {_list_runs(refused)}.", "red")
+        say_paragraph(f"Refused: {_list_runs(refused)}.", "red")
     for surprise, runs in runs_by_surprise.items():
-        say(f"{surprise} in {_list_runs(runs)}.", "bold red")
+        say_paragraph(f"{surprise} in {_list_runs(runs)}.", "bold red")
 
     if runs_by_surprise:
         return SURPRISE

@@ -4,7 +4,7 @@ It is made from saved runs alone. Nothing is simulated, and a damaged run is lis
 
 - `folders` finds the runs to cover.
 - `contents` reads each run, and each sweep, into what the page shows of it.
-- `layout` chooses the opening sentences, and the place of each figure.
+- `layout` chooses the place of each figure.
 - `build` fills the templates, with `mathematics` to typeset the claims.
 """
 

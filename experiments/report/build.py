@@ -1,7 +1,7 @@
 """From the folders of runs to the three files of a report, by way of the templates beside this module."""
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,25 +11,29 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from .. import escaping
 from ..store.files import write_text
 from ..store.folder import Destination
-from ..verdicts.conclusions import gather, sections
+from ..verdicts import paper
+from ..verdicts.account import Account
+from ..verdicts.conclusions import sections
 from ..verdicts.looseness import KEY
 from ..verdicts.proofs import MARK, PROOF_KEY, proof_cell, statement_blocks
+from ..verdicts.sentences import sentence
 from ..verdicts.tables import MEASUREMENT_HEADERS
 from .contents import ReportedRun, hypothesis_sides, read_run, read_sweeps
 from .folders import PAGE, find_runs
-from .layout import headline_judgements, opening_sentences, place_figures
+from .layout import leading_run, place_figures
 from .mathematics import typeset
 
 
-def build_report(runs: list[Path], folder: Path | None) -> Path:
+def build_report(runs: list[Path], folder: Path | None, refusals: Mapping[str, str] | None = None) -> Path:
     """Write report.html, verdicts.md and verdicts.tex into `folder`, and return the path of the first.
 
     Each of `runs` is a run's folder or a folder of runs; with none, the newest under results/ are taken.
-    With no `folder`, a new one is made under results/report/.
+    With no `folder`, a new one is made under results/report/. A suite gives its `refusals`, the reason for
+    each run that it could not make, since those leave no folder.
     """
     reported = [read_run(path, name) for path, name in find_runs(runs).items()]
     reported.sort(key=lambda run: run.finished)
-    variables = _template_variables(reported)
+    variables = _template_variables(reported) | {"refusals": refusals or {}}
 
     destination = Destination(folder).resolve("report")
     write_text(destination / "verdicts.md", _render("verdicts.md.j2", variables, escape=escaping.markdown))
@@ -40,10 +44,10 @@ def build_report(runs: list[Path], folder: Path | None) -> Path:
 
 def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
     """All that the templates may use, by the name that it has there."""
-    claims = gather({run.name: run.summary for run in runs if run.summary})
+    account = Account({run.name: run.summary for run in runs if run.summary})
+    claims = account.claims
     readable = [run for run in runs if run.readable]
     runs_by_name = {run.name: run for run in readable}
-    headline_runs = [runs_by_name[judgement.run] for judgement in headline_judgements(claims)]
     caveats = [caveat for run in runs for caveat in run.caveats]
     any_proved = any(claim.proof for claim in claims)
     # The file is quoted whole, since each block uses the notation of those before it.
@@ -52,8 +56,9 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         # The top of the page.
         "built": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "caveats": list(dict.fromkeys(caveats)),
-        "opening": opening_sentences(claims),
-        "headline_runs": headline_runs,
+        "account": account,
+        "paper": paper,
+        "leading_run": leading_run(account, runs_by_name),
         # The claims.
         "claims": claims,
         "sections": sections(claims),
@@ -69,9 +74,10 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         "runs_by_name": runs_by_name,
         "troubled_runs": [run for run in runs if run.troubles],
         "sweeps": read_sweeps(runs),
-        "figures": place_figures(headline_runs, claims, runs_by_name),
+        "figures": place_figures(account, runs_by_name),
         "measurement_headers": MEASUREMENT_HEADERS,
         # Functions.
+        "sentence": sentence,
         "typeset": typeset,
         "proof_cell": proof_cell,
         "hypothesis_sides": hypothesis_sides,

@@ -1,42 +1,61 @@
 """Several runs in few lines: a line for each run of a suite, and what a suite or a sweep found in all."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
 from ..store.saved import SavedRun
 from ..store.summary import VERDICTS, Summary
-from ..verdicts.conclusions import UNEXPECTED, Conclusion, approximated, gather
+from ..verdicts import paper
+from ..verdicts.account import Account, Chapter
+from ..verdicts.conclusions import MAIN_RESULTS, UNEXPECTED, Conclusion, approximated, gather
 from ..verdicts.proofs import PROOF_KEY, proof_cell
-from ..verdicts.sentences import is_proof_step, on_proof_steps, sentence
-from ..wording import approximations
+from ..verdicts.sentences import sentence
+from ..wording import approximations, counted
 from .console import Cell, console, say, show_table
 from .results import coloured
 
-# More claims than this with one verdict are counted, and not named.
-MOST_NAMED = 8
+# Paragraphs are no wider than this, even on a wide screen.
+WIDEST = 100
+INDENT = "  "
+# A line never breaks at these signs, so that "d = 3" stays whole.
+UNBROKEN = (" = ", " ≤ ", " ≥ ", " < ", " − ", " + ")
+NO_BREAK_SPACE = "\u00a0"
 
 
 def show_briefly(run: SavedRun) -> None:
     """Show one line for a run of a suite: its claims, grouped by their worst verdict, and what was not tried."""
     claims = gather({"": run.typed})
-    names_by_verdict: dict[str, list[str]] = {}
+    by_verdict: dict[str, list[Conclusion]] = {}
     for claim in sorted(claims, key=lambda claim: VERDICTS.index(claim.verdict)):
-        names_by_verdict.setdefault(claim.verdict_in_words, []).append(claim.with_changes(claim.id))
+        by_verdict.setdefault(claim.verdict_in_words, []).append(claim)
 
-    groups = []
-    for verdict, names in names_by_verdict.items():
-        listed = ", ".join(names) if len(names) <= MOST_NAMED else f"{len(names)} claims"
-        groups.append(coloured(verdict, verdict) + f": {listed}")
-
+    groups = [coloured(verdict, verdict) + f": {_listed(alike)}" for verdict, alike in by_verdict.items()]
     if not groups:
-        groups.append(Text(f"no verdicts; see {run.path / run.typed.experiment}.png"))
+        groups.append(Text(f"no verdicts; see its {run.typed.experiment}.png"))
     gaps = [gap for claim in claims for judgement in claim.judgements for gap in judgement.gaps]
     groups += [Text(gap) for gap in dict.fromkeys(gaps)]
     approximation = approximations(map(run.typed.approximation_in, run.typed.cases))
     if approximation:
         groups.append(Text(f"approximated by {approximation}"))
-    console().print(Text("  ") + Text("; ").join(groups), soft_wrap=True)
+    for line in Text("; ").join(groups).wrap(console(), _width() - len(INDENT)):
+        line.rstrip()
+        console().print(Text(INDENT) + line, soft_wrap=True)
+
+
+def _listed(claims: Sequence[Conclusion]) -> str:
+    """The names of the paper's main results, of users' claims and of surprises, and a count of the rest."""
+    names = []
+    for claim in claims:
+        if claim.origin == "paper" and claim.id in MAIN_RESULTS:
+            names.append(claim.with_changes(MAIN_RESULTS[claim.id].name))
+        elif claim.origin == "user" or claim.section == UNEXPECTED:
+            names.append(f"“{claim.title}”")
+    rest = len(claims) - len(names)
+    if rest:
+        names.append(counted(rest, "other claim" if names else "claim"))
+    return ", ".join(names)
 
 
 def show_overview(summaries: Mapping[str, Summary]) -> None:
@@ -48,7 +67,8 @@ def show_overview(summaries: Mapping[str, Summary]) -> None:
         name = claim.with_changes(claim.id)
         rows.append([name, _tally_cell(claim), claim.looseness_cell, proof_cell(claim.proof)])
     show_table(("claim", "verdict (cases)", "looseness", "proof"), rows)
-    _explain_the_mark(claims)
+    if any(claim.proof for claim in claims):
+        say_paragraph(PROOF_KEY)
 
 
 def _tally_cell(claim: Conclusion) -> Text:
@@ -59,26 +79,84 @@ def _tally_cell(claim: Conclusion) -> Text:
 
 
 def show_conclusions(summaries: Mapping[str, Summary]) -> None:
-    """Show the sentences that end a suite: one for each theorem, and a count of the steps of the proofs."""
-    claims = gather(summaries)
+    """Show the end of a suite: the algorithm, each theorem with its verdict, other claims, and what is folded.
+
+    Surprises come last, where the reader's eye is.
+    """
+    if not summaries:
+        return
+    account = Account(summaries)
+    if account.shows_algorithm:
+        _show_algorithm()
+    _heading("Symbols and terms")
+    _show_definitions([*account.symbols, *account.terms])
+    if account.shows_paper:
+        say()
+        say_paragraph(paper.ASSEMBLED)
+
+    for chapter in account.chapters:
+        _show_chapter(chapter)
+    _show_sentences("Other results", [*map(sentence, account.others), *account.on_papers_steps])
+    _show_sentences("False as printed", [claim.title for claim in account.errata])
+    _show_sentences("Your own and other papers' claims", [*map(sentence, account.users)])
+    _show_sentences("Unexpected", [*map(sentence, account.surprises)], "bold red")
+
     say()
-    for claim in claims:
-        if not is_proof_step(claim):
-            say(sentence(claim), _emphasis(claim))
-    for line in on_proof_steps(claims):
-        say(line)
-    _explain_the_mark(claims)
+    if account.folded:
+        say_paragraph(f"Folded in the report: {account.folded_in_words}.")
 
 
-def _explain_the_mark(claims: Sequence[Conclusion]) -> None:
-    if any(claim.proof for claim in claims):
-        say(PROOF_KEY)
+def _show_algorithm() -> None:
+    _heading("The algorithm")
+    say_paragraph(paper.AIM, indent=INDENT)
+    width = max(len(line.text) for line in paper.ALGORITHM)
+    for line in paper.ALGORITHM:
+        say(f"{INDENT * 3}{line.text:{width}}   {line.words}")
 
 
-def _emphasis(claim: Conclusion) -> str:
-    """The style of a claim's sentence. A surprise stands out most, and then the paper's own results."""
-    if claim.section == UNEXPECTED:
-        return "bold red"
-    if claim.origin == "paper":
-        return "bold"
-    return ""
+def _show_definitions(definitions: Sequence[paper.Definition]) -> None:
+    width = max(len(term) for term, _ in definitions)
+    for term, meaning in definitions:
+        first = f"{INDENT}{term:{width}}  "
+        say_paragraph(meaning, indent=first, hanging=" " * len(first))
+
+
+def _show_chapter(chapter: Chapter) -> None:
+    _heading(chapter.heading)
+    for line in chapter.statement:
+        say_paragraph(line.words, indent=INDENT)
+        say(f"{INDENT * 3}{line.text}")
+    say()
+    for label, text in chapter.facts:
+        style = "bold" if label == "Verdict" else ""
+        say_paragraph(f"{label}: {text}", style, indent=INDENT, hanging=INDENT * 2)
+
+
+def _show_sentences(heading: str, sentences: Sequence[str], style: str = "") -> None:
+    if sentences:
+        _heading(heading)
+    for text in sentences:
+        say_paragraph(text, style, indent=INDENT, hanging=INDENT * 2)
+
+
+def _heading(text: str) -> None:
+    say(f"\n{text}", "bold cyan")
+
+
+def _width() -> int:
+    return min(console().width, WIDEST)
+
+
+def say_paragraph(text: str, style: str = "", *, indent: str = "", hanging: str | None = None) -> None:
+    """Print text broken at spaces. Its first line begins with `indent`, and the others with `hanging` if given."""
+    for sign in UNBROKEN:
+        text = text.replace(sign, sign.replace(" ", NO_BREAK_SPACE))
+    paragraph = textwrap.fill(
+        text,
+        _width(),
+        initial_indent=indent,
+        subsequent_indent=indent if hanging is None else hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    say(paragraph.replace(NO_BREAK_SPACE, " "), style)

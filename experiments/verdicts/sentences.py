@@ -20,14 +20,17 @@ PREDICATES = {
 
 def sentence(claim: Conclusion) -> str:
     """A claim's verdicts, where they were reached and with what gaps, and how loose its bound is."""
-    subject = _subject(claim)
-    if claim.proof:
-        subject += f" is {MARK}. In simulation it"
-    if claim.verdict == "not_applicable":
-        return f"{subject} was not tested: no problem here meets its hypotheses."
+    return f"{_subject(claim)} {outcome(claim)}"
 
-    text = f"{subject} {', and '.join(_predicates(claim))}"
-    if claim.verdict == "holds" and claim.looseness:
+
+def outcome(claim: Conclusion, *, with_looseness: bool = True) -> str:
+    """The claim's sentence without its subject."""
+    text = f"is {MARK}. In simulation it " if claim.proof else ""
+    if claim.verdict == "not_applicable":
+        return f"{text}was not tested: no problem here meets its hypotheses."
+
+    text += ", and ".join(_predicates(claim))
+    if claim.verdict == "holds" and claim.looseness and with_looseness:
         text += f": {_on_some_problems(claim.looseness.cases, claim)}{claim.looseness.clause}"
     if claim.erratum:
         text += ", as was known" if claim.verdict == "violated" else ", though it is listed as false"

@@ -1,0 +1,195 @@
+"""What a reader is told first, and what is folded away. The report's page and the end of a suite tell the same.
+
+The paper comes first: each theorem that the runs bear on, with one bound of this project's. A surprise and a
+user's claim are never folded. docs/report.md has the rules.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
+from krasulina_core.verification.setting import ALGORITHM_1
+
+from ..store.summary import VERDICTS, Summary
+from ..wording import approximations, counted
+from . import paper
+from .conclusions import ERRATA, MAIN_RESULTS, UNEXPECTED, Conclusion, Judgement, gather
+from .facts import Fact, best_and_worst, facts
+from .looseness import tightest
+from .paper import Definition, Line, Theorem
+from .proofs import MARK
+from .sentences import is_proof_step, on_proof_steps, outcome
+
+PROVED = Definition(MARK, "Coq checks a proof, which is this project's own and not the paper's argument")
+APPROXIMATIONS = {
+    LEAPS: "an approximation that takes many tiny steps at once; it cannot see a brief escape",
+    GAUSSIAN_BATCHES: "an approximation that draws the noise of a large mini-batch as Gaussian",
+}
+# How the folded claims are counted, by their verdict.
+FOLDED_AS = {
+    "violated": "violated",
+    "inconclusive": "not settled",
+    "holds": "holding",
+    "vacuous": "saying nothing",
+    "not_applicable": "not applicable",
+}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One of the paper's theorems, and what the runs say of it."""
+
+    theorem: Theorem
+    # The theorem and its proposition, as far as they were judged as stated.
+    claims: list[Conclusion]
+    # The verdict whose run gives the main figure. None unless the theorem's own experiment was run.
+    headline: Judgement | None
+    best_bound: Conclusion | None
+
+    @property
+    def heading(self) -> str:
+        result = MAIN_RESULTS[self.claims[0].id]
+        return f"{result.name}: {result.gist}"
+
+    @property
+    def statement(self) -> list[Line]:
+        """The hypotheses, and the conclusion of each claim that was judged."""
+        lines = list(self.theorem.hypotheses)
+        for claim_id in dict.fromkeys(claim.id for claim in self.claims):
+            lines += self.theorem.conclusions[claim_id]
+        return lines
+
+    @property
+    def facts(self) -> list[Fact]:
+        """The theorem in full, and then its proposition and this project's bound in brief."""
+        found = []
+        for claim in self.claims:
+            if claim.id == self.theorem.id:
+                found += facts(claim)
+            else:
+                found.append(Fact(MAIN_RESULTS[claim.id].name, f"It {outcome(claim)}"))
+        if best := self.best_bound:
+            sentences = [
+                f"“{best.title}”.",
+                paper.GAINS[best.id],
+                f"It {outcome(best, with_looseness=False)}",
+            ]
+            found.append(
+                Fact("This project's best bound", " ".join([*sentences, best_and_worst(best)]).strip())
+            )
+        return found
+
+
+class Account:
+    """The claims of some named runs, each given its place. `claims` has them all."""
+
+    def __init__(self, summaries: Mapping[str, Summary]) -> None:
+        self._summaries = list(summaries.values())
+        self.claims = gather(summaries)
+        self.chapters = [chapter for theorem in paper.THEOREMS if (chapter := _chapter(theorem, self.claims))]
+        # A surprise is told here even if a chapter has it too.
+        self.surprises = [claim for claim in self.claims if _is_news(claim)]
+
+        told = [*self.surprises]
+        for chapter in self.chapters:
+            told += [*chapter.claims, *([chapter.best_bound] if chapter.best_bound else [])]
+        rest = [claim for claim in self.claims if claim not in told]
+
+        self.users = [claim for claim in rest if claim.origin == "user"]
+        built_in = [claim for claim in rest if claim.origin != "user"]
+        self.errata = [claim for claim in built_in if claim.section == ERRATA]
+        self.papers_steps = [claim for claim in built_in if claim.origin == "paper" and is_proof_step(claim)]
+        # The built-in claims that get a sentence each.
+        applying = [
+            claim for claim in built_in if claim.verdict != "not_applicable" and not is_proof_step(claim)
+        ]
+        self.others = [claim for claim in applying if self._is_asked_about(claim)]
+        self.folded = [claim for claim in built_in if claim not in [*self.others, *self.errata]]
+
+    def _is_asked_about(self, claim: Conclusion) -> bool:
+        """Whether a claim is the paper's, or else was judged without the theorem that would stand before it."""
+        if claim.origin == "paper":
+            return True
+        if not claim.judgements[0].entry.about_runs:
+            return False
+        return not any(claim.id in chapter.theorem.own_bounds for chapter in self.chapters)
+
+    @property
+    def shows_algorithm(self) -> bool:
+        """Whether anything here is about Matrix Krasulina, as opposed to other rules alone."""
+        cases = [case for summary in self._summaries for case in summary.cases.values()]
+        return self.shows_paper or any(case.algorithm in ALGORITHM_1 for case in cases)
+
+    @property
+    def shows_paper(self) -> bool:
+        """Whether a statement of the paper's is told of."""
+        told = [*self.surprises, *self.others, *self.papers_steps]
+        return bool(self.chapters) or any(claim.origin == "paper" for claim in told)
+
+    @property
+    def symbols(self) -> list[Definition]:
+        return [*paper.PROBLEM_SYMBOLS, *(paper.BASIN_SYMBOLS if self.chapters else ())]
+
+    @property
+    def terms(self) -> list[Definition]:
+        """What a proof and each approximation are, as far as anything that is told rests on them."""
+        told = [claim for claim in self.claims if claim not in self.folded]
+        used = approximations(
+            judgement.entry.approximation for claim in told for judgement in claim.judgements
+        )
+        terms = [PROVED] if any(claim.proof for claim in told) else []
+        return terms + [Definition(name, meaning) for name, meaning in APPROXIMATIONS.items() if name in used]
+
+    @property
+    def on_papers_steps(self) -> list[str]:
+        """A sentence that counts the lemmas and steps of the paper's proofs by verdict, if any were audited."""
+        return on_proof_steps(self.papers_steps)
+
+    @property
+    def folded_in_words(self) -> str:
+        """Such as "5 more claims (4 holding, 1 not applicable)". Empty if no claim is folded."""
+        if not self.folded:
+            return ""
+        tally = Counter(claim.verdict for claim in self.folded)
+        counts = ", ".join(f"{tally[verdict]} {FOLDED_AS[verdict]}" for verdict in VERDICTS if tally[verdict])
+        return f"{counted(len(self.folded), 'more claim')} ({counts})"
+
+
+def _is_news(claim: Conclusion) -> bool:
+    """Whether a verdict is unexpected, or leaves a claim of the paper's open."""
+    return claim.section == UNEXPECTED or (claim.origin == "paper" and claim.verdict == "inconclusive")
+
+
+def _chapter(theorem: Theorem, claims: Sequence[Conclusion]) -> Chapter | None:
+    """The chapter on a theorem. None if its own experiment was not run, and nothing of its kind applies."""
+    as_stated = [claim for claim in claims if not claim.changes]
+    papers = [claim for claim in as_stated if claim.origin == "paper" and claim.id in theorem.conclusions]
+    papers.sort(key=lambda claim: claim.id != theorem.id)
+    own = [claim for claim in as_stated if claim.origin == "project" and claim.id in theorem.own_bounds]
+
+    judgements = [judgement for claim in papers if claim.id == theorem.id for judgement in claim.judgements]
+    own_experiment = [judgement for judgement in judgements if judgement.summary.experiment == theorem.id]
+    headline = min(own_experiment, key=_headline_order, default=None)
+
+    any_applies = any(claim.verdict != "not_applicable" for claim in [*papers, *own])
+    if not papers or not (headline or any_applies):
+        return None
+    return Chapter(theorem, papers, headline, _best_bound(own, headline))
+
+
+def _headline_order(judgement: Judgement) -> tuple[int, int, bool]:
+    """A key that puts first the worst verdict, then the fewest gaps, and then single steps."""
+    entry = judgement.entry
+    return VERDICTS.index(entry.verdict), len(judgement.gaps), bool(entry.approximation)
+
+
+def _best_bound(own: Sequence[Conclusion], headline: Judgement | None) -> Conclusion | None:
+    """The bound that the main figure draws, or failing that the one that ends closest to the mean in any run."""
+    entries = [judgement.entry for claim in own for judgement in claim.judgements]
+    best = (tightest(headline.summary.claims) if headline else None) or tightest(entries)
+    for claim in own:
+        # Records are compared by identity, since another run may have an equal one.
+        if any(judgement.entry is best for judgement in claim.judgements):
+            return claim
+    return None

@@ -1,0 +1,159 @@
+"""How sure a verdict is: whether it is proved, on what it was tested and how, how loose it is, and what was not tried."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..store.summary import CaseRecord
+from ..wording import counted, number
+from .conclusions import TOO_SHORT, Conclusion, Judgement
+from .proofs import MARK
+from .sentences import PREDICATES
+
+
+class Fact(NamedTuple):
+    """A few sentences on a claim, under a label such as `Not tried`."""
+
+    label: str
+    text: str
+
+
+def facts(claim: Conclusion) -> list[Fact]:
+    """The verdict on a bound on the mean error, and all that it rests on. An empty fact is left out."""
+    applicable = [judgement for judgement in claim.judgements if judgement.entry.verdict != "not_applicable"]
+    problems = [judgement for judgement in applicable if judgement.case]
+    searches = [judgement for judgement in applicable if judgement.summary.experiment == "search"]
+
+    found = [Fact("Verdict", _verdict(claim))]
+    for approximation in sorted({judgement.entry.approximation for judgement in problems}):
+        label = f"Approximated by {approximation}" if approximation else "Simulated step by step"
+        alike = [judgement for judgement in problems if judgement.entry.approximation == approximation]
+        found.append(Fact(label, _on_problems(alike)))
+    found += [
+        Fact("Searched", " ".join(map(_on_search, searches))),
+        Fact("How loose", best_and_worst(claim)),
+        Fact("Not tried", _not_tried(problems, searched=bool(searches))),
+    ]
+    return [fact for fact in found if fact.text]
+
+
+def _verdict(claim: Conclusion) -> str:
+    if claim.verdict == "not_applicable":
+        hypotheses = [
+            hypothesis for judgement in claim.judgements for hypothesis in judgement.entry.hypotheses
+        ]
+        unmet = dict.fromkeys(hypothesis.name for hypothesis in hypotheses if not hypothesis.met)
+        text = f"Not tested, since no problem here meets its hypotheses (unmet: {'; '.join(unmet)})."
+    else:
+        text = f"It {PREDICATES[claim.verdict]} in these runs."
+    if claim.proof:
+        return f"{text} It is {MARK}, for every problem that meets the hypotheses."
+    return f"{text} That is no proof." if claim.verdict == "holds" else text
+
+
+def _cases(judgements: Iterable[Judgement]) -> list[CaseRecord]:
+    return [judgement.case for judgement in judgements if judgement.case]
+
+
+def _on_problems(judgements: Sequence[Judgement]) -> str:
+    """The verdicts on some problems, their sizes, and their gaps."""
+    tally = Counter[str](judgement.entry.verdict for judgement in judgements)
+    outcomes = [
+        f"{predicate} on {counted(tally[verdict], 'problem')}"
+        for verdict, predicate in PREDICATES.items()
+        if tally[verdict]
+    ]
+    cases = _cases(judgements)
+    d = _span(case.d for case in cases)
+    k = _span(case.k for case in cases)
+    trials = _span(case.trials for case in cases)
+    steps = _span(case.steps for case in cases)
+    text = f"It {', and '.join(outcomes)}: d = {d}, k = {k}, with {trials} trials of {steps} steps."
+
+    gaps = Counter(gap for judgement in judgements for gap in judgement.gaps)
+    for gap, count in gaps.items():
+        text += f" {count} {'was' if count == 1 else 'were'} {gap}."
+    return text
+
+
+def _span(values: Iterable[float]) -> str:
+    """Such as "3 to 1,000", or "3" if all are alike."""
+    least, *_, most = sorted(list(values) * 2)
+    return number(least) if number(least) == number(most) else f"{number(least)} to {number(most)}"
+
+
+def _on_search(search: Judgement) -> str:
+    entry = search.entry
+    text = f"It {PREDICATES[entry.verdict]} in a search for counterexamples"
+    if entry.numbers.get("problems"):
+        text += f" among {counted(entry.numbers['problems'], 'problem')}"
+    reservations = []
+    if entry.approximation:
+        reservations.append(f"some approximated by {entry.approximation}")
+    if entry.numbers.get("out_of_reach"):
+        reservations.append(f"{entry.numbers['out_of_reach']:,} stopped early")
+    return f"{text} ({'; '.join(reservations)})." if reservations else f"{text}."
+
+
+def _not_tried(problems: Sequence[Judgement], *, searched: bool) -> str:
+    if not problems:
+        return ""
+    cases = _cases(problems)
+    largest_d = max(case.d for case in cases)
+    largest_k = max(case.k for case in cases)
+    text = f"Problems with d over {largest_d:,} or k over {largest_k:,}"
+
+    stepped = _cases(judgement for judgement in problems if not judgement.entry.approximation)
+    largest_stepped = max((case.d for case in stepped), default=0)
+    if not stepped:
+        text += ", and any whole run step by step"
+    elif largest_stepped < largest_d:
+        text += f", and whole runs step by step with d over {largest_stepped:,}"
+    return f"{text}. This leaves the search aside." if searched else f"{text}."
+
+
+def best_and_worst(claim: Conclusion) -> str:
+    """How loose a bound on a mean is where it holds, in rate and at the last step, on its best and worst problem."""
+    holding = [
+        judgement for judgement in claim.deciding if judgement.case and judgement.entry.verdict == "holds"
+    ]
+    counted_here = [judgement for judgement in holding if TOO_SHORT not in judgement.gaps] or holding
+    sentences = []
+    if rates := _extremes(counted_here, "rate_ratio", "times as fast as promised"):
+        sentences.append(f"The error falls {rates}.")
+    if ends := _extremes(counted_here, "last_ratio", "times the measured error"):
+        sentences.append(f"The bound ends at {ends}.")
+    return " ".join(sentences)
+
+
+def _extremes(judgements: Sequence[Judgement], ratio: str, unit: str) -> str:
+    """The least and the largest value of a saved ratio, each with its problem. Empty if no problem has it."""
+    having = [judgement for judgement in judgements if judgement.entry.numbers.get(ratio)]
+    if not having:
+        return ""
+    having.sort(key=lambda judgement: judgement.entry.numbers[ratio])
+    best = having[0]
+    worst = having[-1]
+    least = _ratio_in_words(best.entry.numbers[ratio])
+    most = _ratio_in_words(worst.entry.numbers[ratio])
+
+    remarks = _problem(best) if least != most else []
+    if least == most and (names := {judgement.entry.approximation for judgement in having} - {""}):
+        remarks.append(f"{'' if len(having) == 1 else 'some '}by {' and '.join(sorted(names))}")
+    if round(best.entry.numbers[ratio], 2) < 1 and ratio == "last_ratio":
+        remarks.append("under 1 by sampling error")
+    brackets = f" ({', '.join(remarks)})" if remarks else ""
+    if least == most:
+        return f"{least} {unit}{brackets}"
+    return f"{least} {unit} at best{brackets}, and {most} at worst ({', '.join(_problem(worst))})"
+
+
+def _ratio_in_words(ratio: float) -> str:
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
+
+
+def _problem(judgement: Judgement) -> list[str]:
+    """The size of a problem, and any approximation by which it was run."""
+    (case,) = _cases([judgement])
+    approximation = judgement.entry.approximation
+    return [f"d = {case.d:,}", f"k = {case.k:,}", *([f"by {approximation}"] if approximation else [])]
