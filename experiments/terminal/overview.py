@@ -99,11 +99,10 @@ def show_conclusions(summaries: Mapping[str, Summary]) -> None:
     _show_sentences("Other results", [*map(sentence, account.others), *account.on_papers_steps])
     _show_sentences("False as printed", [claim.title for claim in account.errata])
     _show_sentences("Your own and other papers' claims", [*map(sentence, account.users)])
-    _show_sentences("Unexpected", [*map(sentence, account.surprises)], "bold red")
+    _show_sentences("Unexpected or not settled", [*map(sentence, account.surprises)], "bold red")
 
     say()
-    if account.folded:
-        say_paragraph(f"Folded in the report: {account.folded_in_words}.")
+    say_paragraph(f"Folded at the end of the report: {account.folded_in_words}.")
 
 
 def _show_algorithm() -> None:

@@ -4,7 +4,6 @@ The paper comes first: each theorem that the runs bear on, with one bound of thi
 user's claim are never folded. docs/report.md has the rules.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -21,18 +20,11 @@ from .paper import Definition, Line, Theorem
 from .proofs import MARK
 from .sentences import is_proof_step, on_proof_steps, outcome
 
+TRIAL = Definition("trial", "one run on fresh samples; the measured error is a mean over the trials")
 PROVED = Definition(MARK, "Coq checks a proof, which is this project's own and not the paper's argument")
 APPROXIMATIONS = {
-    LEAPS: "an approximation that takes many tiny steps at once; it cannot see a brief escape",
+    LEAPS: "an approximation that takes many tiny steps at once, and sees no brief escape",
     GAUSSIAN_BATCHES: "an approximation that draws the noise of a large mini-batch as Gaussian",
-}
-# How the folded claims are counted, by their verdict.
-FOLDED_AS = {
-    "violated": "violated",
-    "inconclusive": "not settled",
-    "holds": "holding",
-    "vacuous": "saying nothing",
-    "not_applicable": "not applicable",
 }
 
 
@@ -62,23 +54,18 @@ class Chapter:
 
     @property
     def facts(self) -> list[Fact]:
-        """The theorem in full, and then its proposition and this project's bound in brief."""
+        """The first claim in full, and then the proposition and this project's bound in brief."""
         found = []
         for claim in self.claims:
-            if claim.id == self.theorem.id:
+            if claim.id in (self.theorem.id, self.claims[0].id):
                 found += facts(claim)
-            else:
+            if claim.id != self.theorem.id:
                 found.append(Fact(MAIN_RESULTS[claim.id].name, f"It {outcome(claim)}"))
         if best := self.best_bound:
-            sentences = [
-                f"“{best.title}”.",
-                paper.GAINS[best.id],
-                f"It {outcome(best, with_looseness=False)}",
-            ]
-            found.append(
-                Fact("This project's best bound", " ".join([*sentences, best_and_worst(best)]).strip())
-            )
-        return found
+            text = f"“{best.title}”. {paper.GAINS[best.id]} It {outcome(best, with_looseness=False)}"
+            found.append(Fact("This project's best bound", text))
+            found.append(Fact("How loose that is", best_and_worst(best)))
+        return [fact for fact in found if fact.text]
 
 
 class Account:
@@ -138,22 +125,36 @@ class Account:
         used = approximations(
             judgement.entry.approximation for claim in told for judgement in claim.judgements
         )
-        terms = [PROVED] if any(claim.proof for claim in told) else []
+        terms = [TRIAL, PROVED] if any(claim.proof for claim in told) else [TRIAL]
         return terms + [Definition(name, meaning) for name, meaning in APPROXIMATIONS.items() if name in used]
 
     @property
     def on_papers_steps(self) -> list[str]:
-        """A sentence that counts the lemmas and steps of the paper's proofs by verdict, if any were audited."""
-        return on_proof_steps(self.papers_steps)
+        """Sentences on the lemmas and steps of the paper's proofs, if any were audited."""
+        sentences = on_proof_steps(self.papers_steps)
+        if self.errata and any(claim.proof for chapter in self.chapters for claim in chapter.claims):
+            sentences.append("The proofs by machine use none of the false ones.")
+        return sentences
 
     @property
     def folded_in_words(self) -> str:
-        """Such as "5 more claims (4 holding, 1 not applicable)". Empty if no claim is folded."""
-        if not self.folded:
-            return ""
-        tally = Counter(claim.verdict for claim in self.folded)
-        counts = ", ".join(f"{tally[verdict]} {FOLDED_AS[verdict]}" for verdict in VERDICTS if tally[verdict])
-        return f"{counted(len(self.folded), 'more claim')} ({counts})"
+        """What is folded away, as a list in a sentence."""
+        applying = [claim for claim in self.folded if claim.verdict != "not_applicable"]
+        steps = [claim for claim in applying if is_proof_step(claim)]
+        bounds = [claim for claim in applying if claim not in steps]
+        unsettled = [claim for claim in applying if claim.verdict == "inconclusive"]
+        not_applying = len(self.folded) - len(applying)
+
+        parts = []
+        if bounds:
+            parts.append(f"{counted(len(bounds), 'more bound')} of this project's")
+        if steps:
+            parts.append(f"{counted(len(steps), 'step')} of the proofs")
+        if unsettled:
+            parts[-1] += f" ({len(unsettled)} not settled in all)"
+        if not_applying:
+            parts.append(f"{counted(not_applying, 'claim')} that no problem here tests")
+        return ", ".join([*parts, "every run's figure and measurements"])
 
 
 def _is_news(claim: Conclusion) -> bool:

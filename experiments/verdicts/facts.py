@@ -1,4 +1,4 @@
-"""How sure a verdict is: whether it is proved, on what it was tested and how, how loose it is, and what was not tried."""
+"""How sure a verdict is: its proof, the problems that it was tested on, its looseness, and what was not tried."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..store.summary import CaseRecord
 from ..wording import counted, number
-from .conclusions import TOO_SHORT, Conclusion, Judgement
+from .conclusions import TOO_SHORT, Conclusion, Judgement, approximated
+from .looseness import ratio_in_words
 from .proofs import MARK
 from .sentences import PREDICATES
 
@@ -19,7 +20,7 @@ class Fact(NamedTuple):
 
 
 def facts(claim: Conclusion) -> list[Fact]:
-    """The verdict on a bound on the mean error, and all that it rests on. An empty fact is left out."""
+    """The verdict on a claim about runs, and all that it rests on. An empty fact is left out."""
     applicable = [judgement for judgement in claim.judgements if judgement.entry.verdict != "not_applicable"]
     problems = [judgement for judgement in applicable if judgement.case]
     searches = [judgement for judgement in applicable if judgement.summary.experiment == "search"]
@@ -64,10 +65,10 @@ def _on_problems(judgements: Sequence[Judgement]) -> str:
         if tally[verdict]
     ]
     cases = _cases(judgements)
-    d = _span(case.d for case in cases)
-    k = _span(case.k for case in cases)
-    trials = _span(case.trials for case in cases)
-    steps = _span(case.steps for case in cases)
+    d = _span([case.d for case in cases])
+    k = _span([case.k for case in cases])
+    trials = _span([case.trials for case in cases])
+    steps = _span([case.steps for case in cases])
     text = f"It {', and '.join(outcomes)}: d = {d}, k = {k}, with {trials} trials of {steps} steps."
 
     gaps = Counter(gap for judgement in judgements for gap in judgement.gaps)
@@ -76,10 +77,11 @@ def _on_problems(judgements: Sequence[Judgement]) -> str:
     return text
 
 
-def _span(values: Iterable[float]) -> str:
+def _span(values: Sequence[float]) -> str:
     """Such as "3 to 1,000", or "3" if all are alike."""
-    least, *_, most = sorted(list(values) * 2)
-    return number(least) if number(least) == number(most) else f"{number(least)} to {number(most)}"
+    least = number(min(values))
+    most = number(max(values))
+    return least if least == most else f"{least} to {most}"
 
 
 def _on_search(search: Judgement) -> str:
@@ -101,7 +103,8 @@ def _not_tried(problems: Sequence[Judgement], *, searched: bool) -> str:
     cases = _cases(problems)
     largest_d = max(case.d for case in cases)
     largest_k = max(case.k for case in cases)
-    text = f"Problems with d over {largest_d:,} or k over {largest_k:,}"
+    opening = "Outside the search, problems" if searched else "Problems"
+    text = f"{opening} with d over {largest_d:,} or k over {largest_k:,}"
 
     stepped = _cases(judgement for judgement in problems if not judgement.entry.approximation)
     largest_stepped = max((case.d for case in stepped), default=0)
@@ -109,20 +112,25 @@ def _not_tried(problems: Sequence[Judgement], *, searched: bool) -> str:
         text += ", and any whole run step by step"
     elif largest_stepped < largest_d:
         text += f", and whole runs step by step with d over {largest_stepped:,}"
-    return f"{text}. This leaves the search aside." if searched else f"{text}."
+    return f"{text}."
 
 
 def best_and_worst(claim: Conclusion) -> str:
     """How loose a bound on a mean is where it holds, in rate and at the last step, on its best and worst problem."""
     holding = [
-        judgement for judgement in claim.deciding if judgement.case and judgement.entry.verdict == "holds"
+        judgement for judgement in claim.judgements if judgement.case and judgement.entry.verdict == "holds"
     ]
-    counted_here = [judgement for judgement in holding if TOO_SHORT not in judgement.gaps] or holding
+    long_enough = [judgement for judgement in holding if TOO_SHORT not in judgement.gaps]
+    rates = _extremes(long_enough or holding, "rate_ratio", "times as fast as promised")
+    ends = _extremes(long_enough or holding, "last_ratio", "times the measured error")
+
     sentences = []
-    if rates := _extremes(counted_here, "rate_ratio", "times as fast as promised"):
+    if rates:
         sentences.append(f"The error falls {rates}.")
-    if ends := _extremes(counted_here, "last_ratio", "times the measured error"):
+    if ends:
         sentences.append(f"The bound ends at {ends}.")
+    if ends and not long_enough:
+        sentences.append("That is before the 1/t regime, in which it may be far looser.")
     return " ".join(sentences)
 
 
@@ -134,26 +142,21 @@ def _extremes(judgements: Sequence[Judgement], ratio: str, unit: str) -> str:
     having.sort(key=lambda judgement: judgement.entry.numbers[ratio])
     best = having[0]
     worst = having[-1]
-    least = _ratio_in_words(best.entry.numbers[ratio])
-    most = _ratio_in_words(worst.entry.numbers[ratio])
+    least = ratio_in_words(best.entry.numbers[ratio])
+    most = ratio_in_words(worst.entry.numbers[ratio])
 
-    remarks = _problem(best) if least != most else []
-    if least == most and (names := {judgement.entry.approximation for judgement in having} - {""}):
-        remarks.append(f"{'' if len(having) == 1 else 'some '}by {' and '.join(sorted(names))}")
-    if round(best.entry.numbers[ratio], 2) < 1 and ratio == "last_ratio":
+    remarks = approximated(having) if least == most else [_problem(best)]
+    if ratio == "last_ratio" and round(best.entry.numbers[ratio], 2) < 1:
         remarks.append("under 1 by sampling error")
-    brackets = f" ({', '.join(remarks)})" if remarks else ""
+    brackets = f" ({'; '.join(remarks)})" if remarks else ""
     if least == most:
         return f"{least} {unit}{brackets}"
-    return f"{least} {unit} at best{brackets}, and {most} at worst ({', '.join(_problem(worst))})"
+    return f"{least} {unit} at best{brackets}, and {most} at worst ({_problem(worst)})"
 
 
-def _ratio_in_words(ratio: float) -> str:
-    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
-
-
-def _problem(judgement: Judgement) -> list[str]:
+def _problem(judgement: Judgement) -> str:
     """The size of a problem, and any approximation by which it was run."""
     (case,) = _cases([judgement])
+    size = f"d = {case.d:,}, k = {case.k:,}"
     approximation = judgement.entry.approximation
-    return [f"d = {case.d:,}", f"k = {case.k:,}", *([f"by {approximation}"] if approximation else [])]
+    return f"{size}, by {approximation}" if approximation else size

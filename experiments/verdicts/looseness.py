@@ -42,12 +42,12 @@ class Looseness:
         return clause
 
     def _range_in_words(self) -> str:
-        least = _ratio_in_words(self.least)
-        most = _ratio_in_words(self.most)
+        least = ratio_in_words(self.least)
+        most = ratio_in_words(self.most)
         return least if least == most else f"{least} to {most}"
 
 
-def _ratio_in_words(ratio: float) -> str:
+def ratio_in_words(ratio: float) -> str:
     """A ratio near 1 keeps two decimals, so that 1.00 can be read as tight."""
     return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
 

@@ -55,10 +55,8 @@ PROBLEM_SYMBOLS = (
 # Both theorems use these.
 BASIN_SYMBOLS = (
     Definition("b, F", "a bound on ‖x‖² for every sample, and the Frobenius norm of Σ"),
-    Definition("τ", "a number between 0 and 1; the basin is the set of W whose error is at most 1 − τ"),
-    Definition(
-        "Gₜ, Gₜᶜ", "the event that W is in the basin at all of steps 0 to t, and its opposite, an escape"
-    ),
+    Definition("τ", "a number in (0, 1); W is in the basin while its error is at most 1 − τ"),
+    Definition("Gₜ, Gₜᶜ", "the event that W stays in the basin up to step t; and its opposite, an escape"),
     Definition("δ, L", "the chance of an escape that is allowed, and L = ln(1/δ)"),
 )
 
@@ -91,7 +89,7 @@ THEOREM1 = Theorem(
     conclusions={
         "theorem1": (
             Line(
-                "Theorem 1 bounds the mean error of the runs that stay in the basin:",
+                "Theorem 1 bounds the mean error of the trials that stay in the basin:",
                 "E[Δᵗ | Gₜ] ≤ exp(−tητλₖ)/(1 − δ)",
                 r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{\exp(-t \eta \tau \lambda_k)}{1 - \delta}",
             ),
@@ -112,7 +110,7 @@ THEOREM2 = Theorem(
             r" \quad t_0 \ge \max \left\{ \frac{64 B c^2 L}{(\Delta^0)^2}, 1 \right\}",
         ),
         Line(
-            "Here B bounds the noise of a step:",
+            "Here B stands for the worst-case noise of a step:",
             "B = max{ 8(b + F)²k,  (kb + 2cb² + c²b³)λ₁(d − k) }",
             r"B = \max \{ 8 (b + F)^2 k, \quad (k b + 2 c b^2 + c^2 b^3) \lambda_1 (d - k) \}",
         ),
@@ -120,8 +118,8 @@ THEOREM2 = Theorem(
     conclusions={
         "theorem2": (
             Line(
-                "With β = 2c·gap·τ and n = t₀ + t + 1, Theorem 2 bounds the mean error of the runs that stay in "
-                "the basin:",
+                "With β = 2c·gap·τ and n = t₀ + t + 1, Theorem 2 bounds the mean error of the trials that stay "
+                "in the basin:",
                 "E[Δᵗ | Gₜ] ≤ [ Δ⁰((t₀ + 1)/n)² + (cB/(gap·τ·n))((t₀ + 2)/(t₀ + 1))^(β + 1) ]/(1 − δ)",
                 r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{\Delta^0}{1 - \delta} \left(\frac{t_0 + 1}{n}\right)^2"
                 r" \quad + \frac{c B}{(1 - \delta)\,\mathrm{gap}\,\tau\,n}"
@@ -144,8 +142,8 @@ THEOREMS = (THEOREM1, THEOREM2)
 
 # What each of this project's bounds on the mean error gains over the paper's, by the claim's id.
 GAINS = {
-    "theorem1_sharp": "It allows any step size up to 2/b, and counts every run.",
-    "theorem1_any_start": "It needs no good start, allows any step size up to 2/b, and counts every run.",
+    "theorem1_sharp": "It allows any step size up to 2/b.",
+    "theorem1_any_start": "It needs no good start, and allows any step size up to 2/b.",
     "theorem1_gaussian_start": "From a random start with two extra rows, the steps needed grow only as ln d.",
     "theorem2_sharp": "It has b² in the place of B, and allows a far smaller t₀.",
     "theorem2_variance": "It has the data's own noise in the place of the worst case B, and needs k′ = k.",
