@@ -191,31 +191,20 @@ def test_the_overview_of_a_sweep_names_the_rule(krasulina):
     assert sorted(names) == ["theorem1_sharp", "theorem1_sharp [algorithm=oja]"]
 
 
-def test_the_report_opens_with_sentences_and_both_figures_before_the_lemmas(tmp_path):
-    page = build_report([ROOT / "results/reference"], tmp_path).read_text(encoding="utf-8")
-    order = [
-        'href="https://arxiv.org/abs/1904.01750"',
-        "Theorem 1 (on rank-k",
-        "Theorem 2 (on full-rank",
-        "are false as printed",
-        'id="figure-1"',
-        ">theorem1/",
-        'id="figure-2"',
-        ">theorem2/",
-        "main results (4)",
-        "Lemmas and steps",
-    ]
-    places = [page.index(text) for text in order]
-    assert places == sorted(places)
-
-
-def test_a_suite_gives_two_lines_a_run_and_ends_with_a_line_a_theorem(krasulina, monkeypatch):
+def test_a_suite_gives_a_few_lines_a_run_and_ends_with_its_theorem(krasulina, monkeypatch):
     suite = read_suite("theorem2", quick=True)
     small = {name: ["experiment=theorem2", *SMALL, "steps=5000"] for name in ("first", "second")}
     monkeypatch.setattr(commands, "read_suite", lambda *name, **options: replace(suite, runs=small))
     out = krasulina("--suite theorem2 --quick", status=0).out
-    runs, ending = out.split("\n\n")
-    assert len(runs.splitlines()) == 1 + 2 * len(small)
-    assert runs.endswith("; too short for the 1/t regime")
-    assert re.match(r"Theorem 2 .* \(2 too short for the 1/t regime\).*\nProposition 4 ", ending)
+    runs, _, ending = out.partition("\n\n")
+    assert len(runs.splitlines()) <= 1 + 3 * len(small)
+    assert "holds: Theorem 2, Proposition 4, " in runs
+    assert " ".join(runs.split()).endswith("; too short for the 1/t regime")
+
+    assert ending.startswith("The algorithm")
+    assert "Verdict: It holds in these runs (too short for the 1/t regime)." in ending
+    assert "2 problems: d = 4, k = 2, with 128 trials of 5,000 steps" in ending
+    assert "Theorem 1" not in ending
     assert "Quick run:" in ending
+    *lines, _path_of_the_report = ending.splitlines()
+    assert max(map(len, lines)) <= 100

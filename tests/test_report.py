@@ -54,10 +54,12 @@ onload = () => {
   const seen = {
     images: [...page.images].map(image => image.naturalWidth),
     scripts: page.scripts.length,
-    firstFigure: box("#opening img").top,
+    algorithm: box("#algorithm").top,
     stacked: box("mfrac > :first-child").bottom <= box("mfrac > :last-child").top,
-    text: page.body.innerText,
+    unfolded: page.body.innerText,
   };
+  page.querySelectorAll("details").forEach(fold => fold.open = true);
+  seen.text = page.body.innerText;
   frame.width = 380;
   seen.overflow = page.documentElement.scrollWidth - frame.contentWindow.innerWidth;
   document.body.textContent = JSON.stringify(seen);
@@ -75,12 +77,15 @@ class Page(HTMLParser):
         self.text = ""
         self.tables = []
         self._in_cell = False
+        self._verdicts_at = 0
         self.feed(markup)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
         self.attributes += attributes
         if tag == "table":
+            if ("id", "verdicts") in attributes:
+                self._verdicts_at = len(self.tables)
             self.tables.append([])
         elif tag == "tr":
             self.tables[-1].append([])
@@ -104,7 +109,7 @@ class Page(HTMLParser):
     @property
     def verdicts(self):
         """The rows of the table of verdicts, less its headings."""
-        return [row for row in self.tables[0] if row]
+        return [row for row in self.tables[self._verdicts_at] if row]
 
 
 @pytest.fixture(scope="module")
@@ -447,5 +452,7 @@ def test_the_page_in_chromium(real, copy, report, tmp_path):
     assert seen["scripts"] == 0
     assert AWKWARD in seen["text"]
     assert seen["stacked"]
-    assert seen["firstFigure"] < 800
+    assert seen["algorithm"] < 800
+    assert "Rerun" in seen["text"]
+    assert "Rerun" not in seen["unfolded"]
     assert seen["overflow"] <= 0

@@ -14,7 +14,7 @@ from ..store.summary import VERDICTS, Summary
 from ..wording import approximations, counted
 from . import paper
 from .conclusions import ERRATA, MAIN_RESULTS, UNEXPECTED, Conclusion, Judgement, gather
-from .facts import Fact, best_and_worst, facts
+from .facts import Fact, best_and_worst, facts, verdict_in_brief
 from .looseness import tightest
 from .paper import Definition, Line, Theorem
 from .proofs import MARK
@@ -23,8 +23,8 @@ from .sentences import is_proof_step, on_proof_steps, outcome
 TRIAL = Definition("trial", "one run on fresh samples; the measured error is a mean over the trials")
 PROVED = Definition(MARK, "Coq checks a proof, which is this project's own and not the paper's argument")
 APPROXIMATIONS = {
-    LEAPS: "an approximation that takes many tiny steps at once, and sees no brief escape",
-    GAUSSIAN_BATCHES: "an approximation that draws the noise of a large mini-batch as Gaussian",
+    LEAPS: "an approximation: many tiny steps taken at once, which may miss a brief escape",
+    GAUSSIAN_BATCHES: "an approximation: the noise of a large mini-batch, drawn as Gaussian",
 }
 
 
@@ -43,6 +43,10 @@ class Chapter:
     def heading(self) -> str:
         result = MAIN_RESULTS[self.claims[0].id]
         return f"{result.name}: {result.gist}"
+
+    @property
+    def verdict(self) -> str:
+        return verdict_in_brief(self.claims[0])
 
     @property
     def statement(self) -> list[Line]:
@@ -154,7 +158,8 @@ class Account:
             parts[-1] += f" ({len(unsettled)} not settled in all)"
         if not_applying:
             parts.append(f"{counted(not_applying, 'claim')} that no problem here tests")
-        return ", ".join([*parts, "every run's figure and measurements"])
+        runs = "every run's figure and measurements"
+        return f"{', '.join(parts)}, and {runs}" if parts else runs
 
 
 def _is_news(claim: Conclusion) -> bool:
@@ -176,7 +181,9 @@ def _chapter(theorem: Theorem, claims: Sequence[Conclusion]) -> Chapter | None:
     any_applies = any(claim.verdict != "not_applicable" for claim in [*papers, *own])
     if not papers or not (headline or any_applies):
         return None
-    return Chapter(theorem, papers, headline, _best_bound(own, headline))
+    # A proposition that does not apply is folded, unless it is all that the chapter has.
+    told = [papers[0], *(claim for claim in papers[1:] if claim.verdict != "not_applicable")]
+    return Chapter(theorem, told, headline, _best_bound(own, headline))
 
 
 def _headline_order(judgement: Judgement) -> tuple[int, int, bool]:

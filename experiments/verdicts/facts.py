@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..store.summary import CaseRecord
-from ..wording import counted, number
+from ..wording import approximations, counted, number
 from .conclusions import TOO_SHORT, Conclusion, Judgement, approximated
 from .looseness import ratio_in_words
 from .proofs import MARK
@@ -25,7 +25,7 @@ def facts(claim: Conclusion) -> list[Fact]:
     problems = [judgement for judgement in applicable if judgement.case]
     searches = [judgement for judgement in applicable if judgement.summary.experiment == "search"]
 
-    found = [Fact("Verdict", _verdict(claim))]
+    found = [Fact("Verdict", verdict_in_brief(claim))]
     for approximation in sorted({judgement.entry.approximation for judgement in problems}):
         label = f"Approximated by {approximation}" if approximation else "Simulated step by step"
         alike = [judgement for judgement in problems if judgement.entry.approximation == approximation]
@@ -38,7 +38,8 @@ def facts(claim: Conclusion) -> list[Fact]:
     return [fact for fact in found if fact.text]
 
 
-def _verdict(claim: Conclusion) -> str:
+def verdict_in_brief(claim: Conclusion) -> str:
+    """What the runs showed, and whether the claim is proved."""
     if claim.verdict == "not_applicable":
         hypotheses = [
             hypothesis for judgement in claim.judgements for hypothesis in judgement.entry.hypotheses
@@ -46,10 +47,22 @@ def _verdict(claim: Conclusion) -> str:
         unmet = dict.fromkeys(hypothesis.name for hypothesis in hypotheses if not hypothesis.met)
         text = f"Not tested, since no problem here meets its hypotheses (unmet: {'; '.join(unmet)})."
     else:
-        text = f"It {PREDICATES[claim.verdict]} in these runs."
+        text = f"It {PREDICATES[claim.verdict]} in these runs{_reservations(claim.deciding)}."
     if claim.proof:
         return f"{text} It is {MARK}, for every problem that meets the hypotheses."
     return f"{text} That is no proof." if claim.verdict == "holds" else text
+
+
+def _reservations(judgements: Sequence[Judgement]) -> str:
+    """In brackets, any approximation among these verdicts, and any gap that they all have."""
+    names = [judgement.entry.approximation for judgement in judgements]
+    reservations = [gap for gap in judgements[0].gaps if all(gap in other.gaps for other in judgements)]
+    if any(names):
+        # A search takes only some of its problems by an approximation.
+        wholly = all(judgement.entry.approximation and judgement.case for judgement in judgements)
+        share = "all" if wholly else "some"
+        reservations.append(f"{share} approximated by {approximations(names)}")
+    return f" ({'; '.join(reservations)})" if reservations else ""
 
 
 def _cases(judgements: Iterable[Judgement]) -> list[CaseRecord]:

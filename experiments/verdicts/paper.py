@@ -36,8 +36,8 @@ ALGORITHM = (
     ),
 )
 ASSEMBLED = (
-    "The paper's main text was not at hand. Its theorems were assembled from the appendix of Tang (NeurIPS 2019), "
-    "so their wording may differ from the paper's."
+    "The theorems were assembled from the appendix of Tang (NeurIPS 2019), since its main text was not at hand. "
+    "So their wording may differ from the paper's."
 )
 
 # Every run uses these.
@@ -81,9 +81,9 @@ THEOREM1 = Theorem(
         Line(
             "Suppose that Σ has rank k, that Δ⁰ ≤ (1 − τ)/2, and that every step has one size η, with",
             "η ≤ min{ (√2 − 1)/b,  2λₖτ/(16L(b + F)²/(1 − τ) + b(k + 1)λ₁),  λₖτ/(λ₁b(k + 3)) }",
-            r"\eta \le \min \Big\{ \frac{\sqrt{2} - 1}{b},"
+            r"\eta \le \min \{ \frac{\sqrt{2} - 1}{b},"
             r" \quad \frac{2 \lambda_k \tau}{16 L (b + F)^2 / (1 - \tau) + b (k + 1) \lambda_1},"
-            r" \quad \frac{\lambda_k \tau}{\lambda_1 b (k + 3)} \Big\}",
+            r" \quad \frac{\lambda_k \tau}{\lambda_1 b (k + 3)} \}",
         ),
     ),
     conclusions={
