@@ -142,7 +142,7 @@ def test_every_symbol_of_a_theorem_is_defined_and_typeset(theorem):
     glossary = " ".join(term for term, _ in [*paper.PROBLEM_SYMBOLS, *paper.BASIN_SYMBOLS])
     defined = set(TOKEN.findall(glossary)) | {"E", "P", "min", "max", "exp"}
     words = " ".join(line.words for line in lines)
-    defined |= set(re.findall(r"(\S+) (?:=|stands for|and t₀ satisfy|satisfy)", words))
+    defined |= set(re.findall(r"(\S+) (?==|stands for|and t₀ satisfy|satisfy)", words))
     for line in lines:
         used = {token for token in TOKEN.findall(line.text) if token[0].isalpha()}
         assert used <= defined
@@ -178,8 +178,7 @@ def test_the_paper_comes_first_with_one_bound_of_this_projects(runs, told):
 
 
 def test_the_worst_case_stands_beside_the_best_and_says_if_it_is_approximate(runs, told):
-    stepping = runs["theorem2"].typed
-    stepping = edited(stepping, "theorem2", numbers={"last_ratio": 20})
+    stepping = edited(runs["theorem2"].typed, "theorem2", verdict="holds", numbers={"last_ratio": 20})
     stepping.cases["main"].settled = 10
     leaping = edited(stepping, "theorem2", numbers={"last_ratio": 300}, approximation="leaps")
     leaping.cases["main"].d = 70

@@ -146,20 +146,22 @@ class Account:
         applying = [claim for claim in self.folded if claim.verdict != "not_applicable"]
         steps = [claim for claim in applying if is_proof_step(claim)]
         bounds = [claim for claim in applying if claim not in steps]
-        unsettled = [claim for claim in applying if claim.verdict == "inconclusive"]
         not_applying = len(self.folded) - len(applying)
 
         parts = []
         if bounds:
-            parts.append(f"{counted(len(bounds), 'more bound')} of this project's")
+            parts.append(f"{counted(len(bounds), 'more bound')} of this project's{_unsettled(bounds)}")
         if steps:
-            parts.append(f"{counted(len(steps), 'step')} of the proofs")
-        if unsettled:
-            parts[-1] += f" ({len(unsettled)} not settled in all)"
+            parts.append(f"{counted(len(steps), 'step')} of the proofs{_unsettled(steps)}")
         if not_applying:
             parts.append(f"{counted(not_applying, 'claim')} that no problem here tests")
         runs = "every run's figure and measurements"
         return f"{', '.join(parts)}, and {runs}" if parts else runs
+
+
+def _unsettled(claims: Sequence[Conclusion]) -> str:
+    count = sum(claim.verdict == "inconclusive" for claim in claims)
+    return f" ({count} not settled)" if count else ""
 
 
 def _is_news(claim: Conclusion) -> bool:

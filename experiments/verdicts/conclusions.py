@@ -1,7 +1,7 @@
 """Each claim once, over all the runs and cases that judged it, with what those cases left untried.
 
 A `Judgement` is one saved verdict: one claim, on one case of one run. `gather` groups the judgements of any number
-of runs into a `Conclusion` for each claim, which is a row of the report's table and a sentence of its opening.
+of runs into a `Conclusion` for each claim, which is a row of the report's table.
 docs/report.md gives the rules by which the verdicts, the evidence and the looseness of several cases are combined.
 """
 

@@ -193,7 +193,7 @@ def test_the_mark_is_shown_apart_from_the_verdict(tmp_path, capsys, monkeypatch)
     assert capsys.readouterr().out.count("proved by machine") == len(marked(result))
 
     files = report_of(tmp_path, result.path)
-    assert "is proved by machine. In simulation it was not tested" in files[".html"]
+    assert re.search(r"Not tested, since no problem here .* It is proved by machine", files[".html"])
     for page in files[".html"], MarkdownIt().enable("table").render(files[".md"]):
         assert set(re.findall(r'href="(?:report.html)?#proof-(\w+)"', page)) == marked(result)
     assert files[".tex"].count("(proved by machine: ") == len(marked(result))
