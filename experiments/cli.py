@@ -18,24 +18,31 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 from .runners import QUESTIONS
-from .terminal.console import say
+from .terminal.console import PIPE_WIDTH, say
+from .wording import lines_of
 
 if TYPE_CHECKING:
     from .commands import Command
 
-EXPERIMENTS = "\n".join(f"  {name:<16}{question}" for name, question in QUESTIONS.items())
+EXPERIMENTS = "\n".join(
+    line
+    for name, question in QUESTIONS.items()
+    for line in lines_of(question, PIPE_WIDTH, indent=f"  {name:<16}", hanging=" " * 18)
+)
 EPILOG = f"""\
 experiments (experiment=NAME):
 {EXPERIMENTS}
 
 main keys (--cfg job prints them all):
-  data=rank_k|full_rank|spectrum|file|digits    data.d, data.k, data.law, data.eigenvalues, data.path
-  init=basin|gaussian                           init.distance, init.rows
+  data=rank_k|full_rank|spectrum|file|digits
+                            data.d, data.k, data.law, data.eigenvalues, data.path
+  init=basin|gaussian       init.distance, init.rows
   schedule=theorem1|theorem1_sharp|theorem2|theorem2_sharp|constant|inverse_time|two_phase
-                                                schedule.eta, schedule.c, schedule.t0, schedule.switch
-  algorithm=krasulina|oja|grouse|...            claim=NAME for a bound of your own
-  method=auto|steps|leaps                       leaps approximate very many tiny steps at once
-  batch=N|inf                                   the samples in a step, for krasulina, oja or a BatchRule
+                            schedule.eta, schedule.c, schedule.t0, schedule.switch
+  algorithm=krasulina|oja|grouse|...
+  claim=NAME                a bound of your own
+  method=auto|steps|leaps   leaps approximate very many tiny steps at once
+  batch=N|inf               the samples in a step, for krasulina, oja or a BatchRule
   tau, delta, trials, steps, seed, metrics, bound_scale, judge_from
   workers, cluster, dry_run, max_minutes, hydra.run.dir
 

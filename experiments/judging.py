@@ -23,6 +23,7 @@ from krasulina_core.simulation.weighted import judge_exactly
 from krasulina_core.theory import predictions, theorem2
 from krasulina_core.theory.registry import is_built_in
 from krasulina_core.verification.claims import Finding
+from krasulina_core.verification.dependence import Constants, depends_on
 from krasulina_core.verification.paths import Mean, Paths
 from krasulina_core.verification.probabilities import frequency
 from krasulina_core.verification.setting import Setting
@@ -33,6 +34,7 @@ from .execution.case import Case
 from .execution.engine import Engine
 from .store.outcome import CaseResult
 from .store.summary import CaseRecord
+from .wording import SYMBOLS
 
 # The particles for one mean may take so many seconds of one core, or as long as the trials did. They are as many as
 # that allows, within these limits. If the fewest would take longer, they stop before the last step.
@@ -152,6 +154,7 @@ def describe(case: Case) -> CaseRecord:
         delta=setting.delta,
         schedule={"name": setting.schedule.name, "parameters": setting.schedule.parameters},
         constants=_constants(setting),
+        unused=_unused(case),
         trials=case.trials,
         steps=case.steps,
         method=case.method,
@@ -181,6 +184,26 @@ def _constants(setting: Setting) -> dict[str, float]:
         constants["t0"] = setting.t0
         constants["B"] = theorem2.noise_constant(setting, setting.c)
     return {name: value for name, value in constants.items() if math.isfinite(value)}
+
+
+def _unused(case: Case) -> list[str]:
+    """Those of τ, δ, B and the step sizes that neither the rule nor any verdict has a use for."""
+    setting = case.setting
+    applying = [claim for claim in case.claims if claim.applies(setting)]
+    hypotheses = [hypothesis for claim in case.claims for hypothesis in claim.assumptions(setting)]
+    # The note of a claim that does not apply names these.
+    unmet = " ".join(hypothesis.name for hypothesis in hypotheses if not hypothesis.met)
+
+    def is_read(name: Constants) -> bool:
+        return any(depends_on(claim, name, setting, case.times) for claim in applying)
+
+    used = {
+        "tau": SYMBOLS["tau"] in unmet or is_read("tau"),
+        "delta": SYMBOLS["delta"] in unmet or is_read("delta"),
+        "B": case.applies(theorem2.THEOREM2) or case.applies(theorem2.PROPOSITION4),
+        "schedule": case.problem.rule.uses_step_size or is_read("schedule"),
+    }
+    return [name for name, is_used in used.items() if not is_used]
 
 
 # ---- Particles

@@ -6,7 +6,6 @@ Matplotlib is slow to import, so the figures are imported only when one is asked
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +18,7 @@ from .store.files import read_arrays
 from .store.folder import CASES, PROBLEM
 from .store.problems import Problem, Unsaved
 from .store.saved import SavedRun, read_summary, read_trajectories
+from .store.summary import VERDICTS
 from .store.sweep_table import (
     FINISHED,
     SIMULATED_BY,
@@ -28,8 +28,9 @@ from .store.sweep_table import (
     read_table,
     swept_keys,
 )
-from .verdicts.proofs import PROOF_KEY, proof_cell
-from .verdicts.tables import remarks, verdict_rows
+from .terminal.console import table_as_text
+from .terminal.notebook import verdicts_as_html
+from .terminal.results import verdicts_as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -163,38 +164,12 @@ class Result(SavedRun):
         return ax.figure.figure
 
     def __repr__(self) -> str:
-        if self.claims:
-            verdicts = self._verdict_table().to_string(index=False)
-        else:
-            verdicts = f"a run with no claims, in {self.path}"
-        return "\n".join([verdicts, *self._remarks()])
+        opening = "" if self.claims else f"a run with no claims, in {self.path}\n"
+        return (opening + verdicts_as_text(self.typed)).rstrip()
 
     def _repr_html_(self) -> str | None:
         """What a notebook shows. With None, it falls back on `repr`."""
-        if not self.claims:
-            return None
-        with pd.option_context("display.max_colwidth", None):
-            table = self._verdict_table().to_html(index=False, border=0)
-        return table + "".join(_remark_in_html(remark) for remark in self._remarks())
-
-    def _verdict_table(self) -> pd.DataFrame:
-        rows = [vars(row) | {"proof": proof_cell(row.proof)} for row in verdict_rows(self.typed.claims)]
-        proof = ["proof"] if self._has_a_proved_claim() else []
-        return pd.DataFrame(rows, columns=["id", "cases", "verdict", "evidence", "looseness", *proof, "note"])
-
-    def _remarks(self) -> list[str]:
-        key = [PROOF_KEY] if self._has_a_proved_claim() else []
-        return [*key, *remarks(self.typed)]
-
-    def _has_a_proved_claim(self) -> bool:
-        return any(claim.proof for claim in self.typed.claims)
-
-
-def _remark_in_html(remark: str) -> str:
-    """A paragraph. A remark's second line is a command, and is set apart to be copied."""
-    words, _, command = remark.partition("\n")
-    block = f'<pre style="white-space: pre-wrap">{escape(command)}</pre>' if command else ""
-    return f"<p>{escape(words)}</p>{block}"
+        return verdicts_as_html(self.typed) if self.claims else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -300,11 +275,25 @@ class Sweep:
         return sweep_figure.draw(self.path, self.table, measurement)
 
     def __repr__(self) -> str:
-        verdicts = [column for column in self.table if str(column).startswith("verdict.")]
-        columns = ["run", *swept_keys(self.table), "status", *verdicts]
+        columns = ["run", *swept_keys(self.table), "status"]
         if approximated_by(self.table).any():
             columns += [column for column in self.table if str(column).startswith(SIMULATED_BY)]
-        return self.table[columns].to_string(index=False, na_rep="")
+        rows = []
+        for _, run in self.table.astype(object).iterrows():
+            cells = ["" if pd.isna(run[column]) else str(run[column]) for column in columns]
+            rows.append([*cells, _claims_by_verdict(run)])
+        return table_as_text([*columns, "verdicts"], rows)
+
+
+def _claims_by_verdict(run: pd.Series) -> str:
+    """A line for each verdict in a row of a sweep's table, such as "holds: theorem1, proposition1"."""
+    verdicts = run.filter(regex=r"^verdict\.")
+    lines = []
+    for verdict in VERDICTS:
+        ids = [str(column).removeprefix("verdict.") for column in verdicts.index[verdicts == verdict]]
+        if ids:
+            lines.append(f"{verdict}: {', '.join(ids)}")
+    return "\n".join(lines)
 
 
 def load(path: str | PathLike[str]) -> Result | Sweep:

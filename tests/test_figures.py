@@ -207,7 +207,7 @@ def test_a_new_shape_needs_only_an_entry_in_the_table(runs, monkeypatch):
         )
 
     entry = Presentation(
-        ratio=lambda claim: Ratio(Measure.END, 42), run_panels=[medians], search_panel=medians
+        looseness=lambda claim: Ratio(Measure.END, 42), run_panels=[medians], search_panel=medians
     )
     monkeypatch.setitem(SHAPES, "median", entry)
     single = load(runs["theorem1"].path)
@@ -231,6 +231,8 @@ def test_a_theorems_figure_has_the_mean_the_papers_bound_and_the_best_of_ours(ru
     assert np.array_equal(ours, curves["bound_theorem1_any_start"])
     assert ours[-1] < curves["bound_theorem1_sharp"].iloc[-1]
     assert len(legend_of(axes)) == 3
+    names = [on_one_line(text.get_text()) for text in sorted(axes.texts, key=lambda text: text.xy[1])]
+    assert names == ["measured mean", "this project's best bound", "the paper's bound"]
 
 
 def test_the_measured_mean_is_the_particles_where_the_verdict_used_them(runs):

@@ -20,6 +20,7 @@ from ..store.saved import SavedRun
 from ..store.summary import Summary
 from ..verdicts.tables import remarks
 from . import arrival, audit, compare, convergence, escape, initialization, looseness, noise, search
+from .claim_panels import notes_on_claims
 from .overlay import overlaid
 from .style import add_notes, own_style
 
@@ -36,27 +37,35 @@ class ExperimentFigure(NamedTuple):
     panel: Callable[[Axes, SavedRun], None]
     # What to look at in the figure.
     caption: str
+    # What must be said at the foot of one run's figure, besides the run's own remarks.
+    notes: Callable[[SavedRun], list[str]] = lambda run: []
 
 
 FIGURES = {
     "theorem1": ExperimentFigure(
-        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM1_CAPTION
+        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM1_CAPTION, notes_on_claims
     ),
     "theorem2": ExperimentFigure(
-        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM2_CAPTION
+        convergence.draw_theorem, convergence.theorem_panel, convergence.THEOREM2_CAPTION, notes_on_claims
     ),
     "trajectories": ExperimentFigure(
-        convergence.draw_trajectories, convergence.trajectories_panel, convergence.TRAJECTORIES_CAPTION
+        convergence.draw_trajectories,
+        convergence.trajectories_panel,
+        convergence.TRAJECTORIES_CAPTION,
+        notes_on_claims,
     ),
     "dimension": ExperimentFigure(
-        convergence.draw_dimension, convergence.dimension_panel, convergence.DIMENSION_CAPTION
+        convergence.draw_dimension,
+        convergence.dimension_panel,
+        convergence.DIMENSION_CAPTION,
+        notes_on_claims,
     ),
     "looseness": ExperimentFigure(looseness.draw, looseness.panel, looseness.CAPTION),
     "initialization": ExperimentFigure(initialization.draw, initialization.panel, initialization.CAPTION),
     "arrival": ExperimentFigure(arrival.draw, arrival.panel, arrival.CAPTION),
     "escape": ExperimentFigure(escape.draw, escape.panel, escape.CAPTION),
     "audit": ExperimentFigure(audit.draw, audit.panel, audit.CAPTION),
-    "search": ExperimentFigure(search.draw, search.panel, search.CAPTION),
+    "search": ExperimentFigure(search.draw, search.panel, search.CAPTION, search.notes),
     "noise": ExperimentFigure(noise.draw, noise.panel, noise.CAPTION),
     "compare": ExperimentFigure(compare.draw, compare.panel, compare.CAPTION),
 }
@@ -65,8 +74,9 @@ FIGURES = {
 def draw(run: SavedRun) -> Figure:
     """The whole figure of a run, with the run's notes at its foot."""
     with own_style():
-        figure = FIGURES[run.typed.experiment].draw(run)
-        add_notes(figure, _notes_for_a_figure(run.typed))
+        kind = FIGURES[run.typed.experiment]
+        figure = kind.draw(run)
+        add_notes(figure, [*kind.notes(run), *_notes_for_a_figure(run.typed)])
     return figure
 
 

@@ -77,4 +77,4 @@ def _set_up_axes(axes: Axes, summary: Summary) -> None:
     dimensions = [case.d for case in summary.cases.values()]
     log_axis(axes, "x", min(dimensions) / 1.5, max(dimensions) * 1.5)
     distance = number(summary.details["distance"])
-    axes.set(xlabel="dimension d", ylabel=f"steps to Δ ≤ {distance}", ylim=(0, None))
+    axes.set(xlabel="dimension d", ylabel=f"steps to an error Δ ≤ {distance}", ylim=(0, None))

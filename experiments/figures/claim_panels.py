@@ -14,7 +14,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.lines import Line2D
 from matplotlib.typing import ColorType, LineStyleType
+
+from krasulina_core.verification.dependence import IN_BASIN
+from krasulina_core.verification.paths import RELATIVE_ROUNDING
+from krasulina_core.wording import excess_in_words
 
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord
@@ -33,6 +38,7 @@ from .scales import log_axis, positive_range, time_axis
 from .style import (
     BLACK,
     BLUE,
+    CHARACTERS_PER_INCH,
     GREEN,
     GREY,
     LINE_INCHES,
@@ -40,6 +46,8 @@ from .style import (
     PURPLE,
     RED,
     SKY,
+    add_heading,
+    in_lines,
     legend_below,
     titled_figure,
     wrap,
@@ -64,6 +72,8 @@ MOST_ROWS = 6
 # The part of a figure's height that its title takes.
 TITLE_INCHES = 0.8
 HEADING_CHARACTERS_PER_INCH = 11
+# The names that stand at the ends of the two bounds that matter most, by their colours.
+END_LABELS: dict[ColorType, str] = {RED: "the paper's\nbound", BLACK: "this project's\nbest bound"}
 
 
 def has_own_row(claim: ClaimRecord) -> bool:
@@ -126,6 +136,53 @@ def draw_bounds(
         axes.plot(x, bound, **{"color": colour or style.colour, "ls": style.dashes, "label": label, **marks})
         drawn.append(bound)
     return drawn
+
+
+def main_bounds(axes: Axes) -> dict[Line2D, str]:
+    """The lines of the paper's bound and of this project's best that `draw_bounds` has drawn, with short names."""
+    return {line: END_LABELS[line.get_color()] for line in axes.lines if line.get_color() in END_LABELS}
+
+
+def notes_on_claims(run: SavedRun) -> list[str]:
+    """For the foot of a figure: why a mean may cross a bound that holds, and what Gₜ is, if an axis names it."""
+    drawn = []
+    in_rows = []
+    for case in run.typed.cases:
+        claims = main_panel_claims(run, case)
+        best = tightest(claims)
+        drawn += [claim for claim in claims if _is_worth_showing(claim, best)]
+        in_rows += claims_with_rows(run, case)
+
+    crossed = [claim for claim in [*drawn, *in_rows] if _is_crossed_by_chance(claim)]
+    # Of several cases, the one that is crossed furthest speaks for a claim.
+    furthest = {claim.id: claim for claim in sorted(crossed, key=lambda claim: -claim.numbers["least_ratio"])}
+    notes = [_on_a_crossing(claim) for claim in furthest.values()]
+    return notes + notes_on_the_basin(in_rows)
+
+
+def notes_on_the_basin(claims: Sequence[ClaimRecord]) -> list[str]:
+    """What Gₜ is, if the quantity of any of the claims names it."""
+    if any(IN_BASIN in claim.quantity for claim in claims):
+        return [f"{IN_BASIN} is the event that a trial has stayed in the basin Δ ≤ 1 − τ up to step t."]
+    return []
+
+
+def _is_crossed_by_chance(claim: ClaimRecord) -> bool:
+    least_ratio = claim.numbers.get("least_ratio")
+    return claim.verdict == "holds" and least_ratio is not None and least_ratio < 1 - RELATIVE_ROUNDING
+
+
+def _on_a_crossing(claim: ClaimRecord) -> str:
+    names = {"paper": "the paper's bound", "project": "this project's bound"}
+    name = names.get(claim.origin, f"the bound of “{claim.title}”")
+    cause = (
+        f"sampling error and the error of {claim.approximation}" if claim.approximation else "sampling error"
+    )
+    return (
+        f"The measured mean crosses {name} in places, by up to {excess_in_words(claim.numbers['least_ratio'])}. "
+        f"That is within {cause}, and no violation: the bound is on the true mean, "
+        "and the mean of a limited number of trials falls on both sides of that."
+    )
 
 
 def _as_drawn(values: pd.Series, ceiling: float) -> tuple[pd.Series, dict[str, Any]]:
@@ -228,25 +285,26 @@ def figure_with_claim_rows(
     # The main panel's legend has a line for each bound of the user's.
     users_bounds = [claim for claim in main_panel_claims(run, case) if claim.origin == "user"]
     top_height = height + 1.3 * LINE_INCHES * len(users_bounds)
-    figure = titled_figure(title, subtitle, width=width, height=top_height + ROW_INCHES * len(claims))
+    reasons = [in_lines(_reason_to_show(claim), CHARACTERS_PER_INCH * width) for claim in claims]
+    row_heights = [ROW_INCHES + LINE_INCHES * len(lines) for lines in reasons]
+    figure = titled_figure(title, subtitle, width=width, height=top_height + sum(row_heights))
     if not claims:
         return figure, figure
 
-    heights = [top_height - TITLE_INCHES] + [ROW_INCHES] * len(claims)
+    heights = [top_height - TITLE_INCHES, *row_heights]
     top, *rows = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    for row, claim in zip(rows, claims, strict=True):
-        row.suptitle(_row_heading(claim, width), x=0.01, ha="left", fontsize=10, fontweight="bold")
+    for row, claim, reason in zip(rows, claims, reasons, strict=True):
+        heading = f"{with_changes(claim.title, claim)}: {claim.verdict}"
+        add_heading(row, wrap(heading, HEADING_CHARACTERS_PER_INCH * width), reason, fontsize=10)
         _draw_row(row, ClaimOnCase(claim, run.typed.cases[case], run.curves(case)))
     return figure, top
 
 
-def _row_heading(claim: ClaimRecord, width: float) -> str:
-    """The claim and its verdict, with the reason unless it holds as it stands, with no parameter or constant."""
-    characters = HEADING_CHARACTERS_PER_INCH * width
-    heading = wrap(f"{with_changes(claim.title, claim)}: {claim.verdict}", characters)
+def _reason_to_show(claim: ClaimRecord) -> list[str]:
+    """The reason for the verdict, unless the claim holds as it stands, with no parameter or constant."""
     if claim.verdict != "holds" or "parameters" in claim.numbers or "least_constant" in claim.numbers:
-        heading += "\n" + wrap(f"({claim.note})", characters)
-    return heading
+        return [f"Why: {claim.note}."]
+    return []
 
 
 def _draw_row(row: FigureBase, saved: ClaimOnCase) -> None:

@@ -30,6 +30,7 @@ from .claim_panels import (
     draw_bounds,
     draw_rows_into_main_panel,
     figure_with_claim_rows,
+    main_bounds,
     main_panel_claims,
 )
 from .scales import distance_axis, log_axis, shared_time_axis, time_axis
@@ -44,16 +45,18 @@ from .style import (
     describe_case,
     interval_bars,
     legend_below,
+    name_at_their_ends,
     wrap,
 )
 
 THEOREM1_CAPTION = (
     "The measured mean must stay under each bound. On this axis a rate is a slope, so the angle between the lines "
-    "is the rate that a bound gives away."
+    "is the rate that a bound gives away. A tight bound lies on the mean, which may then cross it by sampling error."
 )
 THEOREM2_CAPTION = (
     "The measured mean must stay under each bound. It falls fast while the start is forgotten. In a run that is long "
-    "enough it then falls as 1/t, which on logarithmic axes is a line of slope −1."
+    "enough it then falls as 1/t, which on logarithmic axes is a line of slope −1. A tight bound lies on the "
+    "mean, which may then cross it by sampling error."
 )
 TRAJECTORIES_CAPTION = (
     "Single trials, their median and their spread. Where the mean rises above the band, a few slow trials carry "
@@ -63,6 +66,7 @@ DIMENSION_CAPTION = (
     "Each dimension is simulated in full, in a random basis and on samples of its own. If d plays no part, the "
     "curves coincide and the intervals of the rates overlap."
 )
+ERROR_IN_WORDS = "error Δ: the distance to the true subspace"
 SHOWN_TRIALS = 8
 # The distance between two markers on a curve, as a share of the panel's diagonal.
 MARKER_SPACING = 0.04
@@ -83,10 +87,11 @@ def draw_theorem(run: SavedRun) -> Figure:
     """The measured mean, the paper's bound, and the best of this project's."""
     ((name, case),) = run.typed.cases.items()
     subtitle = [*_findings(run, name), *describe_case(case, run.typed.config["seed"])]
-    figure, top = figure_with_claim_rows(run, name, _title(run.typed), subtitle, width=8.6, height=5.6)
+    figure, top = figure_with_claim_rows(run, name, _title(run.typed), subtitle, width=9.4, height=5.8)
     axes = top.subplots()
     _draw_means_and_bounds(axes, run, briefly=False)
-    axes.set_ylabel("error Δ: the distance to the true subspace")
+    axes.set_ylabel(ERROR_IN_WORDS)
+    name_at_their_ends(axes, {axes.lines[0]: "measured\nmean", **main_bounds(axes)})
     legend_below(axes)
     return figure
 
@@ -137,7 +142,6 @@ def _reservations(summary: Summary, claim: ClaimRecord) -> str:
 def _findings(run: SavedRun, name: str) -> list[str]:
     """Lines for the subtitle: the fitted power of t, and why the paper's bound or a user's does not simply hold."""
     lines = [_slope_in_words(fit) for fit in run.typed.measured("slope")]
-    lines += [_check_in_words(fit) for fit in run.typed.measured("leaps_over_steps")]
     for claim in main_panel_claims(run, name):
         if claim.verdict == "holds" or claim.origin == "project":
             continue
@@ -151,15 +155,13 @@ def _findings(run: SavedRun, name: str) -> list[str]:
 
 
 def _slope_in_words(fit: Measurement) -> str:
-    words = f"From step {number(fit.first)} on, the error falls as t + t₀ to the power {number(fit.estimate)}"
-    return f"{words}{_interval_in_words(fit)}."
+    words = f"From step {number(fit.first)} on, the mean has the log–log slope {number(fit.estimate)}"
+    return f"{words}{_interval_in_words(fit)}; -1 is a fall as 1/t."
 
 
 def _check_in_words(fit: Measurement) -> str:
-    words = (
-        f"From step {number(fit.first)} on, leaps give {number(fit.estimate)} times the mean of single steps"
-    )
-    return f"{words}{_interval_in_words(fit)}."
+    words = f"from step {number(fit.first)} on it is {number(fit.estimate)} times the measured mean"
+    return f"{words}{_interval_in_words(fit)}"
 
 
 def _interval_in_words(fit: Measurement) -> str:
@@ -177,8 +179,8 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
         (line,) = axes.plot(x, mean.values, label=label, **style)
         if not briefly:
             line.set_label(label + _how_measured(mean, case))
-            # Wide enough to be seen under a bound that meets it.
-            line.set_linewidth(3)
+            # Wide and pale, so that it and a bound that lies on it are both seen.
+            line.set(linewidth=5, alpha=0.55, solid_capstyle="butt")
         if mean.band:
             axes.fill_between(x, mean.band.low, mean.band.high, color=line.get_color(), alpha=0.25, lw=0)
         return line.get_color()
@@ -190,12 +192,11 @@ def _draw_means_and_bounds(axes: Axes, run: SavedRun, *, briefly: bool) -> None:
     for label, mean in labelled_means[1:]:
         draw_mean(label, mean, color=colour, **second_style)
 
-    if "mean_by_leaps" in curves and not briefly:
-        _draw_check_by_leaps(axes, x, curves["mean_by_leaps"])
-
     means = [mean.values for _, mean in labelled_means]
     _mark_carried_by_few(axes, x, means[-1], curves, colour, briefly=briefly)
     bounds = draw_bounds(axes, run, name, x, colour=colour if briefly else None)
+    if "mean_by_leaps" in curves and not briefly:
+        _draw_check_by_leaps(axes, x, curves["mean_by_leaps"], run.typed)
     others = draw_rows_into_main_panel(axes, run, name, x, colour) if briefly else []
     distance_axis(axes, case.rounding_floor, *means, *bounds, in_any_metric=others)
 
@@ -205,20 +206,12 @@ def _if_zero(mean: pd.Series) -> str:
     return " (0 at every step)" if (mean == 0).all() else ""
 
 
-def _draw_check_by_leaps(axes: Axes, x: pd.Series, mean: pd.Series) -> None:
-    """Spaced markers, which leave the mean of single steps in view."""
-    label = "mean by leaps, an approximation that the single steps check"
+def _draw_check_by_leaps(axes: Axes, x: pd.Series, mean: pd.Series, summary: Summary) -> None:
+    """A few small markers, which leave the mean of single steps in view."""
+    checks = [_check_in_words(fit) for fit in summary.measured("leaps_over_steps")]
+    label = "; ".join(["a check: the same mean by leaps, an approximation of many steps at once", *checks])
     axes.plot(
-        x,
-        mean,
-        "o",
-        color=ORANGE,
-        mec=BLACK,
-        mew=0.4,
-        ms=4.5,
-        markevery=MARKER_SPACING,
-        zorder=3,
-        label=label,
+        x, mean, "o", color=GREY, mfc="white", ms=4, markevery=3 * MARKER_SPACING, zorder=3, label=label
     )
 
 
@@ -321,7 +314,13 @@ def draw_trajectories(run: SavedRun) -> Figure:
     shown = [curves["q05"], curves["q95"], curves["mean"]]
 
     if "expectation" in curves and curves["expectation"].notna().any():
-        axes.plot(x, curves["expectation"], color=PURPLE, lw=2, label="E Δᵗ by particles, 99.9% interval")
+        axes.plot(
+            x,
+            curves["expectation"],
+            color=PURPLE,
+            lw=2,
+            label="true mean, estimated by particles; 99.9% interval",
+        )
         axes.fill_between(
             x, curves["expectation_low"], curves["expectation_high"], color=PURPLE, alpha=0.25, lw=0
         )
@@ -329,9 +328,10 @@ def draw_trajectories(run: SavedRun) -> Figure:
     shown += draw_bounds(axes, run, name, x)
     if np.isfinite(curves["prediction"]).any():
         prediction = curves["prediction"].clip(upper=LARGEST_DRAWN)
-        axes.plot(x, prediction, color=GREEN, ls=":", lw=2, label="prediction")
+        axes.plot(x, prediction, color=GREEN, ls=":", lw=2, label="predicted mean, for small steps")
 
     distance_axis(axes, case.rounding_floor, *shown)
+    axes.set_ylabel(ERROR_IN_WORDS)
     legend_below(axes, columns=3)
     return figure
 
@@ -385,7 +385,7 @@ def draw_dimension(run: SavedRun) -> Figure:
             ms=5,
             # Staggered markers tell apart curves that coincide.
             markevery=(MARKER_SPACING * place, MARKER_SPACING * len(cases)),
-            label=f"E Δᵗ at d = {case.d:,}",
+            label=f"measured mean at d = {case.d:,}",
         )
         means.append(curves["mean"])
     bounds = draw_bounds(left, run, shown_name, x)
@@ -416,7 +416,7 @@ def dimension_panel(axes: Axes, run: SavedRun) -> None:
 
 
 def _draw_rates(axes: Axes, summary: Summary, predicted_rate: float | None) -> None:
-    axes.set(xlabel="dimension d", ylabel="fall of ln E Δᵗ in one step")
+    axes.set(xlabel="dimension d", ylabel="rate: the fall of ln(mean) in one step")
     fits = summary.measured("rate")
     if not fits:
         axes.set(title="No rate could be fitted", xticks=[], yticks=[])

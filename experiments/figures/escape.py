@@ -42,15 +42,18 @@ class _Line(NamedTuple):
 # The vertical lines, by the swept constant and their name in the run's `details["marks"]`.
 MARKS = {
     ("eta", "paper"): _Line("the paper's largest step", PURPLE),
-    ("eta", "monotone"): _Line("exactly 0 up to", GREEN, "-."),
+    ("eta", "monotone"): _Line("this project proves a chance of 0 up to", GREEN, "-."),
     ("eta", "first_escape"): _Line("first escape seen", ORANGE, ":"),
     ("t0", "paper"): _Line("the paper's t₀", PURPLE),
-    ("t0", "sharp"): _Line("the sharp t₀", GREEN, "-."),
-    ("t0", "drift"): _Line("the t₀ with the drift", SKY, "-."),
-    ("t0", "achieved"): _Line("least t₀ that achieves δ in these steps", ORANGE, ":"),
+    ("t0", "sharp"): _Line("the t₀ of this project's simple bound", GREEN, "-."),
+    ("t0", "drift"): _Line("the t₀ of this project's best bound", SKY, "-."),
+    ("t0", "achieved"): _Line("the least t₀ that was enough in these steps", ORANGE, ":"),
 }
 # The bounds on the chance as functions of t₀, by their name in the run's `details`.
-BOUNDS = {"sharp_bound": _Line("sharp bound", GREEN), "drift_bound": _Line("bound with the drift", SKY)}
+BOUNDS = {
+    "sharp_bound": _Line("this project's simple bound", GREEN),
+    "drift_bound": _Line("this project's best bound", SKY),
+}
 
 
 class _Method(NamedTuple):
@@ -63,9 +66,9 @@ class _Method(NamedTuple):
     bar_width: float = 1.5
 
 
-NONE_LEFT = _Method("no trial left: upper limit, level 1e-3", "v", GREY)
-COUNTED = _Method("Monte Carlo, with its exact limits", "o", BLUE)
-SPLIT = _Method("splitting, 99.9% interval", "o", BLUE)
+NONE_LEFT = _Method("no trial left, so the chance is under this (99.9%)", "v", GREY)
+COUNTED = _Method("share of the trials that left, with its limits", "o", BLUE)
+SPLIT = _Method("estimate by splitting, 99.9% interval", "o", BLUE)
 NOT_CONVERGED = _Method("not converged", "X", ORANGE)
 COUNTED_BESIDE_SPLITTING = _Method(COUNTED.label, "_", BLACK, marker_size=10, bar_width=0.6)
 
@@ -106,7 +109,7 @@ class _Swept(NamedTuple):
         """The axis of t₀ is logarithmic, and covers `shown`. That of the step size is linear."""
         if self.constant == "t0":
             log_axis(axes, "x", *positive_range(shown))
-            axes.set_xlabel(self.symbol)
+            axes.set_xlabel("offset t₀ of the step size c/(t + t₀)")
         else:
             axes.set_xlabel(f"step size {self.symbol}")
 
@@ -116,7 +119,7 @@ def draw(run: SavedRun) -> Figure:
     summary = run.typed
     swept = _Swept.of(summary)
     case = next(iter(summary.cases.values()))
-    fixed = case.setting_in_words(without=[swept.constant])
+    fixed = case.setting_in_words(without=[swept.constant, "B"])
     sizes = f"{number(case.steps)} steps, {case.trials:,} trials, seed {summary.config['seed']}"
     subtitle = [rule_prefix(case) + case.data, f"{fixed}; {sizes}"]
     figure = titled_figure("The chance of leaving the basin", subtitle, width=8.6, height=5.6)
@@ -125,7 +128,7 @@ def draw(run: SavedRun) -> Figure:
     x = swept.positions(summary)
     chances = _draw_estimates(axes, x, [case.escape for case in summary.cases.values()])
     delta = summary.config["delta"]
-    axes.axhline(delta, color=RED, ls="--", label=f"δ = {number(delta)}")
+    axes.axhline(delta, color=RED, ls="--", label=f"the chance that is allowed: δ = {number(delta)}")
     for name, line in BOUNDS.items():
         bound = summary.details.get(name)
         if bound:
@@ -134,7 +137,7 @@ def draw(run: SavedRun) -> Figure:
 
     swept.set_up_axis(axes, [*x, *marked])
     log_axis(axes, "y", *positive_range(chances, [delta, 1]))
-    axes.set_ylabel("P(Gₜᶜ)")
+    axes.set_ylabel("chance of leaving the basin")
     legend_below(axes, columns=2)
     return figure
 

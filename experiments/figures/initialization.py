@@ -14,10 +14,20 @@ from ..store.saved import SavedRun
 from ..store.summary import Summary
 from ..wording import number
 from .scales import log_axis, positive_range
-from .style import BLACK, BLUE, GREEN, RED, SKY, describe_case, interval_bars, legend_below, titled_figure
+from .style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    RED,
+    SKY,
+    describe_case,
+    interval_bars,
+    legend_below,
+    titled_figure,
+)
 
 CAPTION = (
-    "Left: where tr(UP) falls for a Gaussian start, and the thresholds that it should stay above. Middle: the "
+    "Left: the overlap k − Δ⁰ of a Gaussian start, and the thresholds that it should stay above. Middle: the "
     "upper limit of the chance of falling short must lie under what each lemma allows. "
     "Right: the theorems' start condition needs k′ close to d."
 )
@@ -31,14 +41,16 @@ class _Lemma(NamedTuple):
 
 
 # By the claim's id.
-LEMMAS = {"lemma4": _Lemma("Lemma 4", RED, "--"), "lemma4_sharp": _Lemma("Sharp Lemma 4", GREEN, "-.")}
+LEMMAS = {"lemma4": _Lemma("Lemma 4", RED, "--"), "lemma4_sharp": _Lemma("this project", GREEN, "-.")}
 
 
 def draw(run: SavedRun) -> Figure:
     """The three panels that `CAPTION` describes."""
     (case,) = run.typed.cases.values()
     subtitle = "; ".join(describe_case(case, run.typed.config["seed"]))
-    figure = titled_figure("Lemma 4: a Gaussian start", [subtitle], width=11, height=4.8)
+    figure = titled_figure(
+        "Lemma 4: how much a Gaussian start overlaps the true subspace", [subtitle], width=11, height=4.8
+    )
     left, middle, right = figure.subplots(1, 3, width_ratios=(3, 2, 3))
     _draw_overlaps(left, run)
     _draw_failures(middle, run.typed)
@@ -69,12 +81,12 @@ def _draw_overlaps(axes: Axes, run: SavedRun) -> None:
     details = run.typed.details
     density, edges = _histogram_of_overlaps(run)
     mean = number(details["mean_overlap"])
-    axes.stairs(density, edges, fill=True, color=SKY, label=f"measured; kk′/d = {mean}")
+    axes.stairs(density, edges, fill=True, color=SKY, label=f"measured; its expectation is kk′/d = {mean}")
     for claim_id, lemma in LEMMAS.items():
         threshold = details["thresholds"][claim_id]
         label = f"threshold of {lemma.name}: {number(threshold)}"
         axes.axvline(threshold, color=lemma.colour, ls=lemma.dashes, label=label)
-    axes.set(xlabel="tr(UP)", ylabel="density", xlim=(0, edges[-1]))
+    axes.set(xlabel="overlap of the start with the true subspace", ylabel="density", xlim=(0, edges[-1]))
 
 
 def _draw_failures(axes: Axes, summary: Summary) -> None:
@@ -86,17 +98,17 @@ def _draw_failures(axes: Axes, summary: Summary) -> None:
     upper_limits = [claim.numbers["high"] for claim in claims]
     estimates = [claim.numbers["estimate"] for claim in claims]
 
-    axes.hlines(allowed, places - 0.25, places + 0.25, color=RED, lw=2, label="allowed")
-    axes.plot(upper_limits, "v", color=BLUE, label="upper limit, level 1e-3")
+    axes.hlines(allowed, places - 0.25, places + 0.25, color=RED, lw=2, label="the chance that is allowed")
+    axes.plot(upper_limits, "v", color=BLUE, label="the chance is under this (99.9%)")
     if any(estimates):
-        axes.plot([estimate or np.nan for estimate in estimates], "o", color=BLUE, label="measured")
+        axes.plot(
+            [estimate or np.nan for estimate in estimates], "o", color=BLUE, label="share of the trials"
+        )
 
     log_axis(axes, "y", *positive_range(allowed, upper_limits, estimates, [1]))
-    labels = [
-        f"{LEMMAS[claim.id].name}\n{claim.numbers['count']:,} fell: {claim.verdict}" for claim in claims
-    ]
+    labels = [f"{LEMMAS[claim.id].name}\n({claim.verdict})" for claim in claims]
     axes.set_xticks(places, labels, fontsize=8.5)
-    axes.set(xlim=(-0.5, len(LEMMAS) - 0.5), ylabel="P(tr(UP) under the threshold)")
+    axes.set(xlim=(-0.5, len(LEMMAS) - 0.5), ylabel="chance of an overlap under the threshold")
 
 
 def _draw_start_condition(axes: Axes, summary: Summary) -> None:
@@ -114,4 +126,4 @@ def _draw_start_condition(axes: Axes, summary: Summary) -> None:
         grid = np.linspace(1, case.d - 0.5, 400)
         exact = special.betainc((case.d - grid) / 2, grid / 2, radius)
         axes.plot(grid, exact, color=BLACK, ls=":", label="exact, from the beta distribution")
-    axes.set(xlabel="rows k′", ylabel=f"P(Δ⁰ ≤ {number(radius)})")
+    axes.set(xlabel="rows k′ of the start", ylabel=f"chance of a first error Δ⁰ ≤ {number(radius)}")

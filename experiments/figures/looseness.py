@@ -7,14 +7,15 @@ from matplotlib.figure import Figure
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord, Summary
 from ..verdicts.conclusions import MAIN_RESULTS
-from ..wording import assignments, counted
+from ..wording import counted
 from .claim_panels import with_changes
 from .scales import log_axis, positive_range
 from .style import BLACK, BLUE, GREY, RED, legend_below, next_colour, rule_prefix, titled_figure
 
 CAPTION = (
     "Left: each bound over the measured mean at the last step, with its 99.9% interval; a tight bound would lie on "
-    "the line at 1. Part of a ratio is the bound's own transient, which falls more slowly than the error's. Right: "
+    "the line at 1, or under it by sampling error. "
+    "Part of a ratio is the bound's own transient, which falls more slowly than the error's. Right: "
     "the offset t₀ of the step size, and the steps of a trial, which by default show a decade of the 1/t regime."
 )
 # The paper's bound, and this project's best, have the colours that they have in the figure of a theorem.
@@ -25,10 +26,9 @@ def draw(run: SavedRun) -> Figure:
     """The looseness on the left, and the length of the run on the right."""
     summary = run.typed
     case = next(iter(summary.cases.values()))
-    shared = assignments({"k": case.k, "rows": case.rows, **case.spectrum})
     setting = case.setting_in_words(without=["b", "t0", "B"])
     subtitle = [
-        f"{rule_prefix(case)}{case.law_in_words}; {shared}",
+        f"{rule_prefix(case)}{case.law_in_words}; {case.components_in_words()}",
         f"{setting}; {counted(case.trials, 'trial')} at each d, seed {summary.config['seed']}",
     ]
     figure = titled_figure("How loose Theorem 2 is, against the dimension", subtitle, width=9.5, height=5.2)

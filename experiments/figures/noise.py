@@ -32,8 +32,9 @@ def draw(run: SavedRun) -> Figure:
     columns = list(dict.fromkeys((curve["k"], curve["d"]) for curve in run.typed.details["curves"]))
     rule = rule_prefix(next(iter(run.typed.cases.values())))
     subtitle = (
-        f"{rule}Gaussian data with k eigenvalues 1 and a flat tail that sums to kρ; {config['trials']:,} trials, "
-        f"seed {config['seed']}. Lines: medians. Bands: 5% to 95% of trials. Dotted: predicted plateaus."
+        f"{rule}Gaussian data in d dimensions, with k eigenvalues 1 and a flat tail that sums to kρ; step size η; "
+        f"{config['trials']:,} trials, seed {config['seed']}. "
+        "Lines: medians. Bands: 5% to 95% of trials. Dotted: predicted plateaus."
     )
     width = max(COLUMN_INCHES * len(columns), 7)
     figure = titled_figure("From low rank to full rank", [subtitle], width=width, height=8.8)

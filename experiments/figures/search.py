@@ -14,7 +14,7 @@ from krasulina_core.verification.claims import as_a_clause
 from ..store.saved import SavedRun
 from ..store.summary import CaseRecord, ClaimRecord, Json
 from ..verdicts.shapes import ClaimOnCase, Comparison, presentation
-from .claim_panels import briefly_labelled, draw_comparison
+from .claim_panels import briefly_labelled, draw_comparison, notes_on_the_basin
 from .growth import draw_growth
 from .scales import log_axis, positive_range, step_axis, time_axis
 from .style import (
@@ -33,7 +33,8 @@ from .style import (
 
 CAPTION = (
     "Left: the problem that broke each claim, or came closest to it. Right: how close all the problems came. "
-    "A slack under 1 is a failure only once it is confirmed, since most problems get a short and noisy run."
+    "A slack under 1 is a failure only once it is confirmed, since most problems get a short and noisy run. "
+    "The bars at the two ends hold all the problems beyond them."
 )
 TITLE_INCHES = 0.6
 # The height of a row, without the small type under its heading.
@@ -86,6 +87,11 @@ def panel(axes: Axes, run: SavedRun) -> None:
     broken = [claim for claim in tested if claim.verdict == "violated"]
     claim = broken[0] if broken else tested[0]
     _draw_problem(axes, run, claim, colour=next_colour(axes))
+
+
+def notes(run: SavedRun) -> list[str]:
+    """The symbols on the axes that need a word."""
+    return notes_on_the_basin([claim for claim in run.typed.claims if claim.case in run.typed.cases])
 
 
 def _heading(claim: ClaimRecord) -> str:
@@ -152,5 +158,5 @@ def _draw_slacks(axes: Axes, histogram: Json) -> None:
     axes.stairs(sampled, edges, fill=True, color=GREY, label="drawn at random")
     axes.axvline(1, color=RED, ls="--", lw=1.2, label="the bound; left of it, a failure only if confirmed")
     log_axis(axes, "x", edges[0], edges[-1])
-    axes.set(xlabel="slack (the end bars hold all beyond)", ylabel="problems")
+    axes.set(xlabel="slack: allowed ÷ measured", ylabel="problems")
     axes.locator_params(axis="y", integer=True)

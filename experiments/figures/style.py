@@ -6,7 +6,7 @@ figure's height must allow for every line before the layout is found.
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -23,7 +23,7 @@ from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import ColorType
 
 from ..store.summary import CaseRecord, Json
-from ..wording import counted
+from ..wording import NO_BREAK_SPACE, counted
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE = "#0072B2"
@@ -46,7 +46,8 @@ TITLE_CHARACTERS_PER_INCH = 9.5
 HANDLE_INCHES = 0.5
 # In characters. A figure cuts a longer text short, and the report has the rest.
 LONGEST_TEXT = 400
-NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+# The share of a panel's height that a name of two lines takes, at its right edge.
+END_LABEL_SHARE = 0.09
 
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -158,7 +159,12 @@ def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> lis
 
 def rule_prefix(case: CaseRecord) -> str:
     """The words that name a case's update rule before its data. The default rule is not named."""
-    return "" if case.algorithm == "krasulina" else f"algorithm {case.algorithm}; "
+    if case.algorithm == "krasulina":
+        return ""
+    # `RunClaim.rule_name` gives such a name.
+    return (
+        "The claim's own rule; " if case.algorithm.startswith("rule_of_") else f"algorithm {case.algorithm}; "
+    )
 
 
 def legend_below(axes: Axes, columns: int = 1) -> None:
@@ -190,6 +196,36 @@ def legend_below(axes: Axes, columns: int = 1) -> None:
         ncols=max(1, min(columns, columns_that_fit)),
         borderaxespad=0,
     )
+
+
+def name_at_their_ends(axes: Axes, names: Mapping[Line2D, str]) -> None:
+    """Write a name beside the right end of each line, in its colour. Names of lines that meet stand one under another.
+
+    The y axis is logarithmic, and has its final limits.
+    """
+    bottom, top = np.log(axes.get_ylim())
+    heights = {}
+    for line in names:
+        last = np.asarray(line.get_ydata(), dtype=float)[-1]
+        if 0 < last < np.inf:
+            heights[line] = float(np.clip((np.log(last) - bottom) / (top - bottom), 0, 1))
+
+    lowest_free = 0.0
+    for line in sorted(heights, key=heights.__getitem__):
+        height = max(heights[line], lowest_free)
+        axes.annotate(
+            names[line],
+            xy=(1, height),
+            xycoords="axes fraction",
+            xytext=(5, 0),
+            textcoords="offset points",
+            va="center",
+            color=line.get_color(),
+            fontweight="bold",
+            fontsize=9,
+            annotation_clip=False,
+        )
+        lowest_free = height + END_LABEL_SHARE
 
 
 def _inches_in_a_legend(label: str) -> float:

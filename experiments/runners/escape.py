@@ -178,11 +178,13 @@ class OffsetAxis(Axis):
         if drift is not None:
             details["drift_bound"] = self._curve(proposition4_drift.escape_bound, drift / 10, 40 * drift)
 
-        asked = [("the bound with the drift", drift), ("the sharp result", sharp), ("the paper", paper)]
+        asked = [("the paper", paper), ("this project's simple bound", sharp), ("this project's best", drift)]
         # The estimates end with the run, and the bounds are for every t.
         clauses = [f"{achieved.words} up to the last step"]
         clauses += [f"{source} asks for {number(t0)}" for source, t0 in asked if t0 is not None]
-        return Marks(details, f"For P(Gₜᶜ) ≤ {number(setting.delta)}, {'; '.join(clauses)}.")
+        return Marks(
+            details, f"For a chance of escape of at most {number(setting.delta)}, {'; '.join(clauses)}."
+        )
 
     def _curve(self, bound: Callable[[Setting], float], first: float, last: float) -> Json:
         """A bound on P(Gₜᶜ) against t₀, from `first` to `last`, for the figure."""
@@ -295,6 +297,8 @@ class Escape(Experiment):
     def _run(self, case: Case, engine: Engine) -> CaseResult:
         """Judge one case, and measure its P(Gₜᶜ): by splitting if that is used and finds an escape, else by count."""
         result = run_case(self.config, case, engine)
+        # Its figure shows the chance of leaving the basin against δ, whether a claim applies or not.
+        result.record = result.record.using("tau", "delta")
         escapes = result.paths.escapes
         low, high = binomial_limits(escapes, case.trials, ALPHA / 2)
         chance = Fit(escapes / case.trials, low, high, first=1, last=case.steps)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from krasulina_core.arrays import Floats
+from krasulina_core.arrays import Floats, step_array
 from krasulina_core.schedules import Schedule
 from krasulina_core.search.candidates import ATOMS, Candidate
 from krasulina_core.search.question import Question
+from krasulina_core.verification.dependence import depends_on
 from krasulina_core.verification.options import CLAIMS_SCHEDULE
 
 from ..wording import assignments, number
@@ -71,17 +72,39 @@ def _written(value: Any) -> str:
 
 def in_words(candidate: Candidate, question: Question) -> str:
     """A few sentences on the data, the start, the steps and the claim's own parameters."""
-    sizes = assignments({"d": candidate.d, "k": candidate.k, "rows": candidate.rows})
-    data = f"{sizes}; Σ has rank {candidate.rank}, with {_spectrum(candidate)}."
-    last = f"τ = {_share(candidate.tau)}, δ = {_share(candidate.delta)}"
-    if candidate.parameters:
-        last += f", {assignments(_parameters(candidate, question))}"
+    sizes = {"d": candidate.d, "k": candidate.k}
+    if candidate.rows != candidate.k:
+        sizes["rows"] = candidate.rows
+    data = f"{assignments(sizes)}; Σ has rank {candidate.rank}, with {_spectrum(candidate)}."
+
+    clauses = []
+    if question.rule.uses_step_size:
+        clauses.append(_step_sizes(question.schedule_of(candidate), candidate.data.b))
+    constants = _constants(candidate, question)
+    if constants:
+        clauses.append(", ".join(constants))
     batch = question.batch_of(candidate)
     if batch != 1:
-        last += f"; a batch has {number(batch)} samples"
-    if question.rule.uses_step_size:
-        last = f"{_step_sizes(question.schedule_of(candidate), candidate.data.b)}; {last}"
-    return f"{data} {_law(candidate)} {_start(candidate)} {last}."
+        clauses.append(f"a batch has {number(batch)} samples")
+
+    sentences = [data, _law(candidate), _start(candidate)]
+    if clauses:
+        sentences.append(f"{'; '.join(clauses)}.")
+    return " ".join(sentences)
+
+
+def _constants(candidate: Candidate, question: Question) -> list[str]:
+    """τ and δ if the claim depends on them, and the claim's own parameters."""
+    setting = question.setting_of(candidate)
+    t = step_array(sorted({1, candidate.steps}))
+    constants = []
+    if depends_on(question.claim, "tau", setting, t):
+        constants.append(f"τ = {_share(candidate.tau)}")
+    if depends_on(question.claim, "delta", setting, t):
+        constants.append(f"δ = {_share(candidate.delta)}")
+    if candidate.parameters:
+        constants.append(assignments(_parameters(candidate, question)))
+    return constants
 
 
 def _spectrum(candidate: Candidate) -> str:
@@ -89,9 +112,8 @@ def _spectrum(candidate: Candidate) -> str:
     if len(set(eigenvalues)) == 1 and candidate.rank > 1:
         return f"{candidate.rank} eigenvalues, all {number(eigenvalues[0])}"
     if candidate.rank > MOST_LISTED:
-        return assignments(
-            {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[candidate.k - 1], "gap": candidate.gap}
-        )
+        ends = {"lambda_1": eigenvalues[0], "lambda_k": eigenvalues[candidate.k - 1]}
+        return assignments({**ends, "gap": candidate.gap} if candidate.has_noise else ends)
     looks_equal = candidate.has_noise and number(candidate.top[-1]) == number(candidate.tail[0])
     and_gap = f" and a gap of {number(candidate.gap)}" if looks_equal else ""
     return f"λ = {_vector(eigenvalues)}{and_gap}"

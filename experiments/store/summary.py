@@ -47,6 +47,14 @@ LAWS_IN_WORDS = {
     "own": "Data from your law",
 }
 
+# Each constant of a case with what it means, in the order in which they are shown.
+CONSTANTS_IN_WORDS = {
+    "b": "‖x‖² ≤ b = {}",
+    "tau": "basin Δ ≤ 1 − τ with τ = {}",
+    "delta": "allowed chance of failure δ = {}",
+    "B": "the paper's noise constant B = {}",
+}
+
 
 class Record(BaseModel):
     """A part of summary.json. Fields that this version does not know are kept, since a later one may add some."""
@@ -209,6 +217,8 @@ class CaseRecord(Record):
     delta: float | None = None
     schedule: Json = {}
     constants: dict[str, float]
+    # Those of "tau", "delta", "B" and "schedule" that play no part in this case, and are left out of its words.
+    unused: list[str] = []
 
     # The simulation.
     trials: int
@@ -236,6 +246,12 @@ class CaseRecord(Record):
         record.setting = record.setting_in_words()
         return record
 
+    def using(self, *names: str) -> Self:
+        """A copy that shows these constants too, since a figure or a table speaks of them."""
+        record = self.model_copy(update={"unused": [name for name in self.unused if name not in names]})
+        record.setting = record.setting_in_words()
+        return record
+
     @property
     def by_leaps(self) -> bool:
         return self.method == "leaps"
@@ -254,25 +270,58 @@ class CaseRecord(Record):
     def data_in_words(self, *, dimension: bool = True, rows: bool = True) -> str:
         """The law, the sizes and the spectrum in one line. A figure in which d or k′ varies leaves that size out."""
         space = f" in {self.d:,} dimensions" if dimension else ""
-        sizes = {"k": self.k, "rows": self.rows} if rows else {"k": self.k}
-        return f"{self.law_in_words} of rank {number(self.rank)}{space}; {assignments({**sizes, **self.spectrum})}"
+        return (
+            f"{self.law_in_words} of rank {number(self.rank)}{space}; {self.components_in_words(rows=rows)}"
+        )
+
+    def components_in_words(self, *, rows: bool = True) -> str:
+        """How many components are sought, and their eigenvalues. A symbol that would repeat another is left out."""
+        words = f"k = {counted(self.k, 'component')}"
+        if rows and self.rows != self.k:
+            words += f" sought with k′ = {counted(self.rows, 'row')}"
+        if not self.spectrum:
+            return words
+
+        first = number(self.spectrum["lambda_1"])
+        last = number(self.spectrum["lambda_k"])
+        if self.k == 1:
+            words += f", eigenvalue λ₁ = {first}"
+        elif first == last:
+            words += f", eigenvalues λ₁ = λₖ = {first}"
+        else:
+            words += f", eigenvalues λ₁ = {first} to λₖ = {last}"
+        # On data of rank k the gap is λₖ itself.
+        if self.rank != self.k:
+            difference = "λ₁ − λ₂" if self.k == 1 else "λₖ − λₖ₊₁"
+            words += f", gap {difference} = {number(self.spectrum['gap'])}"
+        return words
 
     def setting_in_words(self, without: Collection[str] = ()) -> str:
-        """The start, the constants and the step sizes in one line, less the constants named in `without`."""
-        parts = ["Gaussian start" if self.random_start else f"Δ⁰ = {number(self.initial_distance)}"]
+        """The start, the step sizes and the constants in one line, less those that are unused or in `without`."""
+        left_out = {*self.unused, *without}
+        parts = [
+            "Gaussian start" if self.random_start else f"First error Δ⁰ = {number(self.initial_distance)}"
+        ]
+        if "schedule" not in left_out:
+            parts.append(self._steps_in_words(left_out))
 
         constants = {"tau": self.tau, "delta": self.delta, **self.constants}
-        shown = {name: value for name, value in constants.items() if name not in without}
-        if shown:
-            parts.append(assignments(shown))
-
-        # A constant step, or a step c/(t + t₀), is already described by its constants.
-        described = "eta" in self.constants or "c" in self.constants
-        if self.schedule and not described:
-            parts.append(self._schedule_in_words())
+        for name, words in CONSTANTS_IN_WORDS.items():
+            if constants.get(name) is not None and name not in left_out:
+                parts.append(words.format(number(constants[name])))
         if self.batch != 1:
             parts.append(self.batch_in_words())
-        return ", ".join(parts)
+        return ", ".join(part for part in parts if part)
+
+    def _steps_in_words(self, left_out: Collection[str]) -> str:
+        """The step sizes. It is empty for a constant step that is left out."""
+        if "eta" in self.constants:
+            return "" if "eta" in left_out else f"step size η = {number(self.constants['eta'])}"
+        if "c" in self.constants:
+            shown = [name for name in ("c", "t0") if name in self.constants and name not in left_out]
+            values = " and ".join(assignments({name: self.constants[name]}) for name in shown)
+            return f"step size c/(t + t₀) with {values}"
+        return self._schedule_in_words() if self.schedule else ""
 
     def batch_in_words(self) -> str:
         if self.batch == "inf":

@@ -16,14 +16,19 @@ from krasulina_core.verification.setting import Setting
 from ..judging import describe
 from ..runners.experiment import Experiment
 from ..store.summary import CaseRecord, Json
-from ..wording import assignments, counted, duration, number
-from .console import Cell, say, show_table
+from ..wording import SYMBOLS, assignments, counted, duration, number
+from .console import Cell, say, say_paragraph, show_table
 
 
 def show_preview(experiment: Experiment, workers: int) -> None:
     """Show each case with its hypotheses, what the theorems ask for on these data, and the estimated time."""
     for case in experiment.cases:
-        show_case(case.name, describe(case))
+        # The table has every hypothesis, and not only those of the claims that apply.
+        named = " ".join(
+            hypothesis.name for claim in case.claims for hypothesis in claim.assumptions(case.setting)
+        )
+        in_the_table = [name for name in ("tau", "delta") if SYMBOLS[name] in named]
+        show_case(case.name, describe(case).using(*in_the_table))
         _show_hypotheses(case.claims, case.setting)
     if experiment.drew_only_some_starts:
         drawn = experiment.config.most_starts
@@ -34,8 +39,8 @@ def show_preview(experiment: Experiment, workers: int) -> None:
 
 def show_case(name: str, case: CaseRecord) -> None:
     """Show the data, the setting and the size of one case."""
-    say(f"{name}: {case.data}", "bold")
-    say(f"{case.setting}; {case.size_in_words()}")
+    say_paragraph(f"{name}: {case.data}", "bold")
+    say_paragraph(f"{case.setting}; {case.size_in_words()}")
     if case.remainder:
         share = number(case.remainder)
         say(f"A share {share} of the variance lies beyond that rank, and counts as rounding.")
@@ -45,7 +50,11 @@ def show_case(name: str, case: CaseRecord) -> None:
 def show_prescriptions(prescriptions: Sequence[Json]) -> None:
     """Show the step sizes and the number of steps that each theorem asks for, as `details` saves them."""
     rows = [_prescription_row(prescription) for prescription in prescriptions]
-    show_table(("on these data", "asks for", "steps", "single steps on one core", "still unmet"), rows)
+    show_table(
+        ("on these data", "asks for", "steps", "single steps on one core", "still unmet"),
+        rows,
+        whole=["on these data"],
+    )
 
 
 def _prescription_row(prescription: Json) -> list[Cell]:
@@ -82,7 +91,9 @@ def _show_hypotheses(claims: Sequence[RunClaim], setting: Setting) -> None:
 
     rows: list[list[Cell]] = []
     for (name, sides), shared in by_text.items():
-        rows.append([name, sides, _met_cell(shared.hypothesis), ", ".join(shared.claim_ids)])
+        is_needed_by_all = len(claims) > 1 and len(set(shared.claim_ids)) == len(claims)
+        needed_by = "every claim" if is_needed_by_all else ", ".join(shared.claim_ids)
+        rows.append([name, sides, _met_cell(shared.hypothesis), needed_by])
     show_table(("hypothesis", "here", "met", "needed by"), rows)
 
 

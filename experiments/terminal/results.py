@@ -6,14 +6,16 @@ from rich.text import Text
 
 from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
-from ..store.summary import ClaimRecord
-from ..verdicts.proofs import MARK, PROOF_KEY, proof_cell
-from ..verdicts.tables import MEASUREMENT_HEADERS, Row, measurement_row, notes, verdict_rows
-from .console import Cell, console, say, show_table
+from ..store.summary import ClaimRecord, Measurement, Summary
+from ..verdicts.proofs import MARK, PROOF_KEY
+from ..verdicts.tables import MEASUREMENT_HEADERS, Row, RunTable, measurement_row, notes, remarks, run_table
+from ..wording import lines_of
+from .console import PIPE_WIDTH, Cell, say, say_paragraph, show_table, table_as_text
 from .preview import show_case, show_prescriptions
 
-# A screen of fewer columns than this gets the narrow table of verdicts.
-WIDE_SCREEN = 120
+VERDICT_HEADERS = ("claim", "verdict", "why")
+UNWRAPPED = ("claim", "verdict")
+INDENT = "  "
 VERDICT_STYLES = {"holds": "green", "violated": "bold red", "inconclusive": "yellow"}
 # The kinds of data that are real samples, on which a reader wants to know what the theorems would ask for.
 DATA_SETS = ("file", "digits", "array")
@@ -29,69 +31,90 @@ def show_run(run: SavedRun) -> None:
     if summary.config["data"].get("kind") in DATA_SETS:
         show_prescriptions(summary.details.get("prescriptions", []))
 
-    show_verdicts(summary.claims)
-    show_table(MEASUREMENT_HEADERS, [measurement_row(measurement) for measurement in summary.measurements])
+    show_verdicts(summary.claims, summary.experiment)
+    _show_measurements(summary.measurements, names_cases=len(summary.cases) > 1)
     for note in notes(summary):
-        say(note)
+        words, _, command = note.partition("\n")
+        say_paragraph(words)
+        if command:
+            say(command)
 
     for path in sorted(run.path.glob(f"{COUNTEREXAMPLES}/*.json")):
         say(f"Counterexample, for krasulina --replay: {path}")
     say(f"Plot: {run.path / summary.experiment}.png (and .pdf)")
 
 
-def show_verdicts(claims: Sequence[ClaimRecord]) -> None:
-    """Show the table of verdicts.
-
-    On a narrow screen the evidence and the looseness share the verdict's cell, and the mark of a proof shares the
-    claim's, which leaves room for the reason.
-    """
-    narrow = console().width < WIDE_SCREEN
-    verdict_headers = ["verdict"] if narrow else ["verdict", "evidence", "looseness"]
-    case_headers = ["case"] if _cases_need_naming(claims) else []
-
-    any_proved = any(claim.proof for claim in claims)
-    proof_headers = ["proof"] if any_proved and not narrow else []
-
-    rows = []
-    for row in verdict_rows(claims):
-        cells: list[Cell] = [f"{row.id}\n{MARK}" if narrow and row.proof else row.id]
-        if case_headers:
-            cells.append(row.cases)
-        if narrow:
-            cells.append(_narrow_verdict_cell(row))
-        else:
-            cells += [_verdict_cell(row), row.evidence, row.looseness]
-        if proof_headers:
-            cells.append(proof_cell(row.proof))
-        cells.append(row.note)
-        rows.append(cells)
-    headers = ["claim", *case_headers, *verdict_headers, *proof_headers, "why"]
-    show_table(headers, rows, whole=["claim", *verdict_headers, *proof_headers])
-    if any_proved:
-        say(f"{PROOF_KEY}\n")
+def show_verdicts(claims: Sequence[ClaimRecord], experiment: str = "") -> None:
+    """Show the table of verdicts, and under it the claims that do not apply and the key to the mark of a proof."""
+    table = run_table(claims, experiment)
+    show_table(VERDICT_HEADERS, _verdict_cells(table), whole=UNWRAPPED)
+    footnotes = _footnotes(table)
+    for footnote in footnotes:
+        say_paragraph(footnote, hanging=INDENT)
+    if footnotes:
+        say()
 
 
-def _cases_need_naming(claims: Sequence[ClaimRecord]) -> bool:
-    """Whether a column of cases would tell the rows apart. In a search it would only repeat the claims' ids."""
-    cases = {claim.case for claim in claims}
-    claim_ids = {claim.id for claim in claims}
-    return len(cases - claim_ids) > 1
+def verdicts_as_text(summary: Summary) -> str:
+    """The table of verdicts as a pipe gets it, followed by the run's remarks. It is empty if there are neither."""
+    table = run_table(summary.claims, summary.experiment)
+    lines = []
+    if table.sections:
+        lines += [table_as_text(VERDICT_HEADERS, _verdict_cells(table), whole=UNWRAPPED), ""]
+    for footnote in _footnotes(table):
+        lines += lines_of(footnote, PIPE_WIDTH, hanging=INDENT)
+    for remark in remarks(summary):
+        words, _, command = remark.partition("\n")
+        lines += [*lines_of(words, PIPE_WIDTH), *command.splitlines()]
+    return "\n".join(lines).rstrip()
+
+
+def _footnotes(table: RunTable) -> list[str]:
+    return [*table.folded, PROOF_KEY] if table.has_a_proved_claim else table.folded
+
+
+def _verdict_cells(table: RunTable) -> list[list[Cell]]:
+    """Three cells for each row. Each has several lines, which leaves most of the width to the reason."""
+    cells: list[list[Cell]] = []
+    for heading, rows in table.sections.items():
+        if len(table.sections) > 1:
+            spacing = "\n" if cells else ""
+            cells.append([Text(f"{spacing}{heading}:", "bold"), "", ""])
+        for row in rows:
+            claim = f"{row.id}\n{INDENT}{MARK}" if row.proof else row.id
+            cells.append([claim, _verdict_cell(row), _reason(row, table.names_cases)])
+    return cells
 
 
 def _verdict_cell(row: Row) -> Text:
-    """The verdict in its colour. The violation of a known erratum is marked as such."""
-    words = row.verdict
+    """The verdict in its colour, over its evidence. The violation of a known erratum is marked as such."""
+    cell = coloured(row.verdict, row.verdict)
     if row.erratum and row.verdict == "violated":
-        words += "\n(erratum)"
-    return coloured(words, row.verdict)
-
-
-def _narrow_verdict_cell(row: Row) -> Text:
-    """The verdict and its evidence, and under them the looseness if there is any."""
-    cell = _verdict_cell(row) + f", {row.evidence}"
-    if row.looseness != "–":
-        cell += f"\n{row.looseness}"
+        cell += "\n(erratum)"
+    if row.verdict != "not_applicable":
+        cell += f"\n({row.evidence})"
     return cell
+
+
+def _reason(row: Row, names_cases: bool) -> str:
+    """The note, under a line with the cases and the looseness if there are any."""
+    opening = []
+    if names_cases:
+        opening.append(f"in {row.cases}")
+    if row.has_ratio:
+        opening.append(row.looseness)
+    return f"{', '.join(opening)}:\n{row.note}" if opening else row.note
+
+
+def _show_measurements(measurements: Sequence[Measurement], *, names_cases: bool) -> None:
+    """Show the table of measurements, without a column that says nothing."""
+    rows = [measurement_row(measurement) for measurement in measurements]
+    left_out = set() if names_cases else {"case"}
+    if not any(row.expected for row in rows):
+        left_out.add("expected")
+    shown = [place for place, header in enumerate(MEASUREMENT_HEADERS) if header not in left_out]
+    headers = [MEASUREMENT_HEADERS[place] for place in shown]
+    show_table(headers, [[row[place] for place in shown] for row in rows], whole=["case", "value"])
 
 
 def coloured(words: str, verdict: str) -> Text:
@@ -115,5 +138,6 @@ def show_counterexample(claim: ClaimRecord) -> None:
 
     for heading, line in lines.items():
         if line:
-            say(f"  {heading:<12}{line}")
+            opening = f"{INDENT}{heading:<12}"
+            say_paragraph(line, indent=opening, hanging=" " * len(opening))
     say()

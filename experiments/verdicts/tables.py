@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from krasulina_core.verification.paths import GAUSSIAN_BATCHES, LEAPS
 
+from ..store.origins import Origin
 from ..store.summary import ClaimRecord, Measurement, Summary
 from ..wording import interval, number
-from .looseness import looseness_cell
+from .looseness import Looseness, looseness, looseness_cell
 
 # When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
 MEASUREMENT_HEADERS = ("case", "measured", "value", "99.9% interval", "steps", "expected")
+# Whose claims a run shows first, with their headings.
+OWNERS: dict[Origin, str] = {"paper": "The paper's", "user": "Yours", "project": "This project's"}
 # What is said of a case that rests on each approximation.
 EXPLANATIONS = {
     LEAPS: "went by leaps, an approximation that takes many tiny steps at once.",
@@ -38,6 +41,22 @@ class Row:
     note: str
     erratum: bool
     proof: str | None
+    origin: Origin
+    # Whether `looseness` is a ratio. A chance is in the note already.
+    has_ratio: bool
+
+
+class RunTable(NamedTuple):
+    """The verdicts of one run: the rows under each heading of `OWNERS`, and a line on each claim that is folded."""
+
+    sections: dict[str, list[Row]]
+    folded: list[str]
+    # Whether the rows must name their cases to be told apart.
+    names_cases: bool
+
+    @property
+    def has_a_proved_claim(self) -> bool:
+        return any(row.proof for rows in self.sections.values() for row in rows)
 
 
 class MeasurementRow(NamedTuple):
@@ -86,7 +105,47 @@ def _row(group: Sequence[ClaimRecord]) -> Row:
         note=note,
         erratum=closest.erratum,
         proof=closest.proof,
+        origin=closest.origin,
+        has_ratio=isinstance(looseness(group), Looseness),
     )
+
+
+def run_table(claims: Sequence[ClaimRecord], experiment: str = "") -> RunTable:
+    """The paper's claims come first, and then a user's. One that does not apply gets a line in place of a row.
+
+    It keeps its row if it is the user's or the one that the experiment is named for, or if nothing applies.
+    """
+    rows = verdict_rows(claims)
+    something_applies = any(row.verdict != "not_applicable" for row in rows)
+
+    def is_folded(row: Row) -> bool:
+        was_asked_for = row.origin == "user" or row.id == experiment
+        return row.verdict == "not_applicable" and something_applies and not was_asked_for
+
+    sections = {}
+    for origin, heading in OWNERS.items():
+        members = [row for row in rows if row.origin == origin and not is_folded(row)]
+        if members:
+            sections[heading] = members
+
+    # In a search, the cases only repeat the claims' ids.
+    cases = {claim.case for claim in claims} - {claim.id for claim in claims}
+    names_cases = len(cases) > 1
+    return RunTable(
+        sections, _folded_lines([row for row in rows if is_folded(row)], names_cases), names_cases
+    )
+
+
+def _folded_lines(rows: Sequence[Row], names_cases: bool) -> list[str]:
+    """A line for each reason, with the claims that it rules out."""
+    ids_by_reason: dict[str, list[str]] = {}
+    for row in rows:
+        where = f" in {row.cases}" if names_cases else ""
+        ids_by_reason.setdefault(f"not_applicable{where}: {row.note}", []).append(row.id)
+    return [
+        f"{', '.join(ids)} {'is' if len(ids) == 1 else 'are'} {reason}."
+        for reason, ids in ids_by_reason.items()
+    ]
 
 
 def remarks(summary: Summary) -> list[str]:
@@ -124,7 +183,7 @@ def measurement_row(measurement: Measurement) -> MeasurementRow:
     if measurement.agrees is not None:
         expected += ": agrees" if measurement.agrees else ": DISAGREES"
 
-    name = measurement.name
+    name = measurement.name.replace("P(Gₜᶜ)", "chance of escape")
     if measurement.approximation:
         name += f", by {measurement.approximation}"
     if measurement.method == "leaps" and measurement.agrees:

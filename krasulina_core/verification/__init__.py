@@ -9,6 +9,7 @@ probabilities.py  a bound on the chance of one event, such as leaving the basin
 options.py        a claim's own parameters and unknown constant, and the rule, schedule and batch that it brings
 ranges.py         the range of such a parameter or constant
 constants.py      the least value of the constant that a run allows
+dependence.py     whether a claim depends on τ, on δ or on the step sizes, which are shown only then
 
 setting.py        what a claim is told about a run
 paths.py          what an ordinary run logged, from which a claim gets its verdict

@@ -39,6 +39,9 @@ class EscapeBound(RunClaim):
     def quantity(self) -> str:
         return "P(Gₜᶜ)"
 
+    def allowed_values(self, setting: Setting, t: Ints) -> list[float]:
+        return [self.bound(setting)]
+
     def accepted(self, changes: Changes) -> Changes:
         """Neither a scale nor a first step applies to it."""
         return Changes(algorithm=changes.algorithm)

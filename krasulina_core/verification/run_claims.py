@@ -91,6 +91,10 @@ class RunClaim(Claim, Options, ABC):
         """The value of each of its `formulas` at each of the steps t."""
         return {}
 
+    def allowed_values(self, setting: Setting, t: Ints) -> list[float]:
+        """All the numbers that it allows at the steps t, in one list."""
+        return [float(value) for values in self.limits(setting, t).values() for value in values]
+
     def level(self, setting: Setting, t: Ints, scale: float = 1.0) -> Floats:
         """The formula that gives a level of the error, and may hold an unknown constant. It is the first."""
         return self.limits(setting, t, scale)[self.formulas[0]]

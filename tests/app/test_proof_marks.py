@@ -13,7 +13,6 @@ from markdown_it import MarkdownIt
 from krasulina_core.theory.registry import BUILT_IN, PROVED, proof_of
 from krasulina_experiments import load, run
 from krasulina_experiments.report import build_report
-from krasulina_experiments.terminal import console
 from krasulina_experiments.terminal.results import show_verdicts
 from krasulina_experiments.verdicts import proofs
 from krasulina_experiments.verdicts.conclusions import gather
@@ -181,16 +180,14 @@ def test_a_sweep_marks_only_the_unchanged_theorem(krasulina):
     assert sorted(rows) == [("theorem1_sharp", "by machine"), ("theorem1_sharp [the bound times 2]", "–")]
 
 
-def test_the_mark_is_shown_apart_from_the_verdict(tmp_path, capsys, monkeypatch):
+def test_the_mark_is_shown_apart_from_the_verdict(tmp_path, capsys):
     result = run("theorem1", SMALL)
-    show_verdicts(result.typed.claims)
+    show_verdicts(result.typed.claims, "theorem1")
+    in_rows = {claim["id"] for claim in result.claims if claim["verdict"] != "not_applicable"} | {"theorem1"}
     for table in capsys.readouterr().out, repr(result):
-        assert re.search(r"(?m)^ *theorem1 .*not_applicable .* by machine ", table)
-        assert not re.search(r"theorem1_gaussian_start .*by machine", table)
+        assert re.search(r"(?m)^theorem1 +not_applicable .*\n +proved by machine", table)
+        assert set(re.findall(r"(?m)^(\w+) .*\n +proved by machine", table)) == in_rows & marked(result)
         assert "proofs/Statements.v" in table
-    monkeypatch.setattr(console, "PIPE_WIDTH", 80)
-    show_verdicts(result.typed.claims)
-    assert capsys.readouterr().out.count("proved by machine") == len(marked(result))
 
     files = report_of(tmp_path, result.path)
     assert re.search(r"Not tested, since no problem here .* It is proved by machine", files[".html"])
