@@ -28,8 +28,8 @@ from .store.folder import Destination, RunFolder, refuse_single_run
 from .store.summary import ClaimRecord, Summary
 from .store.sweep_table import label, swept_values
 from .sweep import save_sweep
-from .terminal.console import say
-from .terminal.overview import say_paragraph, show_briefly, show_conclusions, show_overview
+from .terminal.console import say, say_paragraph
+from .terminal.overview import show_briefly, show_conclusions, show_overview
 from .terminal.results import show_counterexample, show_run, show_verdicts
 
 # The exit statuses. A crash exits with Python's 1.

@@ -416,6 +416,9 @@ def test_a_search_shows_what_it_tried_and_under_which_rule(runs):
     (claim,) = result.claims
     words = words_of(result.plot())
     assert claim["note"] in words
+    # The claim's threshold has δ in it, and nothing in it depends on τ.
+    assert "δ = " in claim["numbers"]["words"]
+    assert "τ" not in claim["numbers"]["words"]
     assert f"algorithm grouse; {claim['numbers']['words']}" in words
 
 

@@ -44,10 +44,14 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     console(stderr=stderr).print(text, style=style, soft_wrap=True)
 
 
+def paragraph_width() -> int:
+    """That of the screen, unless lines so long would be hard to read."""
+    return min(console().width, PIPE_WIDTH)
+
+
 def say_paragraph(text: str, style: str = "", *, indent: str = "", hanging: str | None = None) -> None:
     """Print text in lines that fit. The first begins with `indent`, and the others with `hanging` if it is given."""
-    width = min(console().width, PIPE_WIDTH)
-    lines = lines_of(text, width, indent=indent, hanging=indent if hanging is None else hanging)
+    lines = lines_of(text, paragraph_width(), indent=indent, hanging=indent if hanging is None else hanging)
     say("\n".join(lines), style)
 
 

@@ -1,6 +1,5 @@
 """Several runs in few lines: a line for each run of a suite, and what a suite or a sweep found in all."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 
 from rich.text import Text
@@ -13,15 +12,10 @@ from ..verdicts.conclusions import MAIN_RESULTS, UNEXPECTED, Conclusion, approxi
 from ..verdicts.proofs import PROOF_KEY, proof_cell
 from ..verdicts.sentences import sentence
 from ..wording import approximations, counted
-from .console import Cell, console, say, show_table
+from .console import Cell, console, paragraph_width, say, say_paragraph, show_table
 from .results import coloured
 
-# Paragraphs are no wider than this, even on a wide screen.
-WIDEST = 100
 INDENT = "  "
-# A line never breaks at these signs, so that "d = 3" stays whole.
-UNBROKEN = (" = ", " ≤ ", " ≥ ", " < ", " − ", " + ")
-NO_BREAK_SPACE = "\u00a0"
 
 
 def show_briefly(run: SavedRun) -> None:
@@ -39,7 +33,7 @@ def show_briefly(run: SavedRun) -> None:
     approximation = approximations(map(run.typed.approximation_in, run.typed.cases))
     if approximation:
         groups.append(Text(f"approximated by {approximation}"))
-    for line in Text("; ").join(groups).wrap(console(), _width() - len(INDENT)):
+    for line in Text("; ").join(groups).wrap(console(), paragraph_width() - len(INDENT)):
         line.rstrip()
         console().print(Text(INDENT) + line, soft_wrap=True)
 
@@ -65,17 +59,19 @@ def show_overview(summaries: Mapping[str, Summary]) -> None:
     rows: list[list[Cell]] = []
     for claim in claims:
         name = claim.with_changes(claim.id)
-        rows.append([name, _tally_cell(claim), claim.looseness_cell, proof_cell(claim.proof)])
-    show_table(("claim", "verdict (cases)", "looseness", "proof"), rows)
+        rows.append([name, _tally_cell(claim), proof_cell(claim.proof)])
+    show_table(("claim", "verdict (cases), and looseness", "proof"), rows, whole=["claim", "proof"])
     if any(claim.proof for claim in claims):
         say_paragraph(PROOF_KEY)
 
 
 def _tally_cell(claim: Conclusion) -> Text:
-    """Such as "holds (3), vacuous (1)", followed by what the cases left untried."""
+    """Such as "holds (3), vacuous (1)", over a line for each thing left untried, and the looseness."""
     counts = [coloured(f"{verdict} ({cases})", verdict) for verdict, cases in claim.tally.items()]
-    gaps = "".join(f"; {gap}" for gap in [*claim.gaps, *approximated(claim.judgements)])
-    return Text(", ").join(counts) + gaps
+    remarks = [*claim.gaps, *approximated(claim.judgements)]
+    if claim.looseness:
+        remarks.append(claim.looseness.cell)
+    return Text(", ").join(counts) + "".join(f"\n{INDENT}{remark}" for remark in remarks)
 
 
 def show_conclusions(summaries: Mapping[str, Summary]) -> None:
@@ -140,22 +136,3 @@ def _show_sentences(heading: str, sentences: Sequence[str], style: str = "") -> 
 
 def _heading(text: str) -> None:
     say(f"\n{text}", "bold cyan")
-
-
-def _width() -> int:
-    return min(console().width, WIDEST)
-
-
-def say_paragraph(text: str, style: str = "", *, indent: str = "", hanging: str | None = None) -> None:
-    """Print text broken at spaces. Its first line begins with `indent`, and the others with `hanging` if given."""
-    for sign in UNBROKEN:
-        text = text.replace(sign, sign.replace(" ", NO_BREAK_SPACE))
-    paragraph = textwrap.fill(
-        text,
-        _width(),
-        initial_indent=indent,
-        subsequent_indent=indent if hanging is None else hanging,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    say(paragraph.replace(NO_BREAK_SPACE, " "), style)

@@ -125,21 +125,13 @@ def test_a_run_shows_the_constants_that_a_users_claim_depends_on(claim, symbols)
     assert symbols_shown("algorithm=grouse", claim=claim) == symbols
 
 
-def test_a_counterexample_shows_only_the_constants_of_its_claim():
-    too_fast = MeanBound(id="too_fast", bound=lambda s, t: s.delta * 1e-3)
-    (claim,) = run("search", ["search.problems=12", "workers=1"], claim=too_fast).claims
-    assert claim["verdict"] == "violated"
-    assert "δ = " in claim["numbers"]["words"]
-    assert "τ" not in claim["numbers"]["words"]
-
-
 def test_a_mean_that_crosses_a_tight_bound_is_explained_beside_the_verdict_and_in_the_figure():
-    keys = [*SMALL, "trials=64", "steps=5", "schedule.eta=0.5"]
-    means = run("trajectories", keys).trajectories["mean"].to_numpy()
+    keys = [*SMALL, "trials=64", "steps=5", "schedule.eta=0.5", "data.law=sphere"]
+    last_mean = run("trajectories", keys).trajectories["mean"].iloc[-1]
 
     def result_under(factor):
         return run(
-            "trajectories", keys, claim=replace(PLAIN, bound=lambda s, t: factor * means[t.astype(int)])
+            "trajectories", keys, claim=replace(PLAIN, at=lambda s: 5, bound=lambda s, t: factor * last_mean)
         )
 
     def words_of(figure):

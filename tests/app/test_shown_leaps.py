@@ -177,4 +177,6 @@ def test_a_search_that_leapt_says_so_though_the_problem_that_it_shows_did_not(tm
     assert "approximated by leaps" in capsys.readouterr().out
 
     result.typed.cases["theorem1_sharp"].approximation = "leaps"
-    assert repr(result).endswith(f"The problem shown for theorem1_sharp {EXPLANATIONS['leaps']}")
+    assert " ".join(repr(result).split()).endswith(
+        f"The problem shown for theorem1_sharp {EXPLANATIONS['leaps']}"
+    )
