@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..store.origins import Origin
 from ..store.summary import VERDICTS, CaseRecord, ClaimRecord, Summary
 from ..wording import approximations
-from .looseness import Looseness, looseness
+from .looseness import ChanceOfFailure, Looseness, looseness
 from .shapes import presentation
 from .tables import Row, verdict_rows
 
@@ -180,7 +180,7 @@ class Conclusion:
         return max(kinds, key=EVIDENCE.index)
 
     @property
-    def looseness(self) -> Looseness | None:
+    def looseness(self) -> Looseness | ChanceOfFailure | None:
         """The looseness over the deciding cases. Runs that are too short count only if there are no others."""
         long_enough = [judgement for judgement in self.deciding if TOO_SHORT not in judgement.gaps]
         counted = long_enough or self.deciding
