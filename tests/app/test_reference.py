@@ -48,6 +48,7 @@ def test_the_listed_verdicts():
     audited = SUMMARIES["audit"]["claims"]
     searched = [claim for claim in audited if (claim["case"], claim["verdict"]) == ("search", "holds")]
     assert f"| {len(searched)} other statements" in FINDINGS
+    assert f"{sum(claim['origin'] == 'paper' for claim in searched)} of them are the paper's" in FINDINGS
 
 
 def test_the_numbers_beside_the_verdicts():
@@ -95,6 +96,8 @@ def test_the_readme_quotes_the_best_and_the_worst_of_each_bound():
     rates = ratios("theorem1_any_start", "rate_ratio")
     assert f"is {number(max(rates))} times too slow at worst" in words
     assert f"{min(rates):.2f} to {max(rates):.2f} times" in row(FINDINGS, "theorem1_any_start")[1]
+    ends = ratios("theorem1_any_start", "last_ratio")
+    assert f"{number(min(ends))} to {number(max(ends))} times" in row(FINDINGS, "theorem1_any_start")[1]
     levels = ratios("theorem2_variance", "last_ratio")
     assert f"at {number(max(levels))} times it at worst" in words
     assert f"{min(levels):.2f} to {max(levels):.0f} times" in row(FINDINGS, "theorem2_variance")[1]
