@@ -27,6 +27,11 @@ def number(value: float | None, digits: int = USUAL_DIGITS) -> str:
     return f"{mantissa}e{int(exponent)}"
 
 
+def ratio_in_words(ratio: float) -> str:
+    """A ratio near 1 keeps two decimals, so that 1.00 can be read as tight."""
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
+
+
 def digits_to_tell_apart(first: float, second: float, *, fewest: int, most: int) -> int:
     """The significant digits at which two numbers read differently; the fewest if not even the most show it."""
     for digits in range(fewest, most + 1):

@@ -101,9 +101,9 @@ def _reason(row: Row, names_cases: bool) -> str:
     opening = []
     if names_cases:
         opening.append(f"in {row.cases}")
-    if row.has_ratio:
-        opening.append(row.looseness)
-    return f"{', '.join(opening)}:\n{row.note}" if opening else row.note
+    if row.headline:
+        opening.append(row.headline)
+    return f"{', '.join(opening)};\n{row.note}" if opening else row.note
 
 
 def _show_measurements(measurements: Sequence[Measurement], *, names_cases: bool) -> None:

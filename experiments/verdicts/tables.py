@@ -10,6 +10,7 @@ from ..store.origins import Origin
 from ..store.summary import ClaimRecord, Measurement, Summary
 from ..wording import interval, number
 from .looseness import Looseness, looseness, looseness_cell
+from .shapes import Measure
 
 # When more cases than this give a claim the same verdict on the same evidence, they share a row.
 SEPARATE_CASES = 2
@@ -42,8 +43,8 @@ class Row:
     erratum: bool
     proof: str | None
     origin: Origin
-    # Whether `looseness` is a ratio. A chance is in the note already.
-    has_ratio: bool
+    # The looseness in words to stand over the note. It is empty if the note says as much.
+    headline: str
 
 
 class RunTable(NamedTuple):
@@ -106,8 +107,17 @@ def _row(group: Sequence[ClaimRecord]) -> Row:
         erratum=closest.erratum,
         proof=closest.proof,
         origin=closest.origin,
-        has_ratio=isinstance(looseness(group), Looseness),
+        headline=_headline(group),
     )
+
+
+def _headline(group: Sequence[ClaimRecord]) -> str:
+    loose = looseness(group)
+    if not isinstance(loose, Looseness):
+        return ""
+    if loose.measure is Measure.END and len(group) == 1:
+        return ""
+    return loose.cell if loose.measure in (Measure.CONSTANT, Measure.CONSTANT_AT_LEAST) else loose.clause
 
 
 def run_table(claims: Sequence[ClaimRecord], experiment: str = "") -> RunTable:
