@@ -277,7 +277,7 @@ class Sweep:
     def __repr__(self) -> str:
         columns = ["run", *swept_keys(self.table), "status"]
         if approximated_by(self.table).any():
-            columns += [column for column in self.table if str(column).startswith(SIMULATED_BY)]
+            columns += [column for column in self.table.columns if column.startswith(SIMULATED_BY)]
         rows = []
         for _, run in self.table.astype(object).iterrows():
             cells = ["" if pd.isna(run[column]) else str(run[column]) for column in columns]

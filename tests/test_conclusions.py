@@ -50,15 +50,17 @@ def test_the_ratio_of_the_rates_is_that_of_theory(runs):
     claim = claim_of(runs["theorem1"].typed, "theorem1")
     assert claim.numbers["rate_ratio"] == pytest.approx(4, rel=0.01)
     assert claim.slack == claim.numbers["least_ratio"]
-    assert f"error falls {claim.numbers['rate_ratio']:.2f}× as fast" in repr(runs["theorem1"])
+    assert f"the error falls {claim.numbers['rate_ratio']:.2f} times as fast" in repr(runs["theorem1"])
 
 
 def test_a_decaying_step_gives_the_ratio_at_the_end_and_its_caveat(runs):
     result = runs["theorem2"]
     last = result.trajectories.iloc[-1]
     assert claim_of(result.typed, "theorem2").numbers["rate_ratio"] is None
+    ratio = last["bound_theorem2"] / last["mean_in_basin"]
+    assert f"bound ends at {ratio:.2f}× the error" in result._repr_html_()
+    assert f"{ratio:.2f} times at the end" in claim_of(result.typed, "theorem2").note
     for shown in repr(result), result._repr_html_():
-        assert f"bound ends at {last['bound_theorem2'] / last['mean_in_basin']:.2f}× the error" in shown
         assert "too short to reach the 1/t regime" in shown
     told = conclusion("theorem2", result.typed)
     assert told.counts == "1 holds; too short for the 1/t regime"

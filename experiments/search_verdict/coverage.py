@@ -205,7 +205,9 @@ class Coverage:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
             step = number(closest.closest_step)
-            parts.append(f"closest once the error has moved: at t = {step} of the problem shown")
+            parts.append(
+                f"leaving out the first steps, the bound comes closest at t = {step} of the problem shown"
+            )
         parts += self._settled()
         parts += self._not_reached()
 

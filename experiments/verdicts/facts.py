@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from krasulina_core.wording import ratio_in_words
+
 from ..store.summary import CaseRecord
 from ..wording import approximations, counted, number
 from .conclusions import TOO_SHORT, Conclusion, Judgement, approximated
-from .looseness import ratio_in_words
 from .proofs import MARK
 from .sentences import PREDICATES
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from krasulina_core.wording import lower_limit, tally, upper_limit
+from krasulina_core.wording import lower_limit, ratio_in_words, tally, upper_limit
 
 from ..store.summary import ClaimRecord
 from ..wording import number
@@ -45,11 +45,6 @@ class Looseness:
         least = ratio_in_words(self.least)
         most = ratio_in_words(self.most)
         return least if least == most else f"{least} to {most}"
-
-
-def ratio_in_words(ratio: float) -> str:
-    """A ratio near 1 keeps two decimals, so that 1.00 can be read as tight."""
-    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Mask
 from ..metrics import DISTANCE, Metric, MetricLike, as_metric
-from ..wording import excess_in_words, number
+from ..wording import excess_in_words, number, ratio_in_words
 from .claims import AS_STATED, Changes, Evidence, Finding, Verdict
 from .constants import Levels
 from .limits import trials_to_refute
@@ -354,16 +354,15 @@ class _Verdict:
         if math.isinf(least):
             note = "the mean is 0"
         else:
-            note = f"the bound is {number(least)} times the mean where they are closest"
-            note += (
-                f", and {number(last)} times at the end"
-                if math.isfinite(last)
-                else ", and the mean ends at 0"
-            )
+            note = f"the bound is {ratio_in_words(least)} times the mean where they are closest"
+            if math.isfinite(last):
+                note += f", and {ratio_in_words(last)} times at the end"
+            else:
+                note += ", and the mean ends at 0"
         if least < 1 - RELATIVE_ROUNDING:
             excuse = f"the error of {self._paths.approximation}" if self._paths.allowance else "rounding"
             note += (
-                f"; so the mean crosses the bound, by up to {excess_in_words(least)}, which is no violation: "
+                f"; the mean crosses the bound, by up to {excess_in_words(least)}, which is no violation: "
                 f"it is within sampling error or {excuse}"
             )
 

@@ -57,7 +57,7 @@ ONE_CARRIES_THE_MEAN = {"level": 1e-9, "one_trial": [1e-9, 1e-3, 1e-3]}
         (1e-30, {}, paths_of(level=0.0), 1, "inconclusive", "empirical", "under the rounding floor"),
         (0.5, {}, paths_of(trials=1), 1, "inconclusive", "empirical", "one trial says too little"),
         (0.5, {}, paths_of(), 1, "holds", "certified", "is 50 times the mean"),
-        (0.02, {}, paths_of(), 1, "holds", "empirical", "is 2 times the mean"),
+        (0.02, {}, paths_of(), 1, "holds", "empirical", "is 2.00 times the mean"),
     ],
     ids=[f"row {row}" for row in range(1, 12)],
 )
