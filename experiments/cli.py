@@ -17,9 +17,9 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING
 
+from .paragraphs import lines_of
 from .runners import QUESTIONS
 from .terminal.console import PIPE_WIDTH, say
-from .wording import lines_of
 
 if TYPE_CHECKING:
     from .commands import Command

@@ -1,6 +1,5 @@
 """Numbers, intervals and durations as people read them, in notes, tables and figures alike."""
 
-import textwrap
 from collections.abc import Iterable, Mapping
 
 from krasulina_core.wording import USUAL_DIGITS
@@ -13,9 +12,6 @@ SYMBOLS = {"eta": "η", "t0": "t₀", "tau": "τ", "delta": "δ", "rows": "k′"
 TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400.0), ("h", 3600.0), ("min", 60.0))
 
 MOST_DIGITS = 7
-# A line never breaks at these signs, so that "d = 3" stays whole.
-UNBROKEN = (" = ", " ≤ ", " ≥ ", " < ", " − ", " + ")
-NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 
 def assignments(values: Mapping[str, object]) -> str:
@@ -63,21 +59,3 @@ def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 trial" or "1,024 trials"."""
     ending = "" if count == 1 else "s"
     return f"{count:,} {noun}{ending}"
-
-
-def lines_of(paragraph: str, width: int, *, indent: str = "", hanging: str = "") -> list[str]:
-    """A paragraph in lines that fit, broken only at spaces outside a formula. A path or a key stays whole.
-
-    The first line begins with `indent`, and the others with `hanging`.
-    """
-    for sign in UNBROKEN:
-        paragraph = paragraph.replace(sign, sign.replace(" ", NO_BREAK_SPACE))
-    lines = textwrap.wrap(
-        paragraph,
-        width,
-        initial_indent=indent,
-        subsequent_indent=hanging,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return [line.replace(NO_BREAK_SPACE, " ") for line in lines]

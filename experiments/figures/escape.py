@@ -121,7 +121,7 @@ def draw(run: SavedRun) -> Figure:
     case = next(iter(summary.cases.values()))
     fixed = case.setting_in_words(without=[swept.constant, "B"])
     sizes = f"{number(case.steps)} steps, {case.trials:,} trials, seed {summary.config['seed']}"
-    subtitle = [rule_prefix(case) + case.data, f"{fixed}; {sizes}"]
+    subtitle = [rule_prefix(case) + case.data, fixed, sizes]
     figure = titled_figure("The chance of leaving the basin", subtitle, width=8.6, height=5.6)
     axes = figure.subplots()
 

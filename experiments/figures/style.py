@@ -5,7 +5,6 @@ figure's height must allow for every line before the layout is found.
 """
 
 import io
-import textwrap
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -22,8 +21,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import ScaledTranslation
 from matplotlib.typing import ColorType
 
+from ..paragraphs import lines_of
 from ..store.summary import CaseRecord, Json
-from ..wording import NO_BREAK_SPACE, counted
+from ..wording import counted
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE = "#0072B2"
@@ -132,7 +132,7 @@ def wrap(text: str, characters: float) -> str:
     """The text in lines of at most so many characters, cut short if it is very long. Even a word may be broken."""
     if len(text) > LONGEST_TEXT:
         text = text[:LONGEST_TEXT] + "…"
-    return "\n".join(_wrapped(text, characters))
+    return "\n".join(lines_of(text, int(characters), break_words=True))
 
 
 def in_lines(texts: Sequence[str], characters: float) -> list[str]:
@@ -140,21 +140,15 @@ def in_lines(texts: Sequence[str], characters: float) -> list[str]:
     lines = []
     for text in texts:
         for paragraph in text.splitlines():
-            lines += _wrapped(paragraph, characters)
+            lines += lines_of(paragraph, int(characters), break_words=True)
     return lines
 
 
-def _wrapped(paragraph: str, characters: float) -> list[str]:
-    """The lines of a paragraph. No line ends at the = between a symbol and its value."""
-    unbroken = paragraph.replace(" = ", f"{NO_BREAK_SPACE}={NO_BREAK_SPACE}")
-    return [line.replace(NO_BREAK_SPACE, " ") for line in textwrap.wrap(unbroken, int(characters))]
-
-
 def describe_case(case: CaseRecord, seed: int, *, dimension: bool = True) -> list[str]:
-    """Two lines for a subtitle: the data, and the setting. `dimension=False` leaves d out."""
+    """Two lines for a subtitle: the data with the trials, and the setting. `dimension=False` leaves d out."""
     data = case.data if dimension else case.data_in_words(dimension=False)
     trials = counted(case.trials, "trial") + (" by leaps" if case.by_leaps else "")
-    return [rule_prefix(case) + data, f"{case.setting}; {trials}, seed {seed}"]
+    return [f"{rule_prefix(case)}{data}; {trials}, seed {seed}", case.setting]
 
 
 def rule_prefix(case: CaseRecord) -> str:

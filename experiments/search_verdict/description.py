@@ -95,7 +95,8 @@ def in_words(candidate: Candidate, question: Question) -> str:
 
 def _constants(candidate: Candidate, question: Question) -> list[str]:
     """τ and δ if the claim depends on them, and the claim's own parameters."""
-    setting = question.setting_of(candidate)
+    # Not `setting_of`, which tries the schedule. These words also describe a problem on which that has failed.
+    setting = question.claim.with_own_steps(question.setting_before_steps(candidate))
     t = step_array(sorted({1, candidate.steps}))
     constants = []
     if depends_on(question.claim, "tau", setting, t):

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..wording import lines_of
+from ..paragraphs import lines_of
 
 # The width of a table in a pipe, a log or a notebook, where there is no screen to fit, and the most for a paragraph.
 PIPE_WIDTH = 100

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from ..paragraphs import lines_of
 from ..store.folder import COUNTEREXAMPLES
 from ..store.saved import SavedRun
 from ..store.summary import ClaimRecord, Measurement, Summary
 from ..verdicts.proofs import MARK, PROOF_KEY
 from ..verdicts.tables import MEASUREMENT_HEADERS, Row, RunTable, measurement_row, notes, remarks, run_table
-from ..wording import lines_of
 from .console import PIPE_WIDTH, Cell, say, say_paragraph, show_table, table_as_text
 from .preview import show_case, show_prescriptions
 
