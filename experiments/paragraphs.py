@@ -1,9 +1,12 @@
 """Breaking text into lines. `krasulina --help` uses it, so it imports no numerical library."""
 
+import re
 import textwrap
 
 # A line never breaks at these signs, so that "d = 3" stays whole.
 UNBROKEN = (" = ", " ≤ ", " ≥ ", " < ", " − ", " + ")
+# Nor does it break between two keys, such as "schedule=constant schedule.eta=0.1", which are there to be copied.
+KEY_BEFORE_A_KEY = re.compile(r"(\w=\S+) (?=[\w.]+=\S)")
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 
@@ -17,6 +20,7 @@ def lines_of(
     """
     for sign in UNBROKEN:
         paragraph = paragraph.replace(sign, sign.replace(" ", NO_BREAK_SPACE))
+    paragraph = KEY_BEFORE_A_KEY.sub(rf"\1{NO_BREAK_SPACE}", paragraph)
     lines = textwrap.wrap(
         paragraph,
         width,

@@ -87,13 +87,13 @@ def test_a_random_valid_config_runs_and_its_verdicts_are_earned(seed, krasulina,
     ],
 )
 def test_a_run_says_what_would_mislead(line, words, krasulina, samples):
-    assert words in krasulina(line, status=0).out
+    assert words in " ".join(krasulina(line, status=0).out.split())
 
 
 def test_the_step_that_a_note_suggests_does(krasulina, samples):
     line = "experiment=trajectories data=file data.path=samples.csv data.k=1 steps=3000 trials=16"
     out = krasulina(f"{line} schedule.eta=1", status=0).out
-    suggested = re.search(r"Try (schedule=.*)\.\n", out)[1]
+    suggested = re.search(r"Try\s(schedule=.*)\.\n", out)[1]
     krasulina(f"{line} {suggested} hydra.run.dir=run", status=0)
     assert load("run").trajectories["mean"].iloc[-1] < 0.03
 
@@ -167,4 +167,4 @@ def test_a_verdict_by_splitting_still_names_the_other_rule(tmp_path):
     result = run("escape", [*keys.split(), f"hydra.run.dir={tmp_path / 'run'}"])
     (settled,) = [claim for claim in result.claims if "splitting" in claim["numbers"]]
     assert settled["verdict"] == "holds"
-    assert settled["note"].startswith("for algorithm=oja: by splitting")
+    assert settled["note"].startswith("for algorithm=oja: splitting puts")
