@@ -118,6 +118,11 @@ def thin_set(setting: Setting, t: Any) -> Any:
     return np.sqrt(setting.spectrum.k * tangents(setting)) * falling(rate, t)
 
 
+def rare_signal(setting: Setting, t: Any) -> Any:
+    rate = (2 - setting.eta * setting.b) * setting.eta * setting.spectrum.lambda_k
+    return 2.5 * setting.initial_distance * np.exp(-rate * t)
+
+
 def small_steps(setting: Setting, factor: float) -> list[Hypothesis]:
     """Any spectrum, a start in the basin, and a first step that is so many times smaller than gap/b²."""
     scaled_step = factor * float(setting.schedule.at(1)) * setting.b**2
@@ -305,6 +310,14 @@ FALSE: list[MeanBound | TailBound] = [
         bound=lambda setting, t: (
             1e8 * tangents(setting) * np.exp(-1.7 * t * setting.eta * setting.spectrum.lambda_k)
         ),
+    ),
+    MeanBound(
+        id="rare_signal",
+        title="a factor of 2.5, which is enough for small steps; large steps on rare samples need 4.1",
+        hypotheses=rank_k(
+            0.5, also=lambda setting: [Hypothesis("Δ⁰ ≤ 1/2", setting.initial_distance, "<=", 0.5)]
+        ),
+        bound=rare_signal,
     ),
     # These fail only at or beyond a limit of the search: in the steps, the rank, d, the chance or the precision.
     MeanBound(

@@ -26,6 +26,8 @@ MOST_EIGENVALUES = 4096
 MOST_COUNTED_STEPS = 10**15
 SMALLEST_PARAMETER = 1e-60
 LARGEST_PARAMETER = 1e60
+# The most of λ₁ that the common samples carry where the signal is rare.
+SHORT_ATOMS_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,17 @@ def with_rare_noise(candidate: Candidate) -> Candidate:
     return candidate.with_atoms(
         atoms, np.concatenate([candidate.top / candidate.top[-1], rare_weights, rare_weights])
     )
+
+
+def with_rare_signal(candidate: Candidate, b: float) -> Candidate:
+    """With a law that has the same Σ, nearly all of it from rare samples with ‖x‖² = b. That must be over tr Σ.
+
+    Axis i is drawn with a chance of λᵢ/b. All other samples are one short atom, which hardly moves the iterate.
+    """
+    axes = np.eye(candidate.rank)
+    chances = np.array(candidate.eigenvalues) / b
+    short = math.sqrt(SHORT_ATOMS_SHARE * chances[0]) * axes[0]
+    return candidate.with_atoms(np.vstack([axes, short]), np.append(chances, 1 - chances.sum()))
 
 
 def _resampled(values: Floats, count: int) -> Floats:

@@ -5,6 +5,9 @@ A bound may lack a factor such as ln d or √ln(1/δ), and so fail only at a ran
 direction at a time, by large strides and with as much work as each takes. A push ends when the claim fails, or the
 slack stops falling. If the slack has been falling, and the push ends at a hard limit or for want of work, the search
 has not seen the worst, and must say so.
+
+One push is for a place that is within the limits, but that climbs shun: large steps on rare samples. A few slow paths
+carry the mean there, so an ordinary test is noisy, and its margin looks wide even where the claim fails.
 """
 
 import math
@@ -16,11 +19,11 @@ import numpy as np
 
 from .candidates import Candidate
 from .explorer import Explorer
-from .moves import resized, with_rare_noise
+from .moves import SMALLEST_PARAMETER, resized, with_rare_noise, with_rare_signal
 from .question import Question
 from .reports import Objective, Reading, StoppedPush, Tested
 from .solver import Allowed
-from .validity import FARTHEST, ORDINARY
+from .validity import FARTHEST, MOST_RANK_OF_ATOMS, ORDINARY
 
 # The trials of each test, where they can be afforded. A bound on a chance gets enough to see so many events.
 TRIALS = 512
@@ -35,6 +38,10 @@ NEARLY_ATTAINED = 1.5
 LEAST_FALL = 0.03
 # The falls that are foreseen beyond a limit add up to at most so many times the last one.
 MOST_FORESEEN = 4
+# The push towards a rare signal: its name, the λₖ/b of its first stride at most, and the least length of its runs.
+RARE_SIGNAL = "rare signal"
+RARE_CHANCE = 0.02
+RARE_TIME_CONSTANTS = 12
 
 
 class Direction(NamedTuple):
@@ -48,6 +55,8 @@ class Direction(NamedTuple):
     lowers_delta: bool = False
     # Such a push follows the slack at the last step, whatever its objective.
     lengthens_run: bool = False
+    # Such a push leads to where a few slow paths carry the mean. That shows only late, and with many particles.
+    needs_slow_paths: bool = False
 
     def reading(self, tested: Tested, objective: Objective) -> Reading | None:
         """The one that a push in this direction follows."""
@@ -94,6 +103,15 @@ def _rarer_noise(candidate: Candidate) -> Candidate:
     return with_rare_noise(candidate.with_eigenvalues(candidate.top, candidate.tail / 10))
 
 
+def _rarer_signal(candidate: Candidate) -> Candidate:
+    """With Σ from rarer and longer samples."""
+    if candidate.rank > MOST_RANK_OF_ATOMS:
+        half = MOST_RANK_OF_ATOMS // 2
+        candidate = resized(candidate, min(candidate.k, half), min(len(candidate.tail), half))
+    b = max(5 * candidate.b_or_trace, candidate.top[-1] / RARE_CHANCE)
+    return with_rare_signal(candidate, b)
+
+
 def _smaller_delta(candidate: Candidate) -> Candidate:
     return candidate.but(delta=candidate.delta / 10)
 
@@ -123,12 +141,18 @@ DIRECTIONS = {
     "k": Direction(_more_components, "k", attrgetter("k")),
     "rows": Direction(_more_rows, "k′", attrgetter("rows")),
     "d": Direction(_more_dimensions, "d", attrgetter("d")),
+    RARE_SIGNAL: Direction(
+        _rarer_signal,
+        "λₖ/b",
+        lambda candidate: candidate.top[-1] / candidate.b_or_trace,
+        needs_slow_paths=True,
+    ),
 }
 
 
 def directions_for(question: Question, start: Candidate) -> list[str]:
-    """The names of the directions that change this problem, the most promising first."""
-    names = [name for name, direction in DIRECTIONS.items() if direction.stride(start) != start]
+    """The names of the directions that change this problem, the most promising first. RARE_SIGNAL is apart."""
+    names = [name for name in DIRECTIONS if name != RARE_SIGNAL and DIRECTIONS[name].stride(start) != start]
     if question.claim.bounds_a_probability:
         return names
     return [name for name in names if not DIRECTIONS[name].lowers_delta]
@@ -149,7 +173,10 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         moved = explorer.space.make_valid(direction.stride(before))
         if math.isclose(direction.place(moved), direction.place(before)):
             break  # at a hard limit
-        candidate = _adapted(explorer, moved, before, objective)
+        if direction.needs_slow_paths:
+            candidate = _adapted_to_slow_paths(explorer, moved, before)
+        else:
+            candidate = _adapted(explorer, moved, before, objective)
         if candidate is None:
             return  # No step size or τ makes it meet the hypotheses.
 
@@ -159,7 +186,8 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         allowed = max(2 * effort, EFFORT_GROWTH * explorer.least_work(before))
         if needed > min(allowed, budget - explorer.work):
             break  # too costly
-        tested = explorer.test(candidate, max(effort, needed), _trials(candidate, current))
+        trials = None if direction.needs_slow_paths else _trials(candidate, current)
+        tested = explorer.test(candidate, max(effort, needed), trials)
         if tested is None or tested.fails:
             return
         reading = direction.reading(tested, objective)
@@ -194,6 +222,19 @@ def _adapted(
     if objective is Objective.LAST_REGIME:
         return explorer.to_its_end(candidate)
     return explorer.question.with_length_like(candidate, before)
+
+
+def _adapted_to_slow_paths(explorer: Explorer, moved: Candidate, before: Candidate) -> Candidate | None:
+    """With the largest steps that meet the hypotheses, up to η₁b = 1, and a run that is long enough for slow paths."""
+    question = explorer.question
+    first_step = max(question.first_step_size(before), SMALLEST_PARAMETER)
+    largest = moved.but(schedule=moved.schedule.rescaled(1 / (first_step * moved.b_or_trace), c_factor=1))
+    candidate = explorer.meet(largest, Allowed.STEP_SIZES_AND_BASIN)
+    if candidate is None:
+        return None
+    twice_as_long = question.with_length_like(candidate, before.but(steps=2 * before.steps))
+    least = math.ceil(RARE_TIME_CONSTANTS * question.time_constant(candidate))
+    return candidate.but(steps=question.only_step(candidate) or max(twice_as_long.steps, least))
 
 
 def _effort(direction: Direction, candidate: Candidate, readings: list[Reading]) -> float:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..simulation.streams import Streams
 from . import growth
-from .pushing import directions_for
+from .pushing import RARE_SIGNAL, directions_for
 from .question import Question
 from .reports import CLEAR_MARGIN, NO_SCORE, Family, Ladder, Objective, Report, Tested
 from .settling import Doubt, doubts_among
@@ -45,6 +45,8 @@ SHRINKING_WORK = 150
 # The share of the budget that one push may take, and the budget for each push that is made.
 PUSH_SHARE = 0.5
 BUDGET_PER_PUSH = 50
+# The share for the push towards a rare signal, which every search makes.
+RARE_SIGNAL_SHARE = 0.15
 # The share of the budget that may go on the growth of an unknown constant along each ladder.
 LADDER_SHARE = 0.1
 # Settling doubts may take so many times the budget besides. A small budget leaves noisier estimates and so more
@@ -58,6 +60,8 @@ FINALISTS = 3
 MOST_SUSPECTS_BEFORE_PUSHING = 4
 # A score under this says only that the bound is attained.
 ATTAINED = 0.02
+# An estimate of a constant counts up to so many times its lower limit. Trials that miss a rare sample may give any.
+MOST_OVER_LOWER_LIMIT = 2
 
 # Takes a name for a list of tasks, the streams to pass to `perform`, and the tasks. Returns their reports.
 PerformAll = Callable[[str, Streams, list[Task]], list[Report]]
@@ -94,9 +98,10 @@ class Rounds:
         self.sampled = Report()
         self.optimised = Report()
         # Set once the rounds are over: the best problems, tested anew; the closest of them made simple, if that
-        # could be done; and the doubts that were taken up.
+        # could be done; the problems of the pushes; and the doubts that were taken up.
         self._finals: list[Tested] = []
         self._simple: list[Tested] = []
+        self._pushed: list[Tested] = []
         self.doubts: list[Doubt] = []
 
     def suspects(self) -> Iterator[Suspect]:
@@ -121,7 +126,8 @@ class Rounds:
         failed_twice = _failures(self._retest(_failures(self._finals)))
         for failure in failed_twice[: MOST_SUSPECTS_BEFORE_PUSHING - count]:
             yield Suspect(failure, self._shrunk(failure))
-        for failure in _failures(self._push())[: MOST_SUSPECTS_BEFORE_PUSHING // 2]:
+        self._pushed = self._push()
+        for failure in _failures(self._pushed)[: MOST_SUSPECTS_BEFORE_PUSHING // 2]:
             yield Suspect(failure, self._shrunk(failure))
         for failure in _failures([rung for ladder in self.ladders for rung in ladder.rungs])[:1]:
             yield Suspect(failure, self._shrunk(failure))
@@ -135,7 +141,8 @@ class Rounds:
         cleared = [doubt.result for doubt in self.doubts if doubt.outcome in ("within", "attained")]
         undoubted = [tested for tested in self._finals if tested.past_bound is None]
         if self._question.claim.unknown:
-            undoubted += [rung for ladder in self.ladders for rung in ladder.rungs if rung.past_bound is None]
+            rungs = [rung for ladder in self.ladders for rung in ladder.rungs]
+            undoubted += [tested for tested in (*self._pushed, *rungs) if tested.past_bound is None]
         return _in_order_to_show(cleared + undoubted, simple=self._simple)
 
     @cached_property
@@ -287,7 +294,13 @@ class Rounds:
                 work = PUSH_SHARE * self._budget
                 tasks_by_start.append([Task("push", work, start, objective, name) for name in names])
         in_turns = [task for tasks in itertools.zip_longest(*tasks_by_start) for task in tasks if task]
-        reports = self._perform(in_turns[: math.ceil(self._budget / BUDGET_PER_PUSH)], name="push")
+        tasks = in_turns[: math.ceil(self._budget / BUDGET_PER_PUSH)]
+
+        moved = [tested for tested in self._finals if tested.closest_after_moving]
+        for closest in _in_order_to_show(moved)[:1]:
+            work = RARE_SIGNAL_SHARE * self._budget
+            tasks.append(Task("push", work, closest, Objective.WRONG_CONSTANT, RARE_SIGNAL))
+        reports = self._perform(tasks, name="push")
         self._enter(reports, into=self.optimised)
         return _tests_in(reports)
 
@@ -399,9 +412,8 @@ def _in_order_to_show(results: Sequence[Tested], simple: Sequence[Tested] = ()) 
 
     def key(tested: Tested) -> tuple[bool, float]:
         if tested.constant:
-            between = (
-                math.sqrt(tested.constant.low * tested.constant.estimate) if tested.constant.low else 0.0
-            )
+            low = tested.constant.low
+            between = math.sqrt(low * min(tested.constant.estimate, MOST_OVER_LOWER_LIMIT * low))
             return False, -between * (1.1 if tested in simple else 1.0)
         handicap = 1.0
         if not tested.is_close_in_the_noise:

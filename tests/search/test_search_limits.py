@@ -7,24 +7,26 @@ from dataclasses import replace
 import cloudpickle
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
-from krasulina_core import Hypothesis, MeanBound, Rule, TailBound, orthonormalise
+from krasulina_core import Hypothesis, MeanBound, Range, Rule, TailBound, orthonormalise
 from krasulina_core.algorithms.krasulina import CompiledKrasulina
 from krasulina_core.metrics import DISTANCE
 from krasulina_core.schedules import Constant, InverseTime, TwoPhase
-from krasulina_core.search import validity
+from krasulina_core.search import tasks, validity
 from krasulina_core.search.candidates import Candidate
 from krasulina_core.search.explorer import Explorer
-from krasulina_core.search.pushing import EVENTS, push
+from krasulina_core.search.pushing import EVENTS, RARE_SIGNAL, push
 from krasulina_core.search.question import Question
 from krasulina_core.search.regimes import course_of, modelled_error
 from krasulina_core.search.reports import Objective, Reading, Repeat, Report
+from krasulina_core.search.rounds import Rounds, _in_order_to_show
 from krasulina_core.search.settling import Doubt, doubts_among
 from krasulina_core.simulation.streams import Streams
 from krasulina_core.theory.registry import BUILT_IN
 from krasulina_core.verification.claims import Changes
-from krasulina_experiments.search_verdict.coverage import Coverage
+from krasulina_core.verification.constants import LeastConstant
+from krasulina_experiments.search_verdict.coverage import FORESEEN_FAILURE, Coverage
 
 # On this problem Δ levels off at (η/2)·χ²₁, and its time constant is 2/η steps.
 NOISY = Candidate(eigenvalues=(1.0, 0.5), distance=1e-6, schedule=Constant(0.01), steps=1000)
@@ -236,6 +238,96 @@ def test_a_push_makes_the_noise_rare():
     start = NOISY.but(eigenvalues=(1.0, 0.02), distance=1e-9, schedule=Constant(0.05), steps=300)
     tests = pushed(claim, start, "rare noise").tested
     assert [tested.fails for tested in (tests[0], tests[-1])] == [False, True]
+
+
+def rate_of_the_mean(factor):
+    """For rank k, E Δ ends up falling at this rate. Tiny steps need a factor of 2, and rare, large ones 4.1."""
+    return MeanBound(
+        id="rate_of_the_mean",
+        hypotheses=lambda s: [
+            Hypothesis("rank Σ = k", s.spectrum.rank, "==", s.spectrum.k),
+            Hypothesis("ηb ≤ 1/2", s.eta * s.b, "<=", 0.5),
+            Hypothesis("Δ⁰ ≤ 1/2", s.initial_distance, "<=", 0.5),
+        ],
+        bound=lambda s, t: (
+            factor * s.initial_distance * np.exp(-(2 - s.eta * s.b) * s.eta * s.spectrum.lambda_k * t)
+        ),
+    )
+
+
+def exact_factor(chance, t):
+    """What that bound needs at ηb = ½ and Δ⁰ = ½, if a sample hits the one tilted axis with this chance."""
+    tangents = [1.0]
+    for _ in range(200):
+        squared_sine = tangents[-1] / (1 + tangents[-1])
+        tangents.append(tangents[-1] * ((1 + squared_sine) / (2 + squared_sine)) ** 2)
+    after_hits = np.divide(tangents, np.add(tangents, 1))
+    mean = stats.binom.pmf(np.arange(len(after_hits)), t, chance) @ after_hits
+    return mean / (0.5 * math.exp(-0.75 * chance * t))
+
+
+def pushed_to_a_rare_signal(claim, start):
+    explorer = explorer_for(claim)
+    with np.errstate(all="ignore"):
+        push(explorer, explorer.test(start, 4), RARE_SIGNAL, Objective.WRONG_CONSTANT, budget=100)
+    return explorer.report
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        Candidate(distance=0.5, schedule=Constant(0.01), steps=300),
+        Candidate(2, 2, 3, (3.0, 1.0), shares=(0.0, 1.0), distance=0.5, schedule=Constant(0.01), steps=300),
+    ],
+)
+def test_a_push_goes_from_small_steps_to_large_ones_on_rare_samples(start):
+    first, *_, last = pushed_to_a_rare_signal(rate_of_the_mean(2.5), start).tested
+    assert (first.fails, last.fails) == (False, True)
+
+    problem, reading = last.candidate, last.last
+    assert problem.eigenvalues == start.eigenvalues
+    assert problem.schedule.eta * problem.data.b == pytest.approx(0.5)
+    exact_slack = 2.5 / exact_factor(problem.top[-1] / problem.data.b, reading.step)
+    assert exact_slack < 0.75
+    assert math.log(reading.slack) == pytest.approx(math.log(exact_slack), abs=4 * reading.standard_error)
+
+
+def test_a_bound_that_allows_for_rare_samples_survives_that_push():
+    assert exact_factor(1e-6, 10**8) < 4.2
+    start = Candidate(distance=0.5, schedule=Constant(0.01), steps=300)
+    report = pushed_to_a_rare_signal(rate_of_the_mean(4.2), start)
+    assert len(report.tested) > 2
+    assert not any(tested.fails for tested in report.tested)
+    assert all(stopped.foreseen_slack > FORESEEN_FAILURE for stopped in report.stopped_pushes)
+
+
+def test_a_search_makes_that_push_and_takes_its_constant():
+    of_one = rate_of_the_mean(1)
+    claim = replace(of_one, unknown=Range(0.1, 10), bound=lambda s, t: s.C * of_one.bound(s, t))
+    explorer = explorer_for(claim)
+
+    def perform_pushes(name, streams, listed):
+        """Sampling finds one problem with tiny steps, and climbs and ladders find nothing."""
+        reports = []
+        for number, task in enumerate(listed):
+            if task.kind in ("test", "push"):
+                plain = tasks.perform((explorer.question, streams), (number, task))
+                reports.append(Report.restored(plain, None))
+            else:
+                reports.append(Report(tested=[tiny_steps] if task.kind == "sample" else []))
+        return reports
+
+    tiny_steps = explorer.test(Candidate(distance=0.5, schedule=Constant(0.01), steps=300))
+    rounds = Rounds(explorer.question, Streams(0), 200, perform_pushes)
+    assert not list(rounds.suspects())
+    assert tiny_steps.constant.estimate < 2 < rounds.closest[0].constant.low
+
+
+def test_a_wild_estimate_of_a_constant_does_not_go_before_a_sure_one():
+    tested = explorer_for(FLAT).test(NOISY)
+    wild = replace(tested, constant=LeastConstant(estimate=30, low=0.4, step=2))
+    sure = replace(tested, constant=LeastConstant(estimate=1.1, low=1.05, step=3000))
+    assert _in_order_to_show([wild, sure]) == [sure, wild]
 
 
 def test_a_push_resolves_a_small_probability():
