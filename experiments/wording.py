@@ -55,6 +55,15 @@ def power_of_ten(exponent: int) -> str:
     return "10" + str(exponent).translate(SUPERSCRIPTS)
 
 
+def sentences(first: str, *others: str) -> str:
+    """A note of several sentences. Like any note, it begins in lower case and has no last full stop."""
+    note = first
+    for sentence in others:
+        # A note may end in a command on a line of its own, and nothing must be added to that line.
+        note += ("\n" if "\n" in note else ". ") + sentence
+    return note
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as "1 trial" or "1,024 trials"."""
     ending = "" if count == 1 else "s"

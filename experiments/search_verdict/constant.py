@@ -10,11 +10,11 @@ from krasulina_core.verification.constants import TOO_FEW_TRIALS
 from ..store.summary import Json
 from ..wording import number
 
-# How a note ends each list of quantities, by their trend.
+# What a note says of the quantities that have each trend.
 TRENDS_IN_WORDS = {
-    "does not grow": "it does not grow with {}",
-    "unclear": "its growth with {} is unclear",
-    "not measured": "its growth with {} could not be measured",
+    "does not grow": "The least C does not grow with {}",
+    "unclear": "The growth of C with {} is unclear",
+    "not measured": "The growth of C with {} could not be measured",
 }
 
 
@@ -23,22 +23,22 @@ def keeps_growing(ladders: Sequence[Ladder]) -> bool:
 
 
 def largest_in_words(finding: Finding) -> list[str]:
-    """The least constant of the run that is shown, as a part of a note; nothing if that run gives none."""
+    """The least constant of the run that is shown, as a sentence of a note; nothing if that run gives none."""
     estimate = finding.numbers.get("least_constant")
     if estimate is None:
         return []
     low = number(finding.numbers["least_constant_low"])
     if finding.numbers["too_few_for_constant"]:
         return [
-            f"the problem shown asks for the largest C found, which is at least {low}, and {TOO_FEW_TRIALS}"
+            f"The problem shown asks for the largest C found, which is at least {low}, and {TOO_FEW_TRIALS}"
         ]
     if estimate == 0:
-        return ["any C would do on the problem shown"]
-    return [f"the problem shown asks for the largest C found, {number(estimate)} (at least {low})"]
+        return ["Any C would do on the problem shown"]
+    return [f"The problem shown asks for the largest C found, {number(estimate)} (at least {low})"]
 
 
-def growth_in_words(ladders: Sequence[Ladder]) -> str:
-    """With which quantities the least constant grows, and how fast; and then what it does in the others."""
+def growth_in_words(ladders: Sequence[Ladder]) -> list[str]:
+    """Sentences on where the least constant grows, and how fast; and then on what it does in the other quantities."""
     parts = []
     symbols_by_trend: dict[str, list[str]] = {trend: [] for trend in TRENDS_IN_WORDS}
     for ladder in steepest(ladders):
@@ -47,7 +47,7 @@ def growth_in_words(ladders: Sequence[Ladder]) -> str:
         if growth.trend == "grows":
             exponent = f"{growth.exponent:.2f} ({growth.low:.2f} to {growth.high:.2f})"
             parts.append(
-                f"the least C keeps growing with {scale.symbol}, with the exponent {exponent} "
+                f"The least C keeps growing with {scale.symbol}, with the exponent {exponent} "
                 f"at {scale.symbol} = {number(ladder.places[-1])}"
             )
         else:
@@ -55,7 +55,7 @@ def growth_in_words(ladders: Sequence[Ladder]) -> str:
     for trend, symbols in symbols_by_trend.items():
         if symbols:
             parts.append(TRENDS_IN_WORDS[trend].format(", ".join(symbols)))
-    return "; ".join([*parts, "growth with k or δ is not looked for"])
+    return [*parts, "Growth with k or δ is not looked for"]
 
 
 def growth_record(ladders: Sequence[Ladder]) -> Json:

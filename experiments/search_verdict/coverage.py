@@ -17,7 +17,7 @@ from krasulina_core.verification.ranges import no_unit
 from krasulina_core.verification.run_claims import RunClaim
 
 from ..store.summary import Json
-from ..wording import counted, number
+from ..wording import counted, number, sentences
 
 # Fewer problems than this are too few for `holds`.
 FEWEST_PROBLEMS = 10
@@ -119,7 +119,7 @@ class Coverage:
             if self._share_out_of_reach(name) > MOST_OUT_OF_REACH:
                 return self._range_out_of_reach(name)
         if self.foreseen_failure:
-            return f"it may fail beyond a limit of the search: {_still_falling(self.foreseen_failure)}"
+            return f"it may fail beyond a limit of the search: at {_still_falling(self.foreseen_failure)}"
         return None
 
     @property
@@ -200,28 +200,28 @@ class Coverage:
         parts = [tried]
         if self._claim.parameters:
             spans = [self._span_in_words(self._tests, name) for name in self._claim.parameters]
-            parts.append(f"tested for {', '.join(spans)}")
+            parts.append(f"It was tested for {', '.join(spans)}")
         if self.with_noise:
             parts.append(self._last_regime(best))
         if math.isfinite(closest.slack_for(Objective.WRONG_CONSTANT)):
             step = number(closest.closest_step)
             parts.append(
-                f"leaving out the first steps, the bound comes closest at t = {step} of the problem shown"
+                f"Leaving out the first steps, the bound comes closest at t = {step} of the problem shown"
             )
         parts += self._settled()
         parts += self._not_reached()
 
         left_out = sorted({self._kind_left_out(entry.candidate) for entry in self._report.undefined})
         if left_out:
-            parts.append(f"not tried, since a formula has no value there: {', '.join(left_out)}")
+            parts.append(f"A formula has no value with {' or '.join(left_out)}, so that was not tried")
         errors = [name for name in self._report.unmet if name.startswith(UNEVALUATED)]
         if errors:
-            parts.append(f"some problems were left out for want of {errors[0]}")
-        return "; ".join(parts)
+            parts.append(f"Some problems were left out for want of {errors[0]}")
+        return sentences(*parts)
 
     def _last_regime(self, best: Sequence[Tested]) -> str:
         end = "their last regime" if self._claim.at is None else "the claim's step"
-        ran = f"{len(self._ended):,} with noise ran to {end}"
+        ran = f"Of those with noise, {len(self._ended):,} ran to {end}"
         slacks = [tested.slack_for(Objective.LAST_REGIME) for tested in best if tested.noisy_and_ran_to_end]
         least = min(slacks, default=math.inf)
         return f"{ran}, where the least slack is {number(max(least, 1))}" if math.isfinite(least) else ran
@@ -235,29 +235,31 @@ class Coverage:
         ]
         if not attained:
             return []
-        return [f"the bound is attained, to within a sampling error of {max(max(attained) - 1, 0.01):.0%}"]
+        return [f"The bound is attained, to within a sampling error of {max(max(attained) - 1, 0.01):.0%}"]
 
     def _not_reached(self) -> list[str]:
         """What the search could not reach. A limit of it is named only if it kept something from being tried."""
         parts = []
         if self._least_probability:
             parts.append(
-                f"the least probability that trials resolved is {number(self._least_probability, 1)}"
+                f"The least probability that the trials resolved is {number(self._least_probability, 1)}"
             )
         closest_last = sorted(self._report.stopped_pushes, key=lambda push: -push.slack)
         closest_of_each = {push.symbol: push for push in closest_last}
         parts += [
-            f"{_still_falling(push)}, and may level off near {number(push.foreseen_slack, 2)}"
+            f"At {_still_falling(push)}, and it may level off near {number(push.foreseen_slack, 2)}"
             for push in closest_of_each.values()
         ]
+        if self._report.missed_rare_signal:
+            parts.append("Large steps on rare samples were out of reach")
         return parts + self._too_costly()
 
     def _too_costly(self) -> list[str]:
         """The steps that were out of reach. A claim about one step is not tested at all by a shorter run."""
         if self._claim.at is not None and self._out_of_reach:
             return [
-                f"too costly to reach: the claim's step on {counted(len(self._out_of_reach), 'problem')}; "
-                f"the longest run had {number(self._longest_run, 2)} steps"
+                f"The claim's step was too costly to reach on {counted(len(self._out_of_reach), 'problem')}",
+                f"The longest run had {number(self._longest_run, 2)} steps",
             ]
 
         schedules = Counter(tested.candidate.schedule.name for tested in self.met)
@@ -268,9 +270,9 @@ class Coverage:
         beyond = [tested for tested in self._out_of_reach if tested.candidate.schedule.name in mostly_short]
         longest = max(tested.last_step for tested in beyond)
         return [
-            f"too costly to reach: the late steps of {len(beyond):,} of the "
-            f"{counted(sum(schedules[name] for name in mostly_short), 'problem')} under "
-            f"schedule={' or '.join(sorted(mostly_short))}, whose runs ended by step {number(longest, 2)}"
+            f"Under schedule={' or '.join(sorted(mostly_short))}, the late steps were too costly to reach on "
+            f"{len(beyond):,} of {counted(sum(schedules[name] for name in mostly_short), 'problem')}",
+            f"Their runs ended by step {number(longest, 2)}",
         ]
 
     # ---- Kinds of problem that a claim is not about
@@ -307,7 +309,7 @@ def _span(problems: Sequence[Tested], name: str) -> tuple[float, float]:
 
 
 def _still_falling(push: StoppedPush) -> str:
-    return f"at {push.symbol} = {number(push.place)} the slack was {number(push.slack)} and still falling"
+    return f"{push.symbol} = {number(push.place)} the slack was {number(push.slack)} and still falling"
 
 
 def _kinds(candidate: Candidate) -> list[str]:

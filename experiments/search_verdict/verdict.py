@@ -35,7 +35,7 @@ from ..config.config import Config
 from ..execution.engine import Engine
 from ..store.outcome import Outcome
 from ..store.summary import ClaimRecord, Json
-from ..wording import approximations, counted, number
+from ..wording import approximations, counted, number, sentences
 from . import constant
 from .confirmation import ConfirmingRuns, Run
 from .coverage import Coverage
@@ -180,7 +180,9 @@ class ClaimSearch:
                 return Decision("inconclusive", objection, run, slack)
             # A slack that is left under 1 is within 1% of it, and so counts as attained.
             slack = max(slack, 1.0)
-            note = coverage.support(tested, self._rounds.closest) + self._warning(coverage.with_noise)
+            note = sentences(
+                coverage.support(tested, self._rounds.closest), *self._warning(coverage.with_noise)
+            )
             return Decision("holds", note, run, slack)
         return Decision("inconclusive", objection or "a run's random starts miss a hypothesis")
 
@@ -189,7 +191,7 @@ class ClaimSearch:
         assert self._claim.unknown is not None
         ladders = self._rounds.ladders
         if decision.verdict == "violated":  # The note is the run's, which gives the constant already.
-            return decision._replace(note=f"{decision.note}; {constant.growth_in_words(ladders)}")
+            return decision._replace(note=sentences(decision.note, *constant.growth_in_words(ladders)))
 
         verdict, note = decision.verdict, decision.note
         if verdict == "holds" and constant.keeps_growing(ladders):
@@ -199,17 +201,17 @@ class ClaimSearch:
         parts = [
             f"with C = {top}: {note}",
             *constant.largest_in_words(run.finding),
-            constant.growth_in_words(ladders),
+            *constant.growth_in_words(ladders),
         ]
-        return decision._replace(verdict=verdict, note="; ".join(parts))
+        return decision._replace(verdict=verdict, note=sentences(*parts))
 
-    def _warning(self, with_noise: list[Tested]) -> str:
-        """The claim's warning of a failure that no simulation would show, as the end of a note."""
+    def _warning(self, with_noise: list[Tested]) -> list[str]:
+        """The claim's warning of a failure that no simulation would show, as a sentence; nothing if it has none."""
         if not with_noise:
-            return ""
+            return []
         candidate = with_noise[0].candidate
         warning = self._claim.warning(self._question.setting_of(candidate))
-        return f"; {warning}" if warning else ""
+        return [_capitalised(warning)] if warning else []
 
     # ---- What is saved
 
@@ -226,7 +228,8 @@ class ClaimSearch:
         for name, problems in (LEAPS, coverage.by_leaps), (GAUSSIAN_BATCHES, coverage.by_gaussian_batches):
             if problems and decision.verdict != "violated":
                 evidence = "approximate"
-                note += f"; {name}, an approximation, were used on {counted(problems, 'problem')}"
+                how_often = f"{name}, an approximation, were used on {counted(problems, 'problem')}"
+                note = sentences(note, _capitalised(how_often))
                 used.append(name)
         return Finding(
             claim,
@@ -256,6 +259,11 @@ class ClaimSearch:
             "problem": run.candidate.plain(),
             "run": {"verdict": run.finding.verdict, **run.finding.numbers},
         }
+
+
+def _capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the symbols in the text as they are."""
+    return text[0].upper() + text[1:]
 
 
 def _violated(run: Run) -> Decision:

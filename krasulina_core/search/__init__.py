@@ -11,7 +11,8 @@ rounds.py puts in order:
    both the error and the bound are in their last regimes (regimes.py).
 3. Climb from the problems with the least margins, by random changes that lower them further (explorer.py).
 4. Test the best problems again on fresh samples, since they were chosen for their luck too, and for longer.
-5. Push them beyond the ordinary limits of rank, δ and the like, while their slack falls (pushing.py).
+5. Push them beyond the ordinary limits of rank, δ and the like, and to large steps on rare samples, while their
+   slack falls (pushing.py).
 6. Give more trials to those that are past the bound but within sampling error (settling.py).
 7. If the claim has an unknown constant, see whether its least value keeps growing (growth.py).
 

@@ -203,6 +203,8 @@ def push(explorer: Explorer, start: Tested, name: str, objective: Objective, bud
         readings.append(reading)
         current = tested
 
+    if name == RARE_SIGNAL and len(readings) == 1:
+        explorer.report.missed_rare_signal = True
     # Noise may hide each stride's fall, so the last two are judged together.
     two_strides_ago = readings[max(0, len(readings) - 3)]
     if len(readings) > 1 and _has_fallen(two_strides_ago, readings[-1], errors=3):

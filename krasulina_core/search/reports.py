@@ -263,6 +263,7 @@ class Report:
     stopped_pushes: list[StoppedPush] = field(default_factory=list)
     repeats: list[Repeat] = field(default_factory=list)
     ladders: list[Ladder] = field(default_factory=list)
+    missed_rare_signal: bool = False  # whether the push towards it could not make even one stride
 
     def add(self, other: "Report") -> None:
         self.tested += other.tested
@@ -272,6 +273,7 @@ class Report:
         self.stopped_pushes += other.stopped_pushes
         self.repeats += other.repeats
         self.ladders += other.ladders
+        self.missed_rare_signal |= other.missed_rare_signal
 
     def plain(self) -> dict[str, Any]:
         """As JSON. The keys are part of the format of a checkpoint."""
@@ -283,6 +285,7 @@ class Report:
             "limits": [push.plain() for push in self.stopped_pushes],
             "repeats": self.repeats,
             "ladders": [ladder.plain() for ladder in self.ladders],
+            "missed_rare_signal": self.missed_rare_signal,
         }
 
     @classmethod
@@ -298,4 +301,5 @@ class Report:
             stopped_pushes=[StoppedPush.restored(push, own_schedule) for push in plain.get("limits", [])],
             repeats=[Repeat(*repeat) for repeat in plain.get("repeats", [])],
             ladders=[Ladder.restored(ladder, own_schedule) for ladder in plain.get("ladders", [])],
+            missed_rare_signal=plain.get("missed_rare_signal", False),
         )

@@ -163,9 +163,9 @@ def test_a_holds_by_leaps_says_so_and_carries_the_claims_warning(search):
     claim = search(mine("in_tangents"), 0, problems=200)
     numbers = claim["numbers"]
     assert (claim["verdict"], claim["evidence"]) == ("holds", "approximate")
-    assert f"leaps, an approximation, were used on {numbers['by_leaps']} problems" in claim["note"]
-    assert f"{numbers['ended']} with noise ran to their last regime" in claim["note"]
-    assert "warning: Σ tan²θ is unbounded" in claim["note"]
+    assert f"Leaps, an approximation, were used on {numbers['by_leaps']} problems" in claim["note"]
+    assert f"Of those with noise, {numbers['ended']} ran to their last regime" in claim["note"]
+    assert "Warning: Σ tan²θ is unbounded" in claim["note"]
     assert "too costly" not in claim["note"]
     # The problem shown has run for a time constant at least, which is t₀/(c·gap) steps.
     assert numbers["problem"]["steps"] > 1e12
@@ -213,7 +213,7 @@ def test_a_failure_that_cannot_be_confirmed_is_inconclusive(search, monkeypatch)
         ("impossible", "inconclusive", "did not meet λₖ > λ₁"),
         ("trivial", "inconclusive", "only 0 put it to a test"),
         ("sometimes_nan", "inconclusive", "is NaN at t = 0, on this problem:\nkrasulina"),
-        ("constant_only", "holds", "no value there: schedule=inverse_time"),
+        ("constant_only", "holds", "no value with schedule=inverse_time"),
     ],
 )
 def test_the_verdict_says_what_was_not_tried(search, name, verdict, words):

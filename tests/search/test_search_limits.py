@@ -266,10 +266,10 @@ def exact_factor(chance, t):
     return mean / (0.5 * math.exp(-0.75 * chance * t))
 
 
-def pushed_to_a_rare_signal(claim, start):
+def pushed_to_a_rare_signal(claim, start, budget=100):
     explorer = explorer_for(claim)
     with np.errstate(all="ignore"):
-        push(explorer, explorer.test(start, 4), RARE_SIGNAL, Objective.WRONG_CONSTANT, budget=100)
+        push(explorer, explorer.test(start, 4), RARE_SIGNAL, Objective.WRONG_CONSTANT, budget)
     return explorer.report
 
 
@@ -297,8 +297,18 @@ def test_a_bound_that_allows_for_rare_samples_survives_that_push():
     start = Candidate(distance=0.5, schedule=Constant(0.01), steps=300)
     report = pushed_to_a_rare_signal(rate_of_the_mean(4.2), start)
     assert len(report.tested) > 2
+    assert not report.missed_rare_signal
     assert not any(tested.fails for tested in report.tested)
     assert all(stopped.foreseen_slack > FORESEEN_FAILURE for stopped in report.stopped_pushes)
+
+
+def test_the_note_says_if_that_push_was_out_of_reach():
+    claim = rate_of_the_mean(2.5)
+    start = Candidate(distance=0.5, schedule=Constant(0.01), steps=300)
+    report = pushed_to_a_rare_signal(claim, start, budget=4)
+    restored = Report.restored(json.loads(json.dumps(report.plain())), None)
+    note = Coverage(claim, Report(), restored, doubts=[]).support(report.tested[0], [])
+    assert note.endswith(". Large steps on rare samples were out of reach")
 
 
 def test_a_search_makes_that_push_and_takes_its_constant():
