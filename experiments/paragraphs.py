@@ -7,6 +7,8 @@ import textwrap
 UNBROKEN = (" = ", " ≤ ", " ≥ ", " < ", " − ", " + ")
 # Nor does it break between two keys, such as "schedule=constant schedule.eta=0.1", which are there to be copied.
 KEY_BEFORE_A_KEY = re.compile(r"(\w=\S+) (?=[\w.]+=\S)")
+# Nor inside a vector, such as "(3/5, -4/5)".
+COMMA_BETWEEN_NUMBERS = re.compile(r"(?<=\d), (?=-?\d[\d./e-]*[,)])")
 NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 
@@ -21,6 +23,7 @@ def lines_of(
     for sign in UNBROKEN:
         paragraph = paragraph.replace(sign, sign.replace(" ", NO_BREAK_SPACE))
     paragraph = KEY_BEFORE_A_KEY.sub(rf"\1{NO_BREAK_SPACE}", paragraph)
+    paragraph = COMMA_BETWEEN_NUMBERS.sub(f",{NO_BREAK_SPACE}", paragraph)
     lines = textwrap.wrap(
         paragraph,
         width,

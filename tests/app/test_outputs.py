@@ -36,6 +36,7 @@ def test_a_run_leaves_its_files_and_nothing_else(result):
         "summary.json",
         "trajectories.csv",
         "cases/main/trials.npz",
+        "cases/main/problem.npz",
         "theorem1.png",
         "theorem1.pdf",
     }
