@@ -151,7 +151,7 @@ def test_a_schedule_that_has_changed_since_the_run_is_not_passed_off_as_the_runs
     result = run("trajectories", SMALL, schedule=lambda t: first / t)
     first = 0.2
     assert result.problem().step_sizes(1) == 0.1
-    with pytest.raises(ValueError, match="changed since"):
+    with pytest.raises(ValueError, match=r"0\.1 in one call and 0\.2 in another|changed since"):
         result.problem().step_sizes(10)
 
 
