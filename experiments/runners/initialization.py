@@ -149,8 +149,9 @@ class Initialization(Experiment):
         )
         record = CaseRecord(
             data=f"d = {start.d:,}, k = {start.k}, k′ = {start.rows:,}",
-            setting=f"Gaussian start, ε = {number(start.epsilon)}, slack t = {number(start.slack)}, "
-            f"sharp ε = {number(self._sharp_start.epsilon)}, τ = {number(tau)}",
+            setting=f"Gaussian start; Lemma 4's free parameters ε = {number(start.epsilon)} and "
+            f"t = {number(start.slack)}, and ε = {number(self._sharp_start.epsilon)} in this project's bound; "
+            f"basin Δ ≤ 1 − τ with τ = {number(tau)}",
             d=start.d,
             k=start.k,
             rows=start.rows,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
+from krasulina_core.theory.registry import is_built_in
 from krasulina_core.verification.claims import Hypothesis
 from krasulina_core.verification.run_claims import RunClaim
 from krasulina_core.verification.setting import Setting
@@ -18,6 +19,15 @@ from ..runners.experiment import Experiment
 from ..store.summary import CaseRecord, Json
 from ..wording import SYMBOLS, assignments, counted, duration, number
 from .console import Cell, say, say_paragraph, show_table
+
+DEFINITIONS = {
+    "k′": "k′ is the number of rows of the estimate W",
+    "β": "β = 2c·gap·τ",
+    "L ": "L = ln(1/δ)",
+    "μ": "μ = 1 − τ − Δ⁰",
+    "σ²": "σ² is the noise at the solution",
+    "Gₜᶜ": "Gₜᶜ is an escape from the basin",
+}
 
 
 def show_preview(experiment: Experiment, workers: int) -> None:
@@ -95,6 +105,16 @@ def _show_hypotheses(claims: Sequence[RunClaim], setting: Setting) -> None:
         needed_by = "every claim" if is_needed_by_all else ", ".join(shared.claim_ids)
         rows.append([name, sides, _met_cell(shared.hypothesis), needed_by])
     show_table(("hypothesis", "here", "met", "needed by"), rows)
+    _define_symbols([claim for claim in claims if is_built_in(claim)], setting)
+
+
+def _define_symbols(built_in: Sequence[RunClaim], setting: Setting) -> None:
+    """Define the symbols that only these claims' hypotheses use. A user's claim may give them other meanings."""
+    names = " ".join(hypothesis.name for claim in built_in for hypothesis in claim.assumptions(setting))
+    definitions = [definition for symbol, definition in DEFINITIONS.items() if symbol in names]
+    if definitions:
+        say_paragraph(f"Here {'; '.join(definitions)}.")
+        say()
 
 
 def _met_cell(hypothesis: Hypothesis) -> Text:
