@@ -25,7 +25,7 @@ from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Measurement
-from ..wording import number
+from ..wording import assignments, number
 from .experiment import Experiment
 
 
@@ -113,12 +113,13 @@ class Noise(Experiment):
 
             end_over_plateau = result.curves["prediction"][-1] / predicted
             if end_over_plateau > 1 + TRANSIENT_SHARE:
-                unsettled.append(f"{case.name} ({number(end_over_plateau)} times)")
+                which = assignments(self._parameters[case.name]._asdict())
+                unsettled.append(f"{which} ({number(end_over_plateau)} times the plateau)")
 
         if unsettled:
             outcome.notes.append(
                 "These cases end while the predicted mean is still over its plateau, and may read high without "
-                f"more steps: {', '.join(unsettled)}."
+                f"more steps: {'; '.join(unsettled)}."
             )
         return outcome
 
