@@ -25,7 +25,7 @@ from ..judging import run_case
 from ..planning import plan_case
 from ..store.outcome import CaseResult, Outcome
 from ..store.summary import Measurement
-from ..wording import assignments, number
+from ..wording import counted, number
 from .experiment import Experiment
 
 
@@ -97,7 +97,7 @@ class Noise(Experiment):
             for panel, parameters in self._curves
         ]
         outcome = Outcome(details={"curves": curves})
-        unsettled = []
+        unsettled: dict[Parameters, float] = {}
         for case in self.cases:
             result = run_case(self.config, case, engine)
             outcome.cases[case.name] = result
@@ -113,13 +113,14 @@ class Noise(Experiment):
 
             end_over_plateau = result.curves["prediction"][-1] / predicted
             if end_over_plateau > 1 + TRANSIENT_SHARE:
-                which = assignments(self._parameters[case.name]._asdict())
-                unsettled.append(f"{which} ({number(end_over_plateau)} times the plateau)")
+                unsettled[self._parameters[case.name]] = end_over_plateau
 
         if unsettled:
+            worst = max(unsettled, key=unsettled.__getitem__)
             outcome.notes.append(
-                "These cases end while the predicted mean is still over its plateau, and may read high without "
-                f"more steps: {'; '.join(unsettled)}."
+                f"In {counted(len(unsettled), 'case')} the predicted mean is still over its plateau at the last step, "
+                f"so the measured plateau may read high. The worst is at {number(unsettled[worst])} times its plateau, "
+                f"with d = {worst.d:,}, k = {worst.k}, ρ = {number(worst.rho)} and η = {number(worst.eta)}."
             )
         return outcome
 

@@ -33,6 +33,8 @@ MOST_SAVED_VALUES = 2**21
 SAVED_STEP_SIZES = 2**16
 # The law of random signs has 2^(rank − 1) atoms, which are listed up to this number.
 MOST_LISTED_ATOMS = 2**16
+# A printed problem shows its arrays up to this d.
+MOST_SHOWN_DIMENSIONS = 12
 HOW_TO_GET_THE_UNSAVED = (
     "Call run as for this run, with its folder as hydra.run.dir. That simulates nothing, and its result has"
 )
@@ -159,7 +161,23 @@ class Problem:
         return self._users_schedule().at(steps)
 
     def __repr__(self) -> str:
-        return f"Problem({self._record.data}; {self._record.setting})"
+        """The problem in words, and then its arrays if they are small enough to read."""
+        lines = [f"Problem: {self._record.data}", self._record.setting]
+        if self._record.d > MOST_SHOWN_DIMENSIONS or self._record.samples:
+            return "\n".join(
+                [*lines, "It has eigenvalues, start, atoms, weights, sample(rng, n) and step_sizes(t)."]
+            )
+        for name in "eigenvalues", "start", "atoms", "weights":
+            array = getattr(self, name)
+            shown = (
+                None
+                if array is None
+                else np.array2string(array, precision=4, threshold=60, prefix=f"{name} = ")
+            )
+            lines.append(f"{name} = {shown}")
+        if self.atoms is not None:
+            lines.append("A sample is one of the atoms, with a random sign.")
+        return "\n".join(lines)
 
     def _padded(self, array: Floats) -> Floats:
         """A copy with zeros added along the last axis, up to d."""

@@ -11,6 +11,8 @@ from ..wording import duration
 from .console import console, say
 
 LINE_EVERY_SECONDS = 10
+# The time left is shown once the speed has been timed for so long.
+LEAST_TIMED_SECONDS = 3
 # A notebook's bar is first shown after so long, so that a loop of quick runs leaves none. It is redrawn as often.
 REDRAW_SECONDS = 0.5
 
@@ -25,8 +27,9 @@ class ProgressBar:
     def __init__(self, label: str, total: float) -> None:
         self.total = total
         self._done = 0.0
-        # Work that a checkpoint had saved says nothing of the speed, and is not counted here.
-        self._done_since_start = 0.0
+        # The speed is timed from the end of the first piece of work, which may have had to wait for the compiler.
+        self._timed_from: float | None = None
+        self._timed_work = 0.0
         self._started_at = time.monotonic()
         self._view = _view_for(label)
 
@@ -43,16 +46,23 @@ class ProgressBar:
     def advance(self, work: float, *, resumed: bool = False) -> None:
         """Count more work as done. It is `resumed` if it was read from a checkpoint."""
         self._done = min(self._done + work, self.total)
-        if not resumed:
-            self._done_since_start += work
-        if self._done_since_start:
-            elapsed = time.monotonic() - self._started_at
-            seconds_left = elapsed * (self.total - self._done) / self._done_since_start
-            share = self._done / self.total
-            # A search may go on well after its planned work, to follow up what it has found.
-            self._view.show(
-                share, f"{share:.0%}, {duration(seconds_left)} left" if share < 1 else "finishing"
-            )
+        if resumed:
+            return
+        if self._timed_from is None:
+            self._timed_from = time.monotonic()
+        else:
+            self._timed_work += work
+        share = self._done / self.total if self.total else 1.0
+        self._view.show(share, self._state(share, time.monotonic() - self._timed_from))
+
+    def _state(self, share: float, timed_seconds: float) -> str:
+        # A search may go on well after its planned work, to follow up what it has found.
+        if share >= 1:
+            return "finishing"
+        if timed_seconds < LEAST_TIMED_SECONDS or not self._timed_work:
+            return f"{share:.0%}"
+        seconds_left = timed_seconds * (self.total - self._done) / self._timed_work
+        return f"{share:.0%}, {duration(seconds_left)} left"
 
 
 class _View:

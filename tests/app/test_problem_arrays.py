@@ -160,3 +160,10 @@ def test_a_missing_file_is_named():
     shutil.rmtree(result.path / "cases")
     with pytest.raises(ValueError, match=r"problem\.npz is missing"):
         load(result.path).problem()
+
+
+def test_a_small_problem_is_printed_with_its_arrays_and_a_huge_one_without():
+    small = str(run("trajectories", ["data=spectrum", "data.eigenvalues=[4,1]", *SMALL]).problem())
+    assert "eigenvalues = [4. 1.]" in small
+    assert "with a random sign" in small
+    assert "eigenvalues =" not in str(run("trajectories", ["data.d=1e12", *SMALL]).problem())

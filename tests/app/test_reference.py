@@ -83,30 +83,46 @@ def ratios(claim_id, name):
 def test_the_readme_quotes_the_best_and_the_worst_of_each_bound():
     words = " ".join(README.split())
     assert {f"{ratio:.1f}" for ratio in ratios("theorem1", "rate_ratio")} == {"4.0"}
-    assert "4.0 times as fast as it promises, on every problem" in words
+    problems = len(ratios("theorem1", "rate_ratio"))
+    assert f"4.0 times as fast as it promises, on each of {problems} problems" in words
 
     at_d_3, at_d_100 = (
-        number(SUMMARIES[f"theorem2/{run}"]["claims"][0]["numbers"]["last_ratio"])
+        SUMMARIES[f"theorem2/{run}"]["claims"][0]["numbers"]["last_ratio"]
         for run in ("one_component", "ten_components")
     )
-    worst = number(max(ratios("theorem2", "last_ratio")))
-    assert f"at d = 3 its bound ends at {at_d_3} times" in words
-    assert f"{at_d_100} at d = 100, and {worst} on the worst" in words
+    worst = max(ratios("theorem2", "last_ratio"))
+    assert f"about {round(at_d_3, -3):,.0f} times too high at d = 3" in words
+    assert f"about {number(at_d_100, 1)} times too high at d = 100" in words
+    assert f"{number(worst, 1)} times on the worst" in words
+
+    beside_the_paper = [
+        *ends_where_it_holds("theorem1", of="theorem1_any_start"),
+        *ends_where_it_holds("theorem2", of="theorem2_variance"),
+    ]
+    assert f"between {min(beside_the_paper):.0f} and {max(beside_the_paper):.0f} times" in words
+    ends = ratios("theorem1_any_start", "last_ratio")
+    levels = ratios("theorem2_variance", "last_ratio")
+    assert f"by up to {number(max(*ends, *levels), 2)} times" in words
 
     rates = ratios("theorem1_any_start", "rate_ratio")
-    assert f"is {number(max(rates))} times too slow at worst" in words
     assert f"{min(rates):.2f} to {max(rates):.2f} times" in row(FINDINGS, "theorem1_any_start")[1]
-    ends = ratios("theorem1_any_start", "last_ratio")
     assert f"{number(min(ends))} to {number(max(ends))} times" in row(FINDINGS, "theorem1_any_start")[1]
-    levels = ratios("theorem2_variance", "last_ratio")
-    assert f"at {number(max(levels))} times it at worst" in words
     assert f"{min(levels):.2f} to {max(levels):.0f} times" in row(FINDINGS, "theorem2_variance")[1]
+
+
+def ends_where_it_holds(theorem, *, of):
+    """The last ratio of one bound to the mean, on each problem on which a theorem of the paper's has one too."""
+    for summary in SUMMARIES.values():
+        ends = {
+            (claim["id"], claim["case"]): claim["numbers"].get("last_ratio") for claim in summary["claims"]
+        }
+        yield from (ends[of, case] for case in summary["cases"] if ends.get((theorem, case)))
 
 
 def test_the_readmes_count_of_errata():
     errata = [claim["evidence"] for claim in SUMMARIES["audit"]["claims"] if claim["verdict"] == "violated"]
     assert sorted(errata) == ["certified"] + 5 * ["exact"]
-    assert "five of them *exact* and one *simulated*" in README
+    assert "six statements in its appendix are false as printed. Five have" in README
 
 
 def test_the_readmes_plots_can_be_drawn_again():
