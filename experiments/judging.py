@@ -34,13 +34,15 @@ from .execution.case import Case
 from .execution.engine import Engine
 from .store.outcome import CaseResult
 from .store.summary import CaseRecord
-from .wording import SYMBOLS
+from .wording import SYMBOLS, number
 
 # The particles for one mean may take so many seconds of one core, or as long as the trials did. They are as many as
 # that allows, within these limits. If the fewest would take longer, they stop before the last step.
 PARTICLE_SECONDS = 20
 FEWEST_PARTICLES = 64
 MOST_PARTICLES = 1024
+# Rounding to two decimals leaves less than this share of the variance beyond k, in values of about unit size.
+TINY_SHARE = 1e-4
 
 
 def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool = True) -> CaseResult:
@@ -63,6 +65,7 @@ def run_case(config: Config, case: Case, engine: Engine, *, with_particles: bool
     )
     result.notes += _notes_on_lost_trials(case, paths)
     result.notes += _notes_on_claims_left_out(case)
+    result.notes += _notes_on_rounded_data(case, findings)
     _warn_of_untested_conjectures(config, result)
     return result
 
@@ -100,6 +103,25 @@ def _notes_on_claims_left_out(case: Case) -> list[str]:
         f"it is named. To judge it, use experiment=trajectories judge={claim.id} on the same problem."
         for claim in case.left_out
         if claim.applies(case.setting)
+    ]
+
+
+def _notes_on_rounded_data(case: Case, findings: list[Finding]) -> list[str]:
+    """A note if a claim needs rank k, and a data set misses that by so little that rounding is the likely cause."""
+    spectrum = case.setting.spectrum
+    share = spectrum.eigenvalues[spectrum.k :].sum() / spectrum.trace
+    # A user's claim may have any name for the hypothesis.
+    misses_rank = any(
+        not hypothesis.met and {hypothesis.left, hypothesis.right} == {spectrum.rank, spectrum.k}
+        for finding in findings
+        for hypothesis in finding.hypotheses
+    )
+    if not (isinstance(case.problem.law, DataSet) and misses_rank and 0 < share < TINY_SHARE):
+        return []
+    return [
+        f"The data have rank {spectrum.rank}, but only {number(share, 2)} of their variance lies beyond the top "
+        f"k = {spectrum.k} components. The likely cause is rounding, as in a file with few decimals. If so, save "
+        "them with all their digits: see docs/data.md#rank."
     ]
 
 

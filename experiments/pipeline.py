@@ -27,7 +27,7 @@ from .config.config import FOLDER_KEYS, Config
 from .config.data import build_law
 from .config.keys import LARGEST_COUNT, choice
 from .config.objects import given_objects, python_call, sent_by_value
-from .config.overrides import group_of, key_of
+from .config.overrides import as_overrides, group_of, key_of
 from .config.restating import restate_claim
 from .config.schedule import is_constant_or_inverse_time
 from .execution.engine import Engine, Workers
@@ -129,8 +129,7 @@ def run(
     >>> result.summary["command"]
     'run("trajectories", ["steps=20"], claim=mine, schedule=lambda t: 0.2 / t)'
     """
-    if isinstance(overrides, str):
-        raise InputError(f"overrides must be a list, such as {overrides.split()}")
+    overrides = as_overrides(overrides)
     arguments = {"claim": claim, "algorithm": algorithm, "data": data, "schedule": schedule}
     objects = given_objects(arguments, caller=sys._getframe(1))
     config = compose(

@@ -196,7 +196,8 @@ def _checked_bound(claim: RunClaim, metrics: _UsersMetrics, judge_from: int) -> 
     for name, check in checks.items():
         function = getattr(claim, name)
         if function is not None:
-            fields[name] = Checked(f"the {name} of the claim {claim.id}", function, check)
+            what = f"the {name} of the claim {claim.id}"
+            fields[name] = Checked(what, function, check, takes_steps=name in _formula_checks(claim))
     if hasattr(claim, "metric"):
         fields["metric"] = metrics.metric_for(claim.id, claim.metric)
     return replace(claim, algorithms=algorithms_of(claim), **fields)

@@ -12,6 +12,8 @@ import yaml
 # The folder conf/, wherever it is installed.
 BUNDLED = Path(str(files("krasulina_conf")))
 GROUPS = ("experiment", "data", "init", "schedule", "algorithm", "claim")
+# A key that is typed without its group most likely belongs to one of these, which describe the problem.
+LIKELIEST_GROUPS = ("data.", "init.", "schedule.")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -74,6 +76,7 @@ def did_you_mean(word: str, known: Collection[str]) -> str:
     """A sentence to append to a message, which suggests the nearest known word. It is empty if none is near."""
     # A key may have been typed without its group, as `eta` for `schedule.eta`.
     matches = [key for key in known if key.endswith(f".{word}")]
+    matches.sort(key=lambda key: not key.startswith(LIKELIEST_GROUPS))
     if not matches:
         matches = difflib.get_close_matches(word, known, n=1)
     return f" Did you mean {matches[0]}?" if matches else ""

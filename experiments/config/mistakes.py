@@ -7,6 +7,7 @@ Nothing that a user's function does to its arguments can reach the run. An array
 the steps t, is a copy of its own. A `Setting` is read-only.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import FrozenInstanceError, dataclass
@@ -26,14 +27,20 @@ from .places import place_of_error, place_of_function
 ASKED_AGAIN = 32
 # Values under this share of the largest may have lost their digits to rounding, and are not compared.
 NEGLIGIBLE = 1e-14
+# What NumPy says when an array is used as one number, and what that means in a function of the steps.
+ARRAY_AS_A_NUMBER = re.compile("arrays can be converted to Python scalars|truth value of an array")
+STEPS_ARE_AN_ARRAY = "t is an array of steps, so use NumPy's functions: np.exp for math.exp, np.maximum for max, np.where for if"
 
 
 @contextmanager
-def users_code(what: str, passing: type[Exception] | tuple[()] = (), called: object = None) -> Iterator[None]:
+def users_code(
+    what: str, passing: type[Exception] | tuple[()] = (), called: object = None, *, takes_steps: bool = False
+) -> Iterator[None]:
     """Report an exception in this block as bad input, with the last line of a user's code that it came through.
 
     `what` names the code in the message. An exception of the type `passing` is left as it is. One that came through
     no such line, as when a function takes the wrong arguments, gets the place of the function that is `called`.
+    `takes_steps` says that the code is given the array t.
     """
     try:
         yield
@@ -51,6 +58,9 @@ def users_code(what: str, passing: type[Exception] | tuple[()] = (), called: obj
         cause = f"{type(error).__name__}: {error}"
         if isinstance(error, FrozenInstanceError) or "read-only" in str(error):
             raise FaultyCode(f"{failed}: {cause}. What it is given is read-only, so change a copy") from error
+        if takes_steps and ARRAY_AS_A_NUMBER.search(cause):
+            # NumPy's own advice, to use any() or all(), would lead astray here.
+            cause = f"{cause.partition('. ')[0]}. {STEPS_ARE_AN_ARRAY}"
         raise InputError(f"{failed}: {cause}") from error
 
 
@@ -71,12 +81,14 @@ class Checked:
     """A user's function, whose exceptions and unusable results are reported as bad input, with a file and line.
 
     `what` names the function in messages. Without `reports_errors`, its own exceptions are left as they are.
+    `takes_steps` says that it is given the array t.
     """
 
     what: str
     function: Callable[..., Any]
     check: Check = lambda result, *arguments: result
     reports_errors: bool = True
+    takes_steps: bool = False
 
     def __call__(self, *arguments: Any) -> Any:
         result = self.unchecked(*arguments)
@@ -95,7 +107,8 @@ class Checked:
         """What the function returns, whatever that is."""
         if not callable(self.function):
             raise InputError(f"{self.what} must be a function, not {type(self.function).__name__}")
-        with users_code(self.what, () if self.reports_errors else Exception, called=self.function):
+        passing = () if self.reports_errors else Exception
+        with users_code(self.what, passing, called=self.function, takes_steps=self.takes_steps):
             return self.function(*map(_out_of_reach, arguments))
 
     @property

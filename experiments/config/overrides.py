@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -19,6 +19,20 @@ MAX_SWEEP_RUNS = 10_000
 # Text of this form needs no quotes, unless it is one of the words that Hydra reads as another type, in any case.
 PLAIN_TEXT = re.compile(r"[A-Za-z_][A-Za-z0-9_./-]*")
 RESERVED_WORDS = ("null", "true", "false", "inf", "nan")
+
+
+def as_overrides(given: object) -> list[str]:
+    """The second argument of `run`, as a list. Anything but several pieces of text is refused."""
+    if isinstance(given, str):
+        raise InputError(f"overrides must be a list, such as {given.split()}")
+    # A dict or a table would pass for the list of its keys.
+    entries = list(given) if isinstance(given, Iterable) and not hasattr(given, "keys") else [given]
+    if not all(isinstance(entry, str) for entry in entries):
+        raise InputError(
+            'overrides, the second argument of run, must be a list of "KEY=VALUE" strings. Pass data as data=X '
+            'and a claim as claim=…, as in run("theorem1", ["data.k=2"], data=X)'
+        )
+    return entries
 
 
 def key_of(override: str) -> str:

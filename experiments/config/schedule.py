@@ -139,7 +139,7 @@ class CheckedStepSizes:
     """
 
     def __init__(self, what: str, function: StepSizes) -> None:
-        self._function = mistakes.Checked(what, function, _check_step_sizes)
+        self._function = mistakes.Checked(what, function, _check_step_sizes, takes_steps=True)
         self._first_size: float | None = None
 
     def __call__(self, t: Floats) -> Floats:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from krasulina_core.errors import InputError
+from krasulina_core.verification.claims import RELATION_SIGNS
 
 from .. import compatibility
 from ..figures import as_png, sweep_figure
@@ -24,7 +25,6 @@ from ..store.summary import CaseRecord, ClaimRecord, HypothesisRecord, Summary
 from ..store.sweep_table import approximated_by, label, numbered_runs, read_table, swept_keys
 from ..verdicts.tables import measurement_row, notes
 
-RELATION_SIGNS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 # The first and the last bytes of every PNG file.
 PNG_START = b"\x89PNG\r\n\x1a\n"
 PNG_END = b"IEND\xaeB`\x82"

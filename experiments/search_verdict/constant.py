@@ -10,12 +10,26 @@ from krasulina_core.verification.constants import TOO_FEW_TRIALS
 from ..store.summary import Json
 from ..wording import number
 
+# The quantities of `SCALES`, as a note names them.
+SCALES_IN_WORDS = {
+    "d": "the dimension",
+    "gap": "a shrinking gap",
+    "large_scale": "a larger scale of the data",
+    "small_scale": "a smaller scale of the data",
+    "horizon": "the length of the run",
+}
 # What a note says of the quantities that have each trend.
 TRENDS_IN_WORDS = {
     "does not grow": "The least C does not grow with {}",
     "unclear": "The growth of C with {} is unclear",
     "not measured": "The growth of C with {} could not be measured",
 }
+# Without these two, a reader would take the C that was found for one that mends the claim.
+ONLY_A_LOWER_LIMIT = (
+    "The C found is only a lower limit on a C that would do for all problems: "
+    "others may need more, and there may be no such C"
+)
+NOT_LOOKED_FOR = "Growth with k, δ or the condition number λ₁/λₖ is not looked for"
 
 
 def keeps_growing(ladders: Sequence[Ladder]) -> bool:
@@ -38,24 +52,31 @@ def largest_in_words(finding: Finding) -> list[str]:
 
 
 def growth_in_words(ladders: Sequence[Ladder]) -> list[str]:
-    """Sentences on where the least constant grows, and how fast; and then on what it does in the other quantities."""
-    parts = []
-    symbols_by_trend: dict[str, list[str]] = {trend: [] for trend in TRENDS_IN_WORDS}
+    """Sentences on what other problems may need: where the least constant grows, how fast, and where it does not."""
+    parts = [ONLY_A_LOWER_LIMIT]
+    names_by_trend: dict[str, list[str]] = {trend: [] for trend in TRENDS_IN_WORDS}
     for ladder in steepest(ladders):
         scale = SCALES[ladder.name]
+        name = SCALES_IN_WORDS[ladder.name]
         growth = growth_along(ladder)
         if growth.trend == "grows":
             exponent = f"{growth.exponent:.2f} ({growth.low:.2f} to {growth.high:.2f})"
             parts.append(
-                f"The least C keeps growing with {scale.symbol}, with the exponent {exponent} "
+                f"The least C keeps growing with {name}, with the exponent {exponent} "
                 f"at {scale.symbol} = {number(ladder.places[-1])}"
             )
         else:
-            symbols_by_trend[growth.trend].append(scale.symbol)
-    for trend, symbols in symbols_by_trend.items():
-        if symbols:
-            parts.append(TRENDS_IN_WORDS[trend].format(", ".join(symbols)))
-    return [*parts, "Growth with k or δ is not looked for"]
+            names_by_trend[growth.trend].append(name)
+    for trend, names in names_by_trend.items():
+        if names:
+            parts.append(TRENDS_IN_WORDS[trend].format(_any_of(names)))
+    return [*parts, NOT_LOOKED_FOR]
+
+
+def _any_of(names: Sequence[str]) -> str:
+    """Such as "a, b or c"."""
+    *others, last = names
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def growth_record(ladders: Sequence[Ladder]) -> Json:

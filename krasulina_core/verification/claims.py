@@ -18,6 +18,8 @@ Shape = Literal["mean", "tail", "probability", "inequality"]
 
 # The names of hypotheses that can follow "needs": "a Gaussian start", or a formula with no verb before any colon.
 NAME_OF_A_THING = re.compile(r"an? |(?![^:]*\b(is|are|has|have)\b).*[=≠<≤>≥∈]")
+ANY_RELATION = re.compile("[=≠<≤>≥∈]")
+RELATION_SIGNS = {"<=": "≤", "<": "<", "==": "=", ">=": "≥", ">": ">"}
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,11 @@ class Hypothesis:
         both_infinite = math.isinf(self.left) and math.isinf(self.right)
         if not self.has_numbers or math.isnan(self.right) or both_infinite:
             return ""
-        if self.met:
-            return f"{number(self.left, 4)} {between} {number(self.right, 4)}"
-        if self.left == self.right:
+        equal = self.left == self.right
+        if equal and not self.met and between == "against":
             return f"both sides are {number(self.left, 4)}"
+        if equal or self.met:
+            return f"{number(self.left, 4)} {between} {number(self.right, 4)}"
         digits = digits_to_tell_apart(self.left, self.right, fewest=4, most=17)
         return f"{number(self.left, digits)} {between} {number(self.right, digits)}"
 
@@ -107,6 +110,11 @@ def needs(unmet: Sequence[Hypothesis]) -> str:
     phrases = []
     for hypothesis in unmet:
         phrase = quoted_if_prose(hypothesis.name)
+        comparison = hypothesis.sides(RELATION_SIGNS[hypothesis.relation])
+        # Two bare numbers say little, unless the name shows how they should compare.
+        if comparison and not ANY_RELATION.search(hypothesis.name):
+            phrases.append(f"{phrase} ({comparison} is false)")
+            continue
         if phrase != hypothesis.name:
             phrase += " to be true"
         phrases.append(replace(hypothesis, name=phrase).describe())

@@ -77,16 +77,18 @@ class LeastConstant(NamedTuple):
             "too_few_for_constant": self.too_few_trials,
         }
 
-    def describe(self) -> str:
+    def describe(self, first_step: int) -> str:
+        """For a note. It names the first step that is judged, since an earlier one may need a larger constant."""
         if math.isinf(self.low):
             return f"no {UNKNOWN} would do, at t = {number(self.step)}"
         if self.too_few_trials:
             return f"the least {UNKNOWN} is at least {number(self.low)}, and {TOO_FEW_TRIALS}"
+        judged = f"no step before t = {number(first_step)} is judged"
         if self.estimate == 0:
-            return f"any {UNKNOWN} would do"
+            return f"any {UNKNOWN} would do; {judged}"
         return (
             f"the least {UNKNOWN} that it allows is {number(self.estimate)} "
-            f"(at least {number(self.low)}), at t = {number(self.step)}"
+            f"(at least {number(self.low)}), at t = {number(self.step)}; {judged}"
         )
 
 

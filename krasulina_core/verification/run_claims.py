@@ -290,7 +290,7 @@ class RunClaim(Claim, Options, ABC):
         if self.unknown and needed is not None and len(needed.t):
             least = self.least_constant(setting, needed, changes)
             numbers |= least.plain()
-            note += f"; {least.describe()}"
+            note += f"; {least.describe(int(needed.t[0]))}"
         return replace(finding, note=note, numbers=numbers)
 
     def _with_reservations(

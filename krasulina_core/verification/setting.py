@@ -1,5 +1,6 @@
 """What a claim is told about a run."""
 
+import difflib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -124,9 +125,12 @@ class Setting:
         if name == UNKNOWN:
             raise AttributeError(
                 f"s.{UNKNOWN} is given only to the bound or threshold of a claim with unknown=Range(…). "
-                "Make a constant that stands elsewhere a key of the claim's YAML file"
+                "Add that to the claim, as in unknown=Range(0.1, 10). "
+                "In a hypothesis or a step size, write a number in its place"
             )
-        raise AttributeError(f"the setting has no {name}, and the claim has no parameter of that name")
+        # Python and libraries probe for names with an underscore, and read no hint.
+        hint = "" if name.startswith("_") else _nearest_member(name, parameters)
+        raise AttributeError(f"s has no {name}, and the claim has no parameter of that name{hint}")
 
     def with_parameters(self, **values: float) -> "Setting":
         """A copy with these values of a claim's parameters, beside those that it has."""
@@ -189,6 +193,19 @@ class Setting:
         if chosen is DISTANCE:
             return self.initial_distance
         return float(chosen.of(self.starts).max())
+
+
+def _nearest_member(name: str, parameters: Mapping[str, float]) -> str:
+    """A sentence to append to a message, which suggests what was meant by s.NAME. It is empty if nothing is near."""
+    written = {member: f"s.spectrum.{member}" for member in _members(Spectrum)}
+    written |= {member: f"s.{member}" for member in (*_members(Setting), *parameters)}
+    nearest = difflib.get_close_matches(name, written, n=1)
+    return f". Did you mean {written[nearest[0]]}?" if nearest else ""
+
+
+def _members(record: type) -> list[str]:
+    """The public fields, properties and methods of a dataclass."""
+    return [name for name in (*record.__annotations__, *vars(record)) if not name.startswith("_")]
 
 
 def basin_radius(tau: float) -> float:

@@ -348,4 +348,4 @@ def test_a_constant_that_keeps_growing_is_no_support_and_its_exponents_are_right
     assert growth["horizon"]["trend"] != "grows"
     assert growth["small_scale"]["trend"] == "does not grow"
     assert claim["numbers"]["least_constant_low"] > 1e4
-    assert "keeps growing with d" in claim["note"]
+    assert "keeps growing with the dimension" in claim["note"]

@@ -365,3 +365,19 @@ run("search", ["search.problems=30"], claim=[loose])
     assert "<table" in table
     assert "violated" in table
     assert "claim=[loose])</pre>" in table
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        np.ones((5, 3)),
+        pd.DataFrame({"a": [1.0]}),
+        {"data.k": 2},
+        MeanBound(id="mine", bound=max),
+        ["steps=5", 2],
+    ],
+    ids=["array", "table", "dict", "claim", "number"],
+)
+def test_overrides_that_are_not_text_are_refused_with_the_keywords_to_use(given):
+    with pytest.raises(ValueError, match="data=X and a claim as claim=…"):
+        run("theorem1", given)

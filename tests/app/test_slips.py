@@ -348,6 +348,36 @@ def test_a_bound_may_be_negative_where_it_is_not_judged():
 
 
 @pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("lambda_k", "s has no lambda_k, .* Did you mean s.spectrum.lambda_k"),
+        ("k", "Did you mean s.spectrum.k"),
+        ("initial_dist", "Did you mean s.initial_distance"),
+        ("epss", "Did you mean s.eps"),
+        ("xyz", "no parameter of that name$"),
+        ("C", "Add that to the claim, as in unknown=Range"),
+    ],
+)
+def test_what_a_setting_lacks_comes_with_a_hint(name, words):
+    with pytest.raises(AttributeError, match=words):
+        getattr(a_setting(), name)
+
+
+@pytest.mark.parametrize("formula", ["math.exp(-t)", "0.1 if t > 5 else 0.2", "0.1 / max(t, 1)"])
+def test_a_formula_for_one_step_is_told_that_t_is_an_array(refused, formula):
+    hint = "t is an array of steps"
+    refused("claim", "import math\n" + bound(bound=f"lambda s, t: {formula}"), 5, hint)
+    refused("claim", "import math\n" + bound(schedule=f"lambda s: lambda t: {formula}"), 5, hint)
+    refused("schedule", f"import math\ndef Mine(t): return {formula}", 5, hint)
+
+
+def test_a_function_of_another_array_is_not():
+    with pytest.raises(InputError, match="truth value") as refusal:
+        Checked("the metric", lambda sines: max(sines, 0))(np.ones(3))
+    assert "array of steps" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
     ("group", "code", "keys"),
     [
         ("claim", "sys.exit()", RUN),
