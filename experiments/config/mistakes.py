@@ -29,7 +29,10 @@ ASKED_AGAIN = 32
 NEGLIGIBLE = 1e-14
 # What NumPy says when an array is used as one number, and what that means in a function of the steps.
 ARRAY_AS_A_NUMBER = re.compile("arrays can be converted to Python scalars|truth value of an array")
-STEPS_ARE_AN_ARRAY = "t is an array of steps, so use NumPy's functions: np.exp for math.exp, np.maximum for max, np.where for if"
+STEPS_ARE_AN_ARRAY = (
+    "t is an array of steps, so use NumPy's functions: "
+    "np.exp for math.exp, np.maximum for max, np.where for if"
+)
 
 
 @contextmanager

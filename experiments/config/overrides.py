@@ -32,7 +32,7 @@ def as_overrides(given: object) -> list[str]:
             'overrides, the second argument of run, must be a list of "KEY=VALUE" strings. Pass data as data=X '
             'and a claim as claim=…, as in run("theorem1", ["data.k=2"], data=X)'
         )
-    return entries
+    return list(map(str, entries))
 
 
 def key_of(override: str) -> str:
