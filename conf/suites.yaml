@@ -41,8 +41,8 @@ theorem1:
 
 theorem2:
   quick_caveat: >-
-    at the paper's t₀ it reaches the 1/t regime only by leaps, an approximation, and does not check them against
-    single steps. It leaves out k over 1, d over 100, the ill-conditioned problem and splitting.
+    with the paper's step sizes it takes many steps at once (leaps, an approximation), and does not check that against
+    single steps. It leaves out k over 1, d over 100, widely spread eigenvalues, and the estimates of very rare escapes.
   runs:
     one_component:
       keys: experiment=theorem2 data.d=3 data.k=1 method=steps check_leaps=true

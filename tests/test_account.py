@@ -12,9 +12,10 @@ from krasulina_core.theory.registry import BUILT_IN
 from krasulina_experiments import commands, run
 from krasulina_experiments.config.suites import read_suite
 from krasulina_experiments.report import build_report
-from krasulina_experiments.report.mathematics import typeset
+from krasulina_experiments.report.mathematics import prose, typeset
 from krasulina_experiments.store.saved import read_summary
-from krasulina_experiments.terminal.overview import show_conclusions
+from krasulina_experiments.store.summary import Measurement
+from krasulina_experiments.terminal.overview import show_briefly, show_conclusions
 from krasulina_experiments.verdicts import paper
 from krasulina_experiments.verdicts.account import Account
 
@@ -191,6 +192,45 @@ def test_the_worst_case_stands_beside_the_best_and_says_if_it_is_approximate(run
     assert re.search("Approximated by leaps:? It holds on 1 problem: d = 70", text)
     assert "whole runs step by step with d over 5" in text
     assert "many tiny steps" in text
+
+
+def test_this_projects_bound_is_compared_with_the_papers_only_where_both_apply(runs, told):
+    inside = edited(runs["theorem1"].typed, "theorem1_any_start", numbers={"last_ratio": 2, "rate_ratio": 1})
+    outside = edited(inside, "theorem1_any_start", numbers={"last_ratio": 700, "rate_ratio": 3})
+    outside = edited(outside, "theorem1", verdict="not_applicable")
+    _, applies, does_not = re.split("where Theorem 1 (?:applies|does not apply)", told(inside, outside))
+    assert "rate is the measured one. The bound ends at 2.00 times the measured error." in applies
+    assert "rate is 3.00 times too slow. The bound ends at 700 times" in does_not
+
+
+def test_slopes_by_single_steps_and_by_leaps_are_told_apart(runs, told):
+    stepping = edited(runs["theorem2"].typed, "theorem2", verdict="holds")
+    stepping.cases["main"].settled = 10
+    fit = {"first": 10, "last": 3000, "expected": -1, "agrees": True, "low": -1.25, "high": -0.75}
+    stepping.measurements = [Measurement(case="main", name="", quantity="slope", estimate=-0.9, **fit)]
+    leaping = edited(stepping, "theorem2", approximation="leaps")
+    leaping.measurements[0].estimate = -1.1
+    text = told(stepping, leaping, leaping)
+    assert "−0.90 (99.9% interval −1.25 to −0.75) step by step, and −1.10 (2 problems) by leaps" in text
+    stepping.cases["main"].settled = 10**9
+    assert "Measured slope" not in " ".join(fact.label for fact in Account({"": stepping}).chapters[0].facts)
+
+
+def test_a_suites_line_says_why_a_theorem_does_not_apply(capsys):
+    result = run("theorem1", [*SMALL, "steps=5", "schedule=theorem1_sharp"])
+    capsys.readouterr()
+    show_briefly(result)
+    assert "Theorem 1 (unmet: η ≤ the paper's largest step)" in " ".join(capsys.readouterr().out.split())
+
+
+def test_no_line_of_the_page_breaks_within_a_formula():
+    assert prose("at most 1 − τ, for d = 30").split(" ") == [
+        "at",
+        "most",
+        "1\xa0−\xa0τ,",
+        "for",
+        "d\xa0=\xa030",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,10 @@ def test_of_several_chances_the_closest_is_told(runs):
     seen = unseen.model_copy(deep=True)
     claim_of(seen, "proposition1").numbers |= {"count": 2, "low": 0.0004, "high": 0.0849}
     told = sentence(conclusion("proposition1", unseen, seen))
-    assert "on the closest, 2 of 128 trials failed, so the chance is under 0.085, where it allows 0.1" in told
+    assert (
+        "nearest to its limit, 2 of 128 trials failed, so the chance is under 0.085 (99.9% confidence)"
+        in told
+    )
 
 
 def test_a_looseness_that_only_some_problems_have_is_not_said_of_all(runs):

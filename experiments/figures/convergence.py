@@ -50,13 +50,12 @@ from .style import (
 )
 
 THEOREM1_CAPTION = (
-    "The measured mean must stay under each bound. On this axis a rate is a slope, so the angle between the lines "
-    "is the rate that a bound gives away. A tight bound lies on the mean, which may then cross it by sampling error."
+    "The measured mean should stay under each bound, up to sampling error. On this axis a rate is a slope, so the "
+    "angle between the lines is the rate that a bound gives away."
 )
 THEOREM2_CAPTION = (
-    "The measured mean must stay under each bound. It falls fast while the start is forgotten. In a run that is long "
-    "enough it then falls as 1/t, which on logarithmic axes is a line of slope −1. A tight bound lies on the "
-    "mean, which may then cross it by sampling error."
+    "The measured mean should stay under each bound, up to sampling error. It falls fast while the start is "
+    "forgotten. In a run that is long enough it then falls as 1/t, which on logarithmic axes is a line of slope −1."
 )
 TRAJECTORIES_CAPTION = (
     "Single trials, their median and their spread. Where the mean rises above the band, a few slow trials carry "

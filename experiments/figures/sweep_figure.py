@@ -148,7 +148,9 @@ def _rests_on(table: pd.DataFrame, approximation: str) -> "pd.Series[bool]":
 def _on_leaps(table: pd.DataFrame) -> list[str]:
     if not _rests_on(table, LEAPS).any():
         return []
-    return ["Leaps and predictions rest on the same limit, so their agreement is no test of the algorithm"]
+    return [
+        "Leaps and the predicted values both assume tiny steps, so their agreement is no test of the algorithm"
+    ]
 
 
 def _on_troubled_runs(table: pd.DataFrame) -> list[str]:

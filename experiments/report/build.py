@@ -21,7 +21,7 @@ from ..verdicts.tables import MEASUREMENT_HEADERS
 from .contents import ReportedRun, hypothesis_sides, read_run, read_sweeps
 from .folders import PAGE, find_runs
 from .layout import leading_run, place_figures
-from .mathematics import typeset
+from .mathematics import prose, typeset
 
 
 def build_report(runs: list[Path], folder: Path | None, refusals: Mapping[str, str] | None = None) -> Path:
@@ -79,6 +79,7 @@ def _template_variables(runs: Sequence[ReportedRun]) -> dict[str, Any]:
         # Functions.
         "sentence": sentence,
         "typeset": typeset,
+        "prose": prose,
         "proof_cell": proof_cell,
         "hypothesis_sides": hypothesis_sides,
         "embedded": _embedded,

@@ -25,6 +25,13 @@ CHARACTER_REFERENCE = re.compile(r"&#x[0-9A-Fa-f]+;")
 GREEK_CAPITAL = re.compile("[Α-Ω]")
 # TeX's thin space, which it puts beside the name of a function.
 THIN_SPACE = "0.17em"
+SPACED_SIGN = re.compile(" ([=<>≤≥+−]) ")
+NO_BREAK_SPACE = "\u00a0"
+
+
+def prose(text: str) -> str:
+    """A sentence in which no line breaks beside a sign, so that "1 − τ" and "d = 30" stay whole."""
+    return SPACED_SIGN.sub(rf"{NO_BREAK_SPACE}\1{NO_BREAK_SPACE}", text)
 
 
 def typeset(latex: str) -> Markup:
@@ -38,7 +45,14 @@ def typeset(latex: str) -> Markup:
         parts = _split_at_quads(formula)
     except Exception:  # latex2mathml's errors share no base class
         return Markup("<code>{}</code>").format(latex)
-    return Markup().join(Markup('<math displaystyle="true">{}</math>').format(part) for part in parts)
+    return Markup().join(map(_as_a_formula, parts))
+
+
+def _as_a_formula(part: Markup) -> Markup:
+    """One part as an element. One that opens with a plus continues a sum, and is set close to the part before."""
+    if part.startswith("<mo>+</mo>"):
+        return Markup('<math displaystyle="true" class="continued">{}</math>').format(part)
+    return Markup('<math displaystyle="true">{}</math>').format(part)
 
 
 def _imitate_tex(formula: Element) -> None:
@@ -51,6 +65,10 @@ def _imitate_tex(formula: Element) -> None:
             element.attrib.setdefault("mathvariant", "normal")
         if element.text in ("|", "/", "⊤"):
             element.attrib.update(lspace="0", rspace="0")
+        if element.text in (r"\{", r"\}"):
+            # latex2mathml keeps the backslash of a brace that is given a size.
+            element.text = element.text[1]
+            element.set("stretchy", "true")
         if element.text in ("⪰", "⪯"):
             # As an operator, the sign gets the space of a relation.
             element.tag = "mo"

@@ -27,7 +27,7 @@ RUNNERS = {
     "theorem2": Runner(
         "trajectories",
         "Theorem2",
-        "On full-rank data, does Δ stay under the O(1/t) bound, and by how much?",
+        "On data with an eigenvalue gap, does Δ stay under the O(1/t) bound, and by how much?",
     ),
     "initialization": Runner(
         "initialization",

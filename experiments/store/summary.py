@@ -39,7 +39,7 @@ Json = dict[str, Any]
 VERDICTS = ("violated", "inconclusive", "holds", "vacuous", "not_applicable")
 
 LAWS_IN_WORDS = {
-    "signs": "Random ± data",
+    "signs": "Random-sign data",
     "sphere": "Data on an ellipsoid",
     "spikes": "Data on the axes",
     "gaussian": "Gaussian data",

@@ -43,7 +43,12 @@ def _listed(claims: Sequence[Conclusion]) -> str:
     names = []
     for claim in claims:
         if claim.origin == "paper" and claim.id in MAIN_RESULTS:
-            names.append(claim.with_changes(MAIN_RESULTS[claim.id].name))
+            name = claim.with_changes(MAIN_RESULTS[claim.id].name)
+            # The reason is given once, since a proposition shares it with its theorem.
+            is_first_ruled_out = claim.verdict == "not_applicable" and not names
+            names.append(
+                f"{name} (unmet: {', '.join(claim.unmet)})" if is_first_ruled_out and claim.unmet else name
+            )
         elif claim.origin == "user" or claim.section == UNEXPECTED:
             names.append(f"“{claim.title}”")
     rest = len(claims) - len(names)

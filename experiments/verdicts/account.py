@@ -68,8 +68,36 @@ class Chapter:
         if best := self.best_bound:
             text = f"“{best.title}”. {paper.GAINS[best.id]} It {outcome(best, with_looseness=False)}"
             found.append(Fact("This project's best bound", text))
-            found.append(Fact("How loose that is", best_and_worst(best)))
+            found += self._looseness_of(best)
         return [fact for fact in found if fact.text]
+
+    def _looseness_of(self, bound: Conclusion) -> list[Fact]:
+        """How loose a bound is on the theorem's problems, where the two compare, and then on the others."""
+        name = MAIN_RESULTS[self.theorem.id].name
+        verdicts = {
+            (judgement.run, judgement.entry.case): judgement.entry.verdict
+            for claim in self.claims
+            if claim.id == self.theorem.id
+            for judgement in claim.judgements
+        }
+        inside, outside, unjudged = [], [], []
+        for judgement in bound.judgements:
+            verdict = verdicts.get((judgement.run, judgement.entry.case))
+            if verdict is None:
+                unjudged.append(judgement)
+            elif verdict == "not_applicable":
+                outside.append(judgement)
+            else:
+                inside.append(judgement)
+
+        beyond = best_and_worst(outside)
+        if beyond:
+            beyond = f"The paper promises nothing for {self.theorem.leaves_out}. {beyond}"
+        return [
+            Fact(f"How loose that is, where {name} applies", best_and_worst(inside)),
+            Fact(f"How loose that is, where {name} does not apply", beyond),
+            Fact(f"How loose that is, where {name} was not judged", best_and_worst(unjudged)),
+        ]
 
 
 class Account:
@@ -130,6 +158,8 @@ class Account:
             judgement.entry.approximation for claim in told for judgement in claim.judgements
         )
         terms = [TRIAL, PROVED] if any(claim.proof for claim in told) else [TRIAL]
+        if any(claim.id in paper.ON_OVERLAP for claim in told):
+            terms.append(paper.OVERLAP)
         return terms + [Definition(name, meaning) for name, meaning in APPROXIMATIONS.items() if name in used]
 
     @property

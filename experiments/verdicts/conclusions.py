@@ -29,7 +29,7 @@ class MainResult(NamedTuple):
 # By the claim's id, in the order in which they are reported.
 MAIN_RESULTS = {
     "theorem1": MainResult("Theorem 1", "on rank-k data the error falls exponentially"),
-    "theorem2": MainResult("Theorem 2", "on full-rank data the error falls as 1/t"),
+    "theorem2": MainResult("Theorem 2", "on data with an eigenvalue gap the error falls as 1/t"),
     "proposition1": MainResult("Proposition 1", "with a constant step a good start is seldom lost"),
     "proposition4": MainResult("Proposition 4", "with a decaying step a good start is seldom lost"),
 }
@@ -157,6 +157,14 @@ class Conclusion:
             return bound_not_drawn, len(judgement.gaps), bool(entry.approximation), entry.slack_or_infinity
 
         return min(self.deciding, key=drawbacks)
+
+    @property
+    def unmet(self) -> list[str]:
+        """The names of the hypotheses that some case misses."""
+        hypotheses = [
+            hypothesis for judgement in self.judgements for hypothesis in judgement.entry.hypotheses
+        ]
+        return list(dict.fromkeys(hypothesis.name for hypothesis in hypotheses if not hypothesis.met))
 
     @property
     def expected_violation(self) -> bool:

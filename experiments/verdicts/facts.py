@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from krasulina_core.wording import ratio_in_words
 
-from ..store.summary import CaseRecord
+from ..store.summary import CaseRecord, Measurement
 from ..wording import approximations, counted, number
 from .conclusions import TOO_SHORT, Conclusion, Judgement, approximated
-from .proofs import MARK
+from .proofs import CHECKED_ELSEWHERE, MARK
 from .sentences import PREDICATES
 
 
@@ -33,7 +33,8 @@ def facts(claim: Conclusion) -> list[Fact]:
         found.append(Fact(label, _on_problems(alike)))
     found += [
         Fact("Searched", " ".join(map(_on_search, searches))),
-        Fact("How loose", best_and_worst(claim)),
+        Fact("Measured slope", _on_slopes(problems)),
+        Fact("How loose", best_and_worst(claim.judgements)),
         Fact("Not tried", _not_tried(problems, searched=bool(searches))),
     ]
     return [fact for fact in found if fact.text]
@@ -42,15 +43,11 @@ def facts(claim: Conclusion) -> list[Fact]:
 def verdict_in_brief(claim: Conclusion) -> str:
     """What the runs showed, and whether the claim is proved."""
     if claim.verdict == "not_applicable":
-        hypotheses = [
-            hypothesis for judgement in claim.judgements for hypothesis in judgement.entry.hypotheses
-        ]
-        unmet = dict.fromkeys(hypothesis.name for hypothesis in hypotheses if not hypothesis.met)
-        text = f"Not tested, since no problem here meets its hypotheses (unmet: {'; '.join(unmet)})."
+        text = f"Not tested, since no problem here meets its hypotheses (unmet: {'; '.join(claim.unmet)})."
     else:
         text = f"It {PREDICATES[claim.verdict]} in these runs{_reservations(claim.deciding)}."
     if claim.proof:
-        return f"{text} It is {MARK}, for every problem that meets the hypotheses."
+        return f"{text} It is {MARK}, for every problem that meets the hypotheses; {CHECKED_ELSEWHERE}."
     return f"{text} That is no proof." if claim.verdict == "holds" else text
 
 
@@ -111,6 +108,42 @@ def _on_search(search: Judgement) -> str:
     return f"{text} ({'; '.join(reservations)})." if reservations else f"{text}."
 
 
+def _on_slopes(problems: Sequence[Judgement]) -> str:
+    """The slopes that were fitted under a decaying step, with those by single steps apart from the rest."""
+    by_approximation: dict[str, list[Measurement]] = {}
+    for judgement in problems:
+        for measurement in judgement.summary.measurements:
+            is_its_slope = measurement.quantity == "slope" and measurement.case == judgement.entry.case
+            if is_its_slope and measurement.estimate is not None and TOO_SHORT not in judgement.gaps:
+                by_approximation.setdefault(judgement.entry.approximation, []).append(measurement)
+    if not by_approximation:
+        return ""
+
+    parts = []
+    for approximation, slopes in sorted(by_approximation.items()):
+        how = f"by {approximation}" if approximation else "step by step"
+        parts.append(f"{_slopes_in_words(slopes)} {how}")
+    return f"On logarithmic axes 1/t has slope −1. The mean error has {', and '.join(parts)}."
+
+
+def _slopes_in_words(slopes: Sequence[Measurement]) -> str:
+    """One slope with its interval, or the range of several."""
+    first = slopes[0]
+    estimates = _signed_span([slope.estimate for slope in slopes])
+    if len(slopes) > 1:
+        return f"{estimates} ({len(slopes)} problems)"
+    if first.low is None or first.high is None:
+        return estimates
+    return f"{estimates} (99.9% interval {_signed_span([first.low, first.high])})"
+
+
+def _signed_span(values: Sequence[float | None]) -> str:
+    """Such as "−1.05 to −0.98", or "−1.00" if all are alike."""
+    known = [value for value in values if value is not None]
+    ends = dict.fromkeys(f"{end:.2f}" for end in (min(known), max(known)))
+    return " to ".join(ends).replace("-", "−")
+
+
 def _not_tried(problems: Sequence[Judgement], *, searched: bool) -> str:
     if not problems:
         return ""
@@ -129,18 +162,16 @@ def _not_tried(problems: Sequence[Judgement], *, searched: bool) -> str:
     return f"{text}."
 
 
-def best_and_worst(claim: Conclusion) -> str:
+def best_and_worst(judgements: Sequence[Judgement]) -> str:
     """How loose a bound on a mean is where it holds, in rate and at the last step, on its best and worst problem."""
-    holding = [
-        judgement for judgement in claim.judgements if judgement.case and judgement.entry.verdict == "holds"
-    ]
+    holding = [judgement for judgement in judgements if judgement.case and judgement.entry.verdict == "holds"]
     long_enough = [judgement for judgement in holding if TOO_SHORT not in judgement.gaps]
-    rates = _extremes(long_enough or holding, "rate_ratio", "times as fast as promised")
+    rates = _extremes(long_enough or holding, "rate_ratio", "times too slow")
     ends = _extremes(long_enough or holding, "last_ratio", "times the measured error")
 
     sentences = []
     if rates:
-        sentences.append(f"The error falls {rates}.")
+        sentences.append(f"The bound's rate is {rates}.")
     if ends:
         sentences.append(f"The bound ends at {ends}.")
     if ends and not long_enough:
@@ -163,9 +194,16 @@ def _extremes(judgements: Sequence[Judgement], ratio: str, unit: str) -> str:
     if ratio == "last_ratio" and round(best.entry.numbers[ratio], 2) < 1:
         remarks.append("under 1 by sampling error")
     brackets = f" ({'; '.join(remarks)})" if remarks else ""
+    if ratio == "rate_ratio" and least == "1.00":
+        at_best = "the measured one"
+        most_in_words = f"{most} {unit}"
+    else:
+        at_best = f"{least} {unit}"
+        most_in_words = most
     if least == most:
-        return f"{least} {unit}{brackets}"
-    return f"{least} {unit} at best{brackets}, and {most} at worst ({_problem(worst)})"
+        return f"{at_best}{brackets}"
+    alike = "another with " if _problem(worst) == _problem(best) else ""
+    return f"{at_best} at best{brackets}, and {most_in_words} at worst ({alike}{_problem(worst)})"
 
 
 def _problem(judgement: Judgement) -> str:

@@ -63,7 +63,7 @@ class ChanceOfFailure:
 
     @property
     def clause(self) -> str:
-        """For a sentence, such as `no trial of 128 failed, so the chance is under 0.053, where it allows 0.1`."""
+        """For a sentence, such as `no trial of 128 failed, so the chance is under 0.053 …`."""
         chance = self.chance
         if self._is_never_and_unseen:
             return "no trial failed, and it says that none can"
@@ -72,9 +72,10 @@ class ChanceOfFailure:
         elif chance.found_by == "splitting":
             opening = "splitting puts the chance of failure"
         else:
-            opening = "over every path the chance of failure is"
-        clause = f"{opening} {self._size_in_words()}, where it allows {number(chance.allowed)}"
-        return clause if self.cases == 1 else f"on the closest, {clause}"
+            opening = "summed exactly over every sequence of samples, the chance of failure is"
+        confidence = "" if chance.found_by == "every path" else " (99.9% confidence)"
+        clause = f"{opening} {self._size_in_words()}{confidence}, where it allows {number(chance.allowed)}"
+        return clause if self.cases == 1 else f"on the problem nearest to its limit, {clause}"
 
     @property
     def _is_never_and_unseen(self) -> bool:

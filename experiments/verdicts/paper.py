@@ -44,7 +44,10 @@ ASSEMBLED = (
 PROBLEM_SYMBOLS = (
     Definition("x, d", "a sample and its dimension; samples are independent, with one law and mean 0"),
     Definition("Σ, λ₁, λₖ", "the covariance of x, and its largest and k-th largest eigenvalues"),
-    Definition("W, k, k′", "the estimate of the top k eigenvectors of Σ; it has k′ ≥ k orthonormal rows"),
+    Definition(
+        "W, k, k′",
+        "the estimate of the top k eigenvectors of Σ; it has k′ orthonormal rows, and k′ is k unless a run adds rows",
+    ),
     Definition("t, ηₜ", "the number of a step, and its size"),
     Definition(
         "Δᵗ, Δ⁰",
@@ -59,6 +62,9 @@ BASIN_SYMBOLS = (
     Definition("Gₜ, Gₜᶜ", "the event that W stays in the basin up to step t; and its opposite, an escape"),
     Definition("δ, L", "the chance of an escape that is allowed, and L = ln(1/δ)"),
 )
+# The titles of these claims use the term.
+ON_OVERLAP = ("lemma4", "lemma4_sharp")
+OVERLAP = Definition("overlap", "k − Δ⁰: how much of the true subspace a random (Gaussian) start already has")
 
 
 class Theorem(NamedTuple):
@@ -71,6 +77,8 @@ class Theorem(NamedTuple):
     conclusions: dict[str, tuple[Line, ...]]
     # The ids of this project's bounds for the same kind of step.
     own_bounds: tuple[str, ...]
+    # Examples of what those bounds allow and the theorem does not.
+    leaves_out: str
 
 
 NO_ESCAPE = ("P(Gₜᶜ) ≤ δ", r"\mathbb{P}(G_t^c) \le \delta")
@@ -81,9 +89,9 @@ THEOREM1 = Theorem(
         Line(
             "Suppose that Σ has rank k, that Δ⁰ ≤ (1 − τ)/2, and that every step has one size η, with",
             "η ≤ min{ (√2 − 1)/b,  2λₖτ/(16L(b + F)²/(1 − τ) + b(k + 1)λ₁),  λₖτ/(λ₁b(k + 3)) }",
-            r"\eta \le \min \{ \frac{\sqrt{2} - 1}{b},"
+            r"\eta \le \min \Bigg\{ \frac{\sqrt{2} - 1}{b},"
             r" \quad \frac{2 \lambda_k \tau}{16 L (b + F)^2 / (1 - \tau) + b (k + 1) \lambda_1},"
-            r" \quad \frac{\lambda_k \tau}{\lambda_1 b (k + 3)} \}",
+            r" \quad \frac{\lambda_k \tau}{\lambda_1 b (k + 3)} \Bigg\}",
         ),
     ),
     conclusions={
@@ -97,6 +105,7 @@ THEOREM1 = Theorem(
         "proposition1": (Line("Proposition 1 needs only the first two limits on η, and says:", *NO_ESCAPE),),
     },
     own_bounds=("theorem1_sharp", "proposition1_sharp", "theorem1_any_start", "theorem1_gaussian_start"),
+    leaves_out="a larger step or a worse start",
 )
 
 THEOREM2 = Theorem(
@@ -106,7 +115,7 @@ THEOREM2 = Theorem(
             "Suppose that gap = λₖ − λₖ₊₁ is positive, that δ ≤ 1/e, and that 0 < Δ⁰ ≤ (1 − τ)/2. "
             "Let the step size be ηₜ = c/(t + t₀), where the constants c and t₀ satisfy",
             "c ≥ 1/(gap·τ),  t₀ ≥ max{ 64Bc²L/(Δ⁰)², 1 }",
-            r"c \ge \frac{1}{\mathrm{gap}\,\tau},"
+            r"c \ge \frac{1}{\mathrm{gap} \cdot \tau},"
             r" \quad t_0 \ge \max \left\{ \frac{64 B c^2 L}{(\Delta^0)^2}, 1 \right\}",
         ),
         Line(
@@ -122,7 +131,7 @@ THEOREM2 = Theorem(
                 "in the basin:",
                 "E[Δᵗ | Gₜ] ≤ [ Δ⁰((t₀ + 1)/n)² + (cB/(gap·τ·n))((t₀ + 2)/(t₀ + 1))^(β + 1) ]/(1 − δ)",
                 r"\mathbb{E}[\Delta^t \mid G_t] \le \frac{\Delta^0}{1 - \delta} \left(\frac{t_0 + 1}{n}\right)^2"
-                r" \quad + \frac{c B}{(1 - \delta)\,\mathrm{gap}\,\tau\,n}"
+                r" \quad + \frac{c B}{(1 - \delta) \cdot \mathrm{gap} \cdot \tau \cdot n}"
                 r" \left(\frac{t_0 + 2}{t_0 + 1}\right)^{\beta + 1}",
             ),
         ),
@@ -136,6 +145,7 @@ THEOREM2 = Theorem(
         "proposition4_drift",
         "proposition4_drift_tail",
     ),
+    leaves_out="larger steps, as from a smaller t₀",
 )
 
 THEOREMS = (THEOREM1, THEOREM2)

@@ -14,6 +14,7 @@ BLOCK_START = re.compile(r"^(?=\(\*\* \* )", re.MULTILINE)
 CLAIM = re.compile(r"^Definition (\w+) : Prop :=", re.MULTILINE)
 
 MARK = "proved by machine"
+CHECKED_ELSEWHERE = "“make proofs” checks that, not these runs"
 # It stands under every table that has the mark.
 PROOF_KEY = (
     "Proved by machine: the claim is stated under its id in proofs/Statements.v, and has a proof that Coq checks. "

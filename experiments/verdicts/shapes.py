@@ -41,8 +41,16 @@ class Measure(Enum):
     CONSTANT = "least C {}", "the least C that the trials allow is {}", False
     RATE = "error falls {}× as fast", "the error falls {} times as fast as it promises", False
     END = "bound ends at {}× the error", "the bound ends at {} times the measured error", False
-    CLOSEST = "{}× at its closest", "at its closest the bound is {} times what it bounds", True
-    WORST = "{}× at its worst", "at its worst the bound is {} times what it bounds", True
+    CLOSEST = (
+        "{}× at its closest",
+        "at its closest the bound is {} times the value that it should exceed",
+        True,
+    )
+    WORST = (
+        "{}× at its worst",
+        "at its worst the bound is only {} times the value that it should exceed",
+        True,
+    )
 
     def __init__(self, cell: str, clause: str, one_sided: bool) -> None:
         self.cell = cell
@@ -325,7 +333,7 @@ def _allowed(limit: pd.Series) -> Curve:
 
 
 def _over_every_path(exact: pd.Series) -> Curve | None:
-    return Curve(exact, "over every path") if exact.notna().any() else None
+    return Curve(exact, "exact, over all samples") if exact.notna().any() else None
 
 
 SHAPES: dict[Shape, Presentation] = {

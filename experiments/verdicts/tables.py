@@ -25,8 +25,8 @@ EXPLANATIONS = {
     ),
 }
 ON_PREDICTIONS = (
-    "The predictions rest on the same limit of small steps, "
-    "so agreement with them is no test of the algorithm."
+    "So a verdict on a bound is an approximate result. The predicted slope and level of the error assume tiny "
+    "steps, as leaps do, so agreement with those two is no test of the algorithm."
 )
 
 
@@ -197,7 +197,7 @@ def measurement_row(measurement: Measurement) -> MeasurementRow:
     if measurement.approximation:
         name += f", by {measurement.approximation}"
     if measurement.method == "leaps" and measurement.agrees:
-        expected += " (no test: same limit)"
+        expected += " (as leaps should)"
 
     return MeasurementRow(
         case=measurement.case,

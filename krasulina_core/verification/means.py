@@ -376,6 +376,8 @@ class _Verdict:
             )
         if self._certified_until is not None:
             note += f"; a confidence limit confirms the bound as late as t = {number(self._certified_until)}"
+            if self._certified_until < last_shown:
+                note += ", and after that only the trials' mean does"
         return note
 
     # ---- What is saved with the verdict

@@ -259,8 +259,8 @@ class RunClaim(Claim, Options, ABC):
         limit = margins.limit[deciding]
         digits = digits_to_tell_apart(measured, limit, fewest=3, most=8)
         note = (
-            f"over every path, {self.quantity} is {number(measured, digits)} at t = {t}, "
-            f"and the bound is {number(limit, digits)}"
+            f"computed exactly over every sequence of samples, {self.quantity} is {number(measured, digits)} "
+            f"at t = {t}, and the bound is {number(limit, digits)}"
         )
         finding = replace(
             sampled,

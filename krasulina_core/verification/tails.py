@@ -372,6 +372,8 @@ class _Verdict:
             extent = "a confidence limit confirms it at no step"
         else:
             extent = f"a confidence limit confirms it as late as t = {number(self._certified_until)}"
+            if self._certified_until < self._t[self._judged][-1]:
+                extent += ", and not after that"
         last_judged = self._t[self._judged][-1]
         if last_judged < self._t[self._informative][-1]:
             t = number(last_judged)
