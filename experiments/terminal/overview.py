@@ -40,7 +40,7 @@ def show_briefly(run: SavedRun) -> None:
 
 def _listed(claims: Sequence[Conclusion]) -> str:
     """The names of the paper's main results, of users' claims and of surprises, and a count of the rest."""
-    names = []
+    names: list[str] = []
     for claim in claims:
         if claim.origin == "paper" and claim.id in MAIN_RESULTS:
             name = claim.with_changes(MAIN_RESULTS[claim.id].name)
