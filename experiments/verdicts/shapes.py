@@ -38,7 +38,7 @@ class Measure(Enum):
     """
 
     CONSTANT_AT_LEAST = "least C ≥ {}", "the least C is at least {}, and more trials would say more", True
-    CONSTANT = "least C {}", "the least C that the trials allow is {}", False
+    CONSTANT = "least C {} where tried", "on the problems tried, the least C that works is {}", False
     RATE = "error falls {}× as fast", "the error falls {} times as fast as it promises", False
     END = "bound ends at {}× the error", "the bound ends at {} times the measured error", False
     CLOSEST = (
