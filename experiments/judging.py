@@ -108,6 +108,8 @@ def _notes_on_claims_left_out(case: Case) -> list[str]:
 
 def _notes_on_rounded_data(case: Case, findings: list[Finding]) -> list[str]:
     """A note if a claim needs rank k, and a data set misses that by so little that rounding is the likely cause."""
+    if not isinstance(case.problem.law, DataSet):
+        return []
     spectrum = case.setting.spectrum
     share = spectrum.eigenvalues[spectrum.k :].sum() / spectrum.trace
     # A user's claim may have any name for the hypothesis.
@@ -116,7 +118,7 @@ def _notes_on_rounded_data(case: Case, findings: list[Finding]) -> list[str]:
         for finding in findings
         for hypothesis in finding.hypotheses
     )
-    if not (isinstance(case.problem.law, DataSet) and misses_rank and 0 < share < TINY_SHARE):
+    if not (misses_rank and 0 < share < TINY_SHARE):
         return []
     return [
         f"The data have rank {spectrum.rank}, but only {number(share, 2)} of their variance lies beyond the top "

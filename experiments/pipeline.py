@@ -132,9 +132,8 @@ def run(
     overrides = as_overrides(overrides)
     arguments = {"claim": claim, "algorithm": algorithm, "data": data, "schedule": schedule}
     objects = given_objects(arguments, caller=sys._getframe(1))
-    config = compose(
-        [f"experiment={experiment}", *overrides], Path(config_dir) if config_dir else None, objects
-    )
+    users_folder = Path(config_dir) if config_dir else None
+    config = compose([f"experiment={experiment}", *overrides], users_folder, objects)
     config = as_begun(config, config.folder)
 
     destination = Destination(config.folder)

@@ -209,7 +209,8 @@ def sent_by_value(objects: Objects) -> Iterator[None]:
     Otherwise a worker would import the module. A cluster may lack it, and its file may have been edited since.
     """
     already_by_value = cloudpickle.list_registry_pickle_by_value()
-    added = [module for module in _users_modules() if objects and module.__name__ not in already_by_value]
+    modules = _users_modules() if objects else []
+    added = [module for module in modules if module.__name__ not in already_by_value]
     for module in added:
         cloudpickle.register_pickle_by_value(module)
     try:

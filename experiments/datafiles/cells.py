@@ -49,17 +49,16 @@ class Record(NamedTuple):
 
     row: int  # the line of the file on which the cells start, from 1
     cells: list[str]
-    has_quoted_label: bool = (
-        False  # the first cell is in quotes, and some other is not; known only in the head
-    )
+    # Whether the first cell is in quotes, and some other is not. That is known only for the file's first lines.
+    has_quoted_label: bool = False
 
     @property
     def looks_like_comment(self) -> bool:
         """Whether the row begins with a "#" that is not that of a missing value, such as #N/A."""
         first_cell = self.cells[0]
-        return first_cell.startswith("#") and not (
-            self.has_quoted_label or MISSING_VALUE.fullmatch(first_cell)
-        )
+        if self.has_quoted_label or not first_cell.startswith("#"):
+            return False
+        return not MISSING_VALUE.fullmatch(first_cell)
 
     @property
     def extent(self) -> int:

@@ -12,6 +12,8 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
+from ..paragraphs import NO_BREAK_SPACE
+
 ALLOWED_TAGS = {
     "mi", "mn", "mo", "mtext", "mspace", "mrow", "mstyle", "mpadded", "mphantom", "menclose",
     "mfrac", "msqrt", "mroot", "msub", "msup", "msubsup", "munder", "mover", "munderover",
@@ -26,7 +28,6 @@ GREEK_CAPITAL = re.compile("[Α-Ω]")
 # TeX's thin space, which it puts beside the name of a function.
 THIN_SPACE = "0.17em"
 SPACED_SIGN = re.compile(" ([=<>≤≥+−]) ")
-NO_BREAK_SPACE = "\u00a0"
 
 
 def prose(text: str) -> str:
